@@ -1,0 +1,31 @@
+"""The one exception that users are meant to see, and the wording that messages share."""
+
+import sys
+from collections.abc import Sequence
+
+
+class InputError(Exception):
+    """A file or a setting is wrong. The message names the place, the cause and the fix."""
+
+
+def warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def first_few(names: Sequence[object], count: int = 3) -> str:
+    shown = ", ".join(str(name) for name in names[:count])
+    return f"{shown}, ..." if len(names) > count else shown
+
+
+def check_line_counts(name: object, count: int, other: object, other_count: int) -> None:
+    """Refuses two files that should hold one line per sentence and do not."""
+    if count == other_count:
+        return
+    fewer, more = sorted((count, other_count))
+    fix = "Each sentence needs one line, in the same order."
+    if fewer and more == 5 * fewer:
+        fix = (
+            "That is five captions a picture where one is expected. Keep one caption a picture, "
+            "or repeat the picture's line for each caption."
+        )
+    raise InputError(f"{name} has {count:,} lines but {other} has {other_count:,}. {fix}")

@@ -1,0 +1,1 @@
+"""``fairseq-mmt``: one file per subcommand. Each imports its work only when it runs."""

@@ -1,0 +1,30 @@
+"""Fit the CCA of ExplicitCCA on a data-bin's training split."""
+
+import argparse
+
+from fairseq_mmt.cli._options import add_databin, add_link_set, share
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_databin(parser)
+    parser.add_argument(
+        "--visual",
+        choices=["pool5", "category"],
+        default="pool5",
+        help="a region's features, or its label's vector (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--shrinkage",
+        type=share,
+        default=0.1,
+        help="how far each covariance is moved towards a sphere (default: %(default)s)",
+    )
+    add_link_set(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.corpus.cca import CcaKind
+    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.preprocessing.cca import add_cca
+
+    print(add_cca(DataBin.open(args.data), CcaKind(args.visual, args.link_set), args.shrinkage))

@@ -1,0 +1,64 @@
+"""Make a data-bin of text and links, from Multi30K or from your own corpus."""
+
+import argparse
+from pathlib import Path
+
+from fairseq_mmt.cli._options import add_images, positive
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-s", "--source-lang", required=True, metavar="SRC")
+    parser.add_argument("-t", "--target-lang", required=True, metavar="TGT")
+    parser.add_argument("--destdir", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing data-bin")
+
+    multi30k = parser.add_argument_group("Multi30K")
+    multi30k.add_argument("--multi30k", type=Path, metavar="DIR", help="a clone of the corpus")
+    multi30k.add_argument("--entities", type=Path, metavar="ZIP_OR_DIR", help="Flickr30K Entities")
+
+    own = parser.add_argument_group("your own corpus: P.SRC, P.TGT and, for pictures, P.jsonl")
+    own.add_argument("--trainpref", metavar="P")
+    own.add_argument("--validpref", metavar="P", help="several, with commas: valid, valid1, ...")
+    own.add_argument("--testpref", metavar="P", help="several, with commas: test, test1, ...")
+    own.add_argument(
+        "--tokenize",
+        action="store_true",
+        help="lower-case and tokenise raw text as Multi30K was, and move the links along",
+    )
+
+    words = parser.add_argument_group("dictionaries")
+    words.add_argument(
+        "--min-count", type=positive, default=1, metavar="N", help="rarer words become <unk>"
+    )
+    for side in ("src", "tgt"):
+        words.add_argument(f"--threshold{side}", type=int, metavar="N", help="the same, one side")
+        words.add_argument(f"--{side}dict", type=Path, metavar="FILE", help="use this dictionary")
+
+    photos = parser.add_argument_group("photographs")
+    add_images(photos, "folders to check now and to remember for extract and inspect")
+    missing = photos.add_mutually_exclusive_group()
+    missing.add_argument(
+        "--only-with-images", action="store_true", help="drop sentences that have no photograph"
+    )
+    missing.add_argument(
+        "--allow-missing-images", action="store_true", help="keep them, with no picture"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.preprocessing.prepare import Request, Side, prepare
+
+    missing = "drop" if args.only_with_images else "keep" if args.allow_missing_images else "refuse"
+    request = Request(
+        source=Side(args.source_lang, args.thresholdsrc or args.min_count, args.srcdict),
+        target=Side(args.target_lang, args.thresholdtgt or args.min_count, args.tgtdict),
+        destdir=args.destdir,
+        overwrite=args.overwrite,
+        multi30k=args.multi30k,
+        entities=args.entities,
+        prefixes={"train": args.trainpref, "valid": args.validpref, "test": args.testpref},
+        tokenize=args.tokenize,
+        image_folders=args.images,
+        missing_images=missing,
+    )
+    print(prepare(request))

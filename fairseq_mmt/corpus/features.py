@@ -1,0 +1,126 @@
+"""Visual features: memory-mapped float16 rows, and the row of each sentence or region."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt._files import fingerprint, replacing
+from fairseq_mmt.corpus.databin import FOLDER, DataBin
+from fairseq_mmt.corpus.links import LinkSet
+from fairseq_mmt.corpus.text import Text
+
+NO_ROW = -1
+_SAMPLED_ROWS = 32
+
+
+class FeatureKind(NamedTuple):
+    """``regions`` of a link set, or the ``grid`` or ``pooled`` vector of whole pictures."""
+
+    name: str
+    link_set: str
+
+    @property
+    def key(self) -> str:
+        return f"regions.{self.link_set}" if self.name == "regions" else self.name
+
+    def made_for(self, databin: DataBin, split: str) -> str:
+        """The fingerprint of the pictures and boxes that a split's features must belong to."""
+        if self.name == "regions":
+            return LinkSet(databin, self.link_set).split(split).boxes_fingerprint
+        return fingerprint(Text(databin, split).fingerprint_of("images.txt"))
+
+    def command(self, databin: DataBin) -> str:
+        links = f" --link-set {self.link_set}" if self.name == "regions" else ""
+        return databin.command("extract", f"--features {self.name}{links}")
+
+
+class Features(NamedTuple):
+    values: np.ndarray  # (rows, positions, channels); a region or pooled vector has one position
+    rows: np.ndarray  # for each sentence or region, its row in ``values`` or NO_ROW
+
+
+def write_values(path: Path, shape: tuple[int, ...], blocks: Iterable[np.ndarray]) -> None:
+    """Streams blocks of rows into one ``.npy`` file."""
+    with replacing(path) as temporary, temporary.open("wb") as stream:
+        header = {"descr": "<f2", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(stream, header)
+        written = sum(stream.write(block.astype("<f2").tobytes()) for block in blocks)
+        if written != 2 * np.prod(shape):
+            raise InputError(f"the parts of {path} do not add up. Remove its folder and run again.")
+
+
+def values_name(kind: FeatureKind, split: str, content_key: str) -> str:
+    return f"{FOLDER}/features/{split}.{kind.key}.{content_key}.npy"
+
+
+def register_features(
+    databin: DataBin,
+    kind: FeatureKind,
+    backbone: Mapping[str, Any],
+    splits: Mapping[str, tuple[str, np.ndarray]],
+) -> list[str]:
+    """Lists each split's written values file and its rows in the manifest.
+
+    Other splits stay if the same backbone made them. Returns those that did not.
+    """
+    former = DataBin.open(databin.path).derived(kind.key) or {"backbone": None, "splits": {}}
+    entries = dict(former["splits"]) if former["backbone"] == backbone else {}
+    for split, (name, rows) in splits.items():
+        rows_name = name.removesuffix(".npy") + f".rows-{fingerprint(rows.tobytes())}.npy"
+        databin.write_array(rows_name, rows.astype(np.int32))
+        values = np.load(databin.path / name, mmap_mode="r", allow_pickle=False)
+        entries[split] = {
+            "values": name,
+            "rows": rows_name,
+            "shape": list(values.shape),
+            "sample": _sample_fingerprint(values),
+            "made_for": kind.made_for(databin, split),
+        }
+    shapes = {tuple(entry["shape"][1:]) for entry in entries.values()}
+    if len(shapes) > 1:
+        raise InputError(
+            f"the splits' {kind.name} features differ in shape ({sorted(shapes)}). "
+            "Take them all from one backbone."
+        )
+    files = [entry[part] for entry in entries.values() for part in ("values", "rows")]
+    record = {"backbone": dict(backbone), "shape": list(shapes.pop()), "splits": entries}
+    databin.commit(kind.key, {**record, "files": files})
+    return [split for split in former["splits"] if split not in entries]
+
+
+def features_entry(databin: DataBin, kind: FeatureKind, needed_by: str) -> dict[str, Any]:
+    entry = databin.derived(kind.key)
+    if entry is None:
+        raise InputError(
+            f"{needed_by} needs {kind.name.removesuffix('s')} features, and {databin.path} has "
+            f"none. Add them with: {kind.command(databin)}"
+        )
+    return entry
+
+
+def read_features(databin: DataBin, kind: FeatureKind, split: str, needed_by: str) -> Features:
+    entry = features_entry(databin, kind, needed_by)["splits"].get(split)
+    again = kind.command(databin)
+    if entry is None:
+        raise InputError(
+            f"{needed_by} needs {kind.name.removesuffix('s')} features, and {databin.path} has "
+            f"none for {split}. Add them with: {again}"
+        )
+    path = databin.path / entry["values"]
+    try:
+        values = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    except (OSError, ValueError, EOFError):
+        raise InputError(f"{path} is missing or cut short. Make it again with: {again}") from None
+    same = list(values.shape) == entry["shape"] and _sample_fingerprint(values) == entry["sample"]
+    if not same or entry["made_for"] != kind.made_for(databin, split):
+        raise InputError(f"{path} was made for another text. Make it again with: {again}")
+    return Features(values, databin.read_array(entry["rows"]))
+
+
+def _sample_fingerprint(values: np.ndarray) -> str:
+    """Tells files apart without reading gigabytes at the start of every run."""
+    rows = np.linspace(0, len(values) - 1, min(len(values), _SAMPLED_ROWS)).astype(int)
+    return fingerprint(np.asarray(values[rows]).tobytes())

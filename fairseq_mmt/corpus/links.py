@@ -1,0 +1,176 @@
+"""Named sets of regions, and of the links that join words to them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt._files import fingerprint
+from fairseq_mmt.corpus.databin import FOLDER, DataBin, offsets
+from fairseq_mmt.corpus.sentence import Box, Region, Sentence, join_labels
+from fairseq_mmt.corpus.text import Text
+
+HUMAN = "human"
+NO_LABEL = -1
+REGION = np.dtype([("box", "<f8", 4), ("label", "<i4")])
+# ``token`` and ``region`` count within the sentence. Only a head has a label.
+LINK = np.dtype(
+    [("token", "<i2"), ("region", "<i2"), ("label", "<i4"), ("head", "?"), ("content", "?")]
+)
+_ARRAYS = ("sizes", "regions", "region_offsets", "links", "link_offsets")
+
+
+def write_link_set(
+    databin: DataBin,
+    name: str,
+    splits: Mapping[str, Sequence[Sentence]],
+    is_content_word: Callable[[str], bool],
+    made_by: Mapping[str, Any],
+) -> None:
+    """Writes the regions and links of every split. ``made_by`` says where they came from."""
+    label_ids: dict[str, int] = {}
+
+    def label_id(label: str) -> int:
+        return label_ids.setdefault(label, len(label_ids)) if label else NO_LABEL
+
+    arrays = {
+        f"{split}.{kind}.npy": array
+        for split, sentences in splits.items()
+        for kind, array in _to_arrays(sentences, label_id, is_content_word).items()
+    }
+    usual = _usual_labels(splits.get("train", ()))
+    usual_ids = [label_id(usual.get(word, "")) for word in databin.spellings]
+    arrays["usual_labels.npy"] = np.array(usual_ids, np.int32)
+    key = fingerprint(list(label_ids), *(array.tobytes() for array in arrays.values()))
+    folder = f"{FOLDER}/links/{name}-{key}"
+    for file_name, array in arrays.items():
+        databin.write_array(f"{folder}/{file_name}", array)
+    databin.write_json(f"{folder}/labels.json", list(label_ids))
+    databin.manifest["links"][name] = {
+        "made_by": dict(made_by),
+        "folder": folder,
+        "usual_labels": fingerprint(usual),
+        "splits": list(splits),
+    }
+
+
+def _to_arrays(
+    sentences: Sequence[Sentence],
+    label_id: Callable[[str], int],
+    is_content_word: Callable[[str], bool],
+) -> dict[str, np.ndarray]:
+    regions, links, link_counts = [], [], []
+    for sentence in sentences:
+        before = len(links)
+        for number, region in enumerate(sentence.regions):
+            regions.append((region.box, label_id(region.label)))
+            heads = region.labels_by_head()
+            for token in region.tokens:
+                if token in heads:
+                    links.append((token, number, label_id(heads[token]), True, True))
+                else:
+                    content = is_content_word(sentence.words[token])
+                    links.append((token, number, NO_LABEL, False, content))
+        link_counts.append(len(links) - before)
+    sizes = [sentence.size or (0, 0) for sentence in sentences]
+    return {
+        "sizes": np.array(sizes, np.int32).reshape(-1, 2),
+        "regions": np.array(regions, REGION),
+        "region_offsets": offsets([len(sentence.regions) for sentence in sentences]),
+        "links": np.array(links, LINK),
+        "link_offsets": offsets(link_counts),
+    }
+
+
+def _usual_labels(sentences: Sequence[Sentence]) -> dict[str, str]:
+    """The commonest label of each word that is a linked head in most of its occurrences."""
+    occurrences = Counter(word for sentence in sentences for word in sentence.words)
+    as_head: dict[str, Counter[str]] = defaultdict(Counter)
+    for sentence in sentences:
+        by_head: dict[int, set[str]] = defaultdict(set)
+        for region in sentence.regions:
+            for head, label in region.labels_by_head().items():
+                by_head[head].add(label)
+        for head, labels in by_head.items():
+            label = labels.pop() if len(labels) == 1 else join_labels(labels)
+            as_head[sentence.words[head]][label] += 1
+    return {
+        word: max(sorted(counts), key=counts.__getitem__)
+        for word, counts in as_head.items()
+        if 2 * counts.total() > occurrences[word]
+    }
+
+
+class LinkSet:
+    def __init__(self, databin: DataBin, name: str) -> None:
+        if name not in databin.manifest["links"]:
+            known = ", ".join(databin.manifest["links"])
+            raise InputError(f'{databin.path} has no links named "{name}", only {known}.')
+        self.databin = databin
+        self.name = name
+        self.entry = databin.manifest["links"][name]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return self.databin.read_json(f"{self.entry['folder']}/labels.json")
+
+    @cached_property
+    def usual_labels(self) -> np.ndarray:
+        """For each spelling, the label that it usually has in train, or ``NO_LABEL``."""
+        return self.databin.read_array(f"{self.entry['folder']}/usual_labels.npy")
+
+    def split(self, split: str) -> "Links":
+        return Links(self, split)
+
+
+class Links:
+    """One split of a link set."""
+
+    def __init__(self, link_set: LinkSet, split: str) -> None:
+        databin = link_set.databin
+        self.link_set = link_set
+        self.text = Text(databin, split)
+        names = [f"{link_set.entry['folder']}/{split}.{kind}.npy" for kind in _ARRAYS]
+        arrays = [databin.read_array(name) for name in names]
+        self.sizes, self.regions, self.region_offsets, self.links, self.link_offsets = arrays
+        self.fingerprint = fingerprint(databin.fingerprints(names))
+
+    @cached_property
+    def boxes_fingerprint(self) -> str:
+        """Identifies the pictures and boxes, whatever the words and labels are."""
+        arrays = (self.sizes, self.regions["box"], self.region_offsets)
+        return fingerprint(self.text.fingerprint_of("images.txt"), *(a.tobytes() for a in arrays))
+
+    def region_range(self, index: int) -> slice:
+        return slice(self.region_offsets[index], self.region_offsets[index + 1])
+
+    def links_of(self, index: int) -> np.ndarray:
+        return self.links[self.link_offsets[index] : self.link_offsets[index + 1]]
+
+    def size_of(self, index: int) -> tuple[int, int] | None:
+        width, height = self.sizes[index].tolist()
+        return (width, height) if width else None
+
+    def boxes_of(self, index: int) -> list[Box]:
+        return [Box(*box) for box in self.regions["box"][self.region_range(index)].tolist()]
+
+    def sentence(self, index: int) -> Sentence:
+        labels = [*self.link_set.labels, ""]  # NO_LABEL picks the last
+        links = self.links_of(index)
+        label_ids = self.regions["label"][self.region_range(index)].tolist()
+        regions = []
+        for number, (box, label) in enumerate(zip(self.boxes_of(index), label_ids, strict=True)):
+            own = links[links["region"] == number]
+            heads = own[own["head"]]
+            differ = (heads["label"] != label).any()
+            head_labels = tuple(labels[at] for at in heads["label"]) if differ else ()
+            tokens, head_tokens = tuple(own["token"].tolist()), tuple(heads["token"].tolist())
+            regions.append(Region(box, labels[label], tokens, head_tokens, head_labels))
+        words = tuple(self.text.sources[index].split())
+        return Sentence(words, self.text.images[index] or None, self.size_of(index), tuple(regions))
+
+    def __iter__(self) -> Iterator[Sentence]:
+        return map(self.sentence, range(len(self.text)))

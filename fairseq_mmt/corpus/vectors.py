@@ -1,0 +1,78 @@
+"""Pretrained vectors of a data-bin's words and labels, each of length 1 or, if unknown, 0."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt._files import fingerprint
+from fairseq_mmt.corpus.databin import FOLDER, DataBin
+from fairseq_mmt.corpus.sentence import label_parts
+
+_KEY = "vectors"
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def label_words(part: str) -> list[str]:
+    return part.replace("_", " ").split()
+
+
+def label_vector(label: str, vectors: Mapping[str, np.ndarray], size: int) -> np.ndarray:
+    """The mean over a label's categories, each the normalised sum of its words."""
+    zero = np.zeros(size, np.float32)
+    parts = [
+        unit_length(sum((vectors.get(word, zero) for word in label_words(part)), zero))
+        for part in label_parts(label)
+    ]
+    return np.mean(parts, axis=0) if parts else zero
+
+
+def write_vectors(
+    databin: DataBin, words: Sequence[str], table: np.ndarray, source: str, identity: str
+) -> None:
+    """``words`` are the data-bin's spellings in order, then the other words of its labels."""
+    table = table.astype(np.float16)
+    stem = f"{FOLDER}/vectors/{fingerprint(list(words), table.tobytes())}"
+    files = [f"{stem}.npy", f"{stem}.label_words.json"]
+    databin.write_array(files[0], table)
+    databin.write_json(files[1], list(words[len(databin.spellings) :]))
+    entry = {"source": source, "size": table.shape[1], "fingerprint": identity, "files": files}
+    databin.commit(_KEY, entry)
+
+
+def vectors_entry(databin: DataBin, needed_by: str) -> dict[str, Any]:
+    entry = databin.derived(_KEY)
+    if entry is None:
+        raise InputError(
+            f"{needed_by} needs word vectors, and {databin.path} has none. "
+            f"Add them with: {databin.command('vectors', 'cc.en.300.bin')}"
+        )
+    return entry
+
+
+class Vectors:
+    def __init__(self, databin: DataBin, needed_by: str) -> None:
+        self._databin = databin
+        self.entry = vectors_entry(databin, needed_by)
+        self.table = databin.read_array(self.entry["files"][0])  # a row per spelling, then more
+
+    def of_labels(self, labels: Sequence[str]) -> np.ndarray:
+        """A row per label, and a last row of zeros for ``NO_LABEL``."""
+        words = self._databin.spellings + self._databin.read_json(self.entry["files"][1])
+        needed = {w for label in labels for part in label_parts(label) for w in label_words(part)}
+        vectors = {
+            word: self.table[row].astype(np.float32)
+            for row, word in enumerate(words)
+            if word in needed
+        }
+        if len(vectors) < len(needed):
+            raise InputError(
+                f"the word vectors of {self._databin.path} are older than its labels. Add them "
+                f"again with: {self._databin.command('vectors', self.entry['source'])}"
+            )
+        size = self.table.shape[1]
+        return np.stack([label_vector(label, vectors, size) for label in [*labels, ""]])

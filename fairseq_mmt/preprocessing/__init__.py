@@ -1,0 +1,1 @@
+"""The steps that take files as users have them to a data-bin."""

@@ -1,0 +1,46 @@
+"""A user's own corpus: ``P.en``, ``P.de`` and, for pictures, ``P.jsonl``."""
+
+from pathlib import Path
+
+from fairseq_mmt._errors import InputError, check_line_counts
+from fairseq_mmt._files import plain_or_gzipped, read_lines
+from fairseq_mmt.corpus.json_form import from_json
+from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.corpus.text import SplitText
+from fairseq_mmt.preprocessing.alignment import tokenized
+from fairseq_mmt.preprocessing.parallel_text import check_words, read_targets, read_words
+
+
+def read_split(
+    name: str, prefix: str, source_lang: str, target_lang: str, tokenize: bool
+) -> SplitText:
+    source, target, pictures = (
+        plain_or_gzipped(Path(f"{prefix}.{suffix}"))
+        for suffix in (source_lang, target_lang, "jsonl")
+    )
+    words = read_words(source)
+    targets = None
+    if target.exists() or name == "train":
+        targets = read_targets(target, target_lang if tokenize else None, source, len(words))
+    if pictures.exists():
+        lines = read_lines(pictures)
+        if lines and lines[0].lstrip().startswith("["):
+            raise InputError(f"{pictures}, line 1: this is a JSON list. Write one object a line.")
+        check_line_counts(pictures, len(lines), source, len(words))
+        sentences = [
+            from_json(line, line_words, f"{pictures}, line {number}")
+            for number, (line, line_words) in enumerate(zip(lines, words, strict=True), 1)
+        ]
+    else:
+        sentences = [Sentence(line_words) for line_words in words]
+    if tokenize:
+        for at, sentence in enumerate(sentences):
+            sentences[at] = tokenized(sentence, source_lang, f"{source}, line {at + 1}")
+            check_words(sentences[at].words, source, at + 1)
+    return SplitText(name, sentences, targets, range(1, len(words) + 1), len(words))
+
+
+def numbered_prefixes(name: str, prefixes: str | None) -> dict[str, str]:
+    """fairseq's naming of a list with commas: test, test1, test2."""
+    listed = prefixes.split(",") if prefixes else []
+    return {f"{name}{number or ''}": prefix for number, prefix in enumerate(listed)}

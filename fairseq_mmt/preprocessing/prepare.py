@@ -1,0 +1,162 @@
+"""From a corpus's files to a new data-bin of text and links."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt._files import replacing
+from fairseq_mmt.corpus.databin import FOLDER, DataBin, is_databin
+from fairseq_mmt.corpus.links import HUMAN, write_link_set
+from fairseq_mmt.corpus.text import SplitText, write_split
+from fairseq_mmt.preprocessing import own_corpus, summary
+from fairseq_mmt.preprocessing.content_words import content_word_test
+from fairseq_mmt.preprocessing.entities import Entities
+from fairseq_mmt.preprocessing.multi30k import read_multi30k
+from fairseq_mmt.vision.folders import PhotoFolders
+
+
+@dataclass(frozen=True)
+class Side:
+    """A language, and where its dictionary comes from."""
+
+    lang: str
+    min_count: int
+    dictionary: Path | None
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Side
+    target: Side
+    destdir: Path
+    overwrite: bool
+    multi30k: Path | None
+    entities: Path | None
+    prefixes: Mapping[str, str | None]
+    tokenize: bool
+    image_folders: Sequence[Path]
+    missing_images: str  # refuse, drop or keep
+
+
+def prepare(request: Request) -> str:
+    """Writes the whole data-bin or nothing, and returns the summary."""
+    _check_flags(request)
+    _check_destdir(request.destdir, request.overwrite)
+    folders = PhotoFolders(request.image_folders)
+    notes: list[str] = []
+    splits = _read(request, notes)
+    if request.image_folders:
+        splits = _with_photos(splits, folders, request.missing_images, notes)
+    with replacing(request.destdir.resolve()) as temporary:
+        summaries = _write(temporary, splits, request)
+    return summary.format_summary(summaries, notes + summary.corpus_notes(splits))
+
+
+def _check_flags(request: Request) -> None:
+    for side in (request.source, request.target):
+        if not re.fullmatch(r"\w+", side.lang, re.ASCII):
+            raise InputError(
+                f'a language code must be letters, digits or "_", but is "{side.lang}". '
+                "fairseq joins the two codes with a hyphen in its file names."
+            )
+    if request.source.lang == request.target.lang:
+        raise InputError("--source-lang and --target-lang must differ.")
+    if bool(request.multi30k) == any(request.prefixes.values()):
+        raise InputError("give either --multi30k, or --trainpref and --validpref.")
+    if request.entities and not (request.multi30k and request.source.lang == "en"):
+        raise InputError("--entities describes English captions: it needs --multi30k and -s en.")
+    if request.missing_images == "drop" and not request.image_folders:
+        raise InputError("--only-with-images needs --images, to see which photographs there are.")
+    if "," in (request.prefixes["train"] or ""):
+        raise InputError("--trainpref takes one prefix, with no comma. Join the files first.")
+
+
+def _check_destdir(destdir: Path, overwrite: bool) -> None:
+    if not is_databin(destdir):
+        if destdir.exists() and (not destdir.is_dir() or any(destdir.iterdir())):
+            raise InputError(f"{destdir} exists and is not empty. Choose another --destdir.")
+    elif not overwrite:
+        raise InputError(f"{destdir} is a data-bin already. Pass --overwrite to replace it.")
+    else:
+        for path in destdir.iterdir():
+            if not re.fullmatch(rf"{FOLDER}|dict\.\w+\.txt|.+\.(bin|idx)", path.name):
+                raise InputError(f"--overwrite would remove {path} too. Move it elsewhere first.")
+
+
+def _read(request: Request, notes: list[str]) -> list[SplitText]:
+    langs = request.source.lang, request.target.lang
+    if request.multi30k:
+        with closing(Entities(request.entities)) if request.entities else nullcontext() as entities:
+            return read_multi30k(request.multi30k, *langs, entities, notes)
+    return [
+        own_corpus.read_split(split, prefix, *langs, request.tokenize)
+        for name, prefixes in request.prefixes.items()
+        for split, prefix in own_corpus.numbered_prefixes(name, prefixes).items()
+    ]
+
+
+def _with_photos(
+    splits: Sequence[SplitText], folders: PhotoFolders, missing: str, notes: list[str]
+) -> list[SplitText]:
+    if missing == "refuse":
+        folders.require(
+            (sentence.image for split in splits for sentence in split.sentences),
+            "Add their folder to --images, or pass --only-with-images to drop their sentences, "
+            "or --allow-missing-images to keep those with no picture.",
+        )
+    kept = []
+    for split in splits:
+        found = [at for at, s in enumerate(split.sentences) if s.image and folders.find(s.image)]
+        if missing != "drop":
+            fate = "are kept with no picture"
+            kept.append(split)
+        elif found:
+            fate = "were dropped"
+            kept.append(split.keeping(found))
+        elif split.name == "train":
+            raise InputError(f"no photograph of train is in {folders}. Check --images.")
+        else:
+            fate = "were dropped, which leaves none"
+        if lacking := len(split.sentences) - len(found):
+            notes.append(f"{split.name}: {lacking:,} sentences without a photograph {fate}")
+    return kept
+
+
+def _write(path: Path, splits: Sequence[SplitText], request: Request) -> list[summary.SplitSummary]:
+    # fairseq takes seconds to import, so bad input is refused before it is.
+    from fairseq_mmt.preprocessing.binarize import write_side
+
+    databin = DataBin.create(
+        path,
+        source_lang=request.source.lang,
+        target_lang=request.target.lang,
+        tokenizer="multi30k" if request.multi30k or request.tokenize else "none",
+        image_folders=[str(folder.resolve()) for folder in request.image_folders],
+        allow_missing_images=request.missing_images == "keep",
+    )
+    sources = {split.name: [sentence.words for sentence in split.sentences] for split in splits}
+    targets = {split.name: split.targets for split in splits if split.targets is not None}
+    unknown_source, unknown_target = (
+        write_side(databin, side.lang, texts, side.min_count, side.dictionary)
+        for side, texts in ((request.source, sources), (request.target, targets))
+    )
+    spellings = sorted({word for text in sources.values() for words in text for word in words})
+    databin.write_json(f"{FOLDER}/spellings.json", spellings)
+    spelling_ids = {word: number for number, word in enumerate(spellings)}
+    for split in splits:
+        write_split(databin, split, spelling_ids)
+    write_link_set(
+        databin,
+        HUMAN,
+        {split.name: split.sentences for split in splits},
+        content_word_test(request.source.lang),
+        {"labels": "entities" if request.entities else "corpus"},
+    )
+    databin.save()
+    return [
+        summary.summarize_split(split, unknown_source[split.name], unknown_target.get(split.name))
+        for split in splits
+    ]

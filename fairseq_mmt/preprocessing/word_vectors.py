@@ -1,0 +1,63 @@
+"""Adds pretrained vectors to a data-bin, or trains small ones on its text."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from fairseq_mmt._errors import InputError, first_few, warn
+from fairseq_mmt._files import fingerprint, replacing, write_lines
+from fairseq_mmt._tokenizer import unescape
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.links import HUMAN, LinkSet
+from fairseq_mmt.corpus.sentence import label_parts
+from fairseq_mmt.corpus.vectors import label_words, unit_length, write_vectors
+from fairseq_mmt.preprocessing.vector_sources import look_up
+
+
+def add_vectors(databin: DataBin, source: str) -> str:
+    """Returns a line that says how many words were found."""
+    labels = [label for name in databin.manifest["links"] for label in LinkSet(databin, name).labels]
+    in_labels = {w for label in labels for part in label_parts(label) for w in label_words(part)}
+    words = databin.spellings + sorted(in_labels - set(databin.spellings))
+    entries = databin.checked(f"dict.{databin.source_lang}.txt").read_bytes().decode().split("\n")
+    dictionary = [entry.partition(" ")[0] for entry in entries[:-1]]
+    found = look_up(source, {unescape(word) for word in (*words, *dictionary)})
+    if not any(vector.any() for vector in found.values()):
+        raise InputError(f"{source} has a vector for no word of {databin.path}. Check its language.")
+    if broken := sorted(word for word, vector in found.items() if not np.isfinite(vector).all()):
+        raise InputError(f"{source} has vectors that are not finite: {first_few(broken)}.")
+    zero = np.zeros_like(next(iter(found.values())))
+
+    def table(listed: list[str]) -> np.ndarray:
+        return unit_length(np.stack([found.get(unescape(word), zero) for word in listed]))
+
+    # The dictionary's words identify the vectors, so that a data-bin with another test set,
+    # or the same vectors in another file format, still fits a checkpoint.
+    identity = fingerprint(table(dictionary).astype(np.float16).tobytes())
+    write_vectors(databin, words, table(words), Path(source).name, identity)
+    if unknown := sorted(word for word in in_labels if unescape(word) not in found):
+        warn(f"{source} lacks {len(unknown):,} words of the labels: {first_few(unknown)}")
+    known = sum(unescape(word) in found for word in words)
+    return f"{known:,} of {len(words):,} words have a vector of {len(zero)} values; others get zeros"
+
+
+def train_fasttext(databin: DataBin, output: Path, size: int, epochs: int) -> None:
+    """Trains on the training sentences, and on each again with its heads named by their labels."""
+    import fasttext
+
+    lines = []
+    for sentence in LinkSet(databin, HUMAN).split("train"):
+        labelled = list(sentence.words)
+        for region in sentence.regions:
+            for head, label in region.labels_by_head().items():
+                labelled[head] = " ".join(label_parts(label)) or labelled[head]
+        lines += {unescape(" ".join(words)) for words in (sentence.words, labelled)}
+    with tempfile.TemporaryDirectory() as folder, replacing(output) as temporary:
+        text = Path(folder, "text")
+        write_lines(text, lines)
+        # With few threads fastText leaves part of its matrix uninitialised, and can give NaN.
+        model = fasttext.train_unsupervised(
+            str(text), dim=size, epoch=epochs, minCount=1, bucket=50_000, thread=12, verbose=0
+        )
+        model.save_model(str(temporary))

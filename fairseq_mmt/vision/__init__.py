@@ -1,0 +1,1 @@
+"""Finding and loading photographs, and turning them into features."""

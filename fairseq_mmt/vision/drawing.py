@@ -1,0 +1,60 @@
+"""Draws a sentence's boxes on its photograph, with the linked words in matching colours."""
+
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt._files import replacing
+from fairseq_mmt._tokenizer import unescape
+from fairseq_mmt.corpus.sentence import Sentence
+
+_COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc3399", "#8a6d00", "#6a3dcc", "#00838f", "#b71c1c")
+_WIDTH, _MARGIN, _LINE = 560, 8, 24
+
+
+def draw_links(photo: Image.Image, sentence: Sentence) -> Image.Image:
+    """The photograph gets back the proportions that the boxes were drawn on. Heads are underlined."""
+    size = sentence.size or photo.size
+    scale = _WIDTH / max(size)
+    shown = (max(1, round(size[0] * scale)), max(1, round(size[1] * scale)))
+    font, small = ImageFont.load_default(17), ImageFont.load_default(13)
+    words = [unescape(word) for word in sentence.words]
+    x, y = float(_MARGIN), shown[1] + _MARGIN
+    places = []
+    for word in words:
+        if x > _MARGIN and x + font.getlength(word) > _WIDTH - _MARGIN:
+            x, y = _MARGIN, y + _LINE
+        places.append((x, y))
+        x += font.getlength(word + " ") + 1
+    canvas = Image.new("RGB", (_WIDTH, y + _LINE + _MARGIN), "white")
+    canvas.paste(photo.resize(shown))
+    pen = ImageDraw.Draw(canvas)
+
+    phrases = list(dict.fromkeys(region.tokens for region in sentence.regions))
+    word_colours: dict[int, str] = {}
+    for region in sentence.regions:
+        colour = _COLOURS[phrases.index(region.tokens) % len(_COLOURS)]
+        word_colours = dict.fromkeys(region.tokens, colour) | word_colours
+        box = region.box.scaled(size, shown)
+        pen.rectangle(box, outline=colour, width=3)
+        heads = ", ".join(words[head] for head in region.heads)
+        if caption := ": ".join(filter(None, (heads, region.label))):
+            corner = (min(box.x0 + 3, _WIDTH - small.getlength(caption) - 3), box.y0 + 1)
+            left, top, right, bottom = pen.textbbox(corner, caption, small)
+            pen.rectangle((left - 3, top - 3, right + 3, bottom + 2), fill=colour)
+            pen.text(corner, caption, "white", small)
+    all_heads = {head for region in sentence.regions for head in region.heads}
+    for position, (word, (x, y)) in enumerate(zip(words, places, strict=True)):
+        colour = word_colours.get(position, "black")
+        pen.text((x, y), word, colour, font)
+        if position in all_heads:
+            pen.line((x, y + 20, x + font.getlength(word), y + 20), colour, 2)
+    return canvas
+
+
+def save_drawing(drawing: Image.Image, path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
+        raise InputError(f"--draw must name a .png, .jpg or .webp file, but is {path}.")
+    with replacing(path) as temporary:
+        drawing.save(temporary)

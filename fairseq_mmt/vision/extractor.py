@@ -1,0 +1,120 @@
+"""From pictures and boxes to pool5 vectors, the 14x14 grid and the whole picture's vector."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+from torchvision.ops import roi_align
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt._precision import autocast, uses_bf16
+from fairseq_mmt.corpus.sentence import Box
+from fairseq_mmt.vision.backbones import Maps, load_backbone
+
+SIDE = 224
+GRID_SIDE = 14
+# On a CPU, small batches stay in the cache and are the fastest.
+_BATCH = {"cpu": 8, "cuda": 64}
+
+
+class Picture(NamedTuple):
+    image: Image.Image
+    boxes: Sequence[Box]  # in the image's own pixels
+
+
+class Pixels(NamedTuple):
+    """What the network needs of one picture, small enough to hold for a whole part."""
+
+    whole: np.ndarray  # (224, 224, 3)
+    crops: list[np.ndarray]
+    boxes: list[Box]  # in the pixels of ``whole``
+
+
+class Extractor:
+    """``region_mode`` is ``crop``, a pass per box as in the paper, or ``roi``, one per picture."""
+
+    def __init__(
+        self,
+        backbone: str,
+        region_mode: str = "crop",
+        crop_size: int = SIDE,
+        autocast: str = "off",
+        cpu: bool = False,
+    ) -> None:
+        self._device = torch.device("cuda" if torch.cuda.is_available() and not cpu else "cpu")
+        self._backbone = load_backbone(backbone, self._device)
+        self._weights = self._backbone.weights_fingerprint()
+        self._backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._region_mode, self._crop_size, self._autocast = region_mode, crop_size, autocast
+        self.precision = "bf16" if uses_bf16(autocast, self._device) else "fp32"
+
+    def identity(self, kind: str) -> dict[str, Any]:
+        """What a checkpoint must find again in a data-bin's features."""
+        identity: dict[str, Any] = {"name": self._backbone.name, "weights": self._weights}
+        if kind == "regions":
+            identity["region_mode"] = self._region_mode
+            if self._region_mode == "crop":
+                identity["crop_size"] = self._crop_size
+        return identity
+
+    def shape(self, kind: str) -> tuple[int, ...]:
+        return self._blank_features[kind].shape[1:]
+
+    @cached_property
+    def _blank_features(self) -> dict[str, np.ndarray]:
+        kinds = ("regions", "grid", "pooled")
+        blank = Picture(Image.new("RGB", (SIDE, SIDE)), [Box(0, 0, SIDE, SIDE)])
+        return self.features([self.inputs(blank, kinds)], kinds)
+
+    def inputs(self, picture: Picture, kinds: Collection[str]) -> Pixels:
+        image = picture.image
+
+        def squashed(box: Box, side: int) -> np.ndarray:
+            # Scaling a box to the file's size can leave it a rounding error past the edge.
+            inside = (box.x0, box.y0, min(box.x1, image.width), min(box.y1, image.height))
+            return np.asarray(image.resize((side, side), Image.Resampling.BILINEAR, inside))
+
+        cropped = "regions" in kinds and self._region_mode == "crop"
+        return Pixels(
+            whole=squashed(Box(0, 0, *image.size), SIDE),
+            crops=[squashed(box, self._crop_size) for box in picture.boxes] if cropped else [],
+            boxes=[box.scaled(image.size, (SIDE, SIDE)) for box in picture.boxes],
+        )
+
+    @torch.inference_mode()
+    def features(self, inputs: Sequence[Pixels], kinds: Collection[str]) -> dict[str, np.ndarray]:
+        """Each kind as (pictures or boxes, positions, channels), in float16."""
+        found: dict[str, Tensor] = {}
+        by_roi = "regions" in kinds and self._region_mode == "roi"
+        if by_roi or "grid" in kinds or "pooled" in kinds:
+            maps = self._run([pixels.whole for pixels in inputs])
+            found["pooled"] = maps.pooled[:, None]
+            if "grid" in kinds:
+                found["grid"] = functional.adaptive_avg_pool2d(maps.grid, GRID_SIDE).flatten(2).mT
+            if by_roi:
+                boxes = [maps.last.new_tensor(pixels.boxes).reshape(-1, 4) for pixels in inputs]
+                scale = maps.last.shape[-1] / SIDE
+                found["regions"] = roi_align(maps.last, boxes, 1, scale, aligned=True).flatten(2).mT
+        if "regions" in kinds and not by_roi:
+            crops = [crop for pixels in inputs for crop in pixels.crops]
+            found["regions"] = self._run(crops).pooled[:, None] if crops else torch.empty(0, 1, 0)
+        features = {kind: found[kind].half().cpu().numpy() for kind in kinds}
+        if not all(np.isfinite(values).all() for values in features.values()):
+            raise InputError(
+                f"{self._backbone.name} gives features that float16 cannot hold. "
+                "Choose another --backbone."
+            )
+        return features
+
+    def _run(self, images: Sequence[np.ndarray]) -> Maps:
+        outputs = []
+        for batch in torch.from_numpy(np.stack(images)).split(_BATCH[self._device.type]):
+            pixels = batch.to(self._device).permute(0, 3, 1, 2) / 255
+            with autocast(self._autocast, self._device):
+                outputs.append(self._backbone(pixels))
+        return Maps(*(torch.cat(parts).float() for parts in zip(*outputs, strict=True)))

@@ -1,0 +1,65 @@
+"""Finds photographs by name in one or more folders."""
+
+import filecmp
+import os
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from fairseq_mmt._errors import InputError, first_few
+from fairseq_mmt.corpus.databin import DataBin
+
+
+def _folded(name: str) -> str:
+    """Letter case and the form of accents change when files move between systems."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class PhotoFolders:
+    def __init__(self, folders: Sequence[Path]) -> None:
+        for folder in folders:
+            if not folder.is_dir():
+                raise InputError(f"{folder} is not a folder. Name the photographs' with --images.")
+        self._folders = list(folders)
+        self._listings: dict[Path, dict[str, list[str]]] = {}
+        self._found: dict[str, Path | None] = {}
+
+    @classmethod
+    def of(cls, databin: DataBin, given: Sequence[Path]) -> "PhotoFolders":
+        """The given folders, or else those that ``prepare`` was given."""
+        folders = given or [Path(folder) for folder in databin.manifest["image_folders"]]
+        if not folders:
+            raise InputError("the photographs are needed. Name their folder with --images.")
+        return cls(folders)
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self._folders))
+
+    def find(self, name: str) -> Path | None:
+        if name not in self._found:
+            relative = name.replace("\\", "/")
+            paths = [path for folder in self._folders for path in self._matches(folder / relative)]
+            for other in paths[1:]:
+                if not filecmp.cmp(paths[0], other, shallow=False):
+                    raise InputError(
+                        f"{name} could be {paths[0]} or {other}, and they differ. Remove one."
+                    )
+            self._found[name] = paths[0] if paths else None
+        return self._found[name]
+
+    def require(self, names: Iterable[str | None], fix: str) -> None:
+        distinct = list(dict.fromkeys(name for name in names if name))
+        if missing := [name for name in distinct if self.find(name) is None]:
+            raise InputError(
+                f"{len(missing):,} of {len(distinct):,} photographs are not in {self} "
+                f"({first_few(missing)}). {fix}"
+            )
+
+    def _matches(self, path: Path) -> list[Path]:
+        folder = path.parent
+        if folder not in self._listings:
+            listing = self._listings[folder] = {}
+            for entry in os.listdir(folder) if folder.is_dir() else ():
+                listing.setdefault(_folded(entry), []).append(entry)
+        entries = self._listings[folder].get(_folded(path.name), [])
+        return [path] if path.name in entries else [folder / entry for entry in entries]
