@@ -58,8 +58,8 @@ def _inverse_root(covariance: np.ndarray) -> np.ndarray:
 def add_cca(databin: DataBin, kind: CcaKind, shrinkage: float) -> str:
     projection, correlations = fit_cca(_training_pairs(databin, kind), shrinkage)
     write_cca(databin, kind, projection, shrinkage)
-    shown = ", ".join(f"{value:.2f}" for value in correlations[:5])
-    return f"fitted on train; the first correlations are {shown}"
+    directions = (correlations > _NEGLIGIBLE).sum()
+    return f"fitted on train: words and {kind.visual} vectors correlate in {directions} directions"
 
 
 def _training_pairs(databin: DataBin, kind: CcaKind) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -6,6 +6,7 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairseq_mmt._compat import quiet_import
 from fairseq_mmt._errors import InputError
 from fairseq_mmt._files import replacing
 from fairseq_mmt.corpus.databin import FOLDER, DataBin, is_databin
@@ -127,7 +128,8 @@ def _with_photos(
 
 def _write(path: Path, splits: Sequence[SplitText], request: Request) -> list[summary.SplitSummary]:
     # fairseq takes seconds to import, so bad input is refused before it is.
-    from fairseq_mmt.preprocessing.binarize import write_side
+    with quiet_import():
+        from fairseq_mmt.preprocessing.binarize import write_side
 
     databin = DataBin.create(
         path,

@@ -1,0 +1,99 @@
+"""Label-smoothed cross-entropy, plus the weighted grounding loss of Eq. 10."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from fairseq import utils
+from fairseq.criterions import FairseqCriterion, register_criterion
+from fairseq.dataclass import FairseqDataclass
+from fairseq.logging import metrics
+from omegaconf import II
+from torch import Tensor
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt.modules.grounding_loss import grounding_hits, grounding_loss
+from fairseq_mmt.modules.translation_loss import translation_loss
+
+
+@dataclass
+class GroundedCrossEntropyConfig(FairseqDataclass):
+    label_smoothing: float = field(
+        default=0.0, metadata={"help": "the share of the target that goes to other words"}
+    )
+    grounding_weight: float = field(
+        default=0.0, metadata={"help": "weight of the grounding loss; the paper's is 1"}
+    )
+    sentence_avg: bool = II("optimization.sentence_avg")
+
+
+@register_criterion("grounded_cross_entropy", dataclass=GroundedCrossEntropyConfig)
+class GroundedCrossEntropy(FairseqCriterion):
+    def __init__(
+        self, task: Any, label_smoothing: float, grounding_weight: float, sentence_avg: bool
+    ) -> None:
+        super().__init__(task)
+        if not 0 <= label_smoothing < 1 or not grounding_weight >= 0:
+            raise InputError(
+                "--label-smoothing must be from 0 to below 1 and --grounding-weight at least 0, "
+                f"but they are {label_smoothing} and {grounding_weight}."
+            )
+        if not getattr(task, "loads_pictures", False):
+            raise InputError("grounded_cross_entropy needs --task multimodal_translation.")
+        task.check_criterion(grounding_weight)
+        self.label_smoothing = label_smoothing
+        self.grounding_weight = grounding_weight
+        self.sentence_avg = sentence_avg
+
+    def forward(
+        self, model: Any, sample: dict[str, Any], reduce: bool = True
+    ) -> tuple[Tensor, int, dict[str, Any]]:
+        target = sample["target"]
+        real = target != self.padding_idx
+
+        def output_layer(features: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+            return translation_loss(features[real], weight, bias, target[real], self.label_smoothing)
+
+        (loss, nll), extra = model(**sample["net_input"], output_layer=output_layer)
+        sample_size = sample["nsentences"] if self.sentence_avg else sample["ntokens"]
+        log = {
+            "translation_loss": loss.detach().clone(),
+            "nll_loss": nll,
+            "ntokens": sample["ntokens"],
+            "nsentences": sample["nsentences"],
+            "sample_size": sample_size,
+        }
+        # This depends on the model alone, so every worker logs the same keys, links or not.
+        if (rated := extra["region_scores"]) is not None:
+            grounding, log["grounded_words"] = grounding_loss(rated, sample["links"]["content"])
+            log["grounding_loss"] = grounding.detach()
+            log["grounding_hits"], log["heads"] = grounding_hits(rated, sample["links"]["head"])
+            if self.grounding_weight:
+                loss = loss + self.grounding_weight * grounding
+        # A copy of its own, because the trainer multiplies an idle worker's loss by 0 in place.
+        return loss.clone(), sample_size, {"loss": loss.detach(), **log}
+
+    @classmethod
+    def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
+        """Losses are in bits, as everywhere in fairseq. The grounding loss is per linked word."""
+
+        def total(key: str) -> float:
+            return float(sum(log.get(key, 0) for log in logging_outputs))
+
+        def log_mean(name: str, value: float, count: float) -> None:
+            if count:
+                metrics.log_scalar(name, value / count, count, round=3)
+
+        for name, count in (
+            ("loss", "sample_size"),
+            ("translation_loss", "sample_size"),
+            ("nll_loss", "ntokens"),
+            ("grounding_loss", "grounded_words"),
+        ):
+            log_mean(name, total(name) / math.log(2), total(count))
+        log_mean("grounding_accuracy", 100 * total("grounding_hits"), total("heads"))
+        metrics.log_derived("ppl", lambda meters: utils.get_perplexity(meters["nll_loss"].avg))
+
+    @staticmethod
+    def logging_outputs_can_be_summed() -> bool:
+        return True

@@ -1,0 +1,1 @@
+"""Scores for translations, and what they say about the picture."""

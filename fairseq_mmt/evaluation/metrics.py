@@ -1,0 +1,65 @@
+"""Metrics as statistics that add up over sentences, and sacreBLEU's three in that form."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import sacrebleu
+
+# One list of sentences for each reference translation.
+References = Sequence[Sequence[str]]
+
+
+class Metric(ABC):
+    name: str
+    title: str
+    higher_is_better = True
+
+    @abstractmethod
+    def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
+        """One row of counts for each sentence."""
+
+    @abstractmethod
+    def score(self, totals: np.ndarray) -> float:
+        """From the sum of some rows to a score from 0 to 100."""
+
+    @abstractmethod
+    def settings(self) -> str:
+        """What the score depends on besides the text, once ``statistics`` has run."""
+
+
+class _SacreBleuMetric(Metric):
+    """Through the two methods that sacreBLEU's own significance tests use."""
+
+    _metric: sacrebleu.metrics.base.Metric
+
+    def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
+        return np.array(self._metric._extract_corpus_statistics(outputs, references), np.float64)
+
+    def score(self, totals: np.ndarray) -> float:
+        return float(self._metric._compute_score_from_stats(totals.tolist()).score)
+
+    def settings(self) -> str:
+        return str(self._metric.get_signature())
+
+
+class Bleu(_SacreBleuMetric):
+    name, title = "bleu", "BLEU"
+
+    def __init__(self, tokenize: str = "none") -> None:
+        self._metric = sacrebleu.BLEU(tokenize=tokenize, force=True)
+
+
+class Chrf(_SacreBleuMetric):
+    name, title = "chrf", "chrF"
+
+    def __init__(self) -> None:
+        self._metric = sacrebleu.CHRF()
+
+
+class Ter(_SacreBleuMetric):
+    name, title = "ter", "TER"
+    higher_is_better = False
+
+    def __init__(self) -> None:
+        self._metric = sacrebleu.TER()

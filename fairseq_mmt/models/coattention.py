@@ -1,0 +1,54 @@
+"""CoAttention and, with a grounding weight above 0, SupCoAttention (sections 4.2 and 4.3)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from fairseq_mmt.data.inputs import Input, RegionFeatures
+from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
+from fairseq_mmt.models.registry import register_method
+from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
+from fairseq_mmt.modules.conditional_gru import PictureMemory
+from fairseq_mmt.modules.grounding_loss import RegionScores
+from fairseq_mmt.modules.memory import Memory
+from fairseq_mmt.modules.products import Linear
+
+
+@dataclass
+class CoAttentionConfig(MethodConfig):
+    region_embed_dim: int = field(
+        default=256, metadata={"help": "size of a region after its nonlinear layer"}
+    )
+    coattention_dim: int = field(
+        default=256, metadata={"help": "size of the attention maps of Eq. 8 and 9"}
+    )
+
+
+@register_method("coattention")
+class SourceCoAttention(Method):
+    config = CoAttentionConfig
+    scores_regions = True
+
+    @classmethod
+    def inputs(cls, cfg: Any) -> dict[str, Input]:
+        return {"regions": RegionFeatures()}
+
+    def __init__(self, cfg: CoAttentionConfig, sizes: Sizes) -> None:
+        super().__init__(cfg, sizes)
+        region_size, size = cfg.region_embed_dim, cfg.coattention_dim
+        self.region_encoder = RegionEncoder(sizes.inputs["regions"], region_size)
+        self.coattention = CoAttention(sizes.word_state, region_size, size)
+        self.word_summary = Linear(sizes.word_state, size, bias=False)
+        self.region_summary = Linear(region_size, size, bias=False)
+        self.picture_memory = PictureMemory(size, is_single_vector=True)
+
+    def ground(self, words: Memory, inputs: Mapping[str, Memory]) -> Grounded:
+        regions = self.region_encoder(inputs["regions"])
+        attended = self.coattention(words, regions)
+        summary = self.word_summary(attended.words) + self.region_summary(attended.regions)
+        return Grounded(
+            words,
+            # Without a region the summary is that of the words, so every sentence has one.
+            Memory(summary[:, None], words.mask[:, :1]),
+            RegionScores(attended.region_scores, regions.mask),
+        )

@@ -1,0 +1,56 @@
+"""The source side of every model: embeddings, the method, and a backbone's layers."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.models import FairseqEncoder
+from torch import Tensor, nn
+
+from fairseq_mmt.data.inputs import Input
+from fairseq_mmt.models.method import Grounded, Method
+from fairseq_mmt.modules.memory import Memory
+
+
+class Encoded(NamedTuple):
+    grounded: Grounded
+    # The sentence of each of the decoder's rows. A search reorders this, and copies no states.
+    sentences: Tensor
+
+
+class MultimodalEncoder(FairseqEncoder):
+    """``layers`` takes (B, N, size) embeddings and a (B, N) mask, and returns the words' states."""
+
+    def __init__(
+        self,
+        dictionary: Dictionary,
+        embed_tokens: nn.Embedding,
+        method: Method,
+        inputs: Mapping[str, Input],
+        layers: nn.Module,
+    ) -> None:
+        super().__init__(dictionary)
+        self.embed_tokens = embed_tokens
+        self.method = method
+        self.inputs = inputs
+        self.layers = layers
+
+    def forward(
+        self, src_tokens: Tensor, src_lengths: Any = None, inputs: Mapping[str, Any] | None = None
+    ) -> Encoded:
+        own = {name: Memory(*(inputs or {})[each.key]) for name, each in self.inputs.items()}
+        mask = src_tokens != self.dictionary.pad()
+        embeddings = self.method.embed(self.embed_tokens(src_tokens), own)
+        words = Memory(self.layers(embeddings, mask), mask)
+        sentences = torch.arange(len(mask), device=mask.device)
+        return Encoded(self.method.ground(words, own), sentences)
+
+    def reorder_encoder_out(self, encoder_out: Encoded, new_order: Tensor) -> Encoded:
+        return Encoded(encoder_out.grounded, encoder_out.sentences.index_select(0, new_order))
+
+
+def sentences_of_beams(sentences: Tensor) -> Tensor:
+    """Each sentence once if all have as many rows, side by side. Otherwise one for each row."""
+    distinct, counts = sentences.unique_consecutive(return_counts=True)
+    return distinct if bool((counts == counts[0]).all()) else sentences

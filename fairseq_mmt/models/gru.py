@@ -1,0 +1,126 @@
+"""The paper's backbone: a bidirectional GRU, and a conditional GRU with attention."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.models import FairseqIncrementalDecoder
+from torch import Tensor, nn
+
+from fairseq_mmt.models.base import BackboneConfig, MultimodalModel
+from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder, sentences_of_beams
+from fairseq_mmt.models.method import Sizes
+from fairseq_mmt.modules.attention import Projected
+from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
+from fairseq_mmt.modules.gru import BidirectionalGru
+from fairseq_mmt.modules.products import Linear, linear
+
+
+@dataclass
+class GruConfig(BackboneConfig):
+    encoder_embed_dim: int = field(default=256, metadata={"help": "size of source embeddings"})
+    encoder_hidden_size: int = field(default=320, metadata={"help": "size of each direction"})
+    encoder_layers: int = field(default=2, metadata={"help": "number of encoder layers"})
+    decoder_embed_dim: int = field(default=256, metadata={"help": "size of target embeddings"})
+    decoder_hidden_size: int = field(default=320, metadata={"help": "size of the decoder's state"})
+    encoder_dropout_in: float = field(default=0.4, metadata={"help": "on source embeddings"})
+    encoder_dropout_out: float = field(default=0.5, metadata={"help": "on encoder states"})
+    decoder_dropout_in: float = field(default=0.0, metadata={"help": "on target embeddings"})
+    decoder_dropout_out: float = field(default=0.5, metadata={"help": "before the output layer"})
+
+
+def _embedding(dictionary: Dictionary, size: int) -> nn.Embedding:
+    embedding = nn.Embedding(len(dictionary), size, dictionary.pad())
+    nn.init.kaiming_normal_(embedding.weight)
+    nn.init.zeros_(embedding.weight[dictionary.pad()])
+    return embedding
+
+
+class _EncoderLayers(nn.Module):
+    def __init__(self, cfg: GruConfig, input_size: int) -> None:
+        super().__init__()
+        self.dropout_in = nn.Dropout(cfg.encoder_dropout_in)
+        self.gru = BidirectionalGru(input_size, cfg.encoder_hidden_size, cfg.encoder_layers)
+        self.dropout_out = nn.Dropout(cfg.encoder_dropout_out)
+
+    def forward(self, embeddings: Tensor, mask: Tensor) -> Tensor:
+        return self.dropout_out(self.gru(self.dropout_in(embeddings), mask))
+
+
+class GruDecoder(FairseqIncrementalDecoder):
+    def __init__(self, cfg: GruConfig, words: Dictionary, picture: PictureMemory | None) -> None:
+        super().__init__(words)
+        embed_size, size = cfg.decoder_embed_dim, cfg.decoder_hidden_size
+        self.embed_tokens = _embedding(words, embed_size)
+        self.dropout_in = nn.Dropout(cfg.decoder_dropout_in)
+        self.recurrence = ConditionalGru(embed_size, 2 * cfg.encoder_hidden_size, size, picture)
+        self.bottleneck = Linear(size, embed_size)
+        self.dropout_out = nn.Dropout(cfg.decoder_dropout_out)
+        self.output_bias = nn.Parameter(torch.zeros(len(words)))
+
+    def forward(
+        self, prev_output_tokens: Tensor, encoder_out: Encoded, incremental_state: Any = None
+    ) -> tuple[Tensor, dict[str, Any]]:
+        features, extra = self.extract_features(prev_output_tokens, encoder_out, incremental_state)
+        return self.output_layer(features), extra
+
+    def extract_features(
+        self, prev_output_tokens: Tensor, encoder_out: Encoded, incremental_state: Any = None
+    ) -> tuple[Tensor, dict[str, Any]]:
+        cache = self._cache(incremental_state)
+        tokens = prev_output_tokens[:, -1:] if cache else prev_output_tokens
+        embeddings = self.dropout_in(self.embed_tokens(tokens))
+        decoded = self.recurrence(embeddings, self._memories(encoder_out, cache), cache.get("state"))
+        cache["state"] = decoded.states[:, -1]
+        features = self.dropout_out(torch.tanh(self.bottleneck(decoded.states)))
+        return features, {"attn": [decoded.word_weights.float()]}
+
+    def output_parameters(self) -> tuple[Tensor, Tensor]:
+        return self.embed_tokens.weight, self.output_bias
+
+    def output_layer(self, features: Tensor) -> Tensor:
+        return linear(features, *self.output_parameters())
+
+    def reorder_incremental_state(self, incremental_state: Any, new_order: Tensor) -> None:
+        if cache := self._cache(incremental_state):
+            cache["state"] = cache["state"].index_select(0, new_order)
+
+    def _cache(self, incremental_state: Any) -> dict[str, Any]:
+        if self.get_incremental_state(incremental_state, "cache") is None:
+            self.set_incremental_state(incremental_state, "cache", {})
+        cache = self.get_incremental_state(incremental_state, "cache")
+        return {} if cache is None else cache
+
+    def _memories(self, encoded: Encoded, cache: dict[str, Any]) -> list[Projected]:
+        """Projected once, and copied only when a sentence finishes. Its beams share one row."""
+        if "all" not in cache:
+            words, picture, _ = encoded.grounded
+            cache["all"] = cache["active"] = self.recurrence.project(words, picture)
+            cache["sentences"] = torch.arange(len(words.mask), device=words.mask.device)
+        if not self.training:
+            sentences = sentences_of_beams(encoded.sentences)
+            if not torch.equal(sentences, cache["sentences"]):
+                cache["active"] = [memory.select(sentences) for memory in cache["all"]]
+                cache["sentences"] = sentences
+        return cache["active"]
+
+
+class GruModel(MultimodalModel):
+    config = GruConfig
+
+    @classmethod
+    def build_parts(
+        cls, cfg: GruConfig, task: Any, input_sizes: Mapping[str, int]
+    ) -> tuple[MultimodalEncoder, GruDecoder]:
+        sizes = Sizes(cfg.encoder_embed_dim, 2 * cfg.encoder_hidden_size, input_sizes)
+        method = cls.method_class(cfg, sizes)
+        encoder = MultimodalEncoder(
+            task.source_dictionary,
+            _embedding(task.source_dictionary, cfg.encoder_embed_dim),
+            method,
+            method.inputs(cfg),
+            _EncoderLayers(cfg, method.embedding_size),
+        )
+        return encoder, GruDecoder(cfg, task.target_dictionary, method.picture_memory)

@@ -1,0 +1,54 @@
+"""What a way of using the picture looks like to a backbone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from fairseq.dataclass import FairseqDataclass
+from torch import Tensor, nn
+
+from fairseq_mmt.data.inputs import Input
+from fairseq_mmt.modules.conditional_gru import PictureMemory
+from fairseq_mmt.modules.grounding_loss import RegionScores
+from fairseq_mmt.modules.memory import Memory
+
+
+@dataclass
+class MethodConfig(FairseqDataclass):
+    """A method's fields become flags of ``fairseq-train``."""
+
+
+class Sizes(NamedTuple):
+    embedding: int
+    word_state: int
+    inputs: Mapping[str, int]  # by the names that the method gave them
+
+
+class Grounded(NamedTuple):
+    words: Memory
+    picture: Memory | None = None
+    region_scores: RegionScores | None = None
+
+
+class Method(nn.Module):
+    """Override ``embed`` to work before the encoder, and ``ground`` to work after it."""
+
+    config: ClassVar[type[MethodConfig]] = MethodConfig
+    # Whether ``ground`` returns region scores, which can be supervised and probed.
+    scores_regions: ClassVar[bool] = False
+
+    @classmethod
+    def inputs(cls, cfg: Any) -> dict[str, Input]:
+        return {}
+
+    def __init__(self, cfg: Any, sizes: Sizes) -> None:
+        super().__init__()
+        # Set these if ``embed`` changes the size, or ``ground`` returns a picture.
+        self.embedding_size = sizes.embedding
+        self.picture_memory: PictureMemory | None = None
+
+    def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor:
+        return embeddings
+
+    def ground(self, words: Memory, inputs: Mapping[str, Memory]) -> Grounded:
+        return Grounded(words)

@@ -1,0 +1,99 @@
+"""The decoder's recurrence: a GRU, attention, and a second GRU that takes the context in."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from fairseq_mmt.modules.attention import AdditiveAttention, Projected
+from fairseq_mmt.modules.gru import gru_update
+from fairseq_mmt.modules.hierarchical_attention import HierarchicalAttention
+from fairseq_mmt.modules.memory import Memory
+from fairseq_mmt.modules.products import Linear
+
+
+class PictureMemory(NamedTuple):
+    """What the decoder's second memory is like."""
+
+    size: int
+    # One vector for the whole sentence is a context already, and needs no attention.
+    is_single_vector: bool = False
+
+
+class Decoded(NamedTuple):
+    """For R rows, T steps and N source words."""
+
+    states: Tensor  # (R, T, H)
+    word_weights: Tensor  # (R, T, N)
+
+
+class _Cell(nn.Module):
+    def __init__(self, input_size: int, size: int) -> None:
+        super().__init__()
+        self.input = Linear(input_size, 3 * size)
+        self.state = Linear(size, 3 * size)
+
+
+class _SingleContext(nn.Module):
+    """Stands in for attention over a memory of one vector."""
+
+    def __init__(self, memory_size: int, size: int) -> None:
+        super().__init__()
+        self.value = Linear(memory_size, size, bias=False)
+
+    def project(self, memory: Memory) -> Projected:
+        values = self.value(memory.states)
+        return Projected(values, values, memory.mask)
+
+    def reader(self, memory: Projected) -> Callable[[Tensor], tuple[Tensor, None]]:
+        context = memory.values[:, 0]
+        return lambda states: (context.repeat_interleave(len(states) // len(context), 0), None)
+
+
+class ConditionalGru(nn.Module):
+    def __init__(
+        self, embed_size: int, word_size: int, size: int, picture: PictureMemory | None = None
+    ) -> None:
+        super().__init__()
+        self.size = size
+        self.first = _Cell(embed_size, size)
+        self.second = _Cell(size, size)
+        self.word_attention = AdditiveAttention(word_size, size, size)
+        if picture:
+            self.picture_attention = (
+                _SingleContext(picture.size, size)
+                if picture.is_single_vector
+                else AdditiveAttention(picture.size, size, size)
+            )
+            self.hierarchy = HierarchicalAttention(size)
+
+    def project(self, words: Memory, picture: Memory | None) -> list[Projected]:
+        memories = [self.word_attention.project(words)]
+        return [*memories, self.picture_attention.project(picture)] if picture else memories
+
+    def forward(
+        self, embeddings: Tensor, memories: list[Projected], state: Tensor | None = None
+    ) -> Decoded:
+        """(R, T, e) embeddings. In a search, each sentence has several rows, side by side."""
+        from_embeddings = self.first.input(embeddings.transpose(0, 1))
+        first_state, second_state = self.first.state.repeated(), self.second.state.repeated()
+        second_input = self.second.input.repeated()
+        read_words = self.word_attention.reader(memories[0])
+        if has_picture := len(memories) > 1:
+            read_picture = self.picture_attention.reader(memories[1])
+            present = torch.stack([memory.mask.any(dim=1) for memory in memories], dim=1)
+            mix = self.hierarchy.mixer(present.repeat_interleave(len(embeddings) // len(present), 0))
+
+        if state is None:
+            state = from_embeddings.new_zeros(len(embeddings), self.size)
+        states, all_weights = [], []
+        for from_embedding in from_embeddings.unbind():
+            state = gru_update(from_embedding, first_state(state), state)
+            context, weights = read_words(state)
+            if has_picture:
+                context = mix(state, torch.stack([context, read_picture(state)[0]], dim=1))
+            state = gru_update(second_input(context), second_state(state), state)
+            states.append(state)
+            all_weights.append(weights.detach())
+        return Decoded(torch.stack(states, dim=1), torch.stack(all_weights, dim=1))

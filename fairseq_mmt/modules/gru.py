@@ -1,0 +1,59 @@
+"""The gated recurrent unit (Cho et al. 2014), and the encoder that runs it both ways."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from fairseq_mmt.modules.products import Repeated, compute_dtype, linear
+
+
+def gru_update(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
+    """The next (B, H) state, from the (B, 3H) projections of the input and of the state."""
+    sizes = [2 * state.shape[-1], state.shape[-1]]
+    input_gates, input_candidate = from_input.split(sizes, dim=-1)
+    state_gates, state_candidate = from_state.split(sizes, dim=-1)
+    reset, keep = (input_gates + state_gates).sigmoid_().chunk(2, dim=-1)
+    candidate = torch.addcmul(input_candidate, reset, state_candidate).tanh_()
+    return torch.lerp(candidate, state, keep)
+
+
+class BidirectionalGru(nn.GRU):
+    """``nn.GRU`` over sentences that are padded on the right."""
+
+    def __init__(self, input_size: int, hidden_size: int, layers: int) -> None:
+        super().__init__(input_size, hidden_size, layers, batch_first=True, bidirectional=True)
+        for parameter in self.parameters():
+            if parameter.dim() > 1:
+                nn.init.kaiming_normal_(parameter)
+
+    def forward(self, embeddings: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
+        """B sentences of N words: (B, N, input size) and (B, N) in, (B, N, 2H) out."""
+        if embeddings.is_cuda:
+            return self._in_cudnn(embeddings, mask)
+        states = embeddings.transpose(0, 1).to(compute_dtype(self.weight_hh_l0))  # (N, B, size)
+        for layer in range(self.num_layers):
+            directions = [self._direction(states, mask, layer, back) for back in (False, True)]
+            states = torch.cat(directions, dim=-1)
+        return states.transpose(0, 1) * mask[..., None]
+
+    def _direction(self, inputs: Tensor, mask: Tensor, layer: int, backwards: bool) -> Tensor:
+        input_weight, state_weight, input_bias, state_bias = self.all_weights[2 * layer + backwards]
+        from_inputs = linear(inputs, input_weight, input_bias).unbind()
+        project_state = Repeated(state_weight.T, state_bias)
+        state = inputs.new_zeros(len(mask), self.hidden_size)
+        shortest = int(mask.sum(dim=1).min())
+        positions = range(len(inputs))
+        states = []
+        for position in reversed(positions) if backwards else positions:
+            state = gru_update(from_inputs[position], project_state(state), state)
+            if backwards and position >= shortest:
+                state = state * mask[:, position, None]
+            states.append(state)
+        return torch.stack(states[::-1] if backwards else states)
+
+    def _in_cudnn(self, embeddings: Tensor, mask: Tensor) -> Tensor:
+        lengths = mask.sum(dim=1).cpu()
+        inputs = embeddings.to(self.weight_hh_l0.dtype)
+        packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
+        states, _ = super().forward(packed)
+        return pad_packed_sequence(states, batch_first=True, total_length=mask.shape[1])[0]

@@ -1,0 +1,71 @@
+"""torch's fused Adam, whose weight decay is a true L2 term, as in the paper's toolkit."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, List
+
+import torch
+from fairseq.dataclass import FairseqDataclass
+from fairseq.dataclass.utils import eval_str_list
+from fairseq.optim import FairseqOptimizer, register_optimizer
+from omegaconf import II
+from torch import Tensor
+
+
+@dataclass
+class TorchAdamConfig(FairseqDataclass):
+    adam_betas: str = field(default="(0.9, 0.999)", metadata={"help": "betas for Adam"})
+    adam_eps: float = field(default=1e-8, metadata={"help": "epsilon for Adam"})
+    weight_decay: float = field(
+        default=0.0, metadata={"help": "weight of the L2 term, which is added to the gradient"}
+    )
+    lr: List[float] = II("optimization.lr")
+
+
+@register_optimizer("torch_adam", dataclass=TorchAdamConfig)
+class TorchAdam(FairseqOptimizer):
+    """Normalising and clipping only change one factor, which the fused step then applies."""
+
+    def __init__(self, cfg: TorchAdamConfig, params: Iterable[Tensor]) -> None:
+        super().__init__(cfg)
+        self._optimizer = torch.optim.Adam(params, fused=True, **self.optimizer_config)
+        self._factor: float | Tensor = 1.0
+
+    @property
+    def optimizer_config(self) -> dict[str, Any]:
+        return {
+            "lr": self.cfg.lr[0],
+            "betas": tuple(eval_str_list(self.cfg.adam_betas)),
+            "eps": self.cfg.adam_eps,
+            "weight_decay": self.cfg.weight_decay,
+        }
+
+    @property
+    def supports_flat_params(self) -> bool:
+        return True
+
+    def multiply_grads(self, c: float | Tensor) -> None:
+        self._factor = self._factor * c
+
+    def clip_grad_norm(
+        self, max_norm: float, aggregate_norm_fn: Callable[[Tensor], Tensor] | None = None
+    ) -> Tensor:
+        gradients = [p.grad.reshape(-1) for p in self.params if p.grad is not None]
+        norm = torch.stack([each @ each for each in gradients]).sum().sqrt() * self._factor
+        if aggregate_norm_fn:
+            norm = aggregate_norm_fn(norm)
+        if max_norm > 0:
+            self.multiply_grads((max_norm / (norm + 1e-6)).clamp(max=1))
+        return norm
+
+    def step(self, closure: Any = None, scale: float = 1.0, groups: Any = None) -> None:
+        device = next(self.params).device
+        # The attribute through which torch's own GradScaler hands its divisor to a fused step.
+        divisor = torch.as_tensor(scale / self._factor, dtype=torch.float32, device=device)
+        self._optimizer.grad_scale = divisor  # type: ignore[attr-defined]
+        self._optimizer.step(closure)
+        self._factor = 1.0
+
+    def zero_grad(self) -> None:
+        super().zero_grad()
+        self._factor = 1.0

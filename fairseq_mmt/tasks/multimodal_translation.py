@@ -1,0 +1,185 @@
+"""The task: it loads whatever the models declare, and names none of them."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Optional
+
+import torch
+from fairseq.data import Dictionary, LanguagePairDataset
+from fairseq.dataclass import ChoiceEnum
+from fairseq.models import ARCH_MODEL_REGISTRY
+from fairseq.tasks import FairseqTask, register_task
+from fairseq.tasks.translation import TranslationConfig, TranslationTask
+from omegaconf import II
+
+from fairseq_mmt._compat import BATCH_SIZE_MULTIPLE
+from fairseq_mmt._errors import InputError
+from fairseq_mmt._files import fingerprint
+from fairseq_mmt._precision import autocast
+from fairseq_mmt.corpus.databin import DataBin, is_databin
+from fairseq_mmt.corpus.links import HUMAN
+from fairseq_mmt.corpus.text import Text
+from fairseq_mmt.data.inputs import Source
+from fairseq_mmt.data.multimodal_dataset import MultimodalDataset
+from fairseq_mmt.data.token_files import load_token_files
+from fairseq_mmt.models.base import MultimodalModel
+from fairseq_mmt.tasks import _checks
+from fairseq_mmt.tasks._validation import Validation
+
+_Autocast: Any = ChoiceEnum(["auto", "bf16", "off"])
+
+
+@dataclass
+class MultimodalTranslationConfig(TranslationConfig):
+    left_pad_source: bool = field(default=False, metadata={"help": "not supported"})
+    link_set: Optional[str] = field(
+        default=None,
+        metadata={"help": "which of the data-bin's links (default: the checkpoint's, or human)"},
+    )
+    autocast: _Autocast = field(
+        default="off",
+        metadata={"help": "compute in bf16; auto does so only where the hardware has it"},
+    )
+    seed: int = II("common.seed")
+    fp16: bool = II("common.fp16")
+    amp: bool = II("common.amp")
+
+
+@register_task("multimodal_translation", dataclass=MultimodalTranslationConfig)
+class MultimodalTranslationTask(TranslationTask):
+    loads_pictures = True
+    cfg: MultimodalTranslationConfig
+
+    @classmethod
+    def setup_task(cls, cfg: MultimodalTranslationConfig, **kwargs: Any) -> Any:
+        _checks.check_flags(cfg)
+        path = Path(cfg.data)
+        if is_databin(path):
+            _checks.adopt_languages(cfg, DataBin.open(path))
+        elif not any(path.glob("dict.*.txt")):
+            raise InputError(f"{path} is no data-bin. Make one with: fairseq-mmt prepare ...")
+        return super().setup_task(cfg, **kwargs)
+
+    def __init__(self, cfg: Any, src_dict: Dictionary, tgt_dict: Dictionary) -> None:
+        super().__init__(cfg, src_dict, tgt_dict)
+        path = Path(cfg.data)
+        # A data-bin of fairseq-preprocess serves a text-only model.
+        self._databin = DataBin.open(path) if is_databin(path) else None
+        self._models: list[MultimodalModel] = []
+        self._link_set: str | None = cfg.link_set
+        self._is_training = False
+        self._validation = Validation(cfg, self)
+
+    def _source(self, needed_by: str) -> Source:
+        databin = self._databin or DataBin.open(Path(self.cfg.data))
+        return Source(databin, self._link_set or HUMAN, needed_by)
+
+    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
+        model_class = ARCH_MODEL_REGISTRY[cfg._name]
+        if not issubclass(model_class, MultimodalModel):
+            raise InputError(f"{cfg._name} is a text model of fairseq's. Use --task translation.")
+        self._is_training = not from_checkpoint
+        if from_checkpoint:
+            self._link_set = self._link_set or cfg.trained_link_set
+        made_with = {
+            "source dictionary": fingerprint(self.src_dict.symbols),
+            "target dictionary": fingerprint(self.tgt_dict.symbols),
+        }
+        sizes = {}
+        for name, each in model_class.method_class.inputs(cfg).items():
+            sizes[name] = each.size(self._source(cfg._name))
+            made_with |= each.made_with(self._source(cfg._name))
+        if not from_checkpoint:
+            cfg.input_sizes = json.dumps(sizes)
+            cfg.trained_link_set = self._link_set or HUMAN
+        model = FairseqTask.build_model(self, cfg, from_checkpoint)
+        model.made_with = made_with
+        self._models.append(model)
+        return model
+
+    def check_criterion(self, grounding_weight: float) -> None:
+        if grounding_weight and self._is_training:
+            model = self._models[-1]
+            _checks.check_supervision(model, self._source(model.arch), self.cfg.train_subset)
+
+    def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **_: Any) -> None:
+        is_train = self._is_training and split == self.cfg.train_subset
+        text = load_token_files(self.cfg, self._databin, split, self.src_dict, self.tgt_dict)
+        if text.tgt is None and self._is_training:
+            raise InputError(
+                f"{split} of {self.cfg.data} has no {self.cfg.target_lang} side, so it cannot be "
+                "trained or validated on. Choose another --train-subset or --valid-subset."
+            )
+        text.shuffle = is_train
+        inputs = {
+            each: self._source(model.arch)
+            for model in self._models
+            for each in model.inputs.values()
+        }
+        _checks.check_links(inputs, split, is_train)
+        scoring = [model for model in self._models if model.method_class.scores_regions]
+        references = None
+        if self._validation.is_on and self._databin and text.tgt is not None and not is_train:
+            references = Text(self._databin, split).references
+        self.datasets[split] = MultimodalDataset(
+            text,
+            split,
+            inputs,
+            links=self._source(scoring[0].arch) if scoring else None,
+            references=references,
+            seed=self.cfg.seed if is_train else None,
+        )
+
+    def has_sharded_data(self, split: str) -> bool:
+        return False
+
+    def build_dataset_for_inference(
+        self, src_tokens: Any, src_lengths: Any, constraints: Any = None
+    ) -> LanguagePairDataset:
+        for model in self._models:
+            if model.inputs:
+                raise InputError(
+                    f"{model.arch} needs more than the words, and fairseq-interactive passes on "
+                    "nothing else. Run fairseq-mmt prepare on the text, then fairseq-generate."
+                )
+        return LanguagePairDataset(
+            src_tokens,
+            src_lengths,
+            self.src_dict,
+            tgt_dict=self.tgt_dict,
+            left_pad_source=False,
+            shuffle=False,
+            constraints=constraints,
+        )
+
+    def get_batch_iterator(self, *args: Any, **kwargs: Any) -> Any:
+        kwargs["required_batch_size_multiple"] = BATCH_SIZE_MULTIPLE
+        return super().get_batch_iterator(*args, **kwargs)
+
+    def _autocast(self, model: torch.nn.Module) -> Any:
+        # fairseq's own half precision takes the place of "auto".
+        choice = "off" if self.cfg.fp16 or self.cfg.amp else str(self.cfg.autocast)
+        return autocast(choice, next(model.parameters()).device)
+
+    def train_step(self, sample: Any, model: Any, criterion: Any, *args: Any, **kwargs: Any) -> Any:
+        def forward_only(model: Any, sample: Any) -> Any:
+            with self._autocast(model):
+                return criterion(model, sample)
+
+        return super().train_step(sample, model, forward_only, *args, **kwargs)
+
+    def valid_step(self, sample: Any, model: Any, criterion: Any) -> Any:
+        if sample["target"] is None:
+            raise InputError(f"this split has no {self.cfg.target_lang} side to validate on.")
+        with self._autocast(model):
+            loss, sample_size, log = FairseqTask.valid_step(self, sample, model, criterion)
+        return loss, sample_size, log | self._validation.statistics(self._models[-1], sample)
+
+    def reduce_metrics(self, logging_outputs: list[dict[str, Any]], criterion: Any) -> None:
+        FairseqTask.reduce_metrics(self, logging_outputs, criterion)
+        self._validation.log(logging_outputs)
+
+    def inference_step(self, generator: Any, models: Any, sample: Any, **kwargs: Any) -> Any:
+        with self._autocast(models[0]):
+            return super().inference_step(generator, models, sample, **kwargs)
