@@ -1,0 +1,16 @@
+VENV ?= $(CURDIR)/.venv
+export VENV
+
+.PHONY: install test lint
+
+install:
+	bash install.sh dev
+
+test: install
+	"$(VENV)/bin/python" -m pytest
+
+lint: install
+	"$(VENV)/bin/ruff" check
+	"$(VENV)/bin/ruff" format --check
+	"$(VENV)/bin/mypy"
+	"$(VENV)/bin/lint-imports"
