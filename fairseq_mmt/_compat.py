@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pickle import UnpicklingError
 from types import TracebackType
+from typing import Any
 
 from fairseq_mmt._errors import InputError
 
@@ -29,6 +30,25 @@ def show_input_errors_plainly() -> None:
             former_hook(kind, error, trace)
 
     sys.excepthook = hook
+
+
+def _early_stopping() -> Any:
+    """The function on which fairseq-train keeps its count, or None outside training."""
+    modules = (sys.modules.get(name) for name in ("fairseq_cli.train", "__main__", "__mp_main__"))
+    return next((m.should_stop_early for m in modules if hasattr(m, "should_stop_early")), None)
+
+
+def patience_used() -> int:
+    return getattr(_early_stopping(), "num_runs", 0)
+
+
+def resume_patience(used: int) -> None:
+    """fairseq restores the best score for checkpoints, but early stopping would start afresh."""
+    from fairseq.checkpoint_utils import save_checkpoint
+
+    stopping = _early_stopping()
+    if stopping and hasattr(save_checkpoint, "best") and not hasattr(stopping, "best"):
+        stopping.best, stopping.num_runs = save_checkpoint.best, used
 
 
 UNSAFE_CHECKPOINT = (

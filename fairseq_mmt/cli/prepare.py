@@ -12,6 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--destdir", type=Path, required=True, metavar="DIR")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing data-bin")
 
+    parser.add_argument(
+        "--commute", type=Path, metavar="DIR", help="add contrastive pairs in CoMMuTE's format"
+    )
+
     multi30k = parser.add_argument_group("Multi30K")
     multi30k.add_argument("--multi30k", type=Path, metavar="DIR", help="a clone of the corpus")
     multi30k.add_argument("--entities", type=Path, metavar="ZIP_OR_DIR", help="Flickr30K Entities")
@@ -34,6 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         words.add_argument(f"--threshold{side}", type=int, metavar="N", help="the same, one side")
         words.add_argument(f"--{side}dict", type=Path, metavar="FILE", help="use this dictionary")
 
+    subwords = parser.add_argument_group("subwords, with one dictionary for both languages")
+    choice = subwords.add_mutually_exclusive_group()
+    for flag, size, learned in (("bpe", "MERGES", "BPE"), ("sentencepiece", "PIECES", "a model")):
+        choice.add_argument(f"--{flag}", type=positive, metavar=size, help=f"learn {learned}")
+    choice.add_argument("--bpe-codes", type=Path, metavar="FILE", help="subword-nmt's or fastBPE's")
+    choice.add_argument("--sentencepiece-model", type=Path, metavar="FILE")
+
     photos = parser.add_argument_group("photographs")
     add_images(photos, "folders to check now and to remember for extract and inspect")
     missing = photos.add_mutually_exclusive_group()
@@ -46,8 +57,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.preprocessing.prepare import Request, Side, prepare
+    from fairseq_mmt.preprocessing.parallel_text import Side
+    from fairseq_mmt.preprocessing.prepare import Request, prepare
+    from fairseq_mmt.preprocessing.subwords import SubwordRequest
 
+    subwords = None
+    if bpe := args.bpe or args.bpe_codes:
+        subwords = SubwordRequest("subword_nmt", bpe)
+    elif model := args.sentencepiece or args.sentencepiece_model:
+        subwords = SubwordRequest("sentencepiece", model)
     missing = "drop" if args.only_with_images else "keep" if args.allow_missing_images else "refuse"
     request = Request(
         source=Side(args.source_lang, args.thresholdsrc or args.min_count, args.srcdict),
@@ -60,5 +78,7 @@ def run(args: argparse.Namespace) -> None:
         tokenize=args.tokenize,
         image_folders=args.images,
         missing_images=missing,
+        subwords=subwords,
+        commute=args.commute,
     )
     print(prepare(request))

@@ -73,6 +73,11 @@ class DataBin:
     def splits(self) -> list[str]:
         return list(self.manifest["splits"])
 
+    @property
+    def subwords(self) -> str | None:
+        """``subword_nmt`` or ``sentencepiece``, as fairseq's ``--post-process`` names them."""
+        return self.manifest["subwords"]
+
     @cached_property
     def spellings(self) -> list[str]:
         """The source words of every split, with those that the dictionary lacks."""

@@ -22,6 +22,8 @@ class SplitText:
     # Each sentence's line in the user's files, from 1, and how many lines those files have.
     lines: Sequence[int]
     line_count: int
+    # In a contrastive set, each sentence's wrong translation.
+    contrasts: list[tuple[str, ...]] | None = None
 
     def keeping(self, positions: Sequence[int]) -> "SplitText":
         return replace(
@@ -29,6 +31,7 @@ class SplitText:
             sentences=[self.sentences[at] for at in positions],
             targets=None if self.targets is None else [self.targets[at] for at in positions],
             lines=[self.lines[at] for at in positions],
+            contrasts=self.contrasts and [self.contrasts[at] for at in positions],
         )
 
 
@@ -44,6 +47,8 @@ def write_split(databin: DataBin, split: SplitText, spelling_ids: Mapping[str, i
     write_lines("lines.txt", split.lines)
     if split.targets is not None:
         write_lines("reference.txt", [" ".join(words) for words in split.targets])
+    if split.contrasts:
+        write_lines("contrast.txt", [" ".join(words) for words in split.contrasts])
     words = [spelling_ids[word] for sentence in sentences for word in sentence.words]
     databin.write_array(f"{folder}/words.npy", np.array(words, np.int32))
     databin.write_array(f"{folder}/word_offsets.npy", offsets([len(s.words) for s in sentences]))
@@ -51,6 +56,7 @@ def write_split(databin: DataBin, split: SplitText, spelling_ids: Mapping[str, i
         "sentences": len(sentences),
         "original_lines": split.line_count,
         "has_target": split.targets is not None,
+        "has_contrasts": bool(split.contrasts),
     }
 
 
@@ -91,6 +97,15 @@ class Text:
         return self._read("reference.txt")
 
     @cached_property
+    def contrasts(self) -> list[str]:
+        if not self._entry["has_contrasts"]:
+            raise InputError(
+                f"{self.split} of {self._databin.path} holds no contrastive pairs. "
+                "Run fairseq-mmt prepare with --commute, and use the split commute."
+            )
+        return self._read("contrast.txt")
+
+    @cached_property
     def images(self) -> list[str]:
         """Each sentence's picture, or the empty string."""
         return self._read("images.txt")
@@ -110,6 +125,16 @@ class Text:
 
     def words_of(self, index: int) -> np.ndarray:
         return self.words[self.word_offsets[index] : self.word_offsets[index + 1]]
+
+    @cached_property
+    def _pieces(self) -> np.ndarray:
+        return self._databin.read_array(f"{self._folder}/pieces.npy")
+
+    def pieces_of(self, index: int) -> np.ndarray | None:
+        """How many subwords each word has, or None where the model reads whole words."""
+        if not self._databin.subwords:
+            return None
+        return self._pieces[self.word_offsets[index] : self.word_offsets[index + 1]]
 
     def path_of(self, name: str) -> Path:
         return self._databin.checked(f"{self._folder}/{name}")

@@ -4,30 +4,80 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.links import LinkSet
+from fairseq_mmt.corpus.features import NO_ROW
+from fairseq_mmt.corpus.links import NO_LABEL, Links
+
+HIDDEN = -1
 
 
 class Example(NamedTuple):
-    words: np.ndarray  # spellings, without the end of sentence
+    sentence: int
+    words: np.ndarray  # spellings or HIDDEN, without the end of sentence
     links: np.ndarray  # of dtype LINK
     regions: slice  # among the regions of the split
-    picture: int  # the sentence whose picture this one has
+    picture: int  # the sentence whose picture this one has, or NO_ROW
 
-
-class Examples:
-    def __init__(self, databin: DataBin, link_set: str, split: str) -> None:
-        self.links = LinkSet(databin, link_set).split(split)
-
-    def __getitem__(self, index: int) -> Example:
-        links = self.links
+    @classmethod
+    def of(cls, links: Links, index: int) -> "Example":
         words = links.text.words_of(index)
-        return Example(words, links.links_of(index), links.region_range(index), index)
+        return cls(index, words, links.links_of(index), links.region_range(index), index)
+
+    @property
+    def region_count(self) -> int:
+        return int(self.regions.stop - self.regions.start)
+
+    @property
+    def heads(self) -> np.ndarray:
+        return np.unique(self.links["token"][self.links["head"]])
+
+    def hiding(self, positions: np.ndarray) -> "Example":
+        words = self.words.copy()
+        words[positions] = HIDDEN
+        return self._replace(words=words)
+
+    def without_picture(self) -> "Example":
+        return self._replace(links=self.links[:0], regions=slice(0, 0), picture=NO_ROW)
+
+    def with_picture_of(self, other: int, split: Links) -> "Example":
+        """A link to region k goes to region k mod m of the other's m, and takes its label."""
+        regions = split.region_range(other)
+        labels = split.regions["label"][regions]
+        links = self.links.copy() if len(labels) else self.links[:0]
+        if len(links):
+            links["region"] %= len(labels)
+            links["label"] = np.where(links["head"], labels[links["region"]], NO_LABEL)
+        return self._replace(links=links, regions=regions, picture=other)
+
+
+class Encoding(NamedTuple):
+    """A sentence as the model reads it: every word and link repeated on each of its pieces."""
+
+    tokens: np.ndarray  # with the end of sentence
+    example: Example
+    word_of_token: np.ndarray
+
+
+def encode(example: Example, tokens: np.ndarray, pieces: np.ndarray | None, unk: int) -> Encoding:
+    """``pieces`` counts each word's tokens. A hidden word becomes one ``<unk>``, however long."""
+    hidden = example.words == HIDDEN
+    positions = np.arange(len(hidden))
+    if pieces is None:
+        tokens = np.where(np.append(hidden, False), unk, tokens) if hidden.any() else tokens
+        return Encoding(tokens, example, positions)
+    counts = np.where(hidden, 1, pieces)
+    owners = np.repeat(positions, counts)
+    starts = np.cumsum(counts) - counts
+    stored = (np.cumsum(pieces) - pieces - starts)[owners] + np.arange(len(owners))
+    tokens = np.append(np.where(hidden[owners], unk, tokens[stored]), tokens[-1])
+    link, token = np.nonzero(example.links["token"][:, None] == owners)
+    links = example.links[link]
+    links["token"] = token
+    return Encoding(tokens, example._replace(words=example.words[owners], links=links), owners)
 
 
 def region_width(examples: list[Example]) -> int:
     """At least 1, so that a batch with no region still goes through every layer."""
-    return max(1, *(example.regions.stop - example.regions.start for example in examples))
+    return max(1, *(example.region_count for example in examples))
 
 
 def link_table(examples: list[Example], width: int, kind: str) -> np.ndarray:

@@ -1,32 +1,21 @@
 """The inputs that a way of using the picture can declare. Each reaches it as a ``Memory``."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from fairseq_mmt._files import fingerprint
-from fairseq_mmt.corpus.cca import CcaKind, cca_entry, read_cca
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, features_entry, read_features
-from fairseq_mmt.corpus.links import LinkSet
-from fairseq_mmt.corpus.vectors import Vectors, unit_length, vectors_entry
-from fairseq_mmt.data.examples import Example, link_table, region_width
+from fairseq_mmt.corpus.features import NO_ROW
+from fairseq_mmt.corpus.vectors import unit_length
+from fairseq_mmt.data.examples import HIDDEN, Example, link_table, region_width
+from fairseq_mmt.data.tables import CCA, USUAL_LABELS, VECTORS, Tables
 
 # From a batch's examples and its padded sentence length to (B, K, size) values and a (B, K) mask.
 Collate = Callable[[list[Example], int], tuple[np.ndarray, np.ndarray]]
-
-
-class Source(NamedTuple):
-    """Where an input comes from, and which model asks for it, for error messages."""
-
-    databin: DataBin
-    link_set: str
-    needed_by: str
 
 
 class Input(ABC):
@@ -39,62 +28,61 @@ class Input(ABC):
         """Its name in a batch, which the models of an ensemble share."""
         return repr(self)
 
+    @property
     @abstractmethod
-    def size(self, source: Source) -> int: ...
-
-    @abstractmethod
-    def made_with(self, source: Source) -> dict[str, str]:
-        """What a checkpoint must find unchanged, by the name that an error gives it."""
+    def needs(self) -> tuple[str, ...]:
+        """The tables that it is made from. The first gives it its size."""
 
     @abstractmethod
-    def open(self, source: Source, split: str) -> Collate: ...
+    def open(self, tables: Tables) -> Collate: ...
 
 
-class _WordAligned(Input):
-    """One vector for each word."""
-
-    def size(self, source: Source) -> int:
-        return vectors_entry(source.databin, source.needed_by)["size"]
-
-    def made_with(self, source: Source) -> dict[str, str]:
-        return {"word vectors": vectors_entry(source.databin, source.needed_by)["fingerprint"]}
+def gather(
+    collates: Mapping[str, Collate], examples: list[Example], width: int
+) -> dict[str, tuple[torch.Tensor, ...]]:
+    return {
+        key: tuple(map(torch.from_numpy, collate(examples, width)))
+        for key, collate in collates.items()
+    }
 
 
 def _by_word(table: np.ndarray, rows: np.ndarray | None = None) -> Collate:
     """Looks each word up by its spelling, directly or through ``rows``."""
 
     def collate(examples: list[Example], width: int) -> tuple[np.ndarray, np.ndarray]:
-        values = np.zeros((len(examples), width, table.shape[1]), table.dtype)
+        words = np.full((len(examples), width), HIDDEN)
         for number, example in enumerate(examples):
-            found = example.words if rows is None else rows[example.words]
-            values[number, : len(found)] = table[found]
-        return values, values.any(axis=-1)
+            words[number, : len(example.words)] = example.words
+        values = table[words if rows is None else rows[words]]
+        values[words == HIDDEN] = 0
+        return values, words != HIDDEN if rows is None else values.any(axis=-1)
 
     return collate
 
 
 @dataclass(frozen=True)
-class WordVectors(_WordAligned):
+class WordVectors(Input):
     """Each word's pretrained vector, also where the dictionary says ``<unk>``."""
 
-    def open(self, source: Source, split: str) -> Collate:
-        return _by_word(Vectors(source.databin, source.needed_by).table)
+    needs = (VECTORS,)
+
+    def open(self, tables: Tables) -> Collate:
+        return _by_word(tables.word_vectors())
 
 
 @dataclass(frozen=True)
-class _Categories(_WordAligned):
+class _Categories(Input):
     through_cca: bool = False
 
-    def made_with(self, source: Source) -> dict[str, str]:
-        cca = _cca_identity(source, "category") if self.through_cca else {}
-        return super().made_with(source) | cca
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return (VECTORS, f"{CCA}category") if self.through_cca else (VECTORS,)
 
-    def label_table(self, source: Source) -> np.ndarray:
-        labels = LinkSet(source.databin, source.link_set).labels
-        table = Vectors(source.databin, source.needed_by).of_labels(labels)
+    def label_table(self, tables: Tables) -> np.ndarray:
+        table = tables.label_vectors()
         if not self.through_cca:
             return table
-        cca = read_cca(source.databin, CcaKind("category", source.link_set), source.needed_by)
+        cca = tables.cca("category")
         projected = unit_length((unit_length(table) - cca.mean) @ cca.matrix)
         return projected * table.any(axis=1, keepdims=True)
 
@@ -106,19 +94,20 @@ class LinkedCategories(_Categories):
     reads = "labels"
     needs_links = True
 
-    def open(self, source: Source, split: str) -> Collate:
-        table = self.label_table(source)
+    def open(self, tables: Tables) -> Collate:
+        table = self.label_table(tables)
         has_vector = table.any(axis=1)
 
         def collate(examples: list[Example], width: int) -> tuple[np.ndarray, np.ndarray]:
             values = np.zeros((len(examples), width, table.shape[1]), np.float32)
-            counts = np.zeros((len(examples), width, 1), np.float32)
+            counts = np.zeros((len(examples), width), np.float32)
             for number, example in enumerate(examples):
                 heads = example.links[has_vector[example.links["label"]]]
                 for token, label in heads[["token", "label"]].tolist():
                     values[number, token] += table[label]
                     counts[number, token] += 1
-            return values / counts.clip(min=1), counts[..., 0] > 0
+            values[counts > 1] /= counts[counts > 1, None]
+            return values, counts > 0
 
         return collate
 
@@ -127,31 +116,19 @@ class LinkedCategories(_Categories):
 class UsualCategories(_Categories):
     """For a word that is usually a linked head in train, the vector of its commonest label."""
 
-    def made_with(self, source: Source) -> dict[str, str]:
-        usual = LinkSet(source.databin, source.link_set).entry["usual_labels"]
-        return super().made_with(source) | {"categories of the training words": usual}
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return (*super().needs, USUAL_LABELS)
 
-    def open(self, source: Source, split: str) -> Collate:
-        usual = LinkSet(source.databin, source.link_set).usual_labels
-        return _by_word(self.label_table(source).astype(np.float32), usual)
+    def open(self, tables: Tables) -> Collate:
+        return _by_word(self.label_table(tables).astype(np.float32), tables.usual_labels())
 
 
 class _Features(Input):
     reads = "pixels"
-    kind: ClassVar[str]
 
-    def size(self, source: Source) -> int:
-        kind = FeatureKind(self.kind, source.link_set)
-        return features_entry(source.databin, kind, source.needed_by)["shape"][-1]
-
-    def made_with(self, source: Source) -> dict[str, str]:
-        kind = FeatureKind(self.kind, source.link_set)
-        backbone = features_entry(source.databin, kind, source.needed_by)["backbone"]
-        return {f"backbone for {self.kind}": f"{backbone['name']} {fingerprint(backbone)}"}
-
-    def open(self, source: Source, split: str) -> Collate:
-        kind = FeatureKind(self.kind, source.link_set)
-        table, all_rows = read_features(source.databin, kind, split, source.needed_by)
+    def open(self, tables: Tables) -> Collate:
+        table, all_rows = tables.features(self.needs[0])
 
         def collate(examples: list[Example], width: int) -> tuple[np.ndarray, np.ndarray]:
             rows = self.rows(all_rows, examples)
@@ -163,52 +140,70 @@ class _Features(Input):
         return collate
 
     def rows(self, all_rows: np.ndarray, examples: list[Example]) -> np.ndarray:
-        return all_rows[[example.picture for example in examples], None]
+        pictures = np.array([[example.picture] for example in examples])
+        return np.where(pictures == NO_ROW, NO_ROW, all_rows[pictures])
 
 
 @dataclass(frozen=True)
 class GridFeatures(_Features):
     """The 196 cells of the picture's grid."""
 
-    kind = "grid"
+    needs = ("grid",)
+
+
+@dataclass(frozen=True)
+class PatchFeatures(_Features):
+    """A vision Transformer's last state of each patch, and of its class token."""
+
+    needs = ("patches",)
 
 
 @dataclass(frozen=True)
 class PooledFeatures(_Features):
     """One vector for the whole picture."""
 
-    kind = "pooled"
+    needs = ("pooled",)
 
 
 @dataclass(frozen=True)
 class RegionFeatures(_Features):
     """The pool5 vector of each of the sentence's regions."""
 
-    kind = "regions"
+    needs = ("regions",)
 
     def rows(self, all_rows: np.ndarray, examples: list[Example]) -> np.ndarray:
         rows = np.full((len(examples), region_width(examples)), NO_ROW)
         for number, example in enumerate(examples):
-            own = all_rows[example.regions]
-            rows[number, : len(own)] = own
+            rows[number, : example.region_count] = all_rows[example.regions]
         return rows
 
 
 @dataclass(frozen=True)
-class LinkedCca(_WordAligned):
+class HeadLinks(Input):
+    """For each word, which of the M regions of ``RegionFeatures`` it is the head of."""
+
+    needs = ("regions",)
+    needs_links = True
+
+    def open(self, tables: Tables) -> Collate:
+        def collate(examples: list[Example], width: int) -> tuple[np.ndarray, np.ndarray]:
+            linked = link_table(examples, width, "head")
+            return linked, linked.any(axis=-1)
+
+        return collate
+
+
+@dataclass(frozen=True)
+class LinkedCca(Input):
     """For a linked head, the mean CCA projection of its regions' pool5 vectors, at length 1."""
 
+    needs = (VECTORS, "regions", f"{CCA}pool5")
     reads = "pixels"
     needs_links = True
 
-    def made_with(self, source: Source) -> dict[str, str]:
-        parts = super().made_with(source) | RegionFeatures().made_with(source)
-        return parts | _cca_identity(source, "pool5")
-
-    def open(self, source: Source, split: str) -> Collate:
-        regions = RegionFeatures().open(source, split)
-        cca = read_cca(source.databin, CcaKind("pool5", source.link_set), source.needed_by)
-        mean, matrix = torch.from_numpy(cca.mean), torch.from_numpy(cca.matrix)
+    def open(self, tables: Tables) -> Collate:
+        regions = RegionFeatures().open(tables)
+        mean, matrix = map(torch.from_numpy, tables.cca("pool5"))
 
         def collate(examples: list[Example], width: int) -> tuple[np.ndarray, np.ndarray]:
             features, present = regions(examples, width)
@@ -221,8 +216,3 @@ class LinkedCca(_WordAligned):
             return values.numpy(), linked.any(axis=-1)
 
         return collate
-
-
-def _cca_identity(source: Source, visual: str) -> dict[str, str]:
-    entry = cca_entry(source.databin, CcaKind(visual, source.link_set), source.needed_by)
-    return {f"CCA of {visual}": entry["fingerprint"]}

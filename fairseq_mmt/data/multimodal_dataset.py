@@ -8,60 +8,83 @@ import numpy as np
 import torch
 from fairseq.data import BaseWrapperDataset, LanguagePairDataset, data_utils
 
-from fairseq_mmt.data.examples import Examples, link_table
-from fairseq_mmt.data.inputs import Collate, Input, Source
+from fairseq_mmt.corpus.links import Links
+from fairseq_mmt.data.examples import Example, encode, link_table
+from fairseq_mmt.data.hiding import Hiding
+from fairseq_mmt.data.inputs import Collate, Input, gather
+from fairseq_mmt.data.tables import Source
 
 
 class MultimodalDataset(BaseWrapperDataset):
-    """``inputs`` gives each input's source. With ``links``, batches also hold the true links."""
+    """``source`` is None for a data-bin of ``fairseq-preprocess``, which holds only text.
+
+    With ``with_links``, batches also hold the true links. ``seed`` is given in training.
+    """
 
     def __init__(
         self,
         text: LanguagePairDataset,
-        split: str,
+        source: Source | None,
         inputs: Mapping[Input, Source],
-        links: Source | None = None,
+        hiding: Hiding,
+        with_links: bool = False,
         references: list[str] | None = None,
         seed: int | None = None,
     ) -> None:
         super().__init__(text)
-        self._split = split
+        self._source = source
         self._inputs = inputs
-        self._links = links
+        self._hiding = hiding
+        self._with_links = with_links
         self._references = references
         self._seed = seed
         self._epoch = 1
-        # Opened now, so that an error is not raised inside a loader's process.
-        self._collates, self._examples  # noqa: B018
+        self._is_plain = not (inputs or hiding or with_links)
+        if not self._is_plain:
+            # Opened now, so that an error is not raised inside a loader's process.
+            self._collates, self[0]  # noqa: B018
 
     @cached_property
     def _collates(self) -> dict[str, Collate]:
-        return {each.key: each.open(source, self._split) for each, source in self._inputs.items()}
+        return {each.key: each.open(source) for each, source in self._inputs.items()}
 
     @cached_property
-    def _examples(self) -> Examples | None:
-        source = next(iter(self._inputs.values()), self._links)
-        return None if source is None else Examples(source.databin, source.link_set, self._split)
+    def links(self) -> Links:
+        assert self._source is not None
+        return self._source.links()
 
     def __getstate__(self) -> dict[str, Any]:
         """A loader's process maps the files again. Pickling a map would copy all of it."""
-        return {k: v for k, v in vars(self).items() if k not in ("_collates", "_examples")}
+        return {k: v for k, v in vars(self).items() if k not in ("_collates", "links")}
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        if self._is_plain:
+            return self.dataset[index]
+        seed = (self._seed or 0, self._epoch, index)
+        return self.item(self._hiding.apply(Example.of(self.links, index), seed), index)
+
+    def item(self, example: Example, number: int) -> dict[str, Any]:
+        """``example`` may be a changed one. ``number`` becomes its id in a batch."""
+        item = self.dataset[example.sentence]
+        pieces = self.links.text.pieces_of(example.sentence)
+        encoding = encode(example, item["source"].numpy(), pieces, self.dataset.src_dict.unk())
+        source = torch.from_numpy(encoding.tokens)
+        return {**item, "id": number, "source": source, "encoding": encoding}
 
     def collater(self, samples: list[dict[str, Any]]) -> dict[str, Any]:
         batch = self.dataset.collater(samples)
         if not batch:
             return batch
-        indices = batch["id"].tolist()  # fairseq has sorted the sentences by length
-        batch["net_input"]["inputs"] = inputs = {}
+        numbers = batch["id"].tolist()  # fairseq has sorted the sentences by length
         if self._references is not None:
-            batch["references"] = [self._references[index] for index in indices]
-        if self._examples is None:
+            batch["references"] = [self._references[number] for number in numbers]
+        if self._is_plain:
             return batch
-        examples = [self._examples[index] for index in indices]
+        by_number = {sample["id"]: sample["encoding"].example for sample in samples}
+        examples = [by_number[number] for number in numbers]
         width = batch["net_input"]["src_tokens"].shape[1]
-        for key, collate in self._collates.items():
-            inputs[key] = tuple(map(torch.from_numpy, collate(examples, width)))
-        if self._links:
+        batch["net_input"]["inputs"] = gather(self._collates, examples, width)
+        if self._with_links:
             batch["links"] = {
                 kind: torch.from_numpy(link_table(examples, width, kind))
                 for kind in ("content", "head")

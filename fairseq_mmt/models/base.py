@@ -9,6 +9,7 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.models import FairseqEncoderDecoderModel
 from torch import Tensor
 
+from fairseq_mmt._compat import patience_used
 from fairseq_mmt._errors import InputError
 from fairseq_mmt.corpus.databin import check_version
 from fairseq_mmt.data.inputs import Input
@@ -37,6 +38,7 @@ class MultimodalModel(FairseqEncoderDecoderModel):
     method_class: ClassVar[type[Method]]
     # The fingerprints of the dictionaries, vectors and features at hand. The task sets them.
     made_with: dict[str, str]
+    validations_without_gain = 0
 
     @classmethod
     def build_model(cls, cfg: Any, task: Any) -> "MultimodalModel":
@@ -77,7 +79,12 @@ class MultimodalModel(FairseqEncoderDecoderModel):
 
     def get_extra_state(self) -> dict[str, Any]:
         """Saved among the weights, the one part of a checkpoint that a resumed run reads too."""
-        return {"format_version": CHECKPOINT_VERSION, "arch": self.arch, **self.made_with}
+        return {
+            "format_version": CHECKPOINT_VERSION,
+            "arch": self.arch,
+            "validations_without_gain": patience_used(),
+            **self.made_with,
+        }
 
     def set_extra_state(self, state: Mapping[str, Any]) -> None:
         check_version(state.get("format_version"), CHECKPOINT_VERSION, "the checkpoint")
@@ -85,6 +92,7 @@ class MultimodalModel(FairseqEncoderDecoderModel):
             raise InputError(
                 f"the checkpoint is of {state['arch']}, not of {self.arch}. Use another --save-dir."
             )
+        self.validations_without_gain = state["validations_without_gain"]
         for name, now in self.made_with.items():
             if state.get(name) != now:
                 raise InputError(

@@ -13,26 +13,27 @@ from fairseq.data.indexed_dataset import MMapIndexedDataset, best_fitting_int_dt
 from fairseq_mmt._errors import InputError
 from fairseq_mmt._files import read_lines
 from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.preprocessing.parallel_text import Side
+
+
+def dictionary_for(side: Side, training_text: Sequence[Sequence[str]] | None) -> Dictionary:
+    if side.dictionary:
+        return _read_dictionary(side.dictionary)
+    if not training_text:
+        raise InputError(
+            f"there is no {side.lang} training text to build a dictionary from. Check the "
+            "language code, or give --srcdict and --tgtdict."
+        )
+    return _build_dictionary(training_text, side.min_count)
 
 
 def write_side(
     databin: DataBin,
     lang: str,
     splits: Mapping[str, Sequence[Sequence[str]]],
-    min_count: int,
-    dictionary_path: Path | None,
+    dictionary: Dictionary,
 ) -> dict[str, int]:
     """Writes what ``fairseq-preprocess`` would. Returns each split's number of unknown words."""
-    if dictionary_path:
-        dictionary = _read_dictionary(dictionary_path)
-    elif "train" in splits:
-        dictionary = _build_dictionary(splits["train"], min_count)
-    else:
-        flag = "--srcdict" if lang == databin.source_lang else "--tgtdict"
-        raise InputError(
-            f"there is no {lang} training text to build a dictionary from. Check the language "
-            f"code, or give {flag}."
-        )
     stream = io.StringIO()
     dictionary.save(stream)
     databin.write_text(f"dict.{lang}.txt", stream.getvalue())

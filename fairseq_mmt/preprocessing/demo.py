@@ -58,13 +58,14 @@ def write_demo(folder: Path, seed: int, sizes: dict[str, int]) -> None:
         write_text(target / "README.txt", _NOTICE)
         for split, size in sizes.items():
             _write_split(target, split, size, random.Random(f"{seed} {split}"))
+        _write_pairs(target, sizes["test"] // 6 + 1, random.Random(f"{seed} pairs"))
 
 
 def _write_split(folder: Path, split: str, size: int, chance: random.Random) -> None:
     sentences, references, ambiguous = [], [], []
     for line in range(size):
         name = f"{split}-{line + 1}.png"
-        example = _example(name, chance)
+        example = _example(name, _things(chance), chance)
         example.picture.save(folder / "images" / name, compress_level=1)
         sentences.append(example.sentence)
         references.append(example.german)
@@ -75,12 +76,35 @@ def _write_split(folder: Path, split: str, size: int, chance: random.Random) -> 
     write_lines(folder / f"{split}.lta", ambiguous)
 
 
-def _example(name: str, chance: random.Random) -> _Example:
+def _write_pairs(folder: Path, count: int, chance: random.Random) -> None:
+    """Contrastive pairs: one sentence twice, with a picture of each sense."""
+    pairs = []
+    for number in range(count):
+        seed, pair = chance.random(), []
+        for sense, thing in enumerate(_SENSES[chance.choice(_AMBIGUOUS)]):
+            name = f"pair-{number + 1}-{sense + 1}.png"
+            pair.append(_example(name, [thing], random.Random(seed)))
+            pair[-1].picture.save(folder / "images" / name, compress_level=1)
+        pairs += [pair, pair[::-1]]
+    for name, lines in {
+        "src.en": [" ".join(right.sentence.words) for right, _ in pairs],
+        "src.jsonl": [to_json(right.sentence) for right, _ in pairs],
+        "img.order": [str(right.sentence.image) for right, _ in pairs],
+        "correct.de": [right.german for right, _ in pairs],
+        "incorrect.de": [wrong.german for _, wrong in pairs],
+    }.items():
+        write_lines(folder / "commute" / name, lines)
+
+
+def _things(chance: random.Random) -> list[Thing]:
     words = [chance.choice(_AMBIGUOUS)]
     if chance.random() < 0.7:
         words.append(chance.choice([word for word in _WORDS if word != words[0]]))
         chance.shuffle(words)
-    things = [chance.choice(_SENSES[word]) for word in words]
+    return [chance.choice(_SENSES[word]) for word in words]
+
+
+def _example(name: str, things: list[Thing], chance: random.Random) -> _Example:
     english, german = chance.choice(_PATTERNS[len(things)])
     place, german_place, ground = chance.choice(_PLACES)
 

@@ -23,14 +23,7 @@ def read_split(
     if target.exists() or name == "train":
         targets = read_targets(target, target_lang if tokenize else None, source, len(words))
     if pictures.exists():
-        lines = read_lines(pictures)
-        if lines and lines[0].lstrip().startswith("["):
-            raise InputError(f"{pictures}, line 1: this is a JSON list. Write one object a line.")
-        check_line_counts(pictures, len(lines), source, len(words))
-        sentences = [
-            from_json(line, line_words, f"{pictures}, line {number}")
-            for number, (line, line_words) in enumerate(zip(lines, words, strict=True), 1)
-        ]
+        sentences = read_pictures(pictures, words, source)
     else:
         sentences = [Sentence(line_words) for line_words in words]
     if tokenize:
@@ -38,6 +31,17 @@ def read_split(
             sentences[at] = tokenized(sentence, source_lang, f"{source}, line {at + 1}")
             check_words(sentences[at].words, source, at + 1)
     return SplitText(name, sentences, targets, range(1, len(words) + 1), len(words))
+
+
+def read_pictures(path: Path, words: list[tuple[str, ...]], source: Path) -> list[Sentence]:
+    lines = read_lines(path)
+    if lines and lines[0].lstrip().startswith("["):
+        raise InputError(f"{path}, line 1: this is a JSON list. Write one object a line.")
+    check_line_counts(path, len(lines), source, len(words))
+    return [
+        from_json(line, line_words, f"{path}, line {number}")
+        for number, (line, line_words) in enumerate(zip(lines, words, strict=True), 1)
+    ]
 
 
 def numbered_prefixes(name: str, prefixes: str | None) -> dict[str, str]:

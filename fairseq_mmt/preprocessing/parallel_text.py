@@ -1,6 +1,7 @@
 """Text files with one sentence a line."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from fairseq_mmt._errors import InputError, check_line_counts
 from fairseq_mmt._files import read_lines
@@ -8,6 +9,14 @@ from fairseq_mmt._tokenizer import multi30k_tokenizer
 from fairseq_mmt.corpus.sentence import MAX_WORDS
 
 _RESERVED = frozenset({"<s>", "</s>", "<pad>"})
+
+
+class Side(NamedTuple):
+    """A language, and where its dictionary comes from."""
+
+    lang: str
+    min_count: int
+    dictionary: Path | None
 
 
 def check_words(words: tuple[str, ...], path: Path, number: int) -> None:

@@ -13,19 +13,13 @@ from fairseq_mmt.corpus.databin import FOLDER, DataBin, is_databin
 from fairseq_mmt.corpus.links import HUMAN, write_link_set
 from fairseq_mmt.corpus.text import SplitText, write_split
 from fairseq_mmt.preprocessing import own_corpus, summary
+from fairseq_mmt.preprocessing.commute import read_commute
 from fairseq_mmt.preprocessing.content_words import content_word_test
 from fairseq_mmt.preprocessing.entities import Entities
 from fairseq_mmt.preprocessing.multi30k import read_multi30k
+from fairseq_mmt.preprocessing.parallel_text import Side
+from fairseq_mmt.preprocessing.subwords import SubwordRequest, add_subwords
 from fairseq_mmt.vision.folders import PhotoFolders
-
-
-@dataclass(frozen=True)
-class Side:
-    """A language, and where its dictionary comes from."""
-
-    lang: str
-    min_count: int
-    dictionary: Path | None
 
 
 @dataclass(frozen=True)
@@ -40,6 +34,8 @@ class Request:
     tokenize: bool
     image_folders: Sequence[Path]
     missing_images: str  # refuse, drop or keep
+    subwords: SubwordRequest | None = None
+    commute: Path | None = None
 
 
 def prepare(request: Request) -> str:
@@ -49,6 +45,8 @@ def prepare(request: Request) -> str:
     folders = PhotoFolders(request.image_folders)
     notes: list[str] = []
     splits = _read(request, notes)
+    if request.commute:
+        splits.append(read_commute(request.commute, request.source.lang, request.target.lang))
     if request.image_folders:
         splits = _with_photos(splits, folders, request.missing_images, notes)
     with replacing(request.destdir.resolve()) as temporary:
@@ -129,7 +127,7 @@ def _with_photos(
 def _write(path: Path, splits: Sequence[SplitText], request: Request) -> list[summary.SplitSummary]:
     # fairseq takes seconds to import, so bad input is refused before it is.
     with quiet_import():
-        from fairseq_mmt.preprocessing.binarize import write_side
+        from fairseq_mmt.preprocessing.binarize import dictionary_for, write_side
 
     databin = DataBin.create(
         path,
@@ -138,14 +136,21 @@ def _write(path: Path, splits: Sequence[SplitText], request: Request) -> list[su
         tokenizer="multi30k" if request.multi30k or request.tokenize else "none",
         image_folders=[str(folder.resolve()) for folder in request.image_folders],
         allow_missing_images=request.missing_images == "keep",
+        subwords=request.subwords and request.subwords.kind,
     )
     sources = {split.name: [sentence.words for sentence in split.sentences] for split in splits}
     targets = {split.name: split.targets for split in splits if split.targets is not None}
-    unknown_source, unknown_target = (
-        write_side(databin, side.lang, texts, side.min_count, side.dictionary)
-        for side, texts in ((request.source, sources), (request.target, targets))
-    )
     spellings = sorted({word for text in sources.values() for words in text for word in words})
+    texts: list[Mapping[str, Sequence[Sequence[str]]]] = [sources, targets]
+    training = [text.get("train") for text in texts]
+    if request.subwords:
+        texts = add_subwords(databin, request.subwords, sources, targets)
+        # One dictionary for both languages, so that a model can share its embeddings.
+        training = [[line for text in texts for line in text.get("train", ())]] * 2
+    unknown_source, unknown_target = (
+        write_side(databin, side.lang, text, dictionary_for(side, train))
+        for side, text, train in zip((request.source, request.target), texts, training, strict=True)
+    )
     databin.write_json(f"{FOLDER}/spellings.json", spellings)
     spelling_ids = {word: number for number, word in enumerate(spellings)}
     for split in splits:

@@ -21,7 +21,7 @@ def add_vectors(databin: DataBin, source: str) -> str:
     in_labels = {w for label in labels for part in label_parts(label) for w in label_words(part)}
     words = databin.spellings + sorted(in_labels - set(databin.spellings))
     entries = databin.checked(f"dict.{databin.source_lang}.txt").read_bytes().decode().split("\n")
-    dictionary = [entry.partition(" ")[0] for entry in entries[:-1]]
+    dictionary = [entry.partition(" ")[0] for entry in entries[:-1]]  # words or subwords
     found = look_up(source, {unescape(word) for word in (*words, *dictionary)})
     if not any(vector.any() for vector in found.values()):
         raise InputError(f"{source} has a vector for no word of {databin.path}. Check its language.")

@@ -7,8 +7,9 @@ from typing import Any
 
 from fairseq_mmt._errors import InputError
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.links import NO_LABEL, LinkSet
-from fairseq_mmt.data.inputs import Input, Source
+from fairseq_mmt.corpus.links import NO_LABEL
+from fairseq_mmt.data.inputs import Input
+from fairseq_mmt.data.tables import Source
 from fairseq_mmt.models.base import MultimodalModel
 
 logger = logging.getLogger(__name__)
@@ -31,6 +32,8 @@ def check_flags(cfg: Any) -> None:
                 f"multimodal_translation does not support {flag}: links and pictures are stored "
                 "by sentence and word. Leave the flag out."
             )
+    if not (0 <= cfg.head_dropout <= 1 and 0 <= cfg.picture_dropout <= 1):
+        raise InputError("--head-dropout and --picture-dropout must be from 0 to 1.")
     if os.pathsep in cfg.data:
         raise InputError(f"{cfg.data} names several data-bins. Prepare the corpus as one.")
     if str(cfg.autocast) == "bf16" and (cfg.fp16 or cfg.amp):
@@ -49,31 +52,31 @@ def adopt_languages(cfg: Any, databin: DataBin) -> None:
         databin.checked(f"dict.{lang}.txt")
 
 
-def check_supervision(model: MultimodalModel, source: Source, split: str) -> None:
+def check_supervision(model: MultimodalModel, source: Source) -> None:
     if not model.method_class.scores_regions:
         raise InputError(
             f"{model.arch} does not score regions, so it has no grounding loss. Leave out "
             "--grounding-weight, or use an architecture that ends in _coattention."
         )
-    if not LinkSet(source.databin, source.link_set).split(split).links["content"].any():
+    if not source.links().links["content"].any():
         raise InputError(
-            f"--grounding-weight needs links, and {split} of {source.databin.path} has no link "
-            f"at all. {_GET_LINKS}"
+            f"--grounding-weight needs links, and {source.split} of {source.databin.path} has no "
+            f"link at all. {_GET_LINKS}"
         )
 
 
-def check_links(inputs: Mapping[Input, Source], split: str, is_train: bool) -> None:
+def check_links(inputs: Mapping[Input, Source], is_train: bool) -> None:
     """A test set without links still translates, as every sentence without a region does."""
     for each, source in inputs.items():
         if not each.needs_links:
             continue
-        links = LinkSet(source.databin, source.link_set).split(split).links
+        links = source.links().links
         labelled = each.reads == "labels"
         if (links["label"] != NO_LABEL if labelled else links["head"]).any():
             continue
         lack = (
-            f"{source.needed_by} needs links{' with labels' if labelled else ''}, and {split} of "
-            f"{source.databin.path} has none."
+            f"{source.needed_by} needs links{' with labels' if labelled else ''}, and "
+            f"{source.split} of {source.databin.path} has none."
         )
         if is_train:
             raise InputError(f"{lack} {_GET_LINKS}")

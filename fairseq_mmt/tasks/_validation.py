@@ -12,6 +12,8 @@ from fairseq.data import data_utils, encoders
 from fairseq.logging import metrics
 
 from fairseq_mmt._errors import InputError
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.evaluation.meteor import Meteor
 from fairseq_mmt.evaluation.metrics import Bleu, Metric
 
 logger = logging.getLogger(__name__)
@@ -27,10 +29,11 @@ def _json_flag(text: str | None, flag: str) -> dict[str, Any]:
 class Validation:
     """Unlike fairseq's own, it reads the true references, and logs nothing unsafe to load."""
 
-    def __init__(self, cfg: Any, task: Any) -> None:
+    def __init__(self, cfg: Any, task: Any, databin: DataBin | None) -> None:
         self._cfg = cfg
         self._task = task
-        self.is_on = cfg.eval_bleu
+        self._subwords = cfg.eval_bleu_remove_bpe or (databin and databin.subwords)
+        self.is_on = cfg.eval_bleu or cfg.eval_meteor
         self._search = Namespace(**_json_flag(cfg.eval_bleu_args, "--eval-bleu-args"))
         detokenizer = _json_flag(cfg.eval_bleu_detok_args, "--eval-bleu-detok-args")
         self._detokenizer = Namespace(tokenizer=cfg.eval_bleu_detok, **detokenizer)
@@ -38,7 +41,16 @@ class Validation:
     @cached_property
     def _metrics(self) -> list[Metric]:
         is_tokenized = self._cfg.eval_tokenized_bleu or self._cfg.eval_bleu_detok == "space"
-        return [Bleu("none" if is_tokenized else "13a")] if self._cfg.eval_bleu else []
+        chosen: list[Metric] = []
+        if self._cfg.eval_bleu:
+            chosen.append(Bleu("none" if is_tokenized else "13a"))
+        if self._cfg.eval_meteor:
+            chosen.append(Meteor(self._cfg.target_lang, self._cfg.meteor_jar))
+        return chosen
+
+    def start(self) -> None:
+        """Finds a missing Java or jar now, and not after the first epoch."""
+        self._metrics  # noqa: B018
 
     @cached_property
     def _detokenize(self) -> Any:
@@ -67,7 +79,7 @@ class Validation:
         }
 
     def _plain(self, line: str) -> str:
-        return self._detokenize(data_utils.post_process(line, self._cfg.eval_bleu_remove_bpe))
+        return self._detokenize(data_utils.post_process(line, self._subwords))
 
     def log(self, logging_outputs: list[dict[str, Any]]) -> None:
         logged = logging_outputs[0] if logging_outputs else {}

@@ -13,15 +13,17 @@ from fairseq.tasks import FairseqTask, register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from omegaconf import II
 
-from fairseq_mmt._compat import BATCH_SIZE_MULTIPLE
+from fairseq_mmt._compat import BATCH_SIZE_MULTIPLE, resume_patience
 from fairseq_mmt._errors import InputError
 from fairseq_mmt._files import fingerprint
 from fairseq_mmt._precision import autocast
 from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.links import HUMAN
 from fairseq_mmt.corpus.text import Text
-from fairseq_mmt.data.inputs import Source
+from fairseq_mmt.data.hiding import Hiding, WordChoice
+from fairseq_mmt.data.inputs import HeadLinks
 from fairseq_mmt.data.multimodal_dataset import MultimodalDataset
+from fairseq_mmt.data.tables import Source
 from fairseq_mmt.data.token_files import load_token_files
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.tasks import _checks
@@ -40,6 +42,22 @@ class MultimodalTranslationConfig(TranslationConfig):
     autocast: _Autocast = field(
         default="off",
         metadata={"help": "compute in bf16; auto does so only where the hardware has it"},
+    )
+    hide_words: Optional[str] = field(
+        default=None,
+        metadata={"help": "hide colours, heads, or with after-K all but the first K source words"},
+    )
+    head_dropout: float = field(
+        default=0.0, metadata={"help": "in training, hide this share of the linked head words"}
+    )
+    picture_dropout: float = field(
+        default=0.0, metadata={"help": "in training, take this share of the pictures away"}
+    )
+    eval_meteor: bool = field(
+        default=False, metadata={"help": "log Meteor in validation, searching as --eval-bleu does"}
+    )
+    meteor_jar: Optional[str] = field(
+        default=None, metadata={"help": "meteor-1.5.jar, if not where fairseq-mmt score finds it"}
     )
     seed: int = II("common.seed")
     fp16: bool = II("common.fp16")
@@ -69,11 +87,11 @@ class MultimodalTranslationTask(TranslationTask):
         self._models: list[MultimodalModel] = []
         self._link_set: str | None = cfg.link_set
         self._is_training = False
-        self._validation = Validation(cfg, self)
+        self._validation = Validation(cfg, self, self._databin)
 
-    def _source(self, needed_by: str) -> Source:
+    def source(self, needed_by: str, split: str = "train") -> Source:
         databin = self._databin or DataBin.open(Path(self.cfg.data))
-        return Source(databin, self._link_set or HUMAN, needed_by)
+        return Source(databin, self._link_set or HUMAN, needed_by, split)
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
         model_class = ARCH_MODEL_REGISTRY[cfg._name]
@@ -88,8 +106,9 @@ class MultimodalTranslationTask(TranslationTask):
         }
         sizes = {}
         for name, each in model_class.method_class.inputs(cfg).items():
-            sizes[name] = each.size(self._source(cfg._name))
-            made_with |= each.made_with(self._source(cfg._name))
+            sizes[name] = self.source(cfg._name).size(each.needs[0])
+            for need in each.needs:
+                made_with |= self.source(cfg._name).made_with(need)
         if not from_checkpoint:
             cfg.input_sizes = json.dumps(sizes)
             cfg.trained_link_set = self._link_set or HUMAN
@@ -99,9 +118,10 @@ class MultimodalTranslationTask(TranslationTask):
         return model
 
     def check_criterion(self, grounding_weight: float) -> None:
+        self._validation.start()
         if grounding_weight and self._is_training:
             model = self._models[-1]
-            _checks.check_supervision(model, self._source(model.arch), self.cfg.train_subset)
+            _checks.check_supervision(model, self.source(model.arch, self.cfg.train_subset))
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **_: Any) -> None:
         is_train = self._is_training and split == self.cfg.train_subset
@@ -113,23 +133,38 @@ class MultimodalTranslationTask(TranslationTask):
             )
         text.shuffle = is_train
         inputs = {
-            each: self._source(model.arch)
+            each: self.source(model.arch, split)
             for model in self._models
             for each in model.inputs.values()
         }
-        _checks.check_links(inputs, split, is_train)
-        scoring = [model for model in self._models if model.method_class.scores_regions]
+        _checks.check_links(inputs, is_train)
+        hiding = self._hiding(split, is_train)
         references = None
         if self._validation.is_on and self._databin and text.tgt is not None and not is_train:
             references = Text(self._databin, split).references
         self.datasets[split] = MultimodalDataset(
             text,
-            split,
+            self.source(self.cfg._name, split) if self._databin else None,
             inputs,
-            links=self._source(scoring[0].arch) if scoring else None,
+            hiding,
+            with_links=any(model.method_class.scores_regions for model in self._models),
             references=references,
             seed=self.cfg.seed if is_train else None,
         )
+
+    def _hiding(self, split: str, is_train: bool) -> Hiding:
+        cfg = self.cfg
+        rates = (cfg.head_dropout, cfg.picture_dropout) if is_train else (0, 0)
+        if not (cfg.hide_words or any(rates)):
+            return Hiding()
+        source = self.source("hiding head words", split)
+        if is_train and (cfg.head_dropout or cfg.hide_words == "heads"):
+            _checks.check_links({HeadLinks(): source}, is_train)
+        always = WordChoice(cfg.hide_words, source.databin.spellings) if cfg.hide_words else None
+        return Hiding(always, *rates)
+
+    def begin_epoch(self, epoch: int, model: Any) -> None:
+        resume_patience(self._models[-1].validations_without_gain)
 
     def has_sharded_data(self, split: str) -> bool:
         return False
@@ -141,7 +176,7 @@ class MultimodalTranslationTask(TranslationTask):
             if model.inputs:
                 raise InputError(
                     f"{model.arch} needs more than the words, and fairseq-interactive passes on "
-                    "nothing else. Run fairseq-mmt prepare on the text, then fairseq-generate."
+                    "nothing else. Use fairseq-mmt export, then fairseq-mmt translate."
                 )
         return LanguagePairDataset(
             src_tokens,
