@@ -32,6 +32,14 @@ def show_input_errors_plainly() -> None:
     sys.excepthook = hook
 
 
+def hide_deprecations() -> None:
+    """Each of fairseq's commands opens with a screen of warnings that users can do nothing about."""
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"(hydra(\..*)?|sys)$")
+    warnings.filterwarnings("ignore", message=r"`torch\.(cuda\.amp|jit)\.\w+.* is deprecated")
+    warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true")
+    warnings.filterwarnings("ignore", message=r"\s*'config' is validated against ConfigStore")
+
+
 def _early_stopping() -> Any:
     """The function on which fairseq-train keeps its count, or None outside training."""
     modules = (sys.modules.get(name) for name in ("fairseq_cli.train", "__main__", "__mp_main__"))
@@ -59,7 +67,11 @@ UNSAFE_CHECKPOINT = (
 
 @contextmanager
 def quiet_import() -> Iterator[None]:
-    """Importing fairseq warns of its own deprecated calls and advertises tensorboardX."""
+    """Importing fairseq warns of its own deprecated calls and advertises tensorboardX.
+
+    It also turns on every library's debug messages, unless logging has a handler already.
+    """
+    logging.basicConfig()
     logging.disable(logging.INFO)
     try:
         with warnings.catch_warnings():

@@ -14,6 +14,7 @@ from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder, sentences_of_
 from fairseq_mmt.models.method import Sizes
 from fairseq_mmt.modules.attention import Projected
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
+from fairseq_mmt.modules.dropout import Dropout
 from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.products import Linear, linear
 
@@ -41,9 +42,9 @@ def _embedding(dictionary: Dictionary, size: int) -> nn.Embedding:
 class _EncoderLayers(nn.Module):
     def __init__(self, cfg: GruConfig, input_size: int) -> None:
         super().__init__()
-        self.dropout_in = nn.Dropout(cfg.encoder_dropout_in)
+        self.dropout_in = Dropout(cfg.encoder_dropout_in)
         self.gru = BidirectionalGru(input_size, cfg.encoder_hidden_size, cfg.encoder_layers)
-        self.dropout_out = nn.Dropout(cfg.encoder_dropout_out)
+        self.dropout_out = Dropout(cfg.encoder_dropout_out)
 
     def forward(self, embeddings: Tensor, mask: Tensor) -> Tensor:
         return self.dropout_out(self.gru(self.dropout_in(embeddings), mask))
@@ -54,10 +55,10 @@ class GruDecoder(FairseqIncrementalDecoder):
         super().__init__(words)
         embed_size, size = cfg.decoder_embed_dim, cfg.decoder_hidden_size
         self.embed_tokens = _embedding(words, embed_size)
-        self.dropout_in = nn.Dropout(cfg.decoder_dropout_in)
+        self.dropout_in = Dropout(cfg.decoder_dropout_in)
         self.recurrence = ConditionalGru(embed_size, 2 * cfg.encoder_hidden_size, size, picture)
         self.bottleneck = Linear(size, embed_size)
-        self.dropout_out = nn.Dropout(cfg.decoder_dropout_out)
+        self.dropout_out = Dropout(cfg.decoder_dropout_out)
         self.output_bias = nn.Parameter(torch.zeros(len(words)))
 
     def forward(

@@ -31,6 +31,13 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     return left @ right if bias is None else torch.addmm(bias, left, right)
 
 
+def column_sums(rows: Tensor) -> Tensor:
+    """``sum`` would first copy a bf16 table to fp32."""
+    if rows.is_cpu and rows.dtype == torch.bfloat16:
+        return product(rows.new_ones(1, len(rows)), rows)[0]
+    return rows.sum(dim=0)
+
+
 class _Affine(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -45,14 +52,17 @@ class _Affine(torch.autograd.Function):
         return (
             product(gradient, weight) if needed[0] else None,
             product(gradient.T, inputs) if needed[1] else None,
-            gradient.sum(dim=0) if needed[2] else None,
+            column_sums(gradient) if needed[2] else None,
         )
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     inputs = inputs.to(compute_dtype(weight))
-    if not inputs.is_cpu or inputs.dtype != torch.float32:
+    if not inputs.is_cpu:
         return nn.functional.linear(inputs, weight, bias)
+    if inputs.dtype != weight.dtype and not torch.is_grad_enabled():
+        return nn.functional.linear(inputs, weight, bias)  # autocast keeps the converted weight
+    weight, bias = weight.to(inputs.dtype), None if bias is None else bias.to(inputs.dtype)
     rows = _Affine.apply(inputs.reshape(-1, inputs.shape[-1]), weight, bias)
     return rows.view(*inputs.shape[:-1], len(weight))
 
@@ -127,5 +137,5 @@ class _AllSteps(torch.autograd.Function):
             to_right = product(gradients.mT, inputs).mT
         else:
             to_right = product(inputs.mT, gradients)
-        to_bias = gradients.sum(dim=-2, keepdim=True) if context.needs_input_grad[1] else None
+        to_bias = column_sums(gradients) if context.needs_input_grad[1] else None
         return to_right, to_bias, None

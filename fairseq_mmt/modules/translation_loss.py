@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from fairseq_mmt.modules.products import compute_dtype, product
+from fairseq_mmt.modules.products import column_sums, compute_dtype, product
 
 _LOGITS_AT_ONCE = 2**25
 
@@ -47,33 +47,48 @@ class _FusedLoss(torch.autograd.Function):
         exact = torch.promote_types(dtype, torch.float32)
         matrix, offsets = weight.to(dtype), None if bias is None else bias.to(dtype)
         block = max(1, _LOGITS_AT_ONCE // len(weight))
-        nll, flat_nll = features.new_zeros(2, dtype=exact)
+        nll, log_total = features.new_zeros(2, dtype=exact)
         to_features, to_weight, to_bias = [], [], []
         for rows, words in zip(features.to(dtype).split(block), target.split(block), strict=True):
             logits = product(rows, matrix.T, offsets)
             right = torch.arange(len(words)), words
-            right_logits, mean_logits = logits[right].to(exact), logits.mean(dim=1).to(exact)
-            top = logits.amax(dim=1).to(exact)
+            right_logits, top = logits[right].to(exact), logits.amax(dim=1).to(exact)
             probabilities = torch.softmax(logits, 1, out=logits)
             log_totals = top - probabilities.amax(dim=1).to(exact).log()
-            nll = nll + (log_totals - right_logits).sum()
-            flat_nll = flat_nll + (log_totals - mean_logits).sum()
+            nll, log_total = nll + (log_totals - right_logits).sum(), log_total + log_totals.sum()
             if needs_gradient:
-                gradient = probabilities.sub_(uniform / len(weight)) if uniform else probabilities
-                gradient[right] -= 1 - uniform
-                to_features.append(product(gradient, matrix))
-                _accumulate(to_weight, product(rows.T, gradient).T.to(weight.dtype))
-                _accumulate(to_bias, gradient.sum(dim=0).to(weight.dtype))
+                probabilities[right] -= 1 - uniform
+                to_features.append(product(probabilities, matrix))
+                _accumulate(to_weight, _weight_gradient(probabilities, rows).to(weight.dtype))
+                _accumulate(to_bias, column_sums(probabilities).to(weight.dtype))
+
+        # The smoothed part is linear in the logits, so it needs only the mean word.
+        mean_word, feature_sum = weight.mean(dim=0), features.sum(dim=0, dtype=exact)
+        mean_logits = (mean_word * feature_sum).sum()
+        if bias is not None:
+            mean_logits += len(target) * bias.mean()
         if needs_gradient:
-            context.save_for_backward(torch.cat(to_features), *to_weight, *to_bias)
+            share = uniform / len(weight)
+            context.save_for_backward(
+                torch.cat(to_features) - uniform * mean_word,
+                to_weight[0].sub_(share * feature_sum) if uniform else to_weight[0],
+                to_bias[0].sub_(share * len(target)),
+            )
         context.mark_non_differentiable(nll)
-        return (1 - uniform) * nll + uniform * flat_nll, nll
+        return (1 - uniform) * nll + uniform * (log_total - mean_logits), nll
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, scale: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         gradients = zip(context.saved_tensors, context.needs_input_grad, strict=False)
         return *(each * scale if needed else None for each, needed in gradients), None, None, None
+
+
+def _weight_gradient(gradient: Tensor, rows: Tensor) -> Tensor:
+    """In fp32 it is quicker to transpose the result than the table."""
+    if gradient.dtype == torch.float32:
+        return product(rows.T, gradient).T.contiguous()
+    return product(gradient.T, rows)
 
 
 def _accumulate(total: list[Tensor], term: Tensor) -> None:

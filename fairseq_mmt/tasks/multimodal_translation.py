@@ -13,6 +13,7 @@ from fairseq.tasks import FairseqTask, register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from omegaconf import II
 
+from fairseq_mmt._allocator import reuse_freed_memory
 from fairseq_mmt._compat import BATCH_SIZE_MULTIPLE, resume_patience
 from fairseq_mmt._errors import InputError
 from fairseq_mmt._files import fingerprint
@@ -72,6 +73,7 @@ class MultimodalTranslationTask(TranslationTask):
     @classmethod
     def setup_task(cls, cfg: MultimodalTranslationConfig, **kwargs: Any) -> Any:
         _checks.check_flags(cfg)
+        reuse_freed_memory()
         path = Path(cfg.data)
         if is_databin(path):
             _checks.adopt_languages(cfg, DataBin.open(path))

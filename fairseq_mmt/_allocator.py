@@ -1,0 +1,17 @@
+"""Keeps freed memory for the next batch."""
+
+import ctypes
+import platform
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
+_KEPT_BYTES = 2**30
+
+
+def reuse_freed_memory() -> None:
+    """glibc returns each large tensor to the system, which clears its pages again on next use.
+
+    On a CPU that takes a fifth of an update.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        for setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(setting, _KEPT_BYTES)
