@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from fairseq_mmt import InputError, __version__
+from fairseq_mmt._allocator import reuse_freed_memory
 
 _SUBCOMMANDS = (
     "demo",
@@ -17,6 +18,8 @@ _SUBCOMMANDS = (
     "extract",
     "import-features",
     "cca",
+    "run",
+    "average",
 )
 
 
@@ -39,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    reuse_freed_memory()
     try:
         args.run(args)
         sys.stdout.flush()

@@ -9,15 +9,13 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.models import FairseqEncoderDecoderModel
 from torch import Tensor
 
+from fairseq_mmt._checkpoints import CHECKPOINT_VERSION, PATIENCE_KEY
 from fairseq_mmt._compat import patience_used
 from fairseq_mmt._errors import InputError
 from fairseq_mmt.corpus.databin import check_version
 from fairseq_mmt.data.inputs import Input
 from fairseq_mmt.models.method import Method
 
-CHECKPOINT_VERSION = 1
-# torch's key for what ``get_extra_state`` returns.
-RECORD_KEY = "_extra_state"
 
 
 @dataclass
@@ -82,7 +80,7 @@ class MultimodalModel(FairseqEncoderDecoderModel):
         return {
             "format_version": CHECKPOINT_VERSION,
             "arch": self.arch,
-            "validations_without_gain": patience_used(),
+            PATIENCE_KEY: patience_used(),
             **self.made_with,
         }
 
@@ -92,7 +90,7 @@ class MultimodalModel(FairseqEncoderDecoderModel):
             raise InputError(
                 f"the checkpoint is of {state['arch']}, not of {self.arch}. Use another --save-dir."
             )
-        self.validations_without_gain = state["validations_without_gain"]
+        self.validations_without_gain = state[PATIENCE_KEY]
         for name, now in self.made_with.items():
             if state.get(name) != now:
                 raise InputError(

@@ -1,0 +1,1 @@
+"""Named systems and recipes, run through the ordinary fairseq commands."""

@@ -1,0 +1,46 @@
+"""Runs a command of this environment as a user would, after printing it."""
+
+import os
+import shlex
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Sequence
+from pathlib import Path
+
+import fairseq_mmt
+from fairseq_mmt._errors import InputError
+
+
+def user_dir() -> str:
+    """The plugin's folder, by its short name when that is the same one."""
+    package = Path(fairseq_mmt.__file__).parent
+    return package.name if Path(package.name).resolve() == package.resolve() else str(package)
+
+
+def run_command(words: Sequence[object], log: Path, shown: str | None = None) -> None:
+    """Appends all output to ``log``, and passes on the lines that hold ``shown``."""
+    name, *arguments = map(str, words)
+    print(f"$ {shlex.join([name, *arguments])}", flush=True)
+    program = Path(sysconfig.get_path("scripts"), name)
+    log.parent.mkdir(parents=True, exist_ok=True)
+    last = ""
+    with (
+        log.open("a", encoding="utf-8", buffering=1) as stream,
+        subprocess.Popen(
+            [program if program.exists() else name, *arguments],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            env={**os.environ, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"},
+        ) as process,
+    ):
+        for line in process.stdout or ():
+            stream.write(line)
+            last = line.strip() or last
+            if shown is not None and shown in line and not line.startswith("error: "):
+                print(line.rpartition(shown)[2] if shown else line, end="", file=sys.stderr)
+    if process.returncode:
+        reason = last.removeprefix("error: ")[:1000] if process.returncode > 0 else "It was killed."
+        raise InputError(f"{name} failed: {reason} (The whole output is in {log}.)")

@@ -1,0 +1,63 @@
+"""How a system is trained and decoded. docs/multi30k.md says how these were chosen."""
+
+from typing import NamedTuple
+
+from fairseq_mmt._errors import InputError
+
+
+class Recipe(NamedTuple):
+    backbone: str
+    batch_size: int  # in sentences, over all GPUs together
+    epochs: int
+    flags: str
+    decoding: str = "--beam 6"
+    # The learning rate rises for this share of the updates, and then falls in a line to zero.
+    # None leaves the schedule to the flags.
+    warmup: float | None = 0.05
+    # How many of the last epochs are averaged. With 0, the validation metric picks one.
+    averaged: int = 1
+
+
+RECIPES = {
+    "paper": Recipe(
+        "mmt_gru",
+        batch_size=64,
+        epochs=100,
+        flags="--lr 4e-4 --lr-scheduler reduce_lr_on_plateau --lr-shrink 0.5 --lr-patience 2 "
+        "--weight-decay 1e-5 --clip-norm 1 --patience 10",
+        warmup=None,
+        averaged=0,
+    ),
+    "fast": Recipe(
+        "mmt_gru",
+        batch_size=64,
+        epochs=8,
+        flags="--lr 2e-3 --clip-norm 1 --label-smoothing 0.1 --encoder-dropout-in 0.3 "
+        "--encoder-dropout-out 0.3 --decoder-dropout-in 0.1 --decoder-dropout-out 0.4 "
+        "--autocast auto",
+        decoding="--beam 6 --unkpen 2",
+    ),
+    "tiny": Recipe(
+        "mmt_transformer",
+        batch_size=192,
+        epochs=60,
+        flags="--lr 5e-3 --adam-betas (0.9,0.98) --clip-norm 1 --label-smoothing 0.1 "
+        "--autocast auto",
+        decoding="--beam 5",
+        averaged=5,
+    ),
+    "demo": Recipe(
+        "mmt_gru",
+        batch_size=32,
+        epochs=10,
+        flags="--lr 1e-2 --clip-norm 1 --encoder-embed-dim 32 --encoder-hidden-size 48 "
+        "--encoder-layers 1 --decoder-embed-dim 32 --decoder-hidden-size 64 "
+        "--encoder-dropout-in 0 --encoder-dropout-out 0 --decoder-dropout-out 0",
+    ),
+}
+
+
+def find_recipe(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise InputError(f'"{name}" is no recipe. Choose from {", ".join(RECIPES)}.')
+    return RECIPES[name]

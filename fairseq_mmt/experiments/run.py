@@ -1,0 +1,161 @@
+"""Trains one system and translates with it. Run again, it goes on where it stopped."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt._files import fingerprint, read_lines, write_lines
+from fairseq_mmt.corpus.cca import CcaKind
+from fairseq_mmt.corpus.databin import FOLDER, DataBin
+from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.links import HUMAN, LinkSet
+from fairseq_mmt.evaluation.outputs import read_output
+from fairseq_mmt.experiments.commands import run_command, user_dir
+from fairseq_mmt.experiments.recipes import Recipe
+from fairseq_mmt.experiments.stamps import claimed, read_stamp, update_stamp
+from fairseq_mmt.experiments.systems import System
+
+MODEL = "model.pt"
+# What ``--log-format simple`` writes at the end of an epoch.
+_EPOCH_LOG = re.compile(r"\| train \| epoch (\d+) .*\| train_wall ([\d.]+)")
+
+
+@dataclass(frozen=True)
+class Run:
+    databin: DataBin
+    system: System
+    recipe: Recipe
+    folder: Path
+    seed: int = 1
+    link_set: str = HUMAN
+    select_by: str = "bleu"
+    gpus: int = 1
+    extra_flags: Sequence[str] = ()
+
+    def complete(self, splits: Sequence[str]) -> None:
+        """Leaves ``model.pt``, and for each split a text file of translations."""
+        for split in splits:
+            self.databin.split_entry(split)
+        flags = self._training_flags()
+        with claimed(self.folder, {"the data": self._data_identity(), **_by_name(flags)}):
+            if (self.folder / MODEL).exists():
+                print(f"{self.folder} is trained already")
+            else:
+                self._train(flags)
+            for split in splits:
+                self._generate(split)
+
+    def output(self, split: str) -> Path:
+        return self.folder / f"{split}.{self.databin.target_lang}"
+
+    def minutes(self) -> float:
+        """The time of the updates, with each epoch counted once."""
+        found = map(_EPOCH_LOG.search, read_lines(self.folder / "train.log"))
+        return sum({match[1]: float(match[2]) for match in found if match}.values()) / 60
+
+    def _plugin_flags(self) -> list[object]:
+        return [self.databin.path, "--user-dir", user_dir(), "--task", "multimodal_translation"]
+
+    def _training_flags(self) -> list[str]:
+        recipe = self.recipe
+        given = _by_name(self.extra_flags)
+        try:
+            epochs = int(given.get("--max-epoch", recipe.epochs))
+            batch_size = int(given.get("--batch-size", recipe.batch_size))
+        except ValueError:
+            raise InputError("--max-epoch and --batch-size must be whole numbers.") from None
+        flags = [
+            f"--arch {recipe.backbone}{self.system.suffix} {self.system.flags}",
+            f"--criterion grounded_cross_entropy --optimizer torch_adam {recipe.flags}",
+            f"--max-epoch {epochs} --batch-size {batch_size} --seed {self.seed}",
+        ]
+        if self.link_set != HUMAN:
+            flags.append(f"--link-set {self.link_set}")
+        if recipe.warmup is not None:
+            updates = epochs * -(-self.databin.split_entry("train")["sentences"] // batch_size)
+            flags.append(f"--lr-scheduler polynomial_decay --total-num-update {updates}")
+            flags.append(f"--warmup-updates {int(recipe.warmup * updates)}")
+        if not recipe.averaged:
+            flags.append(f"--eval-{self.select_by} --best-checkpoint-metric {self.select_by}")
+            flags.append("""--maximize-best-checkpoint-metric --eval-bleu-args '{"beam":6}'""")
+        chosen = _by_name([*shlex.split(" ".join(flags)), *self.extra_flags])
+        return [word for pair in chosen.items() for word in pair if word]
+
+    def _data_identity(self) -> str:
+        """Of what training reads, so that features added for another system change nothing."""
+        databin, links = self.databin, LinkSet(self.databin, self.link_set)
+        prefixes = ("dict.", "train.", "valid.", f"{FOLDER}/train/", f"{FOLDER}/valid/")
+        files = {n: f for n, f in databin.manifest["files"].items() if n.startswith(prefixes)}
+        parts: list[Any] = [files, links.split("train").fingerprint]
+        for need in self.system.needs:
+            key = FeatureKind(need, self.link_set).key
+            entry = databin.derived(CcaKind("pool5", self.link_set).key if need == "cca" else key)
+            parts.append(entry and (entry.get("fingerprint") or entry["splits"].get("train")))
+        return fingerprint(parts)
+
+    def _train(self, flags: list[str]) -> None:
+        checkpoints = self.folder / "checkpoints"
+        if (checkpoints / "checkpoint_last.pt").exists():
+            print(f"{self.folder} resumes from its last checkpoint")
+        at = flags.index("--batch-size") + 1
+        if int(flags[at]) % self.gpus:
+            raise InputError(f"a batch of {flags[at]} cannot be split evenly over {self.gpus} GPUs.")
+        flags = [*flags[:at], str(int(flags[at]) // self.gpus), *flags[at + 1 :]]
+        flags += ["--distributed-world-size", str(self.gpus)]
+        if self.gpus > 1:
+            flags.append("--load-checkpoint-on-all-dp-ranks")
+        averaged = self.recipe.averaged
+        flags += ["--keep-last-epochs", str(averaged)] if averaged > 1 else ["--no-epoch-checkpoints"]
+        flags += ["--num-workers", "0", "--log-format", "simple", "--save-dir", str(checkpoints)]
+        log = self.folder / "train.log"
+        if not (read_stamp(self.folder) or {}).get("trained"):
+            run_command(["fairseq-train", *self._plugin_flags(), *flags], log, " | valid | ")
+            # Or a run that patience has ended would train one more epoch.
+            update_stamp(self.folder, trained=True)
+        chosen: list[object] = [checkpoints / f"checkpoint_{'last' if averaged else 'best'}.pt"]
+        if averaged > 1:
+            epochs = int(_by_name(flags)["--max-epoch"])
+            chosen = [checkpoints, "--last", min(averaged, epochs)]
+        run_command(["fairseq-mmt", "average", *chosen, "--output", self.folder / MODEL], log)
+
+    def _generate(self, split: str) -> None:
+        flags = ["--gen-subset", split, "--batch-size", "128", *shlex.split(self.recipe.decoding)]
+        if self.databin.subwords:
+            flags += ["--post-process", self.databin.subwords]
+        if hidden := _by_name(self.extra_flags).get("--hide-words"):
+            flags += ["--hide-words", hidden]
+        made_from = fingerprint(flags, self._split_identity(split))
+        done = (read_stamp(self.folder) or {}).get("outputs", {})
+        if done.get(split) == made_from and self.output(split).exists():
+            return
+        log = self.folder / f"generate-{split}.txt"
+        log.unlink(missing_ok=True)
+        model = ["--path", self.folder / MODEL, "--num-workers", "0"]
+        run_command(["fairseq-generate", *self._plugin_flags(), *model, *flags], log)
+        count = self.databin.split_entry(split)["sentences"]
+        write_lines(self.output(split), read_output(log, count, split).lines)
+        update_stamp(self.folder, outputs=done | {split: made_from}, decoding=self.recipe.decoding)
+
+    def _split_identity(self, split: str) -> list[Any]:
+        links = LinkSet(self.databin, self.link_set).split(split)
+        keys = (FeatureKind(need, self.link_set).key for need in self.system.needs)
+        features = [(self.databin.derived(key) or {}).get("splits", {}).get(split) for key in keys]
+        return [links.fingerprint, links.text.fingerprint_of("source.txt"), features]
+
+
+def _by_name(words: Sequence[str]) -> dict[str, str]:
+    """Each flag with its value, or with the empty string. A later one replaces an earlier."""
+    flags: dict[str, str] = {}
+    name = None
+    for word in words:
+        if word.startswith("--"):
+            name, _, flags[word.partition("=")[0]] = word.partition("=")
+        elif name is None or flags[name]:
+            raise InputError(f'"{word}" follows no flag. Give flags of fairseq-train, like --lr 1e-3.')
+        else:
+            flags[name] = word
+    return flags
