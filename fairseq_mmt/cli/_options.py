@@ -2,6 +2,9 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
+
+from fairseq_mmt._tables import FORMATS
 
 
 def positive(text: str) -> int:
@@ -40,3 +43,34 @@ def add_device(parser: argparse.ArgumentParser) -> None:
         default="off",
         help="compute in bf16; auto does so where the hardware has it (default: %(default)s)",
     )
+
+
+def add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=[*FORMATS, "json"], default="text")
+    parser.add_argument(
+        "--json", dest="format", action="store_const", const="json", help="--format json"
+    )
+
+
+def add_subset(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--subset", type=Path, metavar="FILE", help="only these lines of the test set, from 1"
+    )
+
+
+def add_metrics(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("metrics beside BLEU, chrF and TER")
+    group.add_argument("--meteor", action="store_true", help="from METEOR_JAR or install-meteor")
+    group.add_argument("--meteor-jar", type=Path, metavar="JAR")
+    group.add_argument("--meteor-norm", action="store_true", help="pass -norm to Meteor")
+    group.add_argument("--lta", type=Path, metavar="FILE", help="a list of ambiguous words")
+    group.add_argument(
+        "--lta-form", choices=["paper", "wmt18"], help="(default: the one that goes with the list)"
+    )
+
+
+def metric_choice(args: argparse.Namespace, tokenize: str = "none") -> Any:
+    from fairseq_mmt.evaluation.scoring import MetricChoice
+
+    meteor = args.meteor, args.meteor_jar, args.meteor_norm
+    return MetricChoice(tokenize, *meteor, args.lta, args.lta_form)

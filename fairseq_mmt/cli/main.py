@@ -20,6 +20,10 @@ _SUBCOMMANDS = (
     "cca",
     "run",
     "average",
+    "score",
+    "install-meteor",
+    "probe",
+    "report",
 )
 
 

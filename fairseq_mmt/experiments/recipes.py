@@ -1,5 +1,6 @@
 """How a system is trained and decoded. docs/multi30k.md says how these were chosen."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from fairseq_mmt._errors import InputError
@@ -10,7 +11,7 @@ class Recipe(NamedTuple):
     batch_size: int  # in sentences, over all GPUs together
     epochs: int
     flags: str
-    decoding: str = "--beam 6"
+    search: Mapping[str, float]
     # The learning rate rises for this share of the updates, and then falls in a line to zero.
     # None leaves the schedule to the flags.
     warmup: float | None = 0.05
@@ -25,6 +26,7 @@ RECIPES = {
         epochs=100,
         flags="--lr 4e-4 --lr-scheduler reduce_lr_on_plateau --lr-shrink 0.5 --lr-patience 2 "
         "--weight-decay 1e-5 --clip-norm 1 --patience 10",
+        search={"beam": 6},
         warmup=None,
         averaged=0,
     ),
@@ -35,7 +37,7 @@ RECIPES = {
         flags="--lr 2e-3 --clip-norm 1 --label-smoothing 0.1 --encoder-dropout-in 0.3 "
         "--encoder-dropout-out 0.3 --decoder-dropout-in 0.1 --decoder-dropout-out 0.4 "
         "--autocast auto",
-        decoding="--beam 6 --unkpen 2",
+        search={"beam": 6, "unkpen": 2},
     ),
     "tiny": Recipe(
         "mmt_transformer",
@@ -43,7 +45,7 @@ RECIPES = {
         epochs=60,
         flags="--lr 5e-3 --adam-betas (0.9,0.98) --clip-norm 1 --label-smoothing 0.1 "
         "--autocast auto",
-        decoding="--beam 5",
+        search={"beam": 5},
         averaged=5,
     ),
     "demo": Recipe(
@@ -53,6 +55,7 @@ RECIPES = {
         flags="--lr 1e-2 --clip-norm 1 --encoder-embed-dim 32 --encoder-hidden-size 48 "
         "--encoder-layers 1 --decoder-embed-dim 32 --decoder-hidden-size 64 "
         "--encoder-dropout-in 0 --encoder-dropout-out 0 --decoder-dropout-out 0",
+        search={"beam": 6},
     ),
 }
 

@@ -18,8 +18,8 @@ from fairseq_mmt.experiments.commands import run_command, user_dir
 from fairseq_mmt.experiments.recipes import Recipe
 from fairseq_mmt.experiments.stamps import claimed, read_stamp, update_stamp
 from fairseq_mmt.experiments.systems import System
+from fairseq_mmt.experiments.trained import MODEL
 
-MODEL = "model.pt"
 # What ``--log-format simple`` writes at the end of an epoch.
 _EPOCH_LOG = re.compile(r"\| train \| epoch (\d+) .*\| train_wall ([\d.]+)")
 
@@ -123,7 +123,9 @@ class Run:
         run_command(["fairseq-mmt", "average", *chosen, "--output", self.folder / MODEL], log)
 
     def _generate(self, split: str) -> None:
-        flags = ["--gen-subset", split, "--batch-size", "128", *shlex.split(self.recipe.decoding)]
+        flags = ["--gen-subset", split, "--batch-size", "128"]
+        for name, value in self.recipe.search.items():
+            flags += [f"--{name}", str(value)]
         if self.databin.subwords:
             flags += ["--post-process", self.databin.subwords]
         if hidden := _by_name(self.extra_flags).get("--hide-words"):
@@ -138,7 +140,7 @@ class Run:
         run_command(["fairseq-generate", *self._plugin_flags(), *model, *flags], log)
         count = self.databin.split_entry(split)["sentences"]
         write_lines(self.output(split), read_output(log, count, split).lines)
-        update_stamp(self.folder, outputs=done | {split: made_from}, decoding=self.recipe.decoding)
+        update_stamp(self.folder, outputs=done | {split: made_from}, search=self.recipe.search)
 
     def _split_identity(self, split: str) -> list[Any]:
         links = LinkSet(self.databin, self.link_set).split(split)

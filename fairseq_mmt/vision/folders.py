@@ -25,10 +25,10 @@ class PhotoFolders:
         self._found: dict[str, Path | None] = {}
 
     @classmethod
-    def of(cls, databin: DataBin, given: Sequence[Path]) -> "PhotoFolders":
+    def of(cls, databin: DataBin, given: Sequence[Path], required: bool = True) -> "PhotoFolders":
         """The given folders, or else those that ``prepare`` was given."""
         folders = given or [Path(folder) for folder in databin.manifest["image_folders"]]
-        if not folders:
+        if required and not folders:
             raise InputError("the photographs are needed. Name their folder with --images.")
         return cls(folders)
 

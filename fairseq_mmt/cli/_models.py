@@ -1,0 +1,63 @@
+"""Flags and loading for the subcommands that run a trained model."""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fairseq_mmt._compat import quiet_import
+from fairseq_mmt._errors import InputError
+from fairseq_mmt.cli._options import add_subset, positive
+
+_SEARCH = ("beam", "lenpen", "unkpen")
+
+
+def add_search(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("search (default: the run's own, or else 6, 1 and 0)")
+    group.add_argument("--beam", type=positive)
+    group.add_argument("--lenpen", type=float)
+    group.add_argument("--unkpen", type=float)
+    parser.add_argument("--user-dir", type=Path, metavar="DIR", help="a package with your method")
+
+
+def search_flags(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in _SEARCH if (value := getattr(args, name)) is not None}
+
+
+def add_subject(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--split", default="test", help="(default: test, or commute for pairs)")
+    parser.add_argument("--link-set", metavar="NAME", help="(default: the checkpoint's)")
+    parser.add_argument("--seed", type=positive, default=1, help="of the shuffles")
+    parser.add_argument("--shuffles", type=positive, default=5, help="(default: %(default)s)")
+    parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+    add_subset(parser)
+    add_search(parser)
+
+
+def load_plugin(user_dir: Path | None) -> None:
+    if user_dir and not (user_dir / "__init__.py").is_file():
+        raise InputError(f"--user-dir must be a folder with an __init__.py, but is {user_dir}.")
+    with quiet_import():
+        from fairseq.utils import import_user_module
+
+        import fairseq_mmt.tasks  # noqa: F401
+
+        if user_dir and user_dir.name != "fairseq_mmt":
+            import_user_module(argparse.Namespace(user_dir=str(user_dir)))
+
+
+def search(args: argparse.Namespace, own: Mapping[str, Any]) -> Any:
+    from fairseq_mmt.tasks.loading import Search
+
+    return Search(**{**own, **search_flags(args)})
+
+
+def subject(args: argparse.Namespace, run: Path) -> Any:
+    from fairseq_mmt.experiments.trained import find_trained
+
+    checkpoint, own = find_trained(run)
+    load_plugin(args.user_dir)
+    from fairseq_mmt.evaluation.probes.subject import Subject
+
+    chosen = search(args, own)
+    return Subject(checkpoint, args.data, args.split, chosen, args.link_set, args.subset, args.cpu)

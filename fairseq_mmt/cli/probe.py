@@ -1,0 +1,39 @@
+"""Find out what a trained model does with the picture."""
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from fairseq_mmt.cli import _models, _options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("probe", choices=["wrong-picture", "masked", "grounding", "contrastive"])
+    _options.add_databin(parser)
+    parser.add_argument("model", type=Path, metavar="RUN", help="a checkpoint or a run's folder")
+    _models.add_subject(parser)
+    parser.set_defaults(split=None)
+    group = parser.add_argument_group("masked")
+    group.add_argument(
+        "--hide-words", default="heads", help="colours, heads or after-K (default: %(default)s)"
+    )
+    group.add_argument("--one-at-a-time", action="store_true", help="translate once for each word")
+    _options.add_format(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    args.split = args.split or ("commute" if args.probe == "contrastive" else "test")
+    subject = _models.subject(args, args.model)
+    from fairseq_mmt.evaluation.probes import contrastive, grounding, masked, wrong_picture
+
+    probes: dict[str, Any] = {
+        "wrong-picture": lambda: wrong_picture.wrong_picture(subject, args.shuffles, args.seed),
+        "masked": lambda: masked.masked(subject, args.hide_words, args.one_at_a_time, args.seed),
+        "grounding": lambda: grounding.grounding(subject),
+        "contrastive": lambda: contrastive.contrastive(subject),
+    }
+    found = probes[args.probe]()
+    as_json = args.format == "json"
+    print(json.dumps(asdict(found), indent=1) if as_json else found.table().render(args.format))

@@ -1,0 +1,40 @@
+"""Write one HTML file that compares runs: scores, probes and a browser of sentences."""
+
+import argparse
+from pathlib import Path
+
+from fairseq_mmt.cli import _models, _options, _systems
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _options.add_databin(parser)
+    _systems.add_systems(parser, "RUN", "a checkpoint or a run's folder")
+    parser.add_argument("--baseline", metavar="NAME_OR_RUN", help="(default: the first)")
+    parser.add_argument("--output", type=Path, required=True, metavar="HTML")
+    _options.add_images(parser, "where the photographs are, if not where prepare saw them")
+    _models.add_subject(parser)
+    _options.add_metrics(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.evaluation.test_set import TestSet
+    from fairseq_mmt.vision.folders import PhotoFolders
+
+    systems = _systems.named_systems(args.paths, args.system)
+    if args.baseline:
+        first = _systems.find_baseline(systems, args.baseline)
+        systems = {first: systems[first], **systems}
+    databin, choice = DataBin.open(args.data), _options.metric_choice(args)
+    folders = PhotoFolders.of(databin, args.images, required=False)
+    choice.build(TestSet.of_split(databin, args.split), [])  # fails now, not after the probes
+    _models.load_plugin(args.user_dir)
+    from fairseq_mmt.evaluation.report.findings import examine
+    from fairseq_mmt.evaluation.report.page import probe_table, write_report
+
+    findings = {
+        name: [examine(_models.subject(args, run), args.shuffles, args.seed) for run in runs]
+        for name, runs in systems.items()
+    }
+    scores = write_report(args.output, databin, args.split, findings, choice, folders, args.subset)
+    print(scores.table().render(), probe_table(findings).render(), f"wrote {args.output}", sep="\n\n")

@@ -1,0 +1,76 @@
+"""Score translations: BLEU, chrF, TER, Meteor and LTA, with signatures and significance."""
+
+import argparse
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from fairseq_mmt._errors import InputError, check_line_counts
+from fairseq_mmt.cli import _options, _systems
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _systems.add_systems(parser, "HYP", "a plain file, or a log of fairseq-generate")
+    group = parser.add_argument_group("references: --lang and --ref, or --data")
+    group.add_argument("--lang", type=str.lower, help="the target language, like de")
+    group.add_argument("--ref", type=Path, action="append", help="may be repeated")
+    group.add_argument("--lines", type=Path, metavar="FILE", help="the references' line numbers")
+    group.add_argument("--data", type=Path, metavar="DATA_BIN")
+    group.add_argument("--split", default="test", help="of --data (default: %(default)s)")
+    group.add_argument(
+        "--compare-ref", type=Path, action="append", metavar="REF", help="a second set, side by side"
+    )
+    _options.add_subset(parser)
+    parser.add_argument(
+        "--normalize", action="store_true", help="lower-case and tokenise raw files as Multi30K was"
+    )
+    parser.add_argument(
+        "--tokenize", choices=["none", "13a", "intl", "char", "zh"], default="none", help="for BLEU"
+    )
+    _options.add_metrics(parser)
+    group = parser.add_argument_group("significance")
+    group.add_argument("--confidence", action="store_true", help="add 95%% intervals")
+    group.add_argument("--baseline", metavar="NAME_OR_HYP", help="test the others against it")
+    group.add_argument("--resamples", type=_options.positive, default=1000)
+    group.add_argument("--seed", type=_options.positive, default=1)
+    parser.add_argument(
+        "--examples", type=int, default=0, metavar="N", help="show N sentences where systems differ"
+    )
+    _options.add_format(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.evaluation import scoring
+    from fairseq_mmt.evaluation.scores import Scores
+    from fairseq_mmt.evaluation.test_set import TestSet
+
+    if bool(args.data) == bool(args.ref) or (args.ref and not args.lang):
+        raise InputError("give either --lang and --ref, or --data.")
+    files = _systems.named_systems(args.paths, args.system)
+    baseline = args.baseline and _systems.find_baseline(files, args.baseline)
+    if args.data:
+        sets = [TestSet.of_split(DataBin.open(args.data), args.split)]
+    else:
+        sets = [TestSet.of_files(args.ref, args.lang, args.lines)]
+    if args.compare_ref:
+        other = TestSet.of_files(args.compare_ref, sets[0].lang)
+        check_line_counts(other.name, len(other), sets[0].name, len(sets[0]))
+        sets.append(replace(sets[0], name=other.name, references=other.references))
+    if args.normalize:
+        sets = [scoring.with_normalized_references(each) for each in sets]
+    scoring.check_references(sets, args.tokenize)
+    positions = sets[0].positions(args.subset)
+    systems = scoring.keeping(scoring.read_systems(files, sets[0], args.normalize), positions)
+    metrics = _options.metric_choice(args, args.tokenize).build(sets[0], positions)
+    resamples = args.resamples if args.confidence or baseline else 0
+    scores, *others = (
+        Scores(systems, each.keeping(positions), metrics, baseline, resamples, args.seed)
+        for each in sets
+    )
+    if args.format == "json":
+        print(json.dumps(scores.records(*others), indent=1))
+        return
+    print((scores.comparison(others[0]) if others else scores.table()).render(args.format))
+    if args.examples > 0 and args.format == "text":
+        print(scoring.differences(systems, sets[0].keeping(positions), args.examples))

@@ -1,0 +1,19 @@
+"""Lower-cased lemmas, through simplemma."""
+
+from collections.abc import Callable
+from functools import cache
+
+from fairseq_mmt._errors import warn
+from fairseq_mmt._tokenizer import unescape
+
+
+@cache
+def lemmatizer(lang: str) -> Callable[[str], str]:
+    import simplemma
+
+    try:
+        simplemma.lemmatize("a", lang)
+    except ValueError:
+        warn(f'there are no lemmas for the language "{lang}", so words are compared as written')
+        return str.lower
+    return cache(lambda word: simplemma.lemmatize(unescape(word), lang).lower())

@@ -1,0 +1,1 @@
+"""Experiments on a trained model that show what it does with the picture."""

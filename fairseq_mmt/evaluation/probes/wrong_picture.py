@@ -1,0 +1,92 @@
+"""Gives each sentence another's picture, regions and labels (Elliott 2018)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import wilcoxon
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt._tables import Table, p_value
+from fairseq_mmt.data.examples import Example
+from fairseq_mmt.evaluation.metrics import Bleu
+from fairseq_mmt.evaluation.probes.subject import Subject
+
+SIGNIFICANCE = 0.01
+
+
+@dataclass(frozen=True)
+class WrongPicture:
+    sentences: int
+    shuffles: int
+    log_probability_drop: float  # nats per sentence
+    p: float
+    bleu: float
+    bleu_drop: float
+    bleu_drop_deviation: float  # over shuffles
+    verdict: str
+
+    def table(self) -> Table:
+        rows = [
+            ["sentences", f"{self.sentences:,}"],
+            ["drop in log-probability per sentence", f"{self.log_probability_drop:.4f}"],
+            ["Wilcoxon test, one-sided", p_value(self.p)],
+            ["BLEU with the right picture", f"{self.bleu:.2f}"],
+            ["drop in BLEU", f"{self.bleu_drop:.2f} ± {self.bleu_drop_deviation:.2f}"],
+        ]
+        return Table(["wrong picture", f"{self.shuffles} shuffles"], rows, [self.verdict])
+
+
+def shuffled(subject: Subject, examples: Sequence[Example], seed: Sequence[int]) -> list[Example]:
+    """No sentence keeps its picture, even where several sentences describe one."""
+    by_picture: dict[str, list[int]] = {}
+    for sentence in dict.fromkeys(example.sentence for example in examples):
+        by_picture.setdefault(subject.links.text.images[sentence], []).append(sentence)
+    if len(by_picture) < 2:
+        raise InputError(
+            f"{subject.test_set.name} has fewer than two pictures to exchange. Choose a split "
+            "with pictures, and for a model that reads pixels, one with features."
+        )
+    chance = np.random.default_rng(seed)
+    groups = list(by_picture.values())
+    ring = [groups[at] for at in chance.permutation(len(groups))]
+    donors = {
+        sentence: int(chance.choice(ring[at - 1]))
+        for at, group in enumerate(ring)
+        for sentence in group
+    }
+    return [each.with_picture_of(donors[each.sentence], subject.links) for each in examples]
+
+
+def wrong_picture(subject: Subject, shuffles: int, seed: int) -> WrongPicture:
+    examples = subject.with_pictures()
+    changed = [shuffled(subject, examples, (seed, number)) for number in range(shuffles)]
+    right = subject.log_probabilities(examples)[0]
+    # Shuffles of one sentence are not independent, so they are averaged and tested once.
+    drops = np.mean([right - subject.log_probabilities(each)[0] for each in changed], axis=0)
+    p = float(wilcoxon(drops, alternative="greater").pvalue) if drops.any() else 1.0
+
+    metric, references = Bleu(), [subject.references(examples)]
+    bleu, *wrong = (
+        metric.score(metric.statistics(subject.translate(each), references).sum(axis=0))
+        for each in (examples, *changed)
+    )
+    bleu_drops = bleu - np.array(wrong)
+    return WrongPicture(
+        len(examples),
+        shuffles,
+        float(drops.mean()),
+        p,
+        bleu,
+        float(bleu_drops.mean()),
+        float(bleu_drops.std(ddof=min(1, shuffles - 1))),
+        verdict(subject.reads, p < SIGNIFICANCE and drops.mean() > 0),
+    )
+
+
+def verdict(reads: str | None, drops: bool) -> str:
+    if not drops:
+        return "no evidence that this model uses the picture"
+    if reads == "labels":
+        return "uses the labels, which may follow from the words: compare with both controls"
+    return "uses the picture"

@@ -1,0 +1,1 @@
+"""One HTML file with the scores, the probes and a browser of sentences."""

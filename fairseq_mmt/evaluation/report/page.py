@@ -1,0 +1,129 @@
+"""Gathers what report.js draws."""
+
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from fairseq_mmt._files import write_text
+from fairseq_mmt._pages import html_page, picture_url
+from fairseq_mmt._tables import Table, p_value
+from fairseq_mmt._tokenizer import unescape
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.links import LinkSet
+from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.evaluation.lta import Lta
+from fairseq_mmt.evaluation.scores import Scores
+from fairseq_mmt.evaluation.scoring import MetricChoice
+from fairseq_mmt.evaluation.significance import RESAMPLES
+from fairseq_mmt.evaluation.test_set import TestSet
+from fairseq_mmt.vision.folders import PhotoFolders
+from fairseq_mmt.vision.photos import load_photo
+
+MAX_BROWSED = 5000
+_PHOTO_SIDE = 400
+# What ``examine`` found in each run of each system. The first system is the baseline.
+Findings = Mapping[str, Sequence[Mapping[str, Any]]]
+
+
+def write_report(
+    path: Path,
+    databin: DataBin,
+    split: str,
+    findings: Findings,
+    choice: MetricChoice,
+    folders: PhotoFolders,
+    subset: Path | None = None,
+) -> Scores:
+    whole = TestSet.of_split(databin, split)
+    positions = whole.positions(subset)
+    test_set, metrics = whole.keeping(positions), choice.build(whole, positions)
+    systems = {name: [run["outputs"] for run in runs] for name, runs in findings.items()}
+    scores = Scores(systems, test_set, metrics, next(iter(findings)), RESAMPLES)
+    listed = next((metric.listed for metric in metrics if isinstance(metric, Lta)), None)
+    firsts = [runs[0] for runs in findings.values()]
+    # The boxes are those of a model that rates them, so that its weights can be drawn.
+    link_set = next((run for run in firsts if "weights" in run), firsts[0])["link_set"]
+    links = LinkSet(databin, link_set).split(split)
+    sentences = []
+    for at, index in enumerate(tqdm(positions[:MAX_BROWSED], "pictures", leave=False, disable=None)):
+        outputs = [run["outputs"][at].split() for run in firsts]
+        weights = [run.get("weights") if run["link_set"] == link_set else None for run in firsts]
+        record = {
+            "line": test_set.lines[at],
+            "reference": unescape(test_set.references[0][at]),
+            "outputs": [_marked(words, outputs[0]) for words in outputs],
+            "differs": any(words != outputs[0] for words in outputs),
+            "ambiguous": [unescape(item.source) for item in listed.items[at]] if listed else [],
+            "weights": [each and each[at] for each in weights],
+        }
+        sentences.append(record | _picture(links.sentence(index), folders))
+    title = f"{databin.source_lang} to {databin.target_lang}, {split}"
+    data = {
+        "title": title,
+        "systems": list(findings),
+        "scores": scores.table()._asdict(),
+        "probes": probe_table(findings)._asdict(),
+        "sentences": sentences,
+        "sentence_count": len(test_set),
+        "has_list": listed is not None,
+    }
+    write_text(path, html_page(title, "fairseq_mmt.evaluation.report", "report", data))
+    return scores
+
+
+def probe_table(findings: Findings) -> Table:
+    rows, notes = [], {}
+    for name, runs in findings.items():
+        for number, run in enumerate(runs, 1):
+            row = [f"{name}, run {number}" if len(runs) > 1 else name, "not probed: no pictures"]
+            row += ["-"] * 3
+            if wrong := run.get("wrong_picture"):
+                row[1] = wrong["verdict"]
+                row[2] = f"{wrong['log_probability_drop']:.3f}, {p_value(wrong['p'])}"
+                row[3] = f"{wrong['bleu_drop']:.2f} ± {wrong['bleu_drop_deviation']:.2f}"
+                notes["drops"] = (
+                    f"Drops are for another sentence's picture, over {wrong['shuffles']} shuffles. "
+                    "Log-probabilities are of the reference, in nats per sentence. A model that "
+                    "uses the picture need not translate better for it: see the scores."
+                )
+            if found := run.get("grounding"):
+                row[4] = f"{found['accuracy']:.1f}%"
+                notes["grounding"] = (
+                    f"Grounding: a random box is right for {found['random']:.1f}% of "
+                    f"{found['words']:,} head words, the largest box for {found['largest_box']:.1f}%."
+                )
+            rows.append(row)
+    header = ["system", "verdict", "drop in log-probability", "drop in BLEU", "grounding"]
+    return Table(header, rows, list(notes.values()))
+
+
+def _marked(words: list[str], baseline: list[str]) -> list[tuple[str, bool]]:
+    """Runs of words, each with whether the baseline has something else there."""
+    changes = SequenceMatcher(None, baseline, words, autojunk=False).get_opcodes()
+    return [
+        (unescape(" ".join(words[start:end])), kind != "equal") for kind, _, _, start, end in changes
+    ]
+
+
+def _picture(sentence: Sentence, folders: PhotoFolders) -> dict[str, Any]:
+    path = folders.find(sentence.image) if sentence.image else None
+    photo = load_photo(path) if path else None
+    size = sentence.size or (photo.size if photo else None)
+    regions = [
+        {
+            "box": [round(edge, 1) for edge in region.box.scaled(size, (100, 100))] if size else None,
+            "label": region.label,
+            "tokens": region.tokens,
+        }
+        for region in sentence.regions
+    ]
+    return {
+        "words": [unescape(word) for word in sentence.words],
+        "image": sentence.image,
+        "size": size,
+        "photo": photo and picture_url(photo, _PHOTO_SIDE, size),
+        "regions": regions,
+    }
