@@ -6,6 +6,10 @@ from typing import Any
 import torch
 
 
+def best_device(cpu: bool) -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() and not cpu else "cpu")
+
+
 def has_bf16(device: torch.device) -> bool:
     """Whether bf16 has instructions of its own. Emulated, it is ten times slower than fp32."""
     if device.type == "cuda":

@@ -11,7 +11,7 @@ corpus=$1/corpus destdir=$1/data-bin vectors=$1/vectors.bin
 [ -d "$corpus" ] || show fairseq-mmt demo "$corpus"
 prepare_once "$destdir" "$(checksum "$corpus")" -s en -t de --trainpref "$corpus/train" \
   --validpref "$corpus/valid" --testpref "$corpus/test" --commute "$corpus/commute" \
-  --images "$corpus/images"
+  --images "$corpus/images" --tokenize
 # fastText's vectors differ from run to run, and new ones would outdate every checkpoint.
 [ -f "$vectors" ] || show fairseq-mmt train-vectors "$destdir" "$vectors" --dim 32
 show fairseq-mmt vectors "$destdir" "$vectors"

@@ -13,14 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--features",
         nargs="+",
-        choices=["regions", "grid", "pooled"],
+        choices=["regions", "grid", "pooled", "patches"],
         default=["regions"],
-        help="pool5 of each box (the default), the 14x14 grid, the whole picture's vector",
+        help="pool5 of each box (the default), the 14x14 grid, the whole picture's vector, a ViT's patches",
     )
     parser.add_argument(
         "--backbone",
         default="resnet152.tv_in1k",
-        help="any timm model, or builtin for the demo's drawings (default: %(default)s)",
+        help="any timm model, a ViT like facebook/dinov2-small, or builtin for the demo's drawings (default: %(default)s)",
     )
     parser.add_argument(
         "--region-mode",

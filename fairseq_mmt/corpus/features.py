@@ -17,7 +17,7 @@ _SAMPLED_ROWS = 32
 
 
 class FeatureKind(NamedTuple):
-    """``regions`` of a link set, or the ``grid`` or ``pooled`` vector of whole pictures."""
+    """``regions`` of a link set, or the ``grid``, ``patches`` or ``pooled`` vector of whole pictures."""
 
     name: str
     link_set: str
@@ -25,6 +25,10 @@ class FeatureKind(NamedTuple):
     @property
     def key(self) -> str:
         return f"regions.{self.link_set}" if self.name == "regions" else self.name
+
+    @property
+    def noun(self) -> str:
+        return {"regions": "region", "patches": "patch"}.get(self.name, self.name)
 
     def made_for(self, databin: DataBin, split: str) -> str:
         """The fingerprint of the pictures and boxes that a split's features must belong to."""
@@ -95,7 +99,7 @@ def features_entry(databin: DataBin, kind: FeatureKind, needed_by: str) -> dict[
     entry = databin.derived(kind.key)
     if entry is None:
         raise InputError(
-            f"{needed_by} needs {kind.name.removesuffix('s')} features, and {databin.path} has "
+            f"{needed_by} needs {kind.noun} features, and {databin.path} has "
             f"none. Add them with: {kind.command(databin)}"
         )
     return entry
@@ -106,7 +110,7 @@ def read_features(databin: DataBin, kind: FeatureKind, split: str, needed_by: st
     again = kind.command(databin)
     if entry is None:
         raise InputError(
-            f"{needed_by} needs {kind.name.removesuffix('s')} features, and {databin.path} has "
+            f"{needed_by} needs {kind.noun} features, and {databin.path} has "
             f"none for {split}. Add them with: {again}"
         )
     path = databin.path / entry["values"]

@@ -70,6 +70,9 @@ class GroundedCrossEntropy(FairseqCriterion):
             log["grounding_hits"], log["heads"] = grounding_hits(rated, sample["links"]["head"])
             if self.grounding_weight:
                 loss = loss + self.grounding_weight * grounding
+        if (gates := extra["gates"]) is not None:
+            log["gate"] = (gates.states.detach().float().mean(dim=-1) * gates.mask).sum()
+            log["gated_words"] = gates.mask.sum()
         # A copy of its own, because the trainer multiplies an idle worker's loss by 0 in place.
         return loss.clone(), sample_size, {"loss": loss.detach(), **log}
 
@@ -92,6 +95,7 @@ class GroundedCrossEntropy(FairseqCriterion):
         ):
             log_mean(name, total(name) / math.log(2), total(count))
         log_mean("grounding_accuracy", 100 * total("grounding_hits"), total("heads"))
+        log_mean("gate", total("gate"), total("gated_words"))
         metrics.log_derived("ppl", lambda meters: utils.get_perplexity(meters["nll_loss"].avg))
 
     @staticmethod

@@ -1,5 +1,12 @@
 """Backbones, and one file for each way of using the picture. Importing one registers it."""
 
-from fairseq_mmt.models import coattention, explicit, subregion, text_only
-
-__all__ = ["coattention", "explicit", "subregion", "text_only"]
+from fairseq_mmt.models import (  # noqa: F401
+    coattention,
+    decoder_init,
+    explicit,
+    gated_fusion,
+    region_gate,
+    selective_attention,
+    subregion,
+    text_only,
+)

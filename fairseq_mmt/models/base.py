@@ -71,6 +71,7 @@ class MultimodalModel(FairseqEncoderDecoderModel):
         encoded = self.encoder(src_tokens, src_lengths, inputs)
         features, extra = self.decoder.extract_features(prev_output_tokens, encoded)
         extra["region_scores"] = encoded.grounded.region_scores
+        extra["gates"] = encoded.grounded.gates
         if output_layer:
             return output_layer(features, *self.decoder.output_parameters()), extra
         return self.decoder.output_layer(features), extra

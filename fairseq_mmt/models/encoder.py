@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from fairseq_mmt.data.inputs import Input
 from fairseq_mmt.models.method import Grounded, Method
+from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.memory import Memory
 
 
@@ -42,9 +43,10 @@ class MultimodalEncoder(FairseqEncoder):
         own = {name: Memory(*(inputs or {})[each.key]) for name, each in self.inputs.items()}
         mask = src_tokens != self.dictionary.pad()
         embeddings = self.method.embed(self.embed_tokens(src_tokens), own)
-        words = Memory(self.layers(embeddings, mask), mask)
+        embeddings, gates = embeddings if isinstance(embeddings, Gated) else (embeddings, None)
+        grounded = self.method.ground(Memory(self.layers(embeddings, mask), mask), own)
         sentences = torch.arange(len(mask), device=mask.device)
-        return Encoded(self.method.ground(words, own), sentences)
+        return Encoded(grounded._replace(gates=grounded.gates or gates), sentences)
 
     def reorder_encoder_out(self, encoder_out: Encoded, new_order: Tensor) -> Encoded:
         return Encoded(encoder_out.grounded, encoder_out.sentences.index_select(0, new_order))

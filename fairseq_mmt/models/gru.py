@@ -73,7 +73,10 @@ class GruDecoder(FairseqIncrementalDecoder):
         cache = self._cache(incremental_state)
         tokens = prev_output_tokens[:, -1:] if cache else prev_output_tokens
         embeddings = self.dropout_in(self.embed_tokens(tokens))
-        decoded = self.recurrence(embeddings, self._memories(encoder_out, cache), cache.get("state"))
+        state, start = cache.get("state"), encoder_out.grounded.start
+        if state is None and start is not None:
+            state = start[encoder_out.sentences]
+        decoded = self.recurrence(embeddings, self._memories(encoder_out, cache), state)
         cache["state"] = decoded.states[:, -1]
         features = self.dropout_out(torch.tanh(self.bottleneck(decoded.states)))
         return features, {"attn": [decoded.word_weights.float()]}
@@ -97,7 +100,7 @@ class GruDecoder(FairseqIncrementalDecoder):
     def _memories(self, encoded: Encoded, cache: dict[str, Any]) -> list[Projected]:
         """Projected once, and copied only when a sentence finishes. Its beams share one row."""
         if "all" not in cache:
-            words, picture, _ = encoded.grounded
+            words, picture, *_ = encoded.grounded
             cache["all"] = cache["active"] = self.recurrence.project(words, picture)
             cache["sentences"] = torch.arange(len(words.mask), device=words.mask.device)
         if not self.training:
@@ -115,7 +118,8 @@ class GruModel(MultimodalModel):
     def build_parts(
         cls, cfg: GruConfig, task: Any, input_sizes: Mapping[str, int]
     ) -> tuple[MultimodalEncoder, GruDecoder]:
-        sizes = Sizes(cfg.encoder_embed_dim, 2 * cfg.encoder_hidden_size, input_sizes)
+        word_state = 2 * cfg.encoder_hidden_size
+        sizes = Sizes(cfg.encoder_embed_dim, word_state, cfg.decoder_hidden_size, input_sizes)
         method = cls.method_class(cfg, sizes)
         encoder = MultimodalEncoder(
             task.source_dictionary,

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from fairseq_mmt.data.inputs import Input
 from fairseq_mmt.modules.conditional_gru import PictureMemory
+from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.grounding_loss import RegionScores
 from fairseq_mmt.modules.memory import Memory
 
@@ -21,6 +22,7 @@ class MethodConfig(FairseqDataclass):
 class Sizes(NamedTuple):
     embedding: int
     word_state: int
+    decoder_state: int
     inputs: Mapping[str, int]  # by the names that the method gave them
 
 
@@ -28,6 +30,8 @@ class Grounded(NamedTuple):
     words: Memory
     picture: Memory | None = None
     region_scores: RegionScores | None = None
+    start: Tensor | None = None  # (B, decoder_state), where the decoder begins
+    gates: Memory | None = None  # for the log
 
 
 class Method(nn.Module):
@@ -47,7 +51,7 @@ class Method(nn.Module):
         self.embedding_size = sizes.embedding
         self.picture_memory: PictureMemory | None = None
 
-    def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor:
+    def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor | Gated:
         return embeddings
 
     def ground(self, words: Memory, inputs: Mapping[str, Memory]) -> Grounded:

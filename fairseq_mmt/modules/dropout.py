@@ -9,7 +9,7 @@ _LEVELS = 2**16
 class Dropout(nn.Dropout):
     """On a CPU torch draws a number for each value, on one core. Here each draw serves four."""
 
-    def forward(self, values: Tensor, inplace: bool = False) -> Tensor:
+    def forward(self, values: Tensor) -> Tensor:
         if not (self.training and values.is_cpu and 0 < self.p < 0.99):
             return super().forward(values)
         draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 
 class Memory(NamedTuple):
@@ -23,4 +22,6 @@ def normalized(features: Tensor) -> Tensor:
 
     At length 1 the next layer would start nearly silent, and the L2 term would keep it so.
     """
-    return functional.normalize(features.float(), dim=-1).mul_(features.shape[-1] ** 0.5)
+    features = features.to(torch.promote_types(features.dtype, torch.float32), copy=True)
+    lengths = torch.linalg.vector_norm(features, dim=-1, keepdim=True).clamp_(min=1e-12)
+    return features.mul_(features.shape[-1] ** 0.5 / lengths)

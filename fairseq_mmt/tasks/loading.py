@@ -11,6 +11,7 @@ from fairseq.sequence_generator import SequenceGenerator
 from fairseq_mmt._checkpoints import RECORD_KEY, read_checkpoint
 from fairseq_mmt._errors import InputError
 from fairseq_mmt.models.base import MultimodalModel
+from fairseq_mmt.tasks._beam import BlockBeamSearch
 
 # What only the training command asked for.
 _TRAINING_ONLY = {
@@ -37,6 +38,7 @@ class Search(NamedTuple):
             max_len_b=MAX_OUTPUT_TOKENS,
             len_penalty=self.lenpen,
             unk_penalty=self.unkpen,
+            search_strategy=BlockBeamSearch(words),
         )
 
 

@@ -9,6 +9,7 @@ import torch
 from fairseq.data import Dictionary, LanguagePairDataset
 from fairseq.dataclass import ChoiceEnum
 from fairseq.models import ARCH_MODEL_REGISTRY
+from fairseq.search import BeamSearch
 from fairseq.tasks import FairseqTask, register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from omegaconf import II
@@ -28,6 +29,7 @@ from fairseq_mmt.data.tables import Source
 from fairseq_mmt.data.token_files import load_token_files
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.tasks import _checks
+from fairseq_mmt.tasks._beam import BlockBeamSearch
 from fairseq_mmt.tasks._validation import Validation
 
 _Autocast: Any = ChoiceEnum(["auto", "bf16", "off"])
@@ -189,6 +191,12 @@ class MultimodalTranslationTask(TranslationTask):
             shuffle=False,
             constraints=constraints,
         )
+
+    def build_generator(self, models: Any, args: Any, *more: Any, **kwargs: Any) -> Any:
+        generator = super().build_generator(models, args, *more, **kwargs)
+        if type(getattr(generator, "search", None)) is BeamSearch:
+            generator.search = BlockBeamSearch(self.tgt_dict)
+        return generator
 
     def get_batch_iterator(self, *args: Any, **kwargs: Any) -> Any:
         kwargs["required_batch_size_multiple"] = BATCH_SIZE_MULTIPLE

@@ -1,4 +1,4 @@
-"""Networks that turn pixels into feature maps: any of timm's, and a small built-in one."""
+"""Networks that turn pixels into feature maps: timm's, transformers', and a small built-in one."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from torch.nn import functional
 from torchvision.transforms import Normalize
 
 from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import fingerprint
+from fairseq_mmt.vision.pretrained import cannot_load, load_pretrained
 
 BUILTIN = "builtin"
 _GRID_STRIDE = 16
@@ -20,16 +20,13 @@ class Maps(NamedTuple):
     grid: Tensor  # (B, C, height / 16, width / 16): a ResNet's third stage
     last: Tensor  # (B, F, h, w): the map that pool5 averages
     pooled: Tensor  # (B, F)
+    patches: Tensor  # (B, P, F): a vision Transformer's tokens, or else the cells of ``last``
 
 
 class Backbone(nn.Module):
     """Takes (B, 3, height, width) pixels from 0 to 1, and returns ``Maps``."""
 
     name: str
-
-    def weights_fingerprint(self) -> str:
-        weights = self.state_dict().values()
-        return fingerprint(*(tensor.float().cpu().numpy().tobytes() for tensor in weights))
 
 
 class ColourHistograms(Backbone):
@@ -45,7 +42,8 @@ class ColourHistograms(Backbone):
         present = functional.one_hot(colours, self._LEVELS**3).permute(0, 3, 1, 2).float()
         shares = functional.avg_pool2d(present, _GRID_STRIDE // 4)
         # The root keeps a small patch of colour from vanishing beside the background.
-        return Maps(shares.sqrt(), shares.sqrt(), shares.mean(dim=(2, 3)).sqrt())
+        cells = shares.sqrt()
+        return Maps(cells, cells, shares.mean(dim=(2, 3)).sqrt(), cells.flatten(2).mT)
 
 
 class TimmBackbone(Backbone):
@@ -57,11 +55,7 @@ class TimmBackbone(Backbone):
         try:
             self.network = timm.create_model(name, pretrained=True)
         except Exception as error:  # timm passes on whatever its download raised
-            reason = (str(error).strip() or type(error).__name__).splitlines()[0]
-            raise InputError(
-                f'timm cannot load "{name}" ({reason}). Check --backbone and the connection to '
-                "huggingface.co."
-            ) from None
+            raise cannot_load(name, "--backbone", error) from None
         if not hasattr(self.network, "forward_intermediates"):
             raise InputError(f'timm gives no feature maps for "{name}". Choose another --backbone.')
         settings = timm.data.resolve_model_data_config(self.network)
@@ -76,9 +70,37 @@ class TimmBackbone(Backbone):
         final, stages = self.network.forward_intermediates(self.normalize(pixels))
         # Of the stages nearest to the grid's size, the deepest.
         grid = min(reversed(stages), key=lambda stage: abs(stage.shape[-1] - cells))
-        return Maps(grid, stages[-1], self.network.forward_head(final, pre_logits=True))
+        pooled = self.network.forward_head(final, pre_logits=True)
+        return Maps(grid, stages[-1], pooled, final if final.dim() == 3 else stages[-1].flatten(2).mT)
+
+
+class TransformersBackbone(Backbone):
+    """A vision Transformer: its class token stands for the picture."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+        network = load_pretrained("AutoModel", name, "--backbone")
+        self.network = getattr(network, "vision_model", network)
+        self.network.pooler = None  # ViT's is not among its published weights, and so is random
+        processor = load_pretrained("AutoImageProcessor", name, "--backbone")
+        config = self.network.config
+        if not isinstance(getattr(config, "patch_size", None), int) or hasattr(config, "depths"):
+            raise InputError(f'"{name}" is no plain vision Transformer. Give its name in timm.')
+        self.normalize = Normalize(processor.image_mean, processor.image_std)
+        size = getattr(processor, "crop_size", None) or processor.size
+        self._side = size["height"]
+
+    def forward(self, pixels: Tensor) -> Maps:
+        pixels = functional.interpolate(pixels, self._side, mode="bilinear", antialias=True)
+        tokens = self.network(pixel_values=self.normalize(pixels)).last_hidden_state
+        side = self._side // self.network.config.patch_size
+        cells = tokens[:, -side * side :].mT.unflatten(-1, (side, side))
+        return Maps(cells, cells, tokens[:, 0], tokens)
 
 
 def load_backbone(name: str, device: torch.device) -> Backbone:
-    backbone = ColourHistograms() if name == BUILTIN else TimmBackbone(name)
+    is_timm = "/" not in name or name.startswith(("timm/", "hf-hub:", "hf_hub:", "local-dir:"))
+    kind = TimmBackbone if is_timm else TransformersBackbone
+    backbone = ColourHistograms() if name == BUILTIN else kind(name)
     return backbone.eval().requires_grad_(False).to(device)

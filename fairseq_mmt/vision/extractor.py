@@ -12,9 +12,10 @@ from torch.nn import functional
 from torchvision.ops import roi_align
 
 from fairseq_mmt._errors import InputError
-from fairseq_mmt._precision import autocast, uses_bf16
+from fairseq_mmt._precision import autocast, best_device, uses_bf16
 from fairseq_mmt.corpus.sentence import Box
 from fairseq_mmt.vision.backbones import Maps, load_backbone
+from fairseq_mmt.vision.pretrained import weights_fingerprint
 
 SIDE = 224
 GRID_SIDE = 14
@@ -46,9 +47,9 @@ class Extractor:
         autocast: str = "off",
         cpu: bool = False,
     ) -> None:
-        self._device = torch.device("cuda" if torch.cuda.is_available() and not cpu else "cpu")
+        self._device = best_device(cpu)
         self._backbone = load_backbone(backbone, self._device)
-        self._weights = self._backbone.weights_fingerprint()
+        self._weights = weights_fingerprint(self._backbone)
         self._backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._region_mode, self._crop_size, self._autocast = region_mode, crop_size, autocast
         self.precision = "bf16" if uses_bf16(autocast, self._device) else "fp32"
@@ -67,7 +68,7 @@ class Extractor:
 
     @cached_property
     def _blank_features(self) -> dict[str, np.ndarray]:
-        kinds = ("regions", "grid", "pooled")
+        kinds = ("regions", "grid", "pooled", "patches")
         blank = Picture(Image.new("RGB", (SIDE, SIDE)), [Box(0, 0, SIDE, SIDE)])
         return self.features([self.inputs(blank, kinds)], kinds)
 
@@ -91,9 +92,10 @@ class Extractor:
         """Each kind as (pictures or boxes, positions, channels), in float16."""
         found: dict[str, Tensor] = {}
         by_roi = "regions" in kinds and self._region_mode == "roi"
-        if by_roi or "grid" in kinds or "pooled" in kinds:
+        if by_roi or set(kinds) - {"regions"}:
             maps = self._run([pixels.whole for pixels in inputs])
             found["pooled"] = maps.pooled[:, None]
+            found["patches"] = maps.patches
             if "grid" in kinds:
                 found["grid"] = functional.adaptive_avg_pool2d(maps.grid, GRID_SIDE).flatten(2).mT
             if by_roi:

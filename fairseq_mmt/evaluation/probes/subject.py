@@ -10,6 +10,7 @@ from fairseq import utils
 from fairseq.data import data_utils
 from tqdm import tqdm
 
+from fairseq_mmt._precision import best_device
 from fairseq_mmt.corpus.features import NO_ROW
 from fairseq_mmt.corpus.subwords import segmenter_of
 from fairseq_mmt.data.examples import Example
@@ -31,7 +32,7 @@ class Subject:
         cpu: bool = False,
     ) -> None:
         self.model, self._task, _ = load_trained(checkpoint, data, link_set)
-        self._device = torch.device("cuda" if torch.cuda.is_available() and not cpu else "cpu")
+        self._device = best_device(cpu)
         self.model.to(self._device)
         self._generator = search.generator(self.model, self._task.target_dictionary)
         self._source = self._task.source(self.model.arch, split)

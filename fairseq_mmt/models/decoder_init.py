@@ -1,0 +1,28 @@
+"""The decoder starts from the whole picture's vector (Fig. 2a of Specia et al. 2021)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from fairseq_mmt.data.inputs import Input, PooledFeatures
+from fairseq_mmt.models.method import Grounded, Method, Sizes
+from fairseq_mmt.models.registry import register_method
+from fairseq_mmt.modules.memory import Memory, normalized
+from fairseq_mmt.modules.products import Linear
+
+
+@register_method("decoder_init")
+class DecoderInit(Method):
+    @classmethod
+    def inputs(cls, cfg: Any) -> dict[str, Input]:
+        return {"picture": PooledFeatures()}
+
+    def __init__(self, cfg: Any, sizes: Sizes) -> None:
+        super().__init__(cfg, sizes)
+        self.layer = Linear(sizes.inputs["picture"], sizes.decoder_state)
+
+    def ground(self, words: Memory, inputs: Mapping[str, Memory]) -> Grounded:
+        picture = inputs["picture"]
+        start = torch.tanh(self.layer(normalized(picture.states[:, 0])))
+        return Grounded(words, start=start * picture.mask)

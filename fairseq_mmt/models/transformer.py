@@ -1,0 +1,207 @@
+"""A Transformer backbone from fairseq's own layers. The defaults are Tiny (Wu et al. 2021)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from fairseq.data import Dictionary
+from fairseq.models import FairseqIncrementalDecoder
+from fairseq.modules import SinusoidalPositionalEmbedding
+from fairseq.modules.transformer_layer import (
+    TransformerDecoderLayerBase,
+    TransformerEncoderLayerBase,
+)
+from torch import Tensor, nn
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt.models.base import BackboneConfig, MultimodalModel
+from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
+from fairseq_mmt.models.method import Sizes
+from fairseq_mmt.modules.conditional_gru import PictureMemory
+from fairseq_mmt.modules.dropout import Dropout
+from fairseq_mmt.modules.products import Linear, linear
+
+_MAX_POSITIONS = 1024
+
+
+@dataclass
+class TransformerConfig(BackboneConfig):
+    encoder_embed_dim: int = field(default=128, metadata={"help": "width, of the decoder too"})
+    encoder_ffn_embed_dim: int = field(default=256, metadata={"help": "of the decoder too"})
+    encoder_attention_heads: int = field(default=4, metadata={"help": "of the decoder too"})
+    encoder_layers: int = field(default=4, metadata={"help": "number of encoder layers"})
+    decoder_layers: int = field(default=4, metadata={"help": "number of decoder layers"})
+    dropout: float = field(default=0.3, metadata={"help": "on embeddings and on each sublayer"})
+    attention_dropout: float = field(default=0.0, metadata={"help": "on attention weights"})
+    activation_dropout: float = field(default=0.0, metadata={"help": "inside the feed-forward"})
+    normalize_before: bool = field(default=False, metadata={"help": "layer norm before sublayers"})
+
+
+def _layers(kind: type, count: int, cfg: TransformerConfig) -> nn.ModuleList:
+    """fairseq's own config shares its nested parts between models, so the layers get a plain one."""
+    side = SimpleNamespace(
+        embed_dim=cfg.encoder_embed_dim,
+        ffn_embed_dim=cfg.encoder_ffn_embed_dim,
+        attention_heads=cfg.encoder_attention_heads,
+        normalize_before=cfg.normalize_before,
+        xformers_att_config=None,
+    )
+    settings = SimpleNamespace(
+        encoder=side,
+        decoder=side,
+        dropout=cfg.dropout,
+        attention_dropout=cfg.attention_dropout,
+        activation_dropout=cfg.activation_dropout,
+        relu_dropout=0,
+        activation_fn="relu",
+        quant_noise=SimpleNamespace(pq=0, pq_block_size=8),
+        cross_self_attention=False,
+        export=True,  # torch's layer norm, whether or not apex is installed
+    )
+    layers = nn.ModuleList(kind(settings) for _ in range(count))
+    for layer in layers:
+        layer.dropout_module = Dropout(cfg.dropout)
+    for module in layers.modules():
+        if type(module) is nn.Linear:
+            module.__class__ = Linear  # the same weights, multiplied faster on a CPU
+    return layers
+
+
+def _embedding(dictionary: Dictionary, size: int) -> nn.Embedding:
+    embedding = nn.Embedding(len(dictionary), size, dictionary.pad())
+    nn.init.normal_(embedding.weight, std=size**-0.5)
+    nn.init.zeros_(embedding.weight[dictionary.pad()])
+    return embedding
+
+
+class _Positions(nn.Module):
+    def __init__(self, cfg: TransformerConfig) -> None:
+        super().__init__()
+        self.table: Tensor
+        table = SinusoidalPositionalEmbedding.get_embedding(_MAX_POSITIONS, cfg.encoder_embed_dim)
+        self.register_buffer("table", table, persistent=False)
+        self.dropout = Dropout(cfg.dropout)
+
+    def forward(self, embeddings: Tensor, start: int = 0) -> Tensor:
+        """(B, N, d) in, (N, B, d) out, as fairseq's layers take it."""
+        positions = self.table[start : start + embeddings.shape[1], None]
+        scaled = embeddings.transpose(0, 1).contiguous() * embeddings.shape[-1] ** 0.5
+        return self.dropout(scaled + positions)
+
+
+def _last_norm(cfg: TransformerConfig) -> nn.Module:
+    return nn.LayerNorm(cfg.encoder_embed_dim) if cfg.normalize_before else nn.Identity()
+
+
+class _EncoderLayers(nn.Module):
+    def __init__(self, cfg: TransformerConfig, input_size: int) -> None:
+        super().__init__()
+        size = cfg.encoder_embed_dim
+        self.fit = nn.Identity() if input_size == size else nn.Linear(input_size, size, bias=False)
+        self.positions = _Positions(cfg)
+        self.layers = _layers(TransformerEncoderLayerBase, cfg.encoder_layers, cfg)
+        self.norm = _last_norm(cfg)
+
+    def forward(self, embeddings: Tensor, mask: Tensor) -> Tensor:
+        states, padding = self.positions(self.fit(embeddings)), ~mask
+        for layer in self.layers:
+            states = layer(states, padding)
+        return self.norm(states).transpose(0, 1)
+
+
+class TransformerDecoder(FairseqIncrementalDecoder):
+    """A picture's memory is projected and set beside the words, under one attention."""
+
+    def __init__(
+        self,
+        cfg: TransformerConfig,
+        words: Dictionary,
+        embed_tokens: nn.Embedding,
+        picture: PictureMemory | None,
+    ) -> None:
+        super().__init__(words)
+        size = cfg.encoder_embed_dim
+        self.embed_tokens = embed_tokens
+        self.positions = _Positions(cfg)
+        self.layers = _layers(TransformerDecoderLayerBase, cfg.decoder_layers, cfg)
+        for layer in self.layers:
+            layer.make_generation_fast_(need_attn=False)
+        self.norm = _last_norm(cfg)
+        if picture:
+            self.picture = nn.Sequential(Linear(picture.size, size), nn.LayerNorm(size))
+
+    def forward(
+        self, prev_output_tokens: Tensor, encoder_out: Encoded, incremental_state: Any = None
+    ) -> tuple[Tensor, dict[str, Any]]:
+        features, extra = self.extract_features(prev_output_tokens, encoder_out, incremental_state)
+        return self.output_layer(features), extra
+
+    def extract_features(
+        self, prev_output_tokens: Tensor, encoder_out: Encoded, incremental_state: Any = None
+    ) -> tuple[Tensor, dict[str, Any]]:
+        (words, picture, *_), sentences = encoder_out
+        length = prev_output_tokens.shape[1]
+        done = 0 if incremental_state is None else length - 1
+        embeddings = self.embed_tokens(prev_output_tokens[:, done:])
+        if (start := encoder_out.grounded.start) is not None and not done:
+            # There is no state to start from, so the first input takes its place.
+            first = embeddings[:, :1] + start[sentences, None] * start.shape[-1] ** -0.5
+            embeddings = torch.cat([first, embeddings[:, 1:]], dim=1)
+        states = self.positions(embeddings, done)
+
+        # After a search's first step the layers have their keys, and look only at the shape.
+        memory, padding = states.new_empty(0, len(sentences), 0), None
+        if not done:
+            memory, mask = words
+            if picture:
+                memory = torch.cat([memory, self.picture(picture.states)], dim=1)
+                mask = torch.cat([mask, picture.mask], dim=1)
+            memory, padding = memory.transpose(0, 1).index_select(1, sentences), ~mask[sentences]
+        future = None if done else states.new_full((length, length), -torch.inf).triu(1)
+        for layer in self.layers:
+            states, weights, _ = layer(
+                states,
+                memory,
+                padding,
+                incremental_state,
+                self_attn_mask=future,
+                need_attn=layer is self.layers[-1] and not self.training,
+            )
+        on_words = None if weights is None else weights[..., : words.mask.shape[1]].float()
+        return self.norm(states).transpose(0, 1), {"attn": [on_words]}
+
+    def output_parameters(self) -> tuple[Tensor, None]:
+        return self.embed_tokens.weight, None
+
+    def output_layer(self, features: Tensor) -> Tensor:
+        return linear(features, *self.output_parameters())
+
+    def max_positions(self) -> int:
+        return _MAX_POSITIONS
+
+
+class TransformerModel(MultimodalModel):
+    config = TransformerConfig
+
+    @classmethod
+    def build_parts(
+        cls, cfg: TransformerConfig, task: Any, input_sizes: Mapping[str, int]
+    ) -> tuple[MultimodalEncoder, TransformerDecoder]:
+        size, source, target = cfg.encoder_embed_dim, task.source_dictionary, task.target_dictionary
+        if size % cfg.encoder_attention_heads:
+            raise InputError("--encoder-embed-dim must be a multiple of --encoder-attention-heads.")
+        method = cls.method_class(cfg, Sizes(size, size, size, input_sizes))
+        source_embedding = _embedding(source, size)
+        # A data-bin with subwords has one dictionary for both languages.
+        is_joint = source.symbols == target.symbols
+        target_embedding = source_embedding if is_joint else _embedding(target, size)
+        layers = _EncoderLayers(cfg, method.embedding_size)
+        return (
+            MultimodalEncoder(source, source_embedding, method, method.inputs(cfg), layers),
+            TransformerDecoder(cfg, target, target_embedding, method.picture_memory),
+        )
+
+    def max_positions(self) -> tuple[int, int]:
+        return _MAX_POSITIONS, _MAX_POSITIONS

@@ -1,0 +1,32 @@
+"""fairseq's beam search, with a step that sorts a hundredth of the candidates."""
+
+from typing import Any
+
+import torch
+from fairseq.search import BeamSearch
+from torch import Tensor
+
+_BLOCK = 64
+
+
+class BlockBeamSearch(BeamSearch):
+    """The k best words lie in the k blocks with the best maxima, and maxima are cheap to find."""
+
+    def step(self, step: int, lprobs: Tensor, scores: Tensor, *args: Any) -> tuple[Tensor, ...]:
+        sentences, beam, words = lprobs.shape
+        count = 2 * beam
+        if not lprobs.is_cpu or words < 2 * count * _BLOCK:
+            return super().step(step, lprobs, scores, *args)
+        # At the first step all rows of a sentence are the same.
+        so_far = scores[:, :, step - 1] if step else lprobs.new_zeros(sentences, 1)
+        rows, whole = lprobs[:, : so_far.shape[1]], words - words % _BLOCK
+        maxima = rows[..., :whole].unflatten(-1, (-1, _BLOCK)).amax(dim=-1)
+        if whole < words:
+            maxima = torch.cat([maxima, rows[..., whole:].amax(dim=-1, keepdim=True)], dim=-1)
+        blocks = (maxima + so_far[..., None]).flatten(1).topk(count).indices
+        beams = (blocks // maxima.shape[-1]).repeat_interleave(_BLOCK, dim=1)
+        tokens = ((blocks % maxima.shape[-1] * _BLOCK)[..., None] + torch.arange(_BLOCK)).flatten(1)
+        totals = lprobs.flatten(1).gather(1, beams * words + tokens.clamp(max=words - 1))
+        totals = (totals + so_far.gather(1, beams)).masked_fill_(tokens >= words, -torch.inf)
+        best, chosen = totals.topk(count)
+        return best, tokens.gather(1, chosen).clamp_(max=words - 1), beams.gather(1, chosen)

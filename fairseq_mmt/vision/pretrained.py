@@ -1,0 +1,33 @@
+"""Loads published networks by name, and says in one line why that failed."""
+
+from typing import Any
+
+from torch import nn
+
+from fairseq_mmt._errors import InputError
+from fairseq_mmt._files import fingerprint
+
+
+def cannot_load(name: str, flag: str, error: Exception) -> InputError:
+    reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+    return InputError(
+        f'cannot load "{name}" ({reason}). Check {flag} and the connection to huggingface.co, '
+        "or name a folder that holds the model."
+    )
+
+
+def load_pretrained(auto_class: str, name: str, flag: str) -> Any:
+    """Through one of transformers' Auto classes. Code that comes with a model is never run."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        return getattr(transformers, auto_class).from_pretrained(name, trust_remote_code=False)
+    except Exception as error:  # transformers passes on whatever its download raised
+        raise cannot_load(name, flag, error) from None
+
+
+def weights_fingerprint(network: nn.Module) -> str:
+    weights = network.state_dict().values()
+    return fingerprint(*(tensor.float().cpu().numpy().tobytes() for tensor in weights))
