@@ -1,9 +1,12 @@
 """Argument types and flags that several subcommands share."""
 
 import argparse
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from fairseq_mmt._errors import InputError
 from fairseq_mmt._tables import FORMATS
 
 
@@ -74,3 +77,38 @@ def metric_choice(args: argparse.Namespace, tokenize: str = "none") -> Any:
 
     meteor = args.meteor, args.meteor_jar, args.meteor_norm
     return MetricChoice(tokenize, *meteor, args.lta, args.lta_form)
+
+
+def print_result(result: Any, form: str) -> None:
+    """A dataclass that has a ``table`` method."""
+    print(json.dumps(asdict(result), indent=1) if form == "json" else result.table().render(form))
+
+
+def add_photo_job(parser: argparse.ArgumentParser) -> None:
+    """For a long job over a data-bin's photographs."""
+    add_images(parser, "where the photographs are, if not where prepare saw them")
+    parser.add_argument("--splits", nargs="+", metavar="SPLIT", help="(default: all)")
+    parser.add_argument(
+        "--allow-missing-images", action="store_true", help="their sentences get no picture"
+    )
+    parser.add_argument(
+        "--cache", type=Path, metavar="DIR", help="share results with other data-bins through DIR"
+    )
+    parser.add_argument("--num-shards", type=positive, default=1, help="split over N machines")
+    parser.add_argument("--shard-id", type=int, default=0, help="this machine's part, from 0")
+    add_device(parser)
+
+
+def photo_job(args: argparse.Namespace) -> tuple[Any, Any, list[str], tuple[int, int]]:
+    """The data-bin, its photographs' folders, the splits and the shard."""
+    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.vision.folders import PhotoFolders
+
+    if not 0 <= args.shard_id < args.num_shards:
+        raise InputError(f"--shard-id must be from 0 to --num-shards - 1, but is {args.shard_id}.")
+    databin = DataBin.open(args.data)
+    folders = PhotoFolders.of(databin, args.images)
+    splits = args.splits or databin.splits
+    if not args.allow_missing_images:
+        folders.require_for(databin, splits)
+    return databin, folders, splits, (args.shard_id, args.num_shards)

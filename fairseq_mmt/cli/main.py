@@ -15,6 +15,8 @@ _SUBCOMMANDS = (
     "inspect",
     "vectors",
     "train-vectors",
+    "detect",
+    "score-links",
     "extract",
     "import-features",
     "cca",

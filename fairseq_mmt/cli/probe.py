@@ -1,8 +1,6 @@
 """Find out what a trained model does with the picture."""
 
 import argparse
-import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +32,4 @@ def run(args: argparse.Namespace) -> None:
         "grounding": lambda: grounding.grounding(subject),
         "contrastive": lambda: contrastive.contrastive(subject),
     }
-    found = probes[args.probe]()
-    as_json = args.format == "json"
-    print(json.dumps(asdict(found), indent=1) if as_json else found.table().render(args.format))
+    _options.print_result(probes[args.probe](), args.format)

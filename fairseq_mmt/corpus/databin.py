@@ -140,15 +140,15 @@ class DataBin:
         """The manifest's entry for vectors, features or a CCA."""
         return self.manifest["derived"].get(key)
 
-    def commit(self, key: str, entry: dict[str, Any]) -> None:
+    def commit(self, key: str, entry: dict[str, Any], section: str = "derived") -> None:
         """Switches to a new entry, whose ``files`` are written, and removes the former one's.
 
         File names hold fingerprints, so a kill at any moment leaves the old or the new entry
         whole. The manifest is read again first, since another step may have run meanwhile.
         """
         latest = DataBin.open(self.path).manifest
-        outdated = set(latest["derived"].get(key, {}).get("files", ())) - set(entry["files"])
-        latest["derived"][key] = entry
+        outdated = set(latest[section].get(key, {}).get("files", ())) - set(entry["files"])
+        latest[section][key] = entry
         written = self.manifest["files"]
         latest["files"].update({name: written[name] for name in entry["files"] if name in written})
         for name in outdated:

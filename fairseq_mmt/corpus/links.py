@@ -29,8 +29,8 @@ def write_link_set(
     splits: Mapping[str, Sequence[Sentence]],
     is_content_word: Callable[[str], bool],
     made_by: Mapping[str, Any],
-) -> None:
-    """Writes the regions and links of every split. ``made_by`` says where they came from."""
+) -> dict[str, Any]:
+    """Writes regions and links, and returns their entry. ``made_by`` says where they came from."""
     label_ids: dict[str, int] = {}
 
     def label_id(label: str) -> int:
@@ -49,11 +49,12 @@ def write_link_set(
     for file_name, array in arrays.items():
         databin.write_array(f"{folder}/{file_name}", array)
     databin.write_json(f"{folder}/labels.json", list(label_ids))
-    databin.manifest["links"][name] = {
+    return {
         "made_by": dict(made_by),
         "folder": folder,
         "usual_labels": fingerprint(usual),
         "splits": list(splits),
+        "files": [f"{folder}/{file_name}" for file_name in (*arrays, "labels.json")],
     }
 
 
@@ -108,7 +109,10 @@ class LinkSet:
     def __init__(self, databin: DataBin, name: str) -> None:
         if name not in databin.manifest["links"]:
             known = ", ".join(databin.manifest["links"])
-            raise InputError(f'{databin.path} has no links named "{name}", only {known}.')
+            raise InputError(
+                f'{databin.path} has no links named "{name}", only {known}. '
+                "fairseq-mmt detect makes more."
+            )
         self.databin = databin
         self.name = name
         self.entry = databin.manifest["links"][name]
@@ -133,6 +137,11 @@ class Links:
         databin = link_set.databin
         self.link_set = link_set
         self.text = Text(databin, split)
+        if split not in link_set.entry["splits"]:
+            raise InputError(
+                f'the links "{link_set.name}" of {databin.path} do not cover {split}. Make them '
+                "for that split too."
+            )
         names = [f"{link_set.entry['folder']}/{split}.{kind}.npy" for kind in _ARRAYS]
         arrays = [databin.read_array(name) for name in names]
         self.sizes, self.regions, self.region_offsets, self.links, self.link_offsets = arrays

@@ -1,5 +1,6 @@
 """Pretrained vectors of a data-bin's words and labels, each of length 1 or, if unknown, 0."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -32,7 +33,7 @@ def label_vector(label: str, vectors: Mapping[str, np.ndarray], size: int) -> np
 
 
 def write_vectors(
-    databin: DataBin, words: Sequence[str], table: np.ndarray, source: str, identity: str
+    databin: DataBin, words: Sequence[str], table: np.ndarray, location: str, identity: str
 ) -> None:
     """``words`` are the data-bin's spellings in order, then the other words of its labels."""
     table = table.astype(np.float16)
@@ -40,7 +41,7 @@ def write_vectors(
     files = [f"{stem}.npy", f"{stem}.label_words.json"]
     databin.write_array(files[0], table)
     databin.write_json(files[1], list(words[len(databin.spellings) :]))
-    entry = {"source": source, "size": table.shape[1], "fingerprint": identity, "files": files}
+    entry = {"location": location, "size": table.shape[1], "fingerprint": identity, "files": files}
     databin.commit(_KEY, entry)
 
 
@@ -72,7 +73,7 @@ class Vectors:
         if len(vectors) < len(needed):
             raise InputError(
                 f"the word vectors of {self._databin.path} are older than its labels. Add them "
-                f"again with: {self._databin.command('vectors', self.entry['source'])}"
+                f"again with: {self._databin.command('vectors', shlex.quote(self.entry['location']))}"
             )
         size = self.table.shape[1]
         return np.stack([label_vector(label, vectors, size) for label in [*labels, ""]])

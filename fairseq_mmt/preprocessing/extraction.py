@@ -25,7 +25,6 @@ from fairseq_mmt.corpus.features import (
 from fairseq_mmt.corpus.json_form import checked_box
 from fairseq_mmt.corpus.links import Links, LinkSet
 from fairseq_mmt.corpus.sentence import Box
-from fairseq_mmt.corpus.text import Text
 from fairseq_mmt.vision.extractor import Extractor, Picture
 from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo
@@ -70,15 +69,6 @@ class _Job:
 
     def part(self, number: int) -> Path:
         return self.path.with_suffix(".parts") / f"{number:06}.npy"
-
-
-def require_photos(databin: DataBin, folders: PhotoFolders, splits: Sequence[str]) -> None:
-    if not databin.manifest["allow_missing_images"]:
-        folders.require(
-            (name for split in splits for name in Text(databin, split).images),
-            "Add their folder to --images, or pass --allow-missing-images to keep their sentences "
-            "with no picture. To drop them, run prepare with --only-with-images.",
-        )
 
 
 def extract(

@@ -155,7 +155,7 @@ def _write(path: Path, splits: Sequence[SplitText], request: Request) -> list[su
     spelling_ids = {word: number for number, word in enumerate(spellings)}
     for split in splits:
         write_split(databin, split, spelling_ids)
-    write_link_set(
+    databin.manifest["links"][HUMAN] = write_link_set(
         databin,
         HUMAN,
         {split.name: split.sentences for split in splits},

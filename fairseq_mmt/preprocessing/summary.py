@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fairseq_mmt._errors import first_few
 from fairseq_mmt._tables import text_table
+from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.text import SplitText
 
 
@@ -41,6 +42,13 @@ def summarize_split(
         _share(unknown_source, sum(len(sentence.words) for sentence in split.sentences)),
         _share(unknown_target, sum(map(len, split.targets or ()))),
     )
+
+
+def summarize_links(sentences: Sequence[Sentence]) -> str:
+    heads = sum(len({head for r in sentence.regions for head in r.heads}) for sentence in sentences)
+    regions = sum(len(sentence.regions) for sentence in sentences)
+    without = sum(not sentence.regions for sentence in sentences)
+    return f"{heads:,} links, {regions:,} regions, {without:,} of {len(sentences):,} sentences with none"
 
 
 def _share(unknown: int | None, words: int) -> str:

@@ -1,7 +1,9 @@
 """Adds pretrained vectors to a data-bin, or trains small ones on its text."""
 
 import tempfile
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from fairseq_mmt._tokenizer import unescape
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.sentence import label_parts
-from fairseq_mmt.corpus.vectors import label_words, unit_length, write_vectors
+from fairseq_mmt.corpus.vectors import label_words, unit_length, vectors_entry, write_vectors
 from fairseq_mmt.preprocessing.vector_sources import look_up
 
 
@@ -35,11 +37,29 @@ def add_vectors(databin: DataBin, source: str) -> str:
     # The dictionary's words identify the vectors, so that a data-bin with another test set,
     # or the same vectors in another file format, still fits a checkpoint.
     identity = fingerprint(table(dictionary).astype(np.float16).tobytes())
-    write_vectors(databin, words, table(words), Path(source).name, identity)
+    write_vectors(databin, words, table(words), _located(source), identity)
     if unknown := sorted(word for word in in_labels if unescape(word) not in found):
         warn(f"{source} lacks {len(unknown):,} words of the labels: {first_few(unknown)}")
     known = sum(unescape(word) in found for word in words)
     return f"{known:,} of {len(words):,} words have a vector of {len(zero)} values; others get zeros"
+
+
+def _located(source: str) -> str:
+    return str(Path(source).resolve()) if Path(source).exists() else source
+
+
+def vectors_location(databin: DataBin, given: str | None, needed_by: str) -> str:
+    """The given file or pipeline, or else the one that the data-bin's vectors came from."""
+    return _located(given) if given else vectors_entry(databin, needed_by)["location"]
+
+
+def vector_lookup(source: str, words: Collection[str]) -> Callable[[str], np.ndarray]:
+    """Unit vectors for these words, rounded as a data-bin rounds them. Others get zeros."""
+    found = look_up(source, words)
+    if not found:
+        raise InputError(f"{source} has a vector for none of the words. Check its language.")
+    zero = np.zeros_like(next(iter(found.values())))
+    return lambda word: unit_length(found.get(word, zero)).astype(np.float16).astype(np.float32)
 
 
 def train_fasttext(databin: DataBin, output: Path, size: int, epochs: int) -> None:
@@ -60,4 +80,16 @@ def train_fasttext(databin: DataBin, output: Path, size: int, epochs: int) -> No
         model = fasttext.train_unsupervised(
             str(text), dim=size, epoch=epochs, minCount=1, bucket=50_000, thread=12, verbose=0
         )
+        _spread(model)
         model.save_model(str(temporary))
+
+
+def _spread(model: Any) -> None:
+    """Whitens the vectors. On a small text, words with like neighbours end up all but equal."""
+    words = np.stack([model.get_word_vector(word) for word in model.words]).astype(np.float64)
+    mean = words.mean(axis=0)
+    _, scales, axes = np.linalg.svd(words - mean, full_matrices=False)
+    whiten = (axes.T / scales.clip(min=1e-4 * scales[0] + 1e-12)) @ axes
+    # A word's vector is a mean of these rows, so it moves as they do.
+    rows = (model.get_input_matrix() - mean) @ whiten
+    model.set_matrices(rows.astype(np.float32), model.get_output_matrix())

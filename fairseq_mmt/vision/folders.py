@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fairseq_mmt._errors import InputError, first_few
 from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.text import Text
 
 
 def _folded(name: str) -> str:
@@ -53,6 +54,14 @@ class PhotoFolders:
             raise InputError(
                 f"{len(missing):,} of {len(distinct):,} photographs are not in {self} "
                 f"({first_few(missing)}). {fix}"
+            )
+
+    def require_for(self, databin: DataBin, splits: Sequence[str]) -> None:
+        if not databin.manifest["allow_missing_images"]:
+            self.require(
+                (name for split in splits for name in Text(databin, split).images),
+                "Add their folder to --images, or pass --allow-missing-images to keep their "
+                "sentences with no picture. To drop them, run prepare with --only-with-images.",
             )
 
     def _matches(self, path: Path) -> list[Path]:

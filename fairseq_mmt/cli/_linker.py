@@ -1,0 +1,44 @@
+"""Flags that say how automatic links are made."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from fairseq_mmt.cli._options import share
+from fairseq_mmt.linking.settings import DETECTORS, LinkerSettings, read_labels
+
+
+def add_linker(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("automatic links")
+    group.add_argument(
+        "--linker",
+        choices=DETECTORS,
+        help="ask the detector for each noun phrase (the default), or match nouns with its "
+        "labels as in the paper",
+    )
+    defaults = ", ".join(f"{name} for {linker}" for linker, name in DETECTORS.items())
+    group.add_argument("--detector", metavar="NAME", help=f"any of transformers' ({defaults})")
+    group.add_argument(
+        "--labels", type=Path, metavar="FILE", help="the classes that an open detector chooses from"
+    )
+    group.add_argument("--threshold", type=share, help="the least score of a box")
+    group.add_argument(
+        "--detector-size",
+        type=int,
+        choices=range(128, 1025),
+        metavar="PIXELS",
+        help="the shorter side for DETR and its kin (default: 400)",
+    )
+    group.add_argument("--tagger", metavar="NAME", help="a spaCy pipeline (default: en_core_web_md)")
+
+
+def linker_settings(args: argparse.Namespace, base: LinkerSettings | None = None) -> LinkerSettings:
+    """``base``, with what the flags change."""
+    linker = args.linker or (base.linker if base else "phrases")
+    if base is None or base.linker != linker:
+        base = LinkerSettings(linker, DETECTORS[linker], *([base.labels] if base else []))
+    if args.detector:
+        base = replace(base, detector=args.detector, threshold=None)
+    given = {name: getattr(args, name) for name in ("threshold", "detector_size", "tagger")}
+    given["labels"] = args.labels and read_labels(args.labels)
+    return replace(base, **{name: value for name, value in given.items() if value is not None})

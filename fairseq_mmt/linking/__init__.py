@@ -1,0 +1,1 @@
+"""Automatic links: from a photograph and a sentence to regions with words on them."""
