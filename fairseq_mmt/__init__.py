@@ -1,10 +1,37 @@
 """Multimodal machine translation for fairseq: ``fairseq-train --user-dir fairseq_mmt``.
 
-The names in ``__all__`` are the public Python interface. Every submodule is internal.
-This file imports neither torch nor fairseq, so that commands without a model start at once.
+The public Python interface is ``__all__`` here and in ``fairseq_mmt.extend``. Every other
+submodule is internal. This file imports neither torch nor fairseq, so that commands without a
+model start at once.
 """
+
+from typing import TYPE_CHECKING, Any
 
 from fairseq_mmt._errors import InputError
 
-__all__ = ["InputError", "__version__"]
+if TYPE_CHECKING:
+    from fairseq_mmt.corpus.sentence import Box, Region
+    from fairseq_mmt.translator.requests import Request, Translation
+    from fairseq_mmt.translator.translator import Translator
+
+__all__ = ["Box", "InputError", "Region", "Request", "Translation", "Translator", "__version__"]
 __version__ = "0.1.0"
+
+_HOMES = {
+    "Box": "corpus.sentence",
+    "Region": "corpus.sentence",
+    "Request": "translator.requests",
+    "Translation": "translator.requests",
+    "Translator": "translator.translator",
+}
+
+
+def __getattr__(name: str) -> Any:
+    from importlib import import_module
+
+    from fairseq_mmt._compat import quiet_import
+
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with quiet_import():
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

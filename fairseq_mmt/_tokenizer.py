@@ -1,7 +1,7 @@
 """Multi30K's form of text: lower-cased, normalised and tokenised by the Moses rules."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 _ESCAPES = {
@@ -28,3 +28,9 @@ def multi30k_tokenizer(lang: str) -> Callable[[str], list[str]]:
 
     normalizer, tokenizer = MosesPunctNormalizer(lang), MosesTokenizer(lang)
     return lambda line: tokenizer.tokenize(normalizer.normalize(line.lower()))
+
+
+def detokenize(words: Sequence[str], lang: str) -> str:
+    from sacremoses import MosesDetokenizer
+
+    return MosesDetokenizer(lang).detokenize(list(words))

@@ -1,31 +1,48 @@
-"""Add features that were extracted elsewhere, such as Multi30K's official .npy files."""
+"""Add features that were extracted elsewhere: .npy, .pth, HDF5, or bottom-up TSV and .npz."""
 
 import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import add_databin
+from fairseq_mmt.linking.settings import LinkerSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_databin(parser)
-    parser.add_argument("file", type=Path, metavar="FILE.npy", help="a row per line of the split")
+    parser.add_argument("file", type=Path, metavar="FILE", help="or a folder of .npz files")
     parser.add_argument("--split", required=True)
-    parser.add_argument("--features", required=True, choices=["grid", "pooled"])
+    parser.add_argument("--features", required=True, choices=["grid", "pooled", "patches", "regions"])
     parser.add_argument(
-        "--backbone",
-        default="multi30k-resnet50",
-        help="a name for what made them, which checkpoints remember (default: %(default)s)",
+        "--backbone", default="imported", help="a name for what made them, which checkpoints remember"
     )
-    parser.add_argument(
-        "--image-list", type=Path, metavar="FILE", help="each row's picture, to match by name"
+    group = parser.add_argument_group("whole pictures")
+    group.add_argument("--image-list", type=Path, metavar="FILE", help="each row's picture")
+    group.add_argument("--dataset", metavar="NAME", help="which table or group of an HDF5 file")
+    group = parser.add_argument_group("regions")
+    group.add_argument(
+        "--link-set",
+        default="imported",
+        metavar="NAME",
+        help="a name for the file's boxes (default: %(default)s), or human if it has those boxes",
     )
+    group.add_argument("--label-names", type=Path, metavar="FILE", help="each class, from class 0")
+    group.add_argument("--link", action="store_true", help="link nouns with the paper's aligner")
+    group.add_argument("--vectors", metavar="SOURCE", help="for --link (default: the data-bin's)")
+    group.add_argument("--tagger", default=LinkerSettings.tagger, help="(default: %(default)s)")
 
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.corpus.databin import DataBin
     from fairseq_mmt.corpus.features import FeatureKind
-    from fairseq_mmt.corpus.links import HUMAN
-    from fairseq_mmt.preprocessing.official_features import import_npy
+    from fairseq_mmt.importing.pictures import import_pictures
+    from fairseq_mmt.importing.regions import Request, import_regions
 
-    databin, kind = DataBin.open(args.data), FeatureKind(args.features, HUMAN)
-    print(import_npy(databin, kind, args.split, args.file, args.backbone, args.image_list))
+    databin = DataBin.open(args.data)
+    if args.features != "regions":
+        kind, rows = FeatureKind(args.features, args.link_set), (args.image_list, args.dataset)
+        print(import_pictures(databin, kind, args.split, args.file, args.backbone, *rows))
+        return
+    linking = args.label_names, args.tagger if args.link else None, args.vectors
+    request = Request(args.file, args.split, args.link_set, args.backbone, *linking)
+    for line in import_regions(databin, request):
+        print(line)

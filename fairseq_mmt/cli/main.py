@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from fairseq_mmt import InputError, __version__
 from fairseq_mmt._allocator import reuse_freed_memory
@@ -19,6 +20,7 @@ _SUBCOMMANDS = (
     "score-links",
     "extract",
     "import-features",
+    "import-visual-genome",
     "cca",
     "run",
     "average",
@@ -26,7 +28,22 @@ _SUBCOMMANDS = (
     "install-meteor",
     "probe",
     "report",
+    "export",
+    "translate",
 )
+
+
+class _Subcommand(argparse.ArgumentParser):
+    """Lets positional arguments follow flags: ``translate MODEL --image PHOTO "a sentence"``."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self._subparsers or getattr(self, "_is_parsing", False):
+            return super().parse_known_args(args, namespace)
+        self._is_parsing = True
+        try:
+            return self.parse_known_intermixed_args(args, namespace)
+        finally:
+            self._is_parsing = False
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -35,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Prepares data and evaluates models for fairseq-train --user-dir fairseq_mmt.",
     )
     parser.add_argument("--version", action="version", version=__version__)
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=_Subcommand)
     for name in _SUBCOMMANDS:
         module = import_module(f"fairseq_mmt.cli.{name.replace('-', '_')}")
         subparser = subparsers.add_parser(

@@ -39,7 +39,7 @@ def write_link_set(
     arrays = {
         f"{split}.{kind}.npy": array
         for split, sentences in splits.items()
-        for kind, array in _to_arrays(sentences, label_id, is_content_word).items()
+        for kind, array in link_arrays(sentences, label_id, is_content_word).items()
     }
     usual = _usual_labels(splits.get("train", ()))
     usual_ids = [label_id(usual.get(word, "")) for word in databin.spellings]
@@ -58,7 +58,7 @@ def write_link_set(
     }
 
 
-def _to_arrays(
+def link_arrays(
     sentences: Sequence[Sentence],
     label_id: Callable[[str], int],
     is_content_word: Callable[[str], bool],

@@ -37,7 +37,7 @@ RECIPES = {
         flags="--lr 2e-3 --clip-norm 1 --label-smoothing 0.1 --encoder-dropout-in 0.3 "
         "--encoder-dropout-out 0.3 --decoder-dropout-in 0.1 --decoder-dropout-out 0.4 "
         "--autocast auto",
-        search={"beam": 6, "unkpen": 2},
+        search={"beam": 6, "lenpen": 1.5, "unkpen": 2},
     ),
     "tiny": Recipe(
         "mmt_transformer",

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from fairseq.dataclass import FairseqDataclass
 from fairseq.models import FairseqEncoderDecoderModel
-from torch import Tensor
+from torch import Tensor, nn
 
-from fairseq_mmt._checkpoints import CHECKPOINT_VERSION, PATIENCE_KEY
+from fairseq_mmt._checkpoints import CHECKPOINT_VERSION, PATIENCE_KEY, RECORD_KEY
 from fairseq_mmt._compat import patience_used
 from fairseq_mmt._errors import InputError
 from fairseq_mmt.corpus.databin import check_version
@@ -32,6 +32,8 @@ class MultimodalModel(FairseqEncoderDecoderModel):
     """A backbone. Its decoder has ``extract_features`` and ``output_parameters``."""
 
     config: ClassVar[type[BackboneConfig]]
+    # The backbone's config joined with the method's.
+    config_class: ClassVar[type[BackboneConfig]]
     arch: ClassVar[str]
     method_class: ClassVar[type[Method]]
     # The fingerprints of the dictionaries, vectors and features at hand. The task sets them.
@@ -75,6 +77,11 @@ class MultimodalModel(FairseqEncoderDecoderModel):
         if output_layer:
             return output_layer(features, *self.decoder.output_parameters()), extra
         return self.decoder.output_layer(features), extra
+
+    def load_weights(self, weights: Mapping[str, Tensor]) -> None:
+        """Of an exported model, which has no data-bin to be checked against."""
+        self.made_with = {}
+        nn.Module.load_state_dict(self, {**weights, RECORD_KEY: self.get_extra_state()})
 
     def get_extra_state(self) -> dict[str, Any]:
         """Saved among the weights, the one part of a checkpoint that a resumed run reads too."""

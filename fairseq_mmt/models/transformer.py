@@ -152,7 +152,7 @@ class TransformerDecoder(FairseqIncrementalDecoder):
         states = self.positions(embeddings, done)
 
         # After a search's first step the layers have their keys, and look only at the shape.
-        memory, padding = states.new_empty(0, len(sentences), 0), None
+        memory, padding = states.new_empty(1, len(sentences), 0), None
         if not done:
             memory, mask = words
             if picture:

@@ -22,7 +22,8 @@ def fit_cca(
     """The visual side's projection and the correlations, from blocks of (visual, word) rows.
 
     In closed form: whiten each side, and take the singular vectors of their covariance.
-    Directions with no correlation get zeros, so the result always has the word vectors' size.
+    With few distinct words, any further direction is canonical, with a correlation of 0. We take
+    those in which the regions still vary most, and then zeros, up to the word vectors' size.
     """
     count, size = 0, 0
     total, products = np.zeros(1), np.zeros(1)
@@ -41,11 +42,16 @@ def fit_cca(
     whiten_words = _inverse_root(shrunk_covariance(covariance[size:, size:], shrinkage))
     whitened = whiten_visual @ covariance[:size, size:] @ whiten_words
     directions, correlations, _ = np.linalg.svd(whitened, full_matrices=False)
+    directions = directions[:, correlations > _NEGLIGIBLE]
+    if directions.shape[1] < len(correlations):
+        rest = whiten_visual - whiten_visual @ directions @ directions.T
+        variances, axes = np.linalg.eigh(rest.T @ covariance[:size, :size] @ rest)
+        further = axes[:, variances > _NEGLIGIBLE][:, ::-1]
+        directions = np.hstack([directions, further])[:, : len(correlations)]
     # The sign of a singular vector is arbitrary. Fixing it makes machines agree.
-    largest = directions[np.abs(directions).argmax(axis=0), np.arange(len(correlations))]
-    directions = directions * np.sign(largest) * (correlations > _NEGLIGIBLE)
+    largest = directions[np.abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
     matrix = np.zeros((size, len(whiten_words)))
-    matrix[:, : len(correlations)] = whiten_visual @ directions
+    matrix[:, : len(largest)] = whiten_visual @ (directions * np.sign(largest))
     return Projection(mean[:size], matrix), correlations
 
 

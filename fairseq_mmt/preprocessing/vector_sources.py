@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,9 @@ def look_up(source: str, words: Collection[str]) -> dict[str, np.ndarray]:
         return _from_spacy(source, words)
     with open_bytes(path) as stream:
         if stream.read(4) == _FASTTEXT_MAGIC:
-            return _from_fasttext(path, words)
-        stream.seek(0)
-        is_binary = ".bin" in (suffix.lower() for suffix in path.suffixes[-2:])
-        rows = _word2vec_rows(stream, path) if is_binary else _text_rows(stream, path)
+            model = _fasttext_model(path)
+            return {word: model.get_word_vector(word) for word in words}
+        is_binary, rows = _rows(stream, path)
         lowered = {word.lower() for word in words}
         exact, any_case = {}, {}
         for place, word, values in tqdm(rows, path.name, unit=" words", leave=False, disable=None):
@@ -36,6 +36,37 @@ def look_up(source: str, words: Collection[str]) -> dict[str, np.ndarray]:
                 # Such files list common words first, so the first spelling is the usual one.
                 any_case.setdefault(word.lower(), vector)
     return {w: exact.get(w, any_case[w.lower()]) for w in words if w.lower() in any_case}
+
+
+def commonest(source: str, count: int, other_than: Collection[str]) -> list[str]:
+    """Lower-cased. Every kind of source lists its words by falling frequency."""
+    words: dict[str, None] = {}
+    for word in map(str.lower, _listed_words(source)):
+        if len(words) == count:
+            break
+        if word not in other_than:
+            words[word] = None
+    return list(words)
+
+
+def _listed_words(source: str) -> Iterator[str]:
+    path = Path(source)
+    if not path.is_file():
+        vocab = _spacy_vocab(source)
+        keys = sorted(vocab.vectors.key2row, key=vocab.vectors.key2row.get)
+        yield from (vocab.strings[key] for key in keys if key in vocab.strings)
+        return
+    with open_bytes(path) as stream:
+        if stream.read(4) == _FASTTEXT_MAGIC:
+            yield from _fasttext_model(path).get_words(on_unicode_error="replace")
+        else:
+            yield from (word for _, word, _ in _rows(stream, path)[1])
+
+
+def _rows(stream: Any, path: Path) -> tuple[bool, Iterator[tuple[int, str, bytes]]]:
+    stream.seek(0)
+    is_binary = ".bin" in (suffix.lower() for suffix in path.suffixes[-2:])
+    return is_binary, (_word2vec_rows if is_binary else _text_rows)(stream, path)
 
 
 def _parse(values: bytes, path: Path, line: int) -> np.ndarray:
@@ -119,17 +150,16 @@ def _word2vec_rows(stream: Any, path: Path) -> Iterator[tuple[int, str, bytes]]:
         yield number, word, buffer[space + 1 : start]
 
 
-def _from_fasttext(path: Path, words: Collection[str]) -> dict[str, np.ndarray]:
+def _fasttext_model(path: Path) -> Any:
     import fasttext
 
     if path.suffix.lower() == ".gz":
         raise InputError(f"fastText cannot read {path} while it is packed. Run gunzip on it.")
     _check_fasttext_length(path)
     try:
-        model = fasttext.load_model(str(path))
+        return fasttext.load_model(str(path))
     except (ValueError, MemoryError) as error:
         raise InputError(f"fastText cannot load {path} ({error}). Try the .vec file.") from None
-    return {word: model.get_word_vector(word) for word in words}
 
 
 def _check_fasttext_length(path: Path) -> None:
@@ -142,7 +172,8 @@ def _check_fasttext_length(path: Path) -> None:
     raise InputError(f"{path} is cut short. Download it again.")
 
 
-def _from_spacy(name: str, words: Collection[str]) -> dict[str, np.ndarray]:
+@lru_cache(maxsize=1)
+def _spacy_vocab(name: str) -> Any:
     import spacy
 
     try:
@@ -158,7 +189,11 @@ def _from_spacy(name: str, words: Collection[str]) -> dict[str, np.ndarray]:
             f"{name} has a pruned table, in which unrelated words share one vector. "
             "Use the pipeline that ends in _lg."
         )
-    found = {}
+    return vocab
+
+
+def _from_spacy(name: str, words: Collection[str]) -> dict[str, np.ndarray]:
+    vocab, found = _spacy_vocab(name), {}
     for word in words:
         spellings = (word, word.lower(), word.capitalize())
         if known := next((each for each in spellings if vocab.has_vector(each)), None):

@@ -1,7 +1,7 @@
 """Adds pretrained vectors to a data-bin, or trains small ones on its text."""
 
 import tempfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,26 +22,40 @@ def add_vectors(databin: DataBin, source: str) -> str:
     labels = [label for name in databin.manifest["links"] for label in LinkSet(databin, name).labels]
     in_labels = {w for label in labels for part in label_parts(label) for w in label_words(part)}
     words = databin.spellings + sorted(in_labels - set(databin.spellings))
-    entries = databin.checked(f"dict.{databin.source_lang}.txt").read_bytes().decode().split("\n")
-    dictionary = [entry.partition(" ")[0] for entry in entries[:-1]]  # words or subwords
+    dictionary = _dictionary_words(databin)
     found = look_up(source, {unescape(word) for word in (*words, *dictionary)})
     if not any(vector.any() for vector in found.values()):
         raise InputError(f"{source} has a vector for no word of {databin.path}. Check its language.")
     if broken := sorted(word for word, vector in found.items() if not np.isfinite(vector).all()):
         raise InputError(f"{source} has vectors that are not finite: {first_few(broken)}.")
-    zero = np.zeros_like(next(iter(found.values())))
-
-    def table(listed: list[str]) -> np.ndarray:
-        return unit_length(np.stack([found.get(unescape(word), zero) for word in listed]))
-
-    # The dictionary's words identify the vectors, so that a data-bin with another test set,
-    # or the same vectors in another file format, still fits a checkpoint.
-    identity = fingerprint(table(dictionary).astype(np.float16).tobytes())
-    write_vectors(databin, words, table(words), _located(source), identity)
+    table = _table(found, words)
+    write_vectors(databin, words, table, _located(source), _identity(found, dictionary))
     if unknown := sorted(word for word in in_labels if unescape(word) not in found):
         warn(f"{source} lacks {len(unknown):,} words of the labels: {first_few(unknown)}")
     known = sum(unescape(word) in found for word in words)
-    return f"{known:,} of {len(words):,} words have a vector of {len(zero)} values; others get zeros"
+    return f"{known:,} of {len(words):,} words have a vector of {table.shape[1]} values; others get zeros"
+
+
+def _dictionary_words(databin: DataBin) -> list[str]:
+    entries = databin.checked(f"dict.{databin.source_lang}.txt").read_bytes().decode().split("\n")
+    return [entry.partition(" ")[0].removeprefix("▁") for entry in entries[:-1]]
+
+
+def _table(found: Mapping[str, np.ndarray], words: Sequence[str]) -> np.ndarray:
+    zero = np.zeros_like(next(iter(found.values())))
+    return unit_length(np.stack([found.get(unescape(word), zero) for word in words]))
+
+
+def _identity(found: Mapping[str, np.ndarray], dictionary: Sequence[str]) -> str:
+    """By the dictionary's words, so that another test set or file format still fits a checkpoint."""
+    return fingerprint(_table(found, dictionary).astype(np.float16).tobytes())
+
+
+def check_same_vectors(databin: DataBin, source: str) -> None:
+    dictionary = _dictionary_words(databin)
+    found = look_up(source, set(map(unescape, dictionary)))
+    if not found or _identity(found, dictionary) != vectors_entry(databin, "")["fingerprint"]:
+        raise InputError(f"{source} is not what the vectors of {databin.path} came from. Check --vectors.")
 
 
 def _located(source: str) -> str:

@@ -15,10 +15,12 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
+def _too_large(name: object) -> str:
+    return f"{name} has over {MAX_PIXELS // 10**6} megapixels, which is the limit. Scale it down."
+
+
 def load_photo(path: Path) -> Image.Image:
-    too_large = InputError(
-        f"{path} has over {MAX_PIXELS // 10**6} megapixels, which is the limit. Scale it down."
-    )
+    too_large = InputError(_too_large(path))
     try:
         with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
@@ -37,6 +39,8 @@ def load_photo(path: Path) -> Image.Image:
 
 def upright_rgb(image: Image.Image) -> Image.Image:
     """The picture as a viewer shows it, with white behind what is transparent."""
+    if image.width * image.height > MAX_PIXELS:
+        raise InputError(_too_large("the photograph"))
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
         # Pillow would clip 16-bit values at 255.

@@ -1,0 +1,31 @@
+"""Write a trained model as one folder, for translate. It holds no pickle and needs no data-bin."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from fairseq_mmt.cli import _linker, _models, _options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _options.add_databin(parser)
+    parser.add_argument("model", type=Path, metavar="RUN", help="a checkpoint or a run's folder")
+    parser.add_argument("--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--link-set", metavar="NAME", help="(default: the checkpoint's)")
+    parser.add_argument(
+        "--vectors", metavar="SOURCE", help="where the word vectors are, if they have moved"
+    )
+    _linker.add_linker(parser)
+    _models.add_search(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.experiments.trained import find_trained
+
+    checkpoint, own = find_trained(args.model)
+    _models.load_plugin(args.user_dir)
+    from fairseq_mmt.translator.export import export
+
+    search, linker = _models.search(args, own), partial(_linker.linker_settings, args)
+    export(args.data, checkpoint, args.output, search, linker, args.link_set, args.vectors)
+    print(f"wrote {args.output}")

@@ -1,0 +1,40 @@
+"""What a way of using the picture is written with. Importing this registers the whole plugin."""
+
+import fairseq_mmt.tasks  # noqa: F401
+from fairseq_mmt.data.inputs import (
+    GridFeatures,
+    HeadLinks,
+    LinkedCategories,
+    PatchFeatures,
+    PooledFeatures,
+    RegionFeatures,
+    WordVectors,
+)
+from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
+from fairseq_mmt.models.registry import register_method
+from fairseq_mmt.modules.conditional_gru import PictureMemory
+from fairseq_mmt.modules.gate import Gate, Gated
+from fairseq_mmt.modules.grounding_loss import RegionScores
+from fairseq_mmt.modules.memory import Memory, masked_softmax, normalized
+
+__all__ = [
+    "Gate",
+    "Gated",
+    "GridFeatures",
+    "Grounded",
+    "HeadLinks",
+    "LinkedCategories",
+    "Memory",
+    "Method",
+    "MethodConfig",
+    "PatchFeatures",
+    "PictureMemory",
+    "PooledFeatures",
+    "RegionFeatures",
+    "RegionScores",
+    "Sizes",
+    "WordVectors",
+    "masked_softmax",
+    "normalized",
+    "register_method",
+]

@@ -1,0 +1,1 @@
+"""Features and corpora that researchers already have. No reader here runs a pickle."""

@@ -1,0 +1,1 @@
+"""A model as one folder, and translation from a photograph and raw text."""
