@@ -31,6 +31,11 @@ def multi30k_tokenizer(lang: str) -> Callable[[str], list[str]]:
 
 
 def detokenize(words: Sequence[str], lang: str) -> str:
+    return _detokenizer(lang)(list(words))
+
+
+@cache
+def _detokenizer(lang: str) -> Callable[[list[str]], str]:
     from sacremoses import MosesDetokenizer
 
-    return MosesDetokenizer(lang).detokenize(list(words))
+    return MosesDetokenizer(lang).detokenize

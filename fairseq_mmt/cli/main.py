@@ -30,6 +30,7 @@ _SUBCOMMANDS = (
     "report",
     "export",
     "translate",
+    "study",
 )
 
 

@@ -47,7 +47,7 @@ def looks_raw(lines: Sequence[str]) -> bool:
 
 def normalized(lines: Sequence[str], lang: str) -> list[str]:
     """Text that is in Multi30K's form stays as it is: tokenising twice would split its escapes."""
-    if not looks_raw(lines):
+    if all(line == line.lower() for line in lines) and not looks_raw(lines):
         return list(lines)
     return [" ".join(multi30k_tokenizer(lang)(line)) for line in lines]
 

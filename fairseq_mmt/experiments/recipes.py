@@ -41,10 +41,10 @@ RECIPES = {
     ),
     "tiny": Recipe(
         "mmt_transformer",
-        batch_size=192,
-        epochs=60,
+        batch_size=128,
+        epochs=48,
         flags="--lr 5e-3 --adam-betas (0.9,0.98) --clip-norm 1 --label-smoothing 0.1 "
-        "--autocast auto",
+        "--dropout 0.25 --normalize-before --autocast auto",
         search={"beam": 5},
         averaged=5,
     ),

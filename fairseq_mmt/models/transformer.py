@@ -63,6 +63,8 @@ def _layers(kind: type, count: int, cfg: TransformerConfig) -> nn.ModuleList:
     layers = nn.ModuleList(kind(settings) for _ in range(count))
     for layer in layers:
         layer.dropout_module = Dropout(cfg.dropout)
+        # This picks fairseq's own attention. On a CPU, torch's takes ten times as long in bf16.
+        layer.self_attn.skip_embed_dim_check = True
     for module in layers.modules():
         if type(module) is nn.Linear:
             module.__class__ = Linear  # the same weights, multiplied faster on a CPU

@@ -31,13 +31,6 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     return left @ right if bias is None else torch.addmm(bias, left, right)
 
 
-def column_sums(rows: Tensor) -> Tensor:
-    """``sum`` would first copy a bf16 table to fp32."""
-    if rows.is_cpu and rows.dtype == torch.bfloat16:
-        return product(rows.new_ones(1, len(rows)), rows)[0]
-    return rows.sum(dim=0)
-
-
 class _Affine(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -52,7 +45,7 @@ class _Affine(torch.autograd.Function):
         return (
             product(gradient, weight) if needed[0] else None,
             product(gradient.T, inputs) if needed[1] else None,
-            column_sums(gradient) if needed[2] else None,
+            gradient.sum(dim=0) if needed[2] else None,
         )
 
 
@@ -137,5 +130,5 @@ class _AllSteps(torch.autograd.Function):
             to_right = product(gradients.mT, inputs).mT
         else:
             to_right = product(inputs.mT, gradients)
-        to_bias = column_sums(gradients) if context.needs_input_grad[1] else None
+        to_bias = gradients.sum(dim=0) if context.needs_input_grad[1] else None
         return to_right, to_bias, None

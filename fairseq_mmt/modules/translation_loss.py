@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from fairseq_mmt.modules.products import column_sums, compute_dtype, product
+from fairseq_mmt.modules.products import compute_dtype, product
 
 _LOGITS_AT_ONCE = 2**25
 
@@ -60,7 +60,8 @@ class _FusedLoss(torch.autograd.Function):
                 probabilities[right] -= 1 - uniform
                 to_features.append(product(probabilities, matrix))
                 _accumulate(to_weight, _weight_gradient(probabilities, rows).to(weight.dtype))
-                _accumulate(to_bias, column_sums(probabilities).to(weight.dtype))
+                if bias is not None:
+                    _accumulate(to_bias, probabilities.sum(dim=0).to(weight.dtype))
 
         # The smoothed part is linear in the logits, so it needs only the mean word.
         mean_word, feature_sum = weight.mean(dim=0), features.sum(dim=0, dtype=exact)
@@ -72,7 +73,7 @@ class _FusedLoss(torch.autograd.Function):
             context.save_for_backward(
                 torch.cat(to_features) - uniform * mean_word,
                 to_weight[0].sub_(share * feature_sum) if uniform else to_weight[0],
-                to_bias[0].sub_(share * len(target)),
+                to_bias[0].sub_(share * len(target)) if to_bias else None,
             )
         context.mark_non_differentiable(nll)
         return (1 - uniform) * nll + uniform * (log_total - mean_logits), nll

@@ -1,0 +1,24 @@
+"""compare two plain files: translations, and their post-edits"""
+
+import argparse
+from pathlib import Path
+
+from fairseq_mmt._files import write_lines
+from fairseq_mmt.cli._options import add_format, print_result
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("original", type=Path, metavar="ORIGINAL")
+    parser.add_argument("edited", type=Path, metavar="EDITED")
+    parser.add_argument("--lang", type=str.lower, required=True)
+    parser.add_argument("--write-subset", type=Path, metavar="FILE", help="the edited lines, for score --subset")
+    add_format(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.studies.post_edits import compare_files
+
+    found = compare_files(args.original, args.edited, args.lang)
+    if args.write_subset:
+        write_lines(args.write_subset, found.lines)
+    print_result(found, args.format)

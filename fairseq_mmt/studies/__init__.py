@@ -1,0 +1,1 @@
+"""Human evaluation: the forms that raters fill in, and the statistics of their answers."""
