@@ -45,7 +45,11 @@ def main() -> None:
             json.loads(command("probe", "grounding", databin, run, "--split", split, "--json"))
             for split in ("valid", "test")
         ]
-        print(mode, *(f"{each['accuracy']:.1f}% of {each['words']} words" for each in found), flush=True)
+        print(
+            mode,
+            *(f"{each['accuracy']:.1f}% of {each['words']} words" for each in found),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ def html_page(title: str, package: str, name: str, data: Any, lang: str = "en") 
     """``name.js`` of ``package`` builds the page from ``data``, and writes text only as text."""
     shared, own = files("fairseq_mmt"), files(package)
     script, style = (
-        "\n".join(path.read_text("utf-8") for path in (shared / f"_page.{kind}", own / f"{name}.{kind}"))
+        "\n".join(
+            path.read_text("utf-8") for path in (shared / f"_page.{kind}", own / f"{name}.{kind}")
+        )
         for kind in ("js", "css")
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -33,7 +33,11 @@ class Result(NamedTuple):
     def logged(self, tag):
         """The records that --log-format json wrote at the end of each epoch."""
         lines = (self.out + self.err).splitlines()
-        return [json.loads(line.partition(f"| {tag} | ")[2]) for line in lines if f"| {tag} | {{" in line]
+        return [
+            json.loads(line.partition(f"| {tag} | ")[2])
+            for line in lines
+            if f"| {tag} | {{" in line
+        ]
 
 
 def _child(words, folder, environment):

@@ -29,7 +29,9 @@ def add_linker(parser: argparse.ArgumentParser) -> None:
         metavar="PIXELS",
         help="the shorter side for DETR and its kin (default: 400)",
     )
-    group.add_argument("--tagger", metavar="NAME", help="a spaCy pipeline (default: en_core_web_md)")
+    group.add_argument(
+        "--tagger", metavar="NAME", help="a spaCy pipeline (default: en_core_web_md)"
+    )
 
 
 def linker_settings(args: argparse.Namespace, base: LinkerSettings | None = None) -> LinkerSettings:

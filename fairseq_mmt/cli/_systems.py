@@ -39,7 +39,9 @@ def find_baseline(systems: dict[str, list[Path]], given: str) -> str:
         if runs == [Path(given)]:
             return name
     if not Path(given).exists():
-        raise InputError(f"--baseline must be a path or one of {', '.join(systems)}, but is {given}.")
+        raise InputError(
+            f"--baseline must be a path or one of {', '.join(systems)}, but is {given}."
+        )
     others = dict(systems)
     systems.clear()
     systems.update({given: [Path(given)], **others})

@@ -13,7 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--vectors", metavar="SOURCE", help="for --linker labels (default: the data-bin's)"
     )
     parser.add_argument(
-        "--true-phrases", action="store_true", help="link the human links' phrases, to test a detector"
+        "--true-phrases",
+        action="store_true",
+        help="link the human links' phrases, to test a detector",
     )
     parser.add_argument(
         "--tune-threshold", action="store_true", help="choose it by F1 on valid's human links"
@@ -30,7 +32,13 @@ def run(args: argparse.Namespace) -> None:
     databin, folders, splits, shard = _options.photo_job(args)
     linker = Linker(_linker.linker_settings(args), databin.source_lang, args.autocast, args.cpu)
     request = Request(
-        args.link_set, splits, args.vectors, args.true_phrases, args.tune_threshold, args.cache, shard
+        args.link_set,
+        splits,
+        args.vectors,
+        args.true_phrases,
+        args.tune_threshold,
+        args.cache,
+        shard,
     )
     for line in add_automatic_links(databin, linker, folders, request):
         print(line, flush=True)

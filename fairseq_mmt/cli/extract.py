@@ -3,6 +3,7 @@
 import argparse
 
 from fairseq_mmt.cli._options import add_databin, add_link_set, add_photo_job, photo_job
+from fairseq_mmt.vision.defaults import BACKBONE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--backbone",
-        default="resnet152.tv_in1k",
+        default=BACKBONE,
         help="any timm model, a ViT like facebook/dinov2-small, or builtin for the demo's drawings (default: %(default)s)",
     )
     parser.add_argument(

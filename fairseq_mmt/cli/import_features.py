@@ -11,9 +11,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_databin(parser)
     parser.add_argument("file", type=Path, metavar="FILE", help="or a folder of .npz files")
     parser.add_argument("--split", required=True)
-    parser.add_argument("--features", required=True, choices=["grid", "pooled", "patches", "regions"])
     parser.add_argument(
-        "--backbone", default="imported", help="a name for what made them, which checkpoints remember"
+        "--features", required=True, choices=["grid", "pooled", "patches", "regions"]
+    )
+    parser.add_argument(
+        "--backbone",
+        default="imported",
+        help="a name for what made them, which checkpoints remember",
     )
     group = parser.add_argument_group("whole pictures")
     group.add_argument("--image-list", type=Path, metavar="FILE", help="each row's picture")

@@ -5,18 +5,15 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--url",
-        default="https://www.cs.cmu.edu/~alavie/METEOR/download/meteor-1.5.tar.gz",
-        help="an address or a file (default: %(default)s)",
-    )
+    parser.add_argument("--url", help="an address or a file (default: its authors' page)")
     parser.add_argument(
         "--destdir", type=Path, metavar="DIR", help="(default: the cache, where score finds it)"
     )
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.evaluation.meteor import installed_jar
+    from fairseq_mmt.evaluation.meteor import OFFICIAL_URL, installed_jar
     from fairseq_mmt.evaluation.meteor_install import install_meteor
 
-    print(f"Meteor is at {install_meteor(args.url, args.destdir or installed_jar().parent)}")
+    jar = install_meteor(args.url or OFFICIAL_URL, args.destdir or installed_jar().parent)
+    print(f"Meteor is at {jar}")

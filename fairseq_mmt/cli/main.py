@@ -23,6 +23,7 @@ _SUBCOMMANDS = (
     "import-visual-genome",
     "cca",
     "run",
+    "experiment",
     "average",
     "score",
     "install-meteor",

@@ -37,4 +37,6 @@ def run(args: argparse.Namespace) -> None:
         for name, runs in systems.items()
     }
     scores = write_report(args.output, databin, args.split, findings, choice, folders, args.subset)
-    print(scores.table().render(), probe_table(findings).render(), f"wrote {args.output}", sep="\n\n")
+    print(
+        scores.table().render(), probe_table(findings).render(), f"wrote {args.output}", sep="\n\n"
+    )

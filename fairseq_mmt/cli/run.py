@@ -15,7 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recipe", choices=RECIPES, default="fast", help="(default: %(default)s)")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--splits", nargs="+", default=["test"], help="to translate (default: test)")
+    parser.add_argument(
+        "--splits", nargs="+", default=["test"], help="to translate (default: test)"
+    )
     parser.add_argument(
         "--select-by",
         choices=["bleu", "meteor"],

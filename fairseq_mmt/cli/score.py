@@ -18,7 +18,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--data", type=Path, metavar="DATA_BIN")
     group.add_argument("--split", default="test", help="of --data (default: %(default)s)")
     group.add_argument(
-        "--compare-ref", type=Path, action="append", metavar="REF", help="a second set, side by side"
+        "--compare-ref",
+        type=Path,
+        action="append",
+        metavar="REF",
+        help="a second set, side by side",
     )
     _options.add_subset(parser)
     parser.add_argument(

@@ -28,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print links and scores too")
     parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
     for name in ("detector", "backbone", "tagger"):
-        parser.add_argument(f"--{name}", metavar="NAME", help="a name or folder, for the model's own")
+        parser.add_argument(
+            f"--{name}", metavar="NAME", help="a name or folder, for the model's own"
+        )
     _models.add_search(parser)
 
 
@@ -48,7 +50,9 @@ def run(args: argparse.Namespace) -> None:
     names = {"detector": args.detector, "backbone": args.backbone, "tagger": args.tagger}
     translator = Translator.load(args.model, cpu=args.cpu, **names, **_models.search_flags(args))
     if args.sentence is not None:
-        terminal.translate_one(translator, args.sentence, args.image, args.regions, args.draw, args.json)
+        terminal.translate_one(
+            translator, args.sentence, args.image, args.regions, args.draw, args.json
+        )
     else:
         batch_size = 1 if not args.input and sys.stdin.isatty() else args.batch_size
         terminal.translate_lines(translator, args.input, args.images, batch_size, args.json)

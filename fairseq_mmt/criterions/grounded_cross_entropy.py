@@ -52,7 +52,9 @@ class GroundedCrossEntropy(FairseqCriterion):
         real = target != self.padding_idx
 
         def output_layer(features: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
-            return translation_loss(features[real], weight, bias, target[real], self.label_smoothing)
+            return translation_loss(
+                features[real], weight, bias, target[real], self.label_smoothing
+            )
 
         (loss, nll), extra = model(**sample["net_input"], output_layer=output_layer)
         sample_size = sample["nsentences"] if self.sentence_avg else sample["ntokens"]

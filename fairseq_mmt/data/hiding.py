@@ -22,9 +22,7 @@ class WordChoice:
     def __init__(self, name: str, spellings: Sequence[str]) -> None:
         self.name = name.lower().replace("colors", "colours")
         if not re.fullmatch(r"colours|heads|after-[0-9]{1,4}", self.name):
-            raise InputError(
-                f"--hide-words must be colours, heads or like after-3, but is {name}."
-            )
+            raise InputError(f"--hide-words must be colours, heads or like after-3, but is {name}.")
         self._is_colour = np.array([word.lower() in COLOURS for word in spellings])
 
     def __call__(self, example: Example) -> np.ndarray:

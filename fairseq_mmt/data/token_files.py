@@ -11,7 +11,11 @@ from fairseq_mmt.corpus.databin import DataBin
 
 
 def load_token_files(
-    cfg: Any, databin: DataBin | None, split: str, source_words: Dictionary, target_words: Dictionary
+    cfg: Any,
+    databin: DataBin | None,
+    split: str,
+    source_words: Dictionary,
+    target_words: Dictionary,
 ) -> LanguagePairDataset:
     def load(name: str, lang: str) -> MMapIndexedDataset | None:
         stem = f"{name}.{cfg.source_lang}-{cfg.target_lang}.{lang}"

@@ -46,4 +46,6 @@ class Lta(Metric):
     def settings(self) -> str:
         items = self.listed.items
         lemmas = "|lemmas:simplemma" if self._form == "paper" else ""
-        return f"form:{self._form}|items:{sum(map(len, items))}|list:{fingerprint(items)[:8]}{lemmas}"
+        return (
+            f"form:{self._form}|items:{sum(map(len, items))}|list:{fingerprint(items)[:8]}{lemmas}"
+        )

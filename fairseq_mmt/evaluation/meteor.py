@@ -17,6 +17,7 @@ from fairseq_mmt.evaluation.metrics import Metric, References
 
 JAR_VARIABLE = "METEOR_JAR"
 JAR_NAME = "meteor-1.5.jar"
+OFFICIAL_URL = "https://www.cs.cmu.edu/~alavie/METEOR/download/meteor-1.5.tar.gz"
 # Loading a paraphrase table takes half a minute on a slow machine.
 TIMEOUT_SECONDS = 180.0
 # Each language's modules with their weights in Meteor 1.5, short of the paraphrase module.

@@ -66,7 +66,9 @@ def check_references(test_sets: Sequence[TestSet], tokenize: str) -> None:
             )
 
 
-def read_systems(files: Mapping[str, Sequence[Path]], test_set: TestSet, normalize: bool) -> Systems:
+def read_systems(
+    files: Mapping[str, Sequence[Path]], test_set: TestSet, normalize: bool
+) -> Systems:
     references = test_set.references[0]
     raw_references = looks_raw(references)
 

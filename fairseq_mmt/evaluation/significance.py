@@ -50,7 +50,9 @@ def estimate(
             # Centred, the resampled changes show what chance alone does. Two-sided.
             as_large = np.abs(changes - changes.mean()) >= abs(change) - 1e-9
             p = float(as_large.sum() + 1) / (resamples + 1)
-            estimates[number] = replace(found, change=change, change_interval=_interval(changes), p=p)
+            estimates[number] = replace(
+                found, change=change, change_interval=_interval(changes), p=p
+            )
     return estimates
 
 

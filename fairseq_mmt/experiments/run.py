@@ -15,6 +15,7 @@ from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.evaluation.outputs import read_output
 from fairseq_mmt.experiments.commands import run_command, user_dir
+from fairseq_mmt.experiments.provenance import commit, hardware
 from fairseq_mmt.experiments.recipes import Recipe
 from fairseq_mmt.experiments.stamps import claimed, read_stamp, update_stamp
 from fairseq_mmt.experiments.systems import System
@@ -103,19 +104,24 @@ class Run:
             print(f"{self.folder} resumes from its last checkpoint")
         at = flags.index("--batch-size") + 1
         if int(flags[at]) % self.gpus:
-            raise InputError(f"a batch of {flags[at]} cannot be split evenly over {self.gpus} GPUs.")
+            raise InputError(
+                f"a batch of {flags[at]} cannot be split evenly over {self.gpus} GPUs."
+            )
         flags = [*flags[:at], str(int(flags[at]) // self.gpus), *flags[at + 1 :]]
         flags += ["--distributed-world-size", str(self.gpus)]
         if self.gpus > 1:
             flags.append("--load-checkpoint-on-all-dp-ranks")
         averaged = self.recipe.averaged
-        flags += ["--keep-last-epochs", str(averaged)] if averaged > 1 else ["--no-epoch-checkpoints"]
+        flags += (
+            ["--keep-last-epochs", str(averaged)] if averaged > 1 else ["--no-epoch-checkpoints"]
+        )
         flags += ["--num-workers", "0", "--log-format", "simple", "--save-dir", str(checkpoints)]
         log = self.folder / "train.log"
         if not (read_stamp(self.folder) or {}).get("trained"):
+            code = commit()
             run_command(["fairseq-train", *self._plugin_flags(), *flags], log, " | valid | ")
             # Or a run that patience has ended would train one more epoch.
-            update_stamp(self.folder, trained=True)
+            update_stamp(self.folder, trained=True, commit=code, hardware=hardware())
         chosen: list[object] = [checkpoints / f"checkpoint_{'last' if averaged else 'best'}.pt"]
         if averaged > 1:
             epochs = int(_by_name(flags)["--max-epoch"])
@@ -157,7 +163,9 @@ def _by_name(words: Sequence[str]) -> dict[str, str]:
         if word.startswith("--"):
             name, _, flags[word.partition("=")[0]] = word.partition("=")
         elif name is None or flags[name]:
-            raise InputError(f'"{word}" follows no flag. Give flags of fairseq-train, like --lr 1e-3.')
+            raise InputError(
+                f'"{word}" follows no flag. Give flags of fairseq-train, like --lr 1e-3.'
+            )
         else:
             flags[name] = word
     return flags

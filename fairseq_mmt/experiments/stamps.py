@@ -22,7 +22,9 @@ def read_stamp(folder: Path) -> dict[str, Any] | None:
     if not path.is_file():
         return None
     stamp = parse_json(read_text(path), path)
-    check_version(stamp.get("format_version") if isinstance(stamp, dict) else None, STAMP_VERSION, path)
+    check_version(
+        stamp.get("format_version") if isinstance(stamp, dict) else None, STAMP_VERSION, path
+    )
     return stamp
 
 

@@ -86,7 +86,9 @@ def _hdf5_rows(file: Any, path: Path, chosen: str | None) -> Rows:
     import h5py
 
     if chosen is not None and chosen not in file:
-        raise InputError(f"{path} has no {chosen}, only {first_few(list(file), 8)}. Check --dataset.")
+        raise InputError(
+            f"{path} has no {chosen}, only {first_few(list(file), 8)}. Check --dataset."
+        )
     found = file[chosen] if chosen else file
     if isinstance(found, h5py.Group):
         # A link to another file is not followed.

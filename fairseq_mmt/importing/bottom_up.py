@@ -40,7 +40,9 @@ class Detected(NamedTuple):
     labels: list[str]  # empty strings where there are none
 
 
-def read_bottom_up(path: Path, wanted: Collection[str], vocabulary: Sequence[str]) -> Iterator[Detected]:
+def read_bottom_up(
+    path: Path, wanted: Collection[str], vocabulary: Sequence[str]
+) -> Iterator[Detected]:
     """Only the pictures whose ids are wanted are decoded."""
     for place, key, fields in (_npz_records if path.is_dir() else _tsv_records)(path, wanted):
         boxes, features = fields["boxes"], fields["features"]
@@ -63,7 +65,9 @@ def read_bottom_up(path: Path, wanted: Collection[str], vocabulary: Sequence[str
         yield Detected(place, key, size, boxes, as_float16(features, place), labels)
 
 
-def _labels(given: np.ndarray | None, count: int, vocabulary: Sequence[str], place: str) -> list[str]:
+def _labels(
+    given: np.ndarray | None, count: int, vocabulary: Sequence[str], place: str
+) -> list[str]:
     if given is None or (given.dtype.kind != "U" and not vocabulary):
         return [""] * count
     if given.shape != (count,):
@@ -78,7 +82,10 @@ def _labels(given: np.ndarray | None, count: int, vocabulary: Sequence[str], pla
 def _tsv_records(path: Path, wanted: Collection[str]) -> Iterator[tuple[str, str, dict]]:
     with open_bytes(path) as stream:
         for number, line in enumerate(iter(lambda: stream.readline(_MAX_PICTURE_BYTES), b""), 1):
-            cells, place = line.removeprefix(codecs.BOM_UTF8).strip().split(b"\t"), f"{path}, line {number}"
+            cells, place = (
+                line.removeprefix(codecs.BOM_UTF8).strip().split(b"\t"),
+                f"{path}, line {number}",
+            )
             if cells == [b""]:
                 continue
             if len(cells) not in _COLUMNS:
@@ -97,7 +104,9 @@ def _tsv_records(path: Path, wanted: Collection[str]) -> Iterator[tuple[str, str
                 if "objects_id" in row:
                     fields["objects_id"] = _decoded(row["objects_id"], "<i8")
             except ValueError:
-                raise InputError(f"{place}: the line is damaged or cut short. Copy the file again.") from None
+                raise InputError(
+                    f"{place}: the line is damaged or cut short. Copy the file again."
+                ) from None
             yield place, key, fields
 
 
@@ -112,13 +121,20 @@ def _npz_records(folder: Path, wanted: Collection[str]) -> Iterator[tuple[str, s
         if path.suffix.lower() != ".npz" or (key := image_id(path.stem)) not in wanted:
             continue
         try:
-            with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
+            with (
+                path.open("rb") as stream,
+                np.lib.npyio.NpzFile(stream, allow_pickle=False) as file,
+            ):
                 if sum(each.file_size for each in file.zip.infolist()) > _MAX_PICTURE_BYTES:
                     raise InputError(f"{path} unpacks to over 64 MiB, which is the limit.")
-                names = {field: [n for n in known if n in file] for field, known in _NPZ_KEYS.items()}
+                names = {
+                    field: [n for n in known if n in file] for field, known in _NPZ_KEYS.items()
+                }
                 fields = {field: file[found[0]] for field, found in names.items() if found}
         except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
-            raise InputError(f"{path} is cut short, or holds Python objects. Save plain arrays.") from None
+            raise InputError(
+                f"{path} is cut short, or holds Python objects. Save plain arrays."
+            ) from None
         if not {"features", "boxes"} <= fields.keys():
             raise InputError(f'{path} must hold "features" or "x", and "boxes" or "bbox".')
         yield str(path), key, fields

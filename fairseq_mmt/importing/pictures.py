@@ -102,7 +102,9 @@ def _check_fork_name(path: Path, image_list: Path | None) -> None:
         )
 
 
-def _rows_by_name(text: Text, file: Rows, ids: Sequence[str], path: Path, listed_in: object) -> list[int]:
+def _rows_by_name(
+    text: Text, file: Rows, ids: Sequence[str], path: Path, listed_in: object
+) -> list[int]:
     if len(ids) != len(file.values):
         raise InputError(
             f"{path} has {len(file.values):,} rows but {listed_in} has {len(ids):,} lines. "
@@ -145,5 +147,7 @@ def _each(
     for row in tqdm(rows, path.name, leave=False, disable=None):
         values, place = _positions(file.values[row], kind.name, path), f"{path}, row {row} (from 0)"
         if values.shape != shape:
-            raise InputError(f"{place}: the shape is {values.shape}, and that of others is {shape}.")
+            raise InputError(
+                f"{place}: the shape is {values.shape}, and that of others is {shape}."
+            )
         yield as_float16(values, place)

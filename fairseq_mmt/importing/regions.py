@@ -13,7 +13,13 @@ from fairseq_mmt._errors import InputError, first_few
 from fairseq_mmt._files import file_fingerprint, read_lines
 from fairseq_mmt._tokenizer import unescape
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
-from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, register_features, values_name, write_values
+from fairseq_mmt.corpus.features import (
+    NO_ROW,
+    FeatureKind,
+    register_features,
+    values_name,
+    write_values,
+)
 from fairseq_mmt.corpus.json_form import checked_box
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.sentence import Box, Region, Sentence, each_box_once
@@ -86,11 +92,15 @@ def _read(
     found = read_bottom_up(request.path, names, vocabulary)
     for each in tqdm(found, request.path.name, len(names), leave=False, disable=None):
         if each.id in pictures:
-            raise InputError(f"{each.place}: the picture {each.id} is here a second time. Keep one.")
+            raise InputError(
+                f"{each.place}: the picture {each.id} is here a second time. Keep one."
+            )
         if len(each.boxes) and each.features.shape[1] != (width := width or each.features.shape[1]):
             raise InputError(f"{each.place}: other pictures have features of {width} values.")
         picture = pictures[each.id] = _Picture(each.size, {}, {})
-        for row, (edges, label) in enumerate(zip(each.boxes.tolist(), each.labels, strict=True), count):
+        for row, (edges, label) in enumerate(
+            zip(each.boxes.tolist(), each.labels, strict=True), count
+        ):
             box = Box(*(round(edge, 2) for edge in edges))
             try:
                 # Detectors do give boxes of no width, which show nothing.
@@ -112,7 +122,10 @@ def _read(
 
 
 def _with_regions(
-    databin: DataBin, sentences: Sequence[Sentence], pictures: Sequence[_Picture | None], request: Request
+    databin: DataBin,
+    sentences: Sequence[Sentence],
+    pictures: Sequence[_Picture | None],
+    request: Request,
 ) -> list[Sentence]:
     """Each sentence gets all of its picture's boxes, and with a tagger its nouns on some."""
     boxed = [
@@ -126,7 +139,10 @@ def _with_regions(
     labels = {region.label for sentence in boxed for region in sentence.regions}
     if not any(labels):
         raise InputError(f"--link needs labels, and {request.path} gives none. Add --label-names.")
-    words = {*map(unescape, databin.spellings), *(w for each in labels for w in words_of_label(each))}
+    words = {
+        *map(unescape, databin.spellings),
+        *(w for each in labels for w in words_of_label(each)),
+    }
     vector_of = vector_lookup(vectors_location(databin, request.vectors, "--link"), words)
     nouns = Tagger(request.tagger, databin.source_lang, False).mentions([s.words for s in boxed])
     return [

@@ -20,14 +20,20 @@ def convert_visual_genome(path: Path, prefix: str, target_lang: str) -> str:
                 f"{path}, line {number}: there are {len(cells)} columns, and it needs {_COLUMNS}, "
                 "parted by tabs."
             )
-        if not (cells[0] and all(c.removeprefix("-").isdecimal() and len(c) < 7 for c in cells[1:5])):
+        if not (
+            cells[0] and all(c.removeprefix("-").isdecimal() and len(c) < 7 for c in cells[1:5])
+        ):
             if number == 1 and not any(character.isdigit() for character in "".join(cells)):
                 continue  # the columns' names
-            raise InputError(f"{path}, line {number}: an id and four whole numbers must come first.")
+            raise InputError(
+                f"{path}, line {number}: an id and four whole numbers must come first."
+            )
         x, y, width, height = map(int, cells[1:5])
         words, box = tuple(cells[5].split()), Box(max(x, 0), max(y, 0), x + width, y + height)
         if not words:
-            raise InputError(f"{path}, line {number}: the English sentence is empty. Remove the line.")
+            raise InputError(
+                f"{path}, line {number}: the English sentence is empty. Remove the line."
+            )
         is_box = box.x1 > box.x0 and box.y1 > box.y0 and max(box) > 1
         boxless += not is_box
         regions = (Region(box, tokens=tuple(range(len(words)))),) if is_box else ()
@@ -42,7 +48,10 @@ def convert_visual_genome(path: Path, prefix: str, target_lang: str) -> str:
         )
     if boxless:
         warn(f"{boxless:,} boxes in {path} are empty, so their sentences get no region")
-    files = {"en": [" ".join(each.words) for each in sentences], "jsonl": [*map(to_json, sentences)]}
+    files = {
+        "en": [" ".join(each.words) for each in sentences],
+        "jsonl": [*map(to_json, sentences)],
+    }
     if any(targets):
         files[target_lang] = targets
     outputs = {Path(f"{prefix}.{suffix}"): lines for suffix, lines in files.items()}

@@ -35,7 +35,9 @@ def add_automatic_links(
     databin: DataBin, linker: Linker, folders: PhotoFolders, request: Request
 ) -> Iterator[str]:
     """Yields lines of summary. A run of one shard among several leaves the data-bin as it is."""
-    vectors = None if linker.by_phrase else vectors_location(databin, request.vectors, "--linker labels")
+    vectors = (
+        None if linker.by_phrase else vectors_location(databin, request.vectors, "--linker labels")
+    )
     if request.tune_threshold and "valid" not in request.splits:
         raise InputError("--tune-threshold chooses on valid. Add it to --splits.")
     given = {split: LinkSet(databin, HUMAN).split(split) for split in request.splits}
@@ -58,7 +60,11 @@ def add_automatic_links(
         truth = list(given["valid"])
         scores = {
             each: score_links(
-                zip(truth, _linked(given["valid"], seen["valid"], linker, vector_of, each), strict=True)
+                zip(
+                    truth,
+                    _linked(given["valid"], seen["valid"], linker, vector_of, each),
+                    strict=True,
+                )
             )
             for each in _THRESHOLDS
         }
@@ -83,10 +89,14 @@ def _linked(
     threshold: float | None = None,
 ) -> list[Sentence]:
     sentences = []
-    for index, (source, image) in enumerate(zip(given.text.sources, given.text.images, strict=True)):
+    for index, (source, image) in enumerate(
+        zip(given.text.sources, given.text.images, strict=True)
+    ):
         sentence = Sentence(tuple(source.split()), image or None)
         if own := seen.get(index):
-            regions = linker.regions(sentence.words, own.mentions, own.answers, vector_of, threshold)
+            regions = linker.regions(
+                sentence.words, own.mentions, own.answers, vector_of, threshold
+            )
             sentence = replace(sentence, size=own.size, regions=regions)
         sentences.append(sentence)
     return sentences

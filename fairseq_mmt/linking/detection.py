@@ -63,7 +63,9 @@ def detect_split(
             results = _answers(part, queries, linker, cache)
             for photo, own, (size, answers) in zip(part, queries, results, strict=True):
                 for at in sentences[photo]:
-                    chosen = [answers[own.index(q)] for q in asked[at]] if linker.by_phrase else answers
+                    chosen = (
+                        [answers[own.index(q)] for q in asked[at]] if linker.by_phrase else answers
+                    )
                     seen[at] = Seen(size, mentions[at], chosen)
             bar.update(len(part))
     return seen

@@ -71,7 +71,9 @@ def score_links(pairs: Iterable[tuple[Sentence, Sentence]]) -> LinkScores:
         )
     recall, precision = 100 * found / true_phrases, 100 * right / max(links, 1)
     f1 = 2 * recall * precision / (recall + precision) if found else 0.0
-    return LinkScores(sentences, true_phrases, links, recall, precision, f1, 100 * whole / true_phrases)
+    return LinkScores(
+        sentences, true_phrases, links, recall, precision, f1, 100 * whole / true_phrases
+    )
 
 
 def score_link_set(truth: Links, automatic: Links) -> LinkScores:

@@ -66,7 +66,9 @@ class Linker:
         kept = [_region(each) if each and each.score >= least else None for each in answers]
         if self.by_phrase:
             pairs = zip(kept, mentions, strict=True)
-            return each_box_once(replace(r, tokens=m.tokens, heads=(m.head,)) for r, m in pairs if r)
+            return each_box_once(
+                replace(r, tokens=m.tokens, heads=(m.head,)) for r, m in pairs if r
+            )
         assert vector_of is not None
         return each_box_once(align(words, mentions, [each for each in kept if each], vector_of))
 

@@ -46,7 +46,9 @@ class Tagger:
                 f"the spaCy pipeline {name} is not installed. Run: python -m spacy download {name}"
             ) from None
         if self._pipeline.lang != lang[:2]:
-            raise InputError(f"{name} tags {self._pipeline.lang}, not {lang}. Choose another --tagger.")
+            raise InputError(
+                f"{name} tags {self._pipeline.lang}, not {lang}. Choose another --tagger."
+            )
         self._phrases = phrases
 
     def mentions(self, sentences: Sequence[Sequence[str]]) -> Iterator[list[Mention]]:

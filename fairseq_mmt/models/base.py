@@ -17,7 +17,6 @@ from fairseq_mmt.data.inputs import Input
 from fairseq_mmt.models.method import Method
 
 
-
 @dataclass
 class BackboneConfig(FairseqDataclass):
     input_sizes: str = field(

@@ -83,7 +83,9 @@ class ConditionalGru(nn.Module):
         if has_picture := len(memories) > 1:
             read_picture = self.picture_attention.reader(memories[1])
             present = torch.stack([memory.mask.any(dim=1) for memory in memories], dim=1)
-            mix = self.hierarchy.mixer(present.repeat_interleave(len(embeddings) // len(present), 0))
+            mix = self.hierarchy.mixer(
+                present.repeat_interleave(len(embeddings) // len(present), 0)
+            )
 
         if state is None:
             state = from_embeddings.new_zeros(len(embeddings), self.size)

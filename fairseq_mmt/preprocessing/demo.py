@@ -13,7 +13,9 @@ from fairseq_mmt.corpus.sentence import Box, Region, Sentence
 from fairseq_mmt.preprocessing.demo_objects import THINGS, Colour, Thing
 
 SIZE = (160, 120)
-_NOTICE = "This corpus is synthetic. `fairseq-mmt demo` drew its pictures and wrote its sentences.\n"
+_NOTICE = (
+    "This corpus is synthetic. `fairseq-mmt demo` drew its pictures and wrote its sentences.\n"
+)
 _WORDS = tuple(dict.fromkeys(thing.word for thing in THINGS))
 _SENSES = {word: [thing for thing in THINGS if thing.word == word] for word in _WORDS}
 _AMBIGUOUS = tuple(word for word in _WORDS if len(_SENSES[word]) > 1)

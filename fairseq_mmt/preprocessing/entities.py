@@ -141,7 +141,9 @@ class Entities:
             if phrase.chain not in boxes:
                 continue
             nouns = [
-                at for at in phrase.words if caption_spelled[at] and caption.words[at] not in _CLITICS
+                at
+                for at in phrase.words
+                if caption_spelled[at] and caption.words[at] not in _CLITICS
             ]
             head = alignment.head(nouns[-1]) if nouns else None
             tokens, heads = alignment.tokens(phrase.words), () if head is None else (head,)

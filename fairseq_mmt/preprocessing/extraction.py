@@ -172,7 +172,9 @@ def _extract_parts(
     with progress, ThreadPoolExecutor(_LOADER_THREADS) as pool:
         for number in filter(todo.get, parts):
             names = [job.kind.name for job in todo[number]]
-            inputs = pool.map(lambda photo, n=names: extractor.inputs(photo.load(), n), parts[number])
+            inputs = pool.map(
+                lambda photo, n=names: extractor.inputs(photo.load(), n), parts[number]
+            )
             features = extractor.features(list(inputs), names)
             for job in todo[number]:
                 values = features[job.kind.name]

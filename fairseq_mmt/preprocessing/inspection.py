@@ -13,7 +13,9 @@ def chosen_indices(links: Links, line: int | None) -> range:
     if line is None:
         return range(count)
     if not 1 <= line <= count:
-        raise InputError(f"--line must be from 1 to {count:,} in {links.text.split}, but is {line}.")
+        raise InputError(
+            f"--line must be from 1 to {count:,} in {links.text.split}, but is {line}."
+        )
     return range(line - 1, line)
 
 

@@ -24,7 +24,10 @@ def check_new_name(name: str) -> None:
 
 
 def store_link_set(
-    databin: DataBin, name: str, splits: Mapping[str, Sequence[Sentence]], made_by: Mapping[str, Any]
+    databin: DataBin,
+    name: str,
+    splits: Mapping[str, Sequence[Sentence]],
+    made_by: Mapping[str, Any],
 ) -> Iterator[str]:
     """Other splits of the set stay if they were made the same way. Yields lines of summary."""
     check_new_name(name)

@@ -61,7 +61,9 @@ def corpus_notes(splits: Sequence[SplitText]) -> list[str]:
     pictures = {split.name: {s.image for s in split.sentences if s.image} for split in splits}
     for first, second in combinations(pictures, 2):
         if shared := sorted(pictures[first] & pictures[second]):
-            notes.append(f"{first} and {second} share {len(shared):,} pictures: {first_few(shared)}")
+            notes.append(
+                f"{first} and {second} share {len(shared):,} pictures: {first_few(shared)}"
+            )
     if not notes and any(pictures.values()):
         notes.append("no picture is in two splits")
     for split in splits:

@@ -19,13 +19,17 @@ from fairseq_mmt.preprocessing.vector_sources import look_up
 
 def add_vectors(databin: DataBin, source: str) -> str:
     """Returns a line that says how many words were found."""
-    labels = [label for name in databin.manifest["links"] for label in LinkSet(databin, name).labels]
+    labels = [
+        label for name in databin.manifest["links"] for label in LinkSet(databin, name).labels
+    ]
     in_labels = {w for label in labels for part in label_parts(label) for w in label_words(part)}
     words = databin.spellings + sorted(in_labels - set(databin.spellings))
     dictionary = _dictionary_words(databin)
     found = look_up(source, {unescape(word) for word in (*words, *dictionary)})
     if not any(vector.any() for vector in found.values()):
-        raise InputError(f"{source} has a vector for no word of {databin.path}. Check its language.")
+        raise InputError(
+            f"{source} has a vector for no word of {databin.path}. Check its language."
+        )
     if broken := sorted(word for word, vector in found.items() if not np.isfinite(vector).all()):
         raise InputError(f"{source} has vectors that are not finite: {first_few(broken)}.")
     table = _table(found, words)
@@ -55,7 +59,9 @@ def check_same_vectors(databin: DataBin, source: str) -> None:
     dictionary = _dictionary_words(databin)
     found = look_up(source, set(map(unescape, dictionary)))
     if not found or _identity(found, dictionary) != vectors_entry(databin, "")["fingerprint"]:
-        raise InputError(f"{source} is not what the vectors of {databin.path} came from. Check --vectors.")
+        raise InputError(
+            f"{source} is not what the vectors of {databin.path} came from. Check --vectors."
+        )
 
 
 def _located(source: str) -> str:

@@ -22,7 +22,9 @@ class Answers(NamedTuple):
 
 def _read_versioned(path: Path, required: dict[str, type]) -> dict[str, Any]:
     record = parse_json(read_text(path), path)
-    if not isinstance(record, dict) or not all(isinstance(record.get(k), t) for k, t in required.items()):
+    if not isinstance(record, dict) or not all(
+        isinstance(record.get(k), t) for k, t in required.items()
+    ):
         if isinstance(record, dict) and "format_version" in record:
             check_version(record["format_version"], STUDY_VERSION, path)
         what = "the key of a study" if "kind" in required else "a file of answers that a form saved"
@@ -43,7 +45,9 @@ def read_answers(study: Path, paths: Sequence[Path]) -> Answers:
     ]
     latest: dict[str, tuple[dict[str, Any], Path]] = {}
     for path in files:
-        saved = _read_versioned(path, {"study": str, "rater": str, "revision": int, "answers": dict})
+        saved = _read_versioned(
+            path, {"study": str, "rater": str, "revision": int, "answers": dict}
+        )
         if saved["study"] != key["study"] or saved["rater"] not in key["raters"]:
             raise InputError(
                 f"{path} holds answers from another study than {study}. Leave it out, or name "
@@ -66,21 +70,32 @@ def read_answers(study: Path, paths: Sequence[Path]) -> Answers:
 def _rows(key: dict[str, Any], saved: dict[str, Any], path: Path) -> Iterator[Row]:
     tasks = {str(number): task for number, task in enumerate(key["raters"][saved["rater"]])}
     if len(saved["answers"]) < len(tasks):
-        warn(f"{path} answers {len(saved['answers']):,} of {len(tasks):,} items, and counts as far as it goes")
+        warn(
+            f"{path} answers {len(saved['answers']):,} of {len(tasks):,} items, and counts as far as it goes"
+        )
     for task, answer in saved["answers"].items():
         if task not in tasks or not isinstance(answer, dict):
-            raise InputError(f'{path}: "{task[:20]}" is no answer to this form. Ask for the file again.')
+            raise InputError(
+                f'{path}: "{task[:20]}" is no answer to this form. Ask for the file again.'
+            )
         number, swapped = tasks[task]
         item = key["items"][number]
         for own in _judgements(key["kind"], item, answer, swapped, f"{path}, answer {task}"):
-            yield {"participant": saved["rater"], "item": str(number + 1), "line": item["line"], **own}
+            yield {
+                "participant": saved["rater"],
+                "item": str(number + 1),
+                "line": item["line"],
+                **own,
+            }
 
 
 def on_scale(value: Any, kind: str, place: str) -> float:
     low, high = SCALES[kind]
     is_number = type(value) in (int, float) and low <= value <= high
     if not is_number or (kind == "rating" and value != int(value)):
-        raise InputError(f"{place}: {str(value)[:20]} is off the scale, which goes from {low} to {high}.")
+        raise InputError(
+            f"{place}: {str(value)[:20]} is off the scale, which goes from {low} to {high}."
+        )
     return int(value) if kind == "rating" else value
 
 
@@ -88,17 +103,30 @@ def _judgements(kind: str, item: Row, answer: Row, swapped: bool, place: str) ->
     if kind == "rating":
         rating = on_scale(answer.get("rating"), kind, place)
         length = len(item["text"].split())
-        return [{"type": item.get("type", "control"), "length": length, "sentence": item["text"], "rating": rating}]
+        return [
+            {
+                "type": item.get("type", "control"),
+                "length": length,
+                "sentence": item["text"],
+                "rating": rating,
+            }
+        ]
     if kind == "direct":
         score = on_scale(answer.get("score"), kind, place)
-        return [{"system": name, "sentence": item["text"], "score": score} for name in item["systems"]]
+        return [
+            {"system": name, "sentence": item["text"], "score": score} for name in item["systems"]
+        ]
     if kind == "pairwise" and (choice := answer.get("choice")) in ("first", "second", "tie"):
         winner = "system" if (choice == "first") != swapped else "baseline"
         return [{"system": item["system"], "winner": "tie" if choice == "tie" else winner}]
     if isinstance(answer.get("text"), str):
         written = {"source": item["source"], "text": " ".join(answer["text"].split())}
         ticked = answer.get("categories")
-        if kind == "post-editing" and isinstance(ticked, list) and all(c in [*CATEGORIES] for c in ticked):
+        if (
+            kind == "post-editing"
+            and isinstance(ticked, list)
+            and all(c in [*CATEGORIES] for c in ticked)
+        ):
             return [{**written, "original": item["text"], "categories": " ".join(ticked)}]
         if kind == "translation" and isinstance(answer.get("needed"), bool):
             return [{**written, "needed": answer["needed"]}]

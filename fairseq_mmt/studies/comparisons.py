@@ -22,20 +22,28 @@ def analyse_pairwise(rows: Sequence[Row]) -> Result:
         votes[row["system"], row["item"]] += {"system": 1, "baseline": -1, "tie": 0}[row["winner"]]
     systems, cells, counts = {}, [], {}
     for name in sorted({system for system, _ in votes}):
-        signs = Counter(int(np.sign(total)) for (system, _), total in votes.items() if system == name)
+        signs = Counter(
+            int(np.sign(total)) for (system, _), total in votes.items() if system == name
+        )
         counts[name] = {"wins": signs[1], "ties": signs[0], "losses": signs[-1]}
         own: dict[str, Any] = {**counts[name], "share": None, "interval": None, "p": None}
         shown = ["-", "-"]
         if signs[1] + signs[-1]:
             test = stats.binomtest(signs[1], signs[1] + signs[-1])
             low, high = map(float, test.proportion_ci())
-            own |= {"share": float(test.statistic), "interval": [low, high], "p": float(test.pvalue)}
+            own |= {
+                "share": float(test.statistic),
+                "interval": [low, high],
+                "p": float(test.pvalue),
+            }
             shown = [f"{test.statistic:.2f} [{low:.2f}, {high:.2f}]", p_value(test.pvalue)]
         systems[name] = own
         cells.append([name, *map(str, counts[name].values()), *shown])
     header = ["against the baseline", "wins", "ties", "losses", "share of wins", "sign test"]
     note = "Shares leave ties out, and have exact 95% intervals. Each item counts once, by its raters' majority."
-    return Result({"systems": systems}, [Table(header, cells, [note])], counts, "against the baseline")
+    return Result(
+        {"systems": systems}, [Table(header, cells, [note])], counts, "against the baseline"
+    )
 
 
 def analyse_direct(rows: Sequence[Row]) -> Result:
@@ -50,25 +58,57 @@ def analyse_direct(rows: Sequence[Row]) -> Result:
     scores: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         mean, deviation = scales[row["participant"]]
-        scores[row["system"]][row["item"]].append((row["score"], (row["score"] - mean) / (deviation or 1)))
+        scores[row["system"]][row["item"]].append(
+            (row["score"], (row["score"] - mean) / (deviation or 1))
+        )
     # For each system, (items, 2): each item's mean score, raw and standardised.
-    items = {name: np.array([np.mean(each, axis=0) for each in own.values()]) for name, own in scores.items()}
+    items = {
+        name: np.array([np.mean(each, axis=0) for each in own.values()])
+        for name, own in scores.items()
+    }
     ranked = sorted(items, key=lambda name: (-items[name][:, 1].mean(), name))
     systems = {
-        name: {"items": len(items[name]), "mean": float(items[name][:, 0].mean()), "z": float(items[name][:, 1].mean())}
+        name: {
+            "items": len(items[name]),
+            "mean": float(items[name][:, 0].mean()),
+            "z": float(items[name][:, 1].mean()),
+        }
         for name in ranked
     }
     pairs = [
-        {"better": a, "worse": b, "p": float(np.nan_to_num(stats.mannwhitneyu(items[a][:, 1], items[b][:, 1]).pvalue, nan=1))}
+        {
+            "better": a,
+            "worse": b,
+            "p": float(
+                np.nan_to_num(stats.mannwhitneyu(items[a][:, 1], items[b][:, 1]).pvalue, nan=1)
+            ),
+        }
         for a, b in combinations(ranked, 2)
     ]
-    cells = [[name, f"{own['items']:,}", f"{own['mean']:.1f}", f"{own['z']:.3f}"] for name, own in systems.items()]
-    tables = [Table(["system", "items", "mean", "standardised"], cells, ["Scores are standardised per rater."])]
+    cells = [
+        [name, f"{own['items']:,}", f"{own['mean']:.1f}", f"{own['z']:.3f}"]
+        for name, own in systems.items()
+    ]
+    tables = [
+        Table(
+            ["system", "items", "mean", "standardised"],
+            cells,
+            ["Scores are standardised per rater."],
+        )
+    ]
     if pairs:
-        compared = [[f"{pair['better']} over {pair['worse']}", p_value(pair["p"])] for pair in pairs]  # type: ignore[arg-type]
+        compared = [
+            [f"{pair['better']} over {pair['worse']}", p_value(pair["p"])] for pair in pairs
+        ]  # type: ignore[arg-type]
         tables.append(Table(["pair", "Mann-Whitney, two-sided"], compared))
     counts = {
-        name: dict(zip(_BINS, np.histogram(items[name][:, 0], [*_BINS.values(), 100])[0].tolist(), strict=True))
+        name: dict(
+            zip(
+                _BINS,
+                np.histogram(items[name][:, 0], [*_BINS.values(), 100])[0].tolist(),
+                strict=True,
+            )
+        )
         for name in ranked
     }
     return Result({"systems": systems, "pairs": pairs}, tables, counts, "score")

@@ -25,7 +25,9 @@ def pairwise(
     items = []
     for name, outputs in others:
         differing = [at for at in material.with_photographs() if outputs[at] != base[at]]
-        for at in sample(differing, count, chance, f"photographed sentences on which {name} differs"):
+        for at in sample(
+            differing, count, chance, f"photographed sentences on which {name} differs"
+        ):
             shown = {"source": material.source(at), "texts": [outputs[at], base[at]]}
             items.append(Item(at, shown, {"system": name, "baseline": baseline}))
     if not items:
@@ -43,7 +45,9 @@ def rating(
     """Each picture's translation, and the description that is closest to it in length."""
     items = []
     described = [
-        at for at in material.with_photographs() if translations[at] and any(d[at] for d in descriptions)
+        at
+        for at in material.with_photographs()
+        if translations[at] and any(d[at] for d in descriptions)
     ]
     for at in sample(described, count, chance, "described photographs"):
         length = len(translations[at].split())
@@ -71,10 +75,14 @@ def controls(
     spare = [at for at in described if at not in used]
     pool = spare if len(spare) >= CONTROLS else described
     if len({material.images[at] for at in pool}) < 2:
-        raise InputError("a control needs another picture's description, and there is only one picture.")
+        raise InputError(
+            "a control needs another picture's description, and there is only one picture."
+        )
 
     def words(at: int) -> set[str]:
-        return {w.strip(".,").lower() for each in descriptions for w in each[at].split() if len(w) > 3}
+        return {
+            w.strip(".,").lower() for each in descriptions for w in each[at].split() if len(w) > 3
+        }
 
     chance.shuffle(pool)
     chosen: list[Item] = []
@@ -96,7 +104,9 @@ def direct(
     for at in sample(material.with_photographs(), count, chance, "photographed sentences"):
         for text in dict.fromkeys(outputs[at] for outputs in systems.values()):
             names = [name for name, outputs in systems.items() if outputs[at] == text]
-            items.append(Item(at, {"source": material.source(at), "text": text}, {"systems": names}))
+            items.append(
+                Item(at, {"source": material.source(at), "text": text}, {"systems": names})
+            )
     return items
 
 

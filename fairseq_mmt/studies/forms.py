@@ -43,12 +43,16 @@ def read_texts(kind: str, path: Path | None) -> dict[str, str]:
         return texts
     content = read_text(path).replace("\r\n", "\n").strip()
     given = parse_json(content, path) if content.startswith("{") else {"instructions": content}
-    if unknown := [key for key, text in given.items() if key not in texts or not isinstance(text, str)]:
+    if unknown := [
+        key for key, text in given.items() if key not in texts or not isinstance(text, str)
+    ]:
         raise InputError(f"{path}: {first_few(unknown)} is none of the texts {', '.join(texts)}.")
     return texts | given
 
 
-def share_out(items: Sequence[Item], raters: int, times: int, chance: random.Random) -> list[list[int]]:
+def share_out(
+    items: Sequence[Item], raters: int, times: int, chance: random.Random
+) -> list[list[int]]:
     """Evenly, and so that a rater meets a picture twice only if there are too few raters."""
     if not times <= raters <= MAX_RATERS:
         raise InputError(f"--raters must be from --answers-per-item ({times}) to {MAX_RATERS:,}.")
@@ -59,7 +63,15 @@ def share_out(items: Sequence[Item], raters: int, times: int, chance: random.Ran
     for group in by_picture.values():
         met = [0] * raters
         for number in chance.sample(group, len(group)):
-            order = sorted(zip(met, map(len, shares), (chance.random() for _ in met), range(raters), strict=True))
+            order = sorted(
+                zip(
+                    met,
+                    map(len, shares),
+                    (chance.random() for _ in met),
+                    range(raters),
+                    strict=True,
+                )
+            )
             for *_, rater in order[:times]:
                 shares[rater].append(number)
                 met[rater] += 1
@@ -76,14 +88,20 @@ def _pages(share: list[int], controls: Sequence[int], chance: random.Random) -> 
     return pages
 
 
-def write_study(plan: Plan, material: Material, items: Sequence[Item], controls: Sequence[Item] = ()) -> str:
+def write_study(
+    plan: Plan, material: Material, items: Sequence[Item], controls: Sequence[Item] = ()
+) -> str:
     if plan.folder.exists() and (not plan.folder.is_dir() or any(plan.folder.iterdir())):
-        raise InputError(f"{plan.folder} exists, and its key may still be needed. Choose another --out.")
+        raise InputError(
+            f"{plan.folder} exists, and its key may still be needed. Choose another --out."
+        )
     texts, chance = read_texts(plan.kind, plan.instructions), random.Random(f"{plan.seed} order")
     every = [*items, *controls]
     pages = {
         f"rater-{number:03}": _pages(share, range(len(items), len(every)), chance)
-        for number, share in enumerate(share_out(items, plan.raters, plan.answers_per_item, chance), 1)
+        for number, share in enumerate(
+            share_out(items, plan.raters, plan.answers_per_item, chance), 1
+        )
     }
     key: dict[str, Any] = {
         "kind": plan.kind,
@@ -107,13 +125,20 @@ def write_study(plan: Plan, material: Material, items: Sequence[Item], controls:
         assert path is not None
         return picture_url(load_photo(path), _PHOTO_SIDE, material.sizes[at])
 
-    def form(rater: str, tasks: Sequence[tuple[int, bool]], sizes: list[int], texts: dict[str, str]) -> str:
+    def form(
+        rater: str, tasks: Sequence[tuple[int, bool]], sizes: list[int], texts: dict[str, str]
+    ) -> str:
         shown, pictures = [], dict[str, int]()
         for number, swapped in tasks:
             task = dict(every[number].shown)
             if swapped and "texts" in task:
                 task["texts"] = task["texts"][::-1]
-            shown.append({**task, "picture": pictures.setdefault(picture(every[number].sentence), len(pictures))})
+            shown.append(
+                {
+                    **task,
+                    "picture": pictures.setdefault(picture(every[number].sentence), len(pictures)),
+                }
+            )
         data = {"format_version": STUDY_VERSION, "study": study, "rater": rater, "kind": plan.kind}
         data |= {"lang": material.lang, "texts": texts, "tasks": shown, "page_sizes": sizes}
         data |= {"pictures": list(pictures), "categories": list(CATEGORIES)}
@@ -126,12 +151,20 @@ def write_study(plan: Plan, material: Material, items: Sequence[Item], controls:
             write_text(folder / "forms" / f"{rater}.html", page)
             largest = max(largest, len(page))
         if controls:
-            listed = [(each.secret["control"], picture(each.sentence), each.shown["text"]) for each in controls]
-            write_text(folder / "controls.html", html_page("Controls", "fairseq_mmt.studies", "controls", listed))
+            listed = [
+                (each.secret["control"], picture(each.sentence), each.shown["text"])
+                for each in controls
+            ]
+            write_text(
+                folder / "controls.html",
+                html_page("Controls", "fairseq_mmt.studies", "controls", listed),
+            )
         record = {"format_version": STUDY_VERSION, "study": study, **key}
         write_text(folder / KEY, json.dumps(record, ensure_ascii=False) + "\n")
     if largest > _MAIL_BYTES:
-        warn(f"a form has {largest / 10**6:.0f} MB, which is much for a mail. More --raters make them smaller")
+        warn(
+            f"a form has {largest / 10**6:.0f} MB, which is much for a mail. More --raters make them smaller"
+        )
     vet = f" First look through {plan.folder / 'controls.html'}." if controls else ""
     return (
         f"wrote {len(pages):,} forms with {len(items):,} items to {plan.folder / 'forms'}. Send "

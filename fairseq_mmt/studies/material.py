@@ -35,16 +35,29 @@ class Material:
         sizes = [links.size_of(index) for index in range(len(text))]
         sources = readable(text.sources, databin.source_lang)
         folders, count = PhotoFolders.of(databin, images), text.original_line_count
-        return cls(name, databin.target_lang, text.images, sizes, text.lines, count, sources, folders)
+        return cls(
+            name, databin.target_lang, text.images, sizes, text.lines, count, sources, folders
+        )
 
     @classmethod
-    def of_files(cls, image_list: Path, source: Path | None, lang: str, images: Sequence[Path]) -> "Material":
+    def of_files(
+        cls, image_list: Path, source: Path | None, lang: str, images: Sequence[Path]
+    ) -> "Material":
         names, sources = read_image_list(image_list), None
         if source:
             sources = readable(read_sentences(source), "en")
             check_line_counts(source, len(sources), image_list, len(names))
         count, folders = len(names), PhotoFolders(images)
-        return cls(str(image_list), lang, names, [None] * count, range(1, count + 1), count, sources, folders)
+        return cls(
+            str(image_list),
+            lang,
+            names,
+            [None] * count,
+            range(1, count + 1),
+            count,
+            sources,
+            folders,
+        )
 
     def source(self, at: int) -> str:
         if self.sources is None:
@@ -77,7 +90,9 @@ def readable(lines: Sequence[str], lang: str) -> list[str]:
     return list(lines) if looks_raw(lines) else [detokenize(line.split(), lang) for line in lines]
 
 
-def sample(candidates: Sequence[int], count: int | None, chance: random.Random, what: str) -> list[int]:
+def sample(
+    candidates: Sequence[int], count: int | None, chance: random.Random, what: str
+) -> list[int]:
     if count and len(candidates) < count:
         warn(f"there are only {len(candidates):,} {what}, so the study takes them all")
     return sorted(chance.sample(candidates, min(count or len(candidates), len(candidates))))

@@ -31,13 +31,17 @@ class _Curvature:
     """The Hessian in u is [[diag, cross], [cross.T, diag]]: only the smaller side is factored."""
 
     def __init__(self, groups: Sequence[np.ndarray], sds: np.ndarray, weights: np.ndarray) -> None:
-        small, self._large = (1 + sd**2 * np.bincount(g, weights) for sd, g in zip(sds, groups, strict=True))
+        small, self._large = (
+            1 + sd**2 * np.bincount(g, weights) for sd, g in zip(sds, groups, strict=True)
+        )
         shape = len(small), len(self._large)
         cells = np.bincount(groups[0] * shape[1] + groups[1], weights, shape[0] * shape[1])
         cross = sds.prod() * cells.reshape(shape)
         self._scaled = cross / self._large
         self._factor = linalg.cho_factor(np.diag(small) - self._scaled @ cross.T)
-        self.log_determinant = np.log(self._large).sum() + 2 * np.log(np.diag(self._factor[0])).sum()
+        self.log_determinant = (
+            np.log(self._large).sum() + 2 * np.log(np.diag(self._factor[0])).sum()
+        )
 
     def solve(self, first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
         solved = linalg.cho_solve(self._factor, first - self._scaled @ second)
@@ -55,7 +59,9 @@ class _Curvature:
 class _Likelihood:
     """Parameters: the first threshold, the log of each gap, the coefficients, the deviations."""
 
-    def __init__(self, levels: np.ndarray, predictors: np.ndarray, groups: Sequence[np.ndarray]) -> None:
+    def __init__(
+        self, levels: np.ndarray, predictors: np.ndarray, groups: Sequence[np.ndarray]
+    ) -> None:
         self._levels, self._predictors, self._groups = levels, predictors, groups
         self._modes = [np.zeros(group.max() + 1) for group in groups]
 
@@ -65,10 +71,14 @@ class _Likelihood:
         return [np.cumsum([raw[0], *np.exp(raw[1:])]), coefficients, sds]
 
     def _spread(self, sds: np.ndarray, values: Sequence[np.ndarray]) -> np.ndarray:
-        return sum((sd * v[g] for sd, v, g in zip(sds, values, self._groups, strict=True)), np.zeros(1))
+        return sum(
+            (sd * v[g] for sd, v, g in zip(sds, values, self._groups, strict=True)), np.zeros(1)
+        )
 
     def _gathered(self, sds: np.ndarray, values: np.ndarray) -> list[np.ndarray]:
-        return [sd * np.bincount(group, values) for sd, group in zip(sds, self._groups, strict=True)]
+        return [
+            sd * np.bincount(group, values) for sd, group in zip(sds, self._groups, strict=True)
+        ]
 
     def _find_modes(self, upper: np.ndarray, lower: np.ndarray, sds: np.ndarray) -> None:
         """Newton's method with halved steps, from where the last call ended."""
@@ -81,7 +91,9 @@ class _Likelihood:
         for _ in range(100):
             shift = self._spread(sds, self._modes)
             above, below = special.expit(shift - upper), special.expit(lower - shift)
-            slopes = [g + u for g, u in zip(self._gathered(sds, above - below), self._modes, strict=True)]
+            slopes = [
+                g + u for g, u in zip(self._gathered(sds, above - below), self._modes, strict=True)
+            ]
             if max(np.abs(slope).max() for slope in slopes) < 1e-9:
                 return
             weights = above * (1 - above) + below * (1 - below)
@@ -101,8 +113,14 @@ class _Likelihood:
             self._find_modes(upper, lower, sds)
         shift = self._spread(sds, self._modes)
         # A rating's probability is (1 - above) (1 - below) (1 - exp(lower - upper)).
-        above, below, gap = special.expit(shift - upper), special.expit(lower - shift), -np.expm1(lower - upper)
-        value = (np.logaddexp(0, shift - upper) + np.logaddexp(0, lower - shift) - np.log(gap)).sum()
+        above, below, gap = (
+            special.expit(shift - upper),
+            special.expit(lower - shift),
+            -np.expm1(lower - upper),
+        )
+        value = (
+            np.logaddexp(0, shift - upper) + np.logaddexp(0, lower - shift) - np.log(gap)
+        ).sum()
         to_upper, to_lower, to_sds = -above - (1 / gap - 1), below + (1 / gap - 1), []
         if self._groups:
             upper_weights, lower_weights = above * (1 - above), below * (1 - below)
@@ -120,17 +138,26 @@ class _Likelihood:
                 -(to_upper + to_lower) @ u[group] - (above - below) @ v[group] + weights @ own
                 for u, v, own, group in zip(self._modes, response, reach, self._groups, strict=True)
             ]
-        to_edges = np.bincount(self._levels, to_upper)[:-1] + np.bincount(self._levels, to_lower)[1:]
+        to_edges = (
+            np.bincount(self._levels, to_upper)[:-1] + np.bincount(self._levels, to_lower)[1:]
+        )
         to_raw = np.cumsum(to_edges[::-1])[::-1] * np.array([1, *np.diff(thresholds)])
-        return float(value), np.array([*to_raw, *(-(to_upper + to_lower) @ self._predictors), *to_sds])
+        return float(value), np.array(
+            [*to_raw, *(-(to_upper + to_lower) @ self._predictors), *to_sds]
+        )
 
 
-def fit_ordinal(ratings: np.ndarray, predictors: np.ndarray, groups: Sequence[Sequence] = ()) -> Fit:
+def fit_ordinal(
+    ratings: np.ndarray, predictors: np.ndarray, groups: Sequence[Sequence] = ()
+) -> Fit:
     """``predictors`` is (ratings, P). ``groups`` holds two labellings of the ratings, or none."""
     levels = np.unique(ratings, return_inverse=True)[1]
     if not levels.any():
         raise NotFitted("all ratings are the same")
-    if np.linalg.matrix_rank(np.column_stack([np.ones(len(levels)), predictors])) <= predictors.shape[1]:
+    if (
+        np.linalg.matrix_rank(np.column_stack([np.ones(len(levels)), predictors]))
+        <= predictors.shape[1]
+    ):
         raise NotFitted("a predictor is constant, or follows from the other")
     codes = [np.unique(group, return_inverse=True)[1] for group in groups]
     sizes = [int(code.max()) + 1 for code in codes]
@@ -144,14 +171,25 @@ def fit_ordinal(ratings: np.ndarray, predictors: np.ndarray, groups: Sequence[Se
     likelihood = _Likelihood(levels, (predictors - mean) / scale, [codes[at] for at in order])
     start = special.logit(np.cumsum(np.bincount(levels))[:-1] / len(levels))
     first = [start[0], *np.log(np.diff(start)), *np.zeros(len(mean)), *np.ones(len(codes))]
-    unsettled = NotFitted("it does not converge: the ratings are too few, or a predictor or a group fixes them")
+    unsettled = NotFitted(
+        "it does not converge: the ratings are too few, or a predictor or a group fixes them"
+    )
     try:
         with np.errstate(all="ignore"):
-            bounds, options = [(-40, 40)] * len(first), {"ftol": 1e-14, "gtol": 1e-5, "maxcor": 30, "maxiter": 300}
-            found = optimize.minimize(likelihood, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+            bounds, options = (
+                [(-40, 40)] * len(first),
+                {"ftol": 1e-14, "gtol": 1e-5, "maxcor": 30, "maxiter": 300},
+            )
+            found = optimize.minimize(
+                likelihood, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+            )
             steps = _STEP * np.eye(len(first))
-            rows = np.array([likelihood(found.x + step)[1] - likelihood(found.x - step)[1] for step in steps])
-        covariance = linalg.cho_solve(linalg.cho_factor((rows + rows.T) / (4 * _STEP)), np.eye(len(first)))
+            rows = np.array(
+                [likelihood(found.x + step)[1] - likelihood(found.x - step)[1] for step in steps]
+            )
+        covariance = linalg.cho_solve(
+            linalg.cho_factor((rows + rows.T) / (4 * _STEP)), np.eye(len(first))
+        )
     except (linalg.LinAlgError, ValueError):
         raise unsettled from None
     errors = np.sqrt(np.diag(covariance))[len(start) :][: len(mean)]
@@ -159,4 +197,10 @@ def fit_ordinal(ratings: np.ndarray, predictors: np.ndarray, groups: Sequence[Se
         raise unsettled
     thresholds, coefficients, sds = likelihood.split(found.x)
     shift = coefficients / scale @ mean
-    return Fit(thresholds + shift, coefficients / scale, errors / scale, np.abs(sds)[np.argsort(order)], -found.fun)
+    return Fit(
+        thresholds + shift,
+        coefficients / scale,
+        errors / scale,
+        np.abs(sds)[np.argsort(order)],
+        -found.fun,
+    )

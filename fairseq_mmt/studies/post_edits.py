@@ -27,7 +27,9 @@ class PostEdits:
     def table(self) -> Table:
         header = ["sentences", "post-edited", "% of sentences", "% of words", "TER of those edited"]
         shares = f"{100 * self.edited / self.sentences:.2f}", f"{100 * self.words_edited:.2f}"
-        return Table(header, [[f"{self.sentences:,}", f"{self.edited:,}", *shares, f"{self.ter:.3f}"]])
+        return Table(
+            header, [[f"{self.sentences:,}", f"{self.edited:,}", *shares, f"{self.ter:.3f}"]]
+        )
 
 
 def compare(originals: Sequence[str], edits: Sequence[str], lang: str) -> PostEdits:
@@ -54,7 +56,10 @@ def analyse_post_editing(rows: Sequence[Row], lang: str) -> Result:
     edited = [rows[number - 1] for number in found.lines]
     ticks = Counter(category for row in edited for category in set(row["categories"].split()))
     counts = {title: ticks[name] for name, title in CATEGORIES.items()}
-    cells = [[title, str(count), f"{100 * count / max(ticks.total(), 1):.1f}"] for title, count in counts.items()]
+    cells = [
+        [title, str(count), f"{100 * count / max(ticks.total(), 1):.1f}"]
+        for title, count in counts.items()
+    ]
     values = asdict(found) | {"lines": sorted({row["line"] for row in edited})}
     values["categories"] = {name: ticks[name] for name in CATEGORIES}
     tables = [found.table(), Table(["category", "edits", "%"], cells)]
@@ -63,7 +68,11 @@ def analyse_post_editing(rows: Sequence[Row], lang: str) -> Result:
 
 def analyse_translation(rows: Sequence[Row]) -> Result:
     needed = [row["line"] for row in rows if row["needed"]]
-    values = {"sentences": len(rows), "needed": len(needed), "share_needed": len(needed) / len(rows)}
+    values = {
+        "sentences": len(rows),
+        "needed": len(needed),
+        "share_needed": len(needed) / len(rows),
+    }
     cells = [[f"{len(rows):,}", f"{len(needed):,}", f"{100 * len(needed) / len(rows):.1f}"]]
     counts = {"translations": {"needed": len(needed), "not needed": len(rows) - len(needed)}}
     table = Table(["translations", "picture needed", "%"], cells)

@@ -21,17 +21,33 @@ def analyse_ratings(rows: Sequence[Row]) -> Result:
     everyone = {row["participant"] for row in rows}
     failed = {row["participant"] for row in rows if row["type"] == "control" and row["rating"] > 1}
     real = [row for row in rows if row["type"] != "control"]
-    all_ones = {r["participant"] for r in real} - {r["participant"] for r in real if r["rating"] > 1} - failed
-    kept = [row for row in real if row["participant"] not in failed and row["participant"] not in all_ones]
-    samples = {kind: np.array([r["rating"] for r in kept if r["type"] == kind], int) for kind in _TYPES}
+    all_ones = (
+        {r["participant"] for r in real}
+        - {r["participant"] for r in real if r["rating"] > 1}
+        - failed
+    )
+    kept = [
+        row
+        for row in real
+        if row["participant"] not in failed and row["participant"] not in all_ones
+    ]
+    samples = {
+        kind: np.array([r["rating"] for r in kept if r["type"] == kind], int) for kind in _TYPES
+    }
     screening = (
         f"Of {len(everyone):,} raters, {len(failed):,} gave a control more than 1 and "
         f"{len(all_ones):,} gave everything 1. They are left out."
     )
     if min(map(len, samples.values())) < 2:
-        raise InputError(f"there are too few ratings of descriptions and translations to compare. {screening}")
+        raise InputError(
+            f"there are too few ratings of descriptions and translations to compare. {screening}"
+        )
     means = {
-        kind: {"ratings": len(each), "mean": float(each.mean()), "deviation": float(each.std(ddof=1))}
+        kind: {
+            "ratings": len(each),
+            "mean": float(each.mean()),
+            "deviation": float(each.std(ddof=1)),
+        }
         for kind, each in samples.items()
     }
     test = {
@@ -58,7 +74,10 @@ def analyse_ratings(rows: Sequence[Row]) -> Result:
         f"descriptions are rated higher and {p_value(lower)} that translations are.",
         f"Hodges-Lehmann estimate of description minus translation: {values['hodges_lehmann']:g}",
     ]
-    cells = [[kind, f"{m['ratings']:,}", f"{m['mean']:.2f}", f"{m['deviation']:.2f}"] for kind, m in means.items()]
+    cells = [
+        [kind, f"{m['ratings']:,}", f"{m['mean']:.2f}", f"{m['deviation']:.2f}"]
+        for kind, m in means.items()
+    ]
     tables = [Table(["type", "ratings", "mean", "SD"], cells, notes)]
     try:
         values["model"] = mixed_model(kept)
@@ -66,7 +85,9 @@ def analyse_ratings(rows: Sequence[Row]) -> Result:
     except NotFitted as reason:
         values |= {"model": None, "no_model_because": str(reason)}
         warn(f"there is no ordinal mixed model, as {reason}")
-    counts = {kind: {str(n): int((each == n).sum()) for n in _SCALE} for kind, each in samples.items()}
+    counts = {
+        kind: {str(n): int((each == n).sum()) for n in _SCALE} for kind, each in samples.items()
+    }
     return Result(values | {"counts": counts}, tables, counts, "rating")
 
 
@@ -97,7 +118,9 @@ def mixed_model(rows: Sequence[Row]) -> dict[str, Any]:
             "se": error,
             "z": estimate / error,
             "p": float(2 * stats.norm.sf(abs(estimate / error))),
-            "likelihood_ratio": against(fit_ordinal(ratings, np.delete(predictors, at, 1), groups), 1),
+            "likelihood_ratio": against(
+                fit_ordinal(ratings, np.delete(predictors, at, 1), groups), 1
+            ),
         }
     return model | {
         "participant_sd": float(full.deviations[0]),
@@ -113,11 +136,17 @@ def _model_table(model: dict[str, Any]) -> Table:
     for name in _PREDICTORS:
         own, ratio = model[name], model[name]["likelihood_ratio"]
         numbers = f"{own['estimate']:.3f}", f"{own['se']:.3f}", f"{own['z']:.2f}"
-        rows.append([name, *numbers, p_value(own["p"]), f"{ratio['chi2']:.2f}", p_value(ratio["p"])])
+        rows.append(
+            [name, *numbers, p_value(own["p"]), f"{ratio['chi2']:.2f}", p_value(ratio["p"])]
+        )
     random = model["random_effects"]
     notes = [
         "rating ~ type + length + (1|participant) + (1|item). The reference type is description.",
         f"Participants' SD is {model['participant_sd']:.2f} and items' SD is {model['item_sd']:.2f}. "
         f"Against no random effects, chi2(2) = {random['chi2']:.1f}, {p_value(random['p'])}.",
     ]
-    return Table(["predictor", "estimate", "SE", "Wald's Z", "Wald test", "chi2(1)", "likelihood ratio"], rows, notes)
+    return Table(
+        ["predictor", "estimate", "SE", "Wald's Z", "Wald test", "chi2(1)", "likelihood ratio"],
+        rows,
+        notes,
+    )

@@ -17,7 +17,10 @@ _COLUMNS = {
     "pairwise": ("participant", "item", "system", "winner"),
 }
 _SYNONYMS = {"rater": "participant", "worker": "participant"}
-_CHOICES = {"type": ("description", "translation", "control"), "winner": ("system", "baseline", "tie")}
+_CHOICES = {
+    "type": ("description", "translation", "control"),
+    "winner": ("system", "baseline", "tie"),
+}
 # A spreadsheet runs such a cell as a formula, unless an apostrophe stands before it.
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
 
@@ -27,7 +30,9 @@ def write_csv(path: Path, rows: Sequence[Row]) -> None:
     writer = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(rows[0])
     for row in rows:
-        writer.writerow(f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row.values())
+        writer.writerow(
+            f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row.values()
+        )
     write_text(path, "\ufeff" + stream.getvalue())  # the mark makes Excel read UTF-8
 
 
@@ -36,7 +41,9 @@ def read_csv(paths: Sequence[Path]) -> Answers:
     tables = {fingerprint(table): table for table in map(_read_table, paths)}.values()
     kinds = {kind for kind, _ in tables}
     if len(kinds) > 1:
-        raise InputError(f"the files are of different studies: {', '.join(sorted(kinds))}. Analyse each alone.")
+        raise InputError(
+            f"the files are of different studies: {', '.join(sorted(kinds))}. Analyse each alone."
+        )
     return Answers(kinds.pop(), [row for _, rows in tables for row in rows])
 
 
@@ -45,28 +52,42 @@ def _read_table(path: Path) -> tuple[str, list[Row]]:
     if lines and re.fullmatch(r'"?sep=."?', lines[0], re.IGNORECASE):
         lines[0] = ""
     first = next((line for line in lines if line.strip()), "")
-    reader = csv.reader((line + "\n" for line in lines), delimiter=max(",;\t|", key=first.count), strict=True)
+    reader = csv.reader(
+        (line + "\n" for line in lines), delimiter=max(",;\t|", key=first.count), strict=True
+    )
     try:
         records = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Check its quotation marks.") from None
+        raise InputError(
+            f"{path}, line {reader.line_num}: {error}. Check its quotation marks."
+        ) from None
     if len(records) < 2:
         raise InputError(f"{path} holds no ratings. It needs a line of column names, and rows.")
-    header = [_SYNONYMS.get(name, name) for name in (cell.strip().lower() for cell in records[0][1])]
+    header = [
+        _SYNONYMS.get(name, name) for name in (cell.strip().lower() for cell in records[0][1])
+    ]
     known = {*header, "length"} if "sentence" in header else set(header)
     kind = next((kind for kind, names in _COLUMNS.items() if known >= set(names)), None)
     if kind is None or any(header.count(name) > 1 for name in _COLUMNS[kind]):
         choices = "; or ".join(", ".join(names) for names in _COLUMNS.values())
-        raise InputError(f"{path}, line {records[0][0]}: the columns must be, once each, {choices}.")
+        raise InputError(
+            f"{path}, line {records[0][0]}: the columns must be, once each, {choices}."
+        )
     rows = []
     for number, cells in records[1:]:
         place = f"{path}, line {number}"
         if "".join(cells[len(header) :]).strip():
-            raise InputError(f"{place}: there are more cells than columns. Quote text that holds the separator.")
+            raise InputError(
+                f"{place}: there are more cells than columns. Quote text that holds the separator."
+            )
         given = dict(zip(header, map(_unescaped, cells), strict=False))
-        if not given.get("length") and (given.get("sentence") or given.get("type", "").lower() == "control"):
+        if not given.get("length") and (
+            given.get("sentence") or given.get("type", "").lower() == "control"
+        ):
             given["length"] = str(len(given.get("sentence", "").split()))
-        rows.append({name: _cell(name, given.get(name, ""), kind, place) for name in _COLUMNS[kind]})
+        rows.append(
+            {name: _cell(name, given.get(name, ""), kind, place) for name in _COLUMNS[kind]}
+        )
     return kind, rows
 
 
@@ -79,7 +100,9 @@ def _cell(name: str, text: str, kind: str, place: str) -> str | float:
         raise InputError(f'{place}: "{name}" is empty. Fill it in, or remove the line.')
     if name in _CHOICES:
         if text.lower() not in _CHOICES[name]:
-            raise InputError(f'{place}: "{name}" must be one of {", ".join(_CHOICES[name])}, but is {text[:20]}.')
+            raise InputError(
+                f'{place}: "{name}" must be one of {", ".join(_CHOICES[name])}, but is {text[:20]}.'
+            )
         return text.lower()
     if name not in ("length", "rating", "score"):
         return text
@@ -89,4 +112,8 @@ def _cell(name: str, text: str, kind: str, place: str) -> str | float:
         number = math.nan
     if not 0 <= abs(number) < 10**6 or (name == "length" and number < 0):
         raise InputError(f'{place}: "{name}" must be a number, but is {text[:20]}.')
-    return number if name == "length" else on_scale(int(number) if number.is_integer() else number, kind, place)
+    return (
+        number
+        if name == "length"
+        else on_scale(int(number) if number.is_integer() else number, kind, place)
+    )

@@ -51,11 +51,16 @@ def export(
     needs_regions = "regions" in needs or any(each.needs_links for each in model.inputs.values())
     linker = choose_linker(_training_linker(links)) if needs_regions else None
     labels = [*links.labels, *(linker.labels if linker else ())]
-    words = {*map(unescape, databin.spellings), *(w for each in labels for w in words_of_label(each))}
+    words = {
+        *map(unescape, databin.spellings),
+        *(w for each in labels for w in words_of_label(each)),
+    }
 
     with replacing(output) as folder:
         folder.mkdir()
-        weights = {k: v.clone().contiguous() for k, v in model.state_dict().items() if k != RECORD_KEY}
+        weights = {
+            k: v.clone().contiguous() for k, v in model.state_dict().items() if k != RECORD_KEY
+        }
         save_tensors(weights, folder / layout.WEIGHTS)
         for lang in (databin.source_lang, databin.target_lang):
             shutil.copyfile(databin.checked(f"dict.{lang}.txt"), folder / f"dict.{lang}.txt")
@@ -72,7 +77,9 @@ def export(
         if linker and linker.linker == "labels":
             recorded = links.entry["made_by"].get("vectors")
             moved = vectors and (not own or recorded == vectors_entry(databin, "")["location"])
-            aligning = vectors_location(databin, vectors if moved else recorded or vectors, "--linker labels")
+            aligning = vectors_location(
+                databin, vectors if moved else recorded or vectors, "--linker labels"
+            )
             file = "vectors" if aligning == own else "linker_vectors"
             if aligning != own:
                 _write_vectors(folder, file, aligning, words)

@@ -21,7 +21,9 @@ from fairseq_mmt.vision.extractor import SIDE, Extractor, Picture
 class Eyes:
     """Each network is loaded on first use: with the user's own boxes, no detector is."""
 
-    def __init__(self, config: Mapping[str, Any], stored: Stored, cpu: bool, names: Mapping[str, str]) -> None:
+    def __init__(
+        self, config: Mapping[str, Any], stored: Stored, cpu: bool, names: Mapping[str, str]
+    ) -> None:
         self._config, self._stored, self._cpu, self._names = config, stored, cpu, names
         self.needs_regions = config["linker"] is not None
 
@@ -71,7 +73,11 @@ class Eyes:
     def with_nouns_on_boxes(self, sentence: Sentence) -> Sentence:
         """For boxes that come with labels and without words."""
         boxes = sentence.regions
-        if any(r.tokens for r in boxes) or not any(r.label for r in boxes) or not self._config["vectors"]:
+        if (
+            any(r.tokens for r in boxes)
+            or not any(r.label for r in boxes)
+            or not self._config["vectors"]
+        ):
             return sentence
         (nouns,) = self._noun_tagger.mentions([sentence.words])
         linked = align(sentence.words, nouns, boxes, self._stored.linker_vectors)
@@ -81,7 +87,11 @@ class Eyes:
         boxes = [r.box.scaled(sentence.size or photo.size, photo.size) for r in sentence.regions]
         found = {}
         for extractor in set(self._extractors.values()):
-            kinds = [k for k, each in self._extractors.items() if each is extractor and (boxes or k != "regions")]
+            kinds = [
+                k
+                for k, each in self._extractors.items()
+                if each is extractor and (boxes or k != "regions")
+            ]
             if kinds:
                 found |= extractor.features([extractor.inputs(Picture(photo, boxes), kinds)], kinds)
         return found

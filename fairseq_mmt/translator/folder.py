@@ -36,7 +36,9 @@ def read_config(folder: Path) -> dict[str, Any]:
             "fairseq-mmt export DATA_BIN CHECKPOINT --output DIR"
         )
     config = parse_json(read_text(path), path)
-    check_version(config.get("format_version") if isinstance(config, dict) else None, EXPORT_VERSION, path)
+    check_version(
+        config.get("format_version") if isinstance(config, dict) else None, EXPORT_VERSION, path
+    )
     if not isinstance(config.get("files"), dict) or WEIGHTS not in config["files"]:
         raise InputError(f"{path} is damaged: it lists no weights. Export the model again.")
     for name, expected in config["files"].items():
@@ -62,4 +64,6 @@ class WordTable:
 
     def __call__(self, word: str) -> np.ndarray:
         row = self._rows.get(unescape(word))
-        return np.zeros(self.size, np.float32) if row is None else self._table[row].astype(np.float32)
+        return (
+            np.zeros(self.size, np.float32) if row is None else self._table[row].astype(np.float32)
+        )

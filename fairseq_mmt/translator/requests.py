@@ -47,11 +47,19 @@ class Translation:
 
 def translation_json(translation: Translation, image: str | None) -> str:
     source = Sentence(translation.words, image, translation.size, translation.regions)
-    record = {"translation": translation.text, "tokens": translation.tokens, "score": translation.score}
-    return json.dumps({**record, **json.loads(to_json(source)), "notes": translation.notes}, ensure_ascii=False)
+    record = {
+        "translation": translation.text,
+        "tokens": translation.tokens,
+        "score": translation.score,
+    }
+    return json.dumps(
+        {**record, **json.loads(to_json(source)), "notes": translation.notes}, ensure_ascii=False
+    )
 
 
-def parse_requests(lines: Iterable[str], name: object, folder: Path) -> Iterator[tuple[str, Request]]:
+def parse_requests(
+    lines: Iterable[str], name: object, folder: Path
+) -> Iterator[tuple[str, Request]]:
     """Each line's place and request. A line is a JSON object, or a sentence with no photograph."""
     blank = None
     for number, line in enumerate(lines, 1):
@@ -72,5 +80,15 @@ def parse_requests(lines: Iterable[str], name: object, folder: Path) -> Iterator
         if sentence is None and isinstance(words, list) and all(isinstance(w, str) for w in words):
             sentence = " ".join(words)
         if not isinstance(sentence, str) or not isinstance(image, str | None):
-            raise InputError(f'{place}: each line must be like {{"sentence": "a hat", "image": "1.jpg"}}.')
-        yield place, Request(sentence, folder / image if image else None, record.get("regions"), record.get("size"))
+            raise InputError(
+                f'{place}: each line must be like {{"sentence": "a hat", "image": "1.jpg"}}.'
+            )
+        yield (
+            place,
+            Request(
+                sentence,
+                folder / image if image else None,
+                record.get("regions"),
+                record.get("size"),
+            ),
+        )

@@ -15,7 +15,12 @@ from fairseq_mmt.vision.photos import load_photo
 
 
 def translate_one(
-    translator: Any, text: str, image: Path | None, regions: str | None, draw: Path | None, as_json: bool
+    translator: Any,
+    text: str,
+    image: Path | None,
+    regions: str | None,
+    draw: Path | None,
+    as_json: bool,
 ) -> None:
     boxes = None if regions is None else parse_json(regions, "--regions")
     translation = translator.translate(text, image, regions=boxes)
@@ -32,7 +37,9 @@ def translate_lines(
 ) -> None:
     """An error ends the run, after every batch before it is printed."""
     lines = read_lines(path) if path else (decode(line, "the input") for line in sys.stdin.buffer)
-    numbered = parse_requests(lines, path or "the input", images or (path.parent if path else Path()))
+    numbered = parse_requests(
+        lines, path or "the input", images or (path.parent if path else Path())
+    )
     waiting: deque[tuple[str, Request]] = deque()
 
     def requests() -> Iterator[Request]:
@@ -46,7 +53,9 @@ def translate_lines(
             for note in translation.notes:
                 warn(f"{place}: {note}")
             image = request.image and str(request.image)
-            print(translation_json(translation, image or None) if as_json else translation, flush=True)
+            print(
+                translation_json(translation, image or None) if as_json else translation, flush=True
+            )
     except InputError as error:
         if not waiting or str(error).startswith(f"{path or 'the input'}, line"):
             raise

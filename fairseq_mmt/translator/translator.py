@@ -58,19 +58,26 @@ class Translator:
         names = {"detector": detector, "backbone": backbone, "tagger": tagger}
         return cls(Path(path), cpu, _given(search), _given(names))
 
-    def __init__(self, folder: Path, cpu: bool, search: Mapping[str, Any], names: Mapping[str, str]) -> None:
+    def __init__(
+        self, folder: Path, cpu: bool, search: Mapping[str, Any], names: Mapping[str, str]
+    ) -> None:
         config = self._config = layout.read_config(folder)
         check_registered(config["arch"], folder)
         self._source, self._target = (
-            Dictionary.load(str(folder / f"dict.{config[side]}.txt")) for side in ("source_lang", "target_lang")
+            Dictionary.load(str(folder / f"dict.{config[side]}.txt"))
+            for side in ("source_lang", "target_lang")
         )
         model_class = ARCH_MODEL_REGISTRY[config["arch"]]
-        task = SimpleNamespace(loads_pictures=True, source_dictionary=self._source, target_dictionary=self._target)
+        task = SimpleNamespace(
+            loads_pictures=True, source_dictionary=self._source, target_dictionary=self._target
+        )
         self._model = model_class.build_model(model_class.config_class(**config["model"]), task)
         self._model.load_weights(load_file(folder / layout.WEIGHTS))
         self._device = best_device(cpu)
         self._model.to(self._device).eval()
-        self._generator = Search(**{**config["search"], **search}).generator(self._model, self._target)
+        self._generator = Search(**{**config["search"], **search}).generator(
+            self._model, self._target
+        )
         subwords = (folder / layout.SUBWORDS).read_bytes() if config["subwords"] else b""
         self._segment = segmenter(config["subwords"], subwords)
         self._stored = Stored(folder)
@@ -88,7 +95,9 @@ class Translator:
         """Tokenises, detects, links, extracts, translates and detokenises. See ``Request``."""
         return self._decode([self._look(Request(sentence, image, regions, size))])[0]
 
-    def translate_all(self, requests: Iterable[Request], batch_size: int = 32) -> Iterator[Translation]:
+    def translate_all(
+        self, requests: Iterable[Request], batch_size: int = 32
+    ) -> Iterator[Translation]:
         """In order, and without holding more than a batch."""
         looked = map(self._look, requests)
         while batch := list(islice(looked, batch_size)):
@@ -115,27 +124,38 @@ class Translator:
         return sentence, eyes.features(sentence, photo) if photo else {}, tuple(notes)
 
     def _tokenized(self, request: Request, photo: Image.Image | None) -> Sentence:
-        too_long = InputError(f"the sentence has over {MAX_OUTPUT_TOKENS} words, which is the limit. Split it.")
+        too_long = InputError(
+            f"the sentence has over {MAX_OUTPUT_TOKENS} words, which is the limit. Split it."
+        )
         if len(request.sentence) > _MAX_CHARACTERS:
             raise too_long
         size = request.size or (photo and photo.size)
         regions = request.regions
         if isinstance(regions, list | tuple):
             regions = [_with_lists(each) if isinstance(each, Mapping) else each for each in regions]
-        record = {"image": None, "size": list(size) if isinstance(size, tuple) else size, "regions": regions}
+        record = {
+            "image": None,
+            "size": list(size) if isinstance(size, tuple) else size,
+            "regions": regions,
+        }
         sentence = parse_sentence(record, request.sentence.split())
         if self._config["tokenizer"] == "multi30k":
             sentence = tokenized(sentence, self._config["source_lang"], "the sentence")
         if not sentence.words:
             raise InputError("the sentence is empty. Give some words to translate.")
-        if len(sentence.words) > MAX_OUTPUT_TOKENS or sum(len(self._segment(w)) for w in sentence.words) > 1000:
+        if (
+            len(sentence.words) > MAX_OUTPUT_TOKENS
+            or sum(len(self._segment(w)) for w in sentence.words) > 1000
+        ):
             raise too_long
         return replace(sentence, size=sentence.size if sentence.regions or photo else None)
 
     @torch.inference_mode()
     def _decode(self, seen: Sequence[_Seen]) -> list[Translation]:
         sentences = [sentence for sentence, _, _ in seen]
-        batch = Batch(self._stored, sentences, [features for _, features, _ in seen], self._eyes.shapes)
+        batch = Batch(
+            self._stored, sentences, [features for _, features, _ in seen], self._eyes.shapes
+        )
         words, encodings = self._source, []
         for sentence, example in zip(sentences, batch.examples, strict=True):
             pieces = [self._segment(word) for word in sentence.words]
@@ -143,25 +163,33 @@ class Translator:
             # Typed text may spell one of fairseq's own symbols.
             ids = np.append(np.where(ids < words.nspecial, words.unk(), ids), words.eos())
             encodings.append(encode(example, ids, np.array([*map(len, pieces)]), words.unk()))
-        tokens = data_utils.collate_tokens([torch.from_numpy(e.tokens) for e in encodings], words.pad())
+        tokens = data_utils.collate_tokens(
+            [torch.from_numpy(e.tokens) for e in encodings], words.pad()
+        )
         collates = {each.key: each.open(batch) for each in self._model.inputs.values()}
         source = {
             "src_tokens": tokens,
             "src_lengths": (tokens != words.pad()).sum(dim=1),
             "inputs": gather(collates, [each.example for each in encodings], tokens.shape[1]),
         }
-        sample = utils.apply_to_sample(lambda tensor: tensor.to(self._device), {"net_input": source})
+        sample = utils.apply_to_sample(
+            lambda tensor: tensor.to(self._device), {"net_input": source}
+        )
         found = self._generator.generate([self._model], sample)
         return [self._translation(own[0], each) for own, each in zip(found, seen, strict=True)]
 
     def _translation(self, hypothesis: Mapping[str, Any], seen: _Seen) -> Translation:
         config, (sentence, _, notes) = self._config, seen
-        text = data_utils.post_process(self._target.string(hypothesis["tokens"].cpu()), config["subwords"])
+        text = data_utils.post_process(
+            self._target.string(hypothesis["tokens"].cpu()), config["subwords"]
+        )
         tokens = tuple(text.split())
         if config["tokenizer"] == "multi30k":
             text = detokenize(tokens, config["target_lang"])
         score = float(hypothesis["score"]) / math.log(2)
-        return Translation(text, tokens, score, sentence.words, sentence.regions, sentence.size, notes)
+        return Translation(
+            text, tokens, score, sentence.words, sentence.regions, sentence.size, notes
+        )
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -71,7 +71,9 @@ class TimmBackbone(Backbone):
         # Of the stages nearest to the grid's size, the deepest.
         grid = min(reversed(stages), key=lambda stage: abs(stage.shape[-1] - cells))
         pooled = self.network.forward_head(final, pre_logits=True)
-        return Maps(grid, stages[-1], pooled, final if final.dim() == 3 else stages[-1].flatten(2).mT)
+        return Maps(
+            grid, stages[-1], pooled, final if final.dim() == 3 else stages[-1].flatten(2).mT
+        )
 
 
 class TransformersBackbone(Backbone):

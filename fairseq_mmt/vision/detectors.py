@@ -53,12 +53,20 @@ class Detector(ABC):
         seen = self._look_at(photo, size, labels, [])
         scores = seen.label_scores.amax(dim=1)
         # An open detector rates many boxes on one object. DETR is trained not to.
-        order = nms(seen.boxes, scores, _SAME_OBJECT) if self.is_open else scores.argsort(descending=True)
+        order = (
+            nms(seen.boxes, scores, _SAME_OBJECT)
+            if self.is_open
+            else scores.argsort(descending=True)
+        )
         found = (_detection(seen, at, float(scores[at]), size) for at in order[:MAX_DETECTIONS])
         return [each for each in found if each]
 
     def phrases(
-        self, photo: Image.Image, size: tuple[int, int], labels: Sequence[str], phrases: Sequence[str]
+        self,
+        photo: Image.Image,
+        size: tuple[int, int],
+        labels: Sequence[str],
+        phrases: Sequence[str],
     ) -> list[Detection | None]:
         """Each phrase's best box. Its label is the best of ``labels``, whatever the phrase says."""
         if not phrases:
@@ -67,29 +75,46 @@ class Detector(ABC):
         if not len(seen.boxes):
             return [None] * len(phrases)
         scores, best = seen.phrase_scores.max(dim=0)
-        return [_detection(seen, at, score, size) for at, score in zip(best, scores.tolist(), strict=True)]
+        return [
+            _detection(seen, at, score, size)
+            for at, score in zip(best, scores.tolist(), strict=True)
+        ]
 
     @torch.inference_mode()
     def _look_at(
-        self, photo: Image.Image, size: tuple[int, int], labels: Sequence[str], phrases: Sequence[str]
+        self,
+        photo: Image.Image,
+        size: tuple[int, int],
+        labels: Sequence[str],
+        phrases: Sequence[str],
     ) -> Sighting:
         """A squashed photograph is stretched back to ``size``, and a huge one is scaled down."""
         scale = min(1, _LONGEST_SIDE / max(size))
         # Very thin pictures would be scaled to nothing.
-        width, height = (max(round(side * scale), round(max(size) * scale) // 20, 8) for side in size)
+        width, height = (
+            max(round(side * scale), round(max(size) * scale) // 20, 8) for side in size
+        )
         shown = photo.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
         with autocast(self._autocast, self._device):
             boxes, names, *scores = self._look(shown, labels, phrases)
-        return Sighting(boxes.float().cpu().clamp(0, 1), names, *(each.float().cpu() for each in scores))
+        return Sighting(
+            boxes.float().cpu().clamp(0, 1), names, *(each.float().cpu() for each in scores)
+        )
 
     @abstractmethod
-    def _look(self, photo: Image.Image, labels: Sequence[str], phrases: Sequence[str]) -> Sighting: ...
+    def _look(
+        self, photo: Image.Image, labels: Sequence[str], phrases: Sequence[str]
+    ) -> Sighting: ...
 
 
 def _detection(seen: Sighting, at: Any, score: float, size: tuple[int, int]) -> Detection | None:
     box = Box(*(round(edge, 1) for edge in Box(*seen.boxes[at].tolist()).scaled((1, 1), size)))
     label = seen.labels[int(seen.label_scores[at].argmax())]
-    return Detection(box, label, round(score, 5)) if min(box.x1 - box.x0, box.y1 - box.y0) >= 2 else None
+    return (
+        Detection(box, label, round(score, 5))
+        if min(box.x1 - box.x0, box.y1 - box.y0) >= 2
+        else None
+    )
 
 
 class ClosedDetector(Detector):
@@ -104,7 +129,9 @@ class ClosedDetector(Detector):
         (found,) = self._processor.post_process_object_detection(self._network(**inputs), 0.0)
         names = self._network.config.id2label
         scores = torch.nn.functional.one_hot(found["labels"], len(names)) * found["scores"][:, None]
-        return Sighting(found["boxes"], [names[at] for at in range(len(names))], scores, scores[:, :0])
+        return Sighting(
+            found["boxes"], [names[at] for at in range(len(names))], scores, scores[:, :0]
+        )
 
 
 class OwlDetector(Detector):
@@ -125,7 +152,9 @@ class OwlDetector(Detector):
         boxes = box_convert(centred, "cxcywh", "xyxy")
         if network.config.model_type == "owlv2":  # it sees the picture padded to a square
             boxes *= max(photo.size) / boxes.new_tensor(photo.size).repeat(2)
-        return Sighting(boxes, labels, *logits.float().sigmoid().split([len(labels), len(phrases)], 1))
+        return Sighting(
+            boxes, labels, *logits.float().sigmoid().split([len(labels), len(phrases)], 1)
+        )
 
     def _embedded(self, texts: list[str]) -> Tensor:
         if len(self._embeddings) > _CACHED_QUERIES:
@@ -162,8 +191,12 @@ class AnyOpenDetector(Detector):
         own = torch.tensor([[e["score"] * (e["label"] == q) for q in queries] for e in found])
         # Each pass has its own boxes, so a box borrows the label scores of those that overlap it.
         overlaps = box_iou(boxes, boxes).nan_to_num()
-        label_scores = torch.stack([(overlaps * own[:, at]).amax(1) for at in range(len(labels))], 1)
-        return Sighting(boxes / torch.tensor(photo.size).repeat(2), labels, label_scores, own[:, len(labels) :])
+        label_scores = torch.stack(
+            [(overlaps * own[:, at]).amax(1) for at in range(len(labels))], 1
+        )
+        return Sighting(
+            boxes / torch.tensor(photo.size).repeat(2), labels, label_scores, own[:, len(labels) :]
+        )
 
 
 def load_detector(name: str, side: int, precision: str = "off", cpu: bool = False) -> Detector:

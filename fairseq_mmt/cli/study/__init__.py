@@ -12,7 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         step = steps.add_parser(name, help=f"make a study of {kind.summary}", allow_abbrev=False)
         make.add_arguments(step, name)
         step.set_defaults(step=make.run, kind=name)
-    for name, module, aliases in (("analyse", analyse, ["analyze"]), ("post-edits", post_edits, [])):
+    for name, module, aliases in (
+        ("analyse", analyse, ["analyze"]),
+        ("post-edits", post_edits, []),
+    ):
         step = steps.add_parser(name, help=module.__doc__, aliases=aliases, allow_abbrev=False)
         module.add_arguments(step)
         step.set_defaults(step=module.run)

@@ -12,13 +12,20 @@ from fairseq_mmt.cli._options import add_format
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", type=Path, nargs="+", metavar="PATH", help="the study's folder and then answer files or folders; or CSV files"
+        "paths",
+        type=Path,
+        nargs="+",
+        metavar="PATH",
+        help="the study's folder and then answer files or folders; or CSV files",
     )
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the distributions")
     parser.add_argument("--write-csv", type=Path, metavar="FILE", help="a row for each judgement")
     parser.add_argument("--write-reference", type=Path, metavar="FILE", help="what raters wrote")
     parser.add_argument(
-        "--write-subset", type=Path, metavar="FILE", help="the lines that were edited or needed the picture"
+        "--write-subset",
+        type=Path,
+        metavar="FILE",
+        help="the lines that were edited or needed the picture",
     )
     add_format(parser)
 
@@ -34,7 +41,9 @@ def run(args: argparse.Namespace) -> None:
     else:
         kind, rows, lang, line_count = spreadsheet.read_csv(args.paths)
     if (args.write_reference or args.write_subset) and "text" not in rows[0]:
-        raise InputError("--write-reference and --write-subset are for post-editing and translation studies.")
+        raise InputError(
+            "--write-reference and --write-subset are for post-editing and translation studies."
+        )
     if args.write_csv:
         spreadsheet.write_csv(args.write_csv, rows)
     result = {

@@ -19,7 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser, name: str) -> None:
     if name == "rating":
         parser.add_argument("--descriptions", type=Path, nargs="+", required=True, metavar="FILE")
         parser.add_argument(
-            "--reject-controls", type=_options.positive, nargs="+", default=[], metavar="N",
+            "--reject-controls",
+            type=_options.positive,
+            nargs="+",
+            default=[],
+            metavar="N",
             help="those of controls.html that fit their picture",
         )
     group = parser.add_argument_group("sentences: --data, or --image-list, --source and --lang")
@@ -37,8 +41,16 @@ def add_arguments(parser: argparse.ArgumentParser, name: str) -> None:
         ("--answers-per-item", kind.answers_per_item, "by different raters"),
         ("--seed", 1, "of the sample and the order"),
     ):
-        parser.add_argument(flag, type=_options.positive, default=default, metavar="N", help=f"{meaning} (default: {default or 'all'})")
-    parser.add_argument("--instructions", type=Path, metavar="FILE", help="text, or JSON for every text")
+        parser.add_argument(
+            flag,
+            type=_options.positive,
+            default=default,
+            metavar="N",
+            help=f"{meaning} (default: {default or 'all'})",
+        )
+    parser.add_argument(
+        "--instructions", type=Path, metavar="FILE", help="text, or JSON for every text"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -66,9 +78,13 @@ def run(args: argparse.Namespace) -> None:
     elif args.kind == "rating":
         translations, *descriptions = material.read([args.translations, *args.descriptions])
         items = designs.rating(material, translations, descriptions, args.sentences, chance)
-        controls = designs.controls(material, descriptions, items, set(args.reject_controls), chance)
+        controls = designs.controls(
+            material, descriptions, items, set(args.reject_controls), chance
+        )
     else:
         drafts = material.read([args.translations])[0] if args.kind == "post-editing" else None
         items = designs.writing(material, drafts, args.sentences, chance)
-    plan = Plan(args.kind, args.out, args.raters, args.answers_per_item, args.seed, args.instructions)
+    plan = Plan(
+        args.kind, args.out, args.raters, args.answers_per_item, args.seed, args.instructions
+    )
     print(write_study(plan, material, items, controls))

@@ -11,7 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("original", type=Path, metavar="ORIGINAL")
     parser.add_argument("edited", type=Path, metavar="EDITED")
     parser.add_argument("--lang", type=str.lower, required=True)
-    parser.add_argument("--write-subset", type=Path, metavar="FILE", help="the edited lines, for score --subset")
+    parser.add_argument(
+        "--write-subset", type=Path, metavar="FILE", help="the edited lines, for score --subset"
+    )
     add_format(parser)
 
 

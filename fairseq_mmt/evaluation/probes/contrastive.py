@@ -28,7 +28,9 @@ def contrastive(subject: Subject) -> Contrastive:
     if subject.reads and (lacking := len(examples) - len(subject.with_pictures())):
         warn(f"{lacking:,} of {len(examples):,} items are scored without a picture")
     right = np.divide(*subject.log_probabilities(examples))
-    wrong = np.divide(*subject.log_probabilities(examples, [contrasts[e.sentence] for e in examples]))
+    wrong = np.divide(
+        *subject.log_probabilities(examples, [contrasts[e.sentence] for e in examples])
+    )
     ties = np.abs(right - wrong) < _TIE
     accuracy = 100 * np.where(ties, 0.5, right > wrong).mean()
     return Contrastive(len(examples), int(ties.sum()), float(accuracy))

@@ -36,7 +36,9 @@ def grounding(subject: Subject) -> Grounding:
         links = example.links[example.links["head"]]
         for head in example.heads:
             own = links["region"][links["token"] == head]
-            rows.append((weights[head].argmax() in own, len(own) / len(areas), np.argmax(areas) in own))
+            rows.append(
+                (weights[head].argmax() in own, len(own) / len(areas), np.argmax(areas) in own)
+            )
     if not rows:
         raise InputError(f"{subject.test_set.name} has no linked word with a photograph.")
     return Grounding(len(rows), *(100 * np.mean(rows, axis=0)).tolist())

@@ -75,7 +75,9 @@ def masked(subject: Subject, hide_words: str, one_at_a_time: bool, seed: int) ->
             metric.score(metric.statistics(outputs, [references]).sum(axis=0))
             for metric in (Bleu(), Chrf())
         )
-        back = [[*map(lemma, outputs[at].split())].count(word) >= times for at, word, times in wanted]
+        back = [
+            [*map(lemma, outputs[at].split())].count(word) >= times for at, word, times in wanted
+        ]
         return Condition(bleu, chrf, 100 * sum(back) / max(len(back), 1))
 
     wrong = condition(shuffled(subject, hidden, [seed])) if subject.reads else None
@@ -93,7 +95,9 @@ def _wanted(subject: Subject, hidden: Sequence[Example]) -> list[tuple[int, str,
     texts = [own, Text(databin, "train")] if "train" in databin.splits else [own]
     sources = [line.split() for text in texts for line in text.sources[:_LEXICON_SENTENCES]]
     targets = [
-        [*map(lemma, line.split())] for text in texts for line in text.references[:_LEXICON_SENTENCES]
+        [*map(lemma, line.split())]
+        for text in texts
+        for line in text.references[:_LEXICON_SENTENCES]
     ]
     lexicon = Lexicon(sources, targets)
     wanted = []

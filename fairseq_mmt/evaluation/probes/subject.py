@@ -122,7 +122,9 @@ class Subject:
             items = {at: self._dataset.item(examples[at], at) for at in order[start:][:_BATCH]}
             for at, item in items.items() if targets else ():
                 assert targets is not None
-                ids = [words.index(piece) for word in targets[at].split() for piece in segment(word)]
+                ids = [
+                    words.index(piece) for word in targets[at].split() for piece in segment(word)
+                ]
                 item["target"] = torch.tensor([*ids, words.eos()])
             batch = self._dataset.collater(list(items.values()))
             moved = utils.apply_to_sample(lambda tensor: tensor.to(self._device), batch)

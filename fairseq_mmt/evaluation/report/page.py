@@ -48,7 +48,9 @@ def write_report(
     link_set = next((run for run in firsts if "weights" in run), firsts[0])["link_set"]
     links = LinkSet(databin, link_set).split(split)
     sentences = []
-    for at, index in enumerate(tqdm(positions[:MAX_BROWSED], "pictures", leave=False, disable=None)):
+    for at, index in enumerate(
+        tqdm(positions[:MAX_BROWSED], "pictures", leave=False, disable=None)
+    ):
         outputs = [run["outputs"][at].split() for run in firsts]
         weights = [run.get("weights") if run["link_set"] == link_set else None for run in firsts]
         record = {
@@ -104,7 +106,8 @@ def _marked(words: list[str], baseline: list[str]) -> list[tuple[str, bool]]:
     """Runs of words, each with whether the baseline has something else there."""
     changes = SequenceMatcher(None, baseline, words, autojunk=False).get_opcodes()
     return [
-        (unescape(" ".join(words[start:end])), kind != "equal") for kind, _, _, start, end in changes
+        (unescape(" ".join(words[start:end])), kind != "equal")
+        for kind, _, _, start, end in changes
     ]
 
 
@@ -114,7 +117,9 @@ def _picture(sentence: Sentence, folders: PhotoFolders) -> dict[str, Any]:
     size = sentence.size or (photo.size if photo else None)
     regions = [
         {
-            "box": [round(edge, 1) for edge in region.box.scaled(size, (100, 100))] if size else None,
+            "box": [round(edge, 1) for edge in region.box.scaled(size, (100, 100))]
+            if size
+            else None,
             "label": region.label,
             "tokens": region.tokens,
         }

@@ -1,0 +1,32 @@
+"""Which code and which machine made a result."""
+
+import platform
+import re
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import fairseq_mmt
+
+
+def commit() -> str:
+    """Of the checkout that this code is in, or else the version."""
+    root = Path(fairseq_mmt.__file__).parents[1]
+    if (root / ".git").exists():
+        with suppress(OSError, subprocess.CalledProcessError):
+            return subprocess.check_output(
+                ["git", "-C", root, "rev-parse", "--short", "HEAD"], text=True
+            ).strip()
+    return fairseq_mmt.__version__
+
+
+def hardware() -> str:
+    import torch
+
+    if torch.cuda.is_available():
+        return torch.cuda.get_device_name()
+    name = platform.processor() or platform.machine()
+    with suppress(OSError, KeyError):
+        facts = dict(re.findall(r"(?m)^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text()))
+        name = f"{facts['model name']} (family {facts['cpu family']})"
+    return f"{name} x{torch.get_num_threads()}"

@@ -1,0 +1,162 @@
+"""The demo corpus and the models trained on it, each made once for all of pytest's workers."""
+
+import os
+import shutil
+from pathlib import Path
+
+# Before torch is imported anywhere. These models are too small to gain from a second thread.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import pytest
+from commands import mmt, train
+from filelock import FileLock
+from hypothesis import HealthCheck, settings
+
+from fairseq_mmt.experiments.systems import find_system
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=60,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# What each system takes to solve the demo. Models that cannot need only its grammar.
+EPOCHS = {"subregion": 8, "coattention": 6, "selective_attention": 6, "region_gate": 4}
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory, worker_id):
+    """``once(name, make)`` gives the folder that ``make`` has filled."""
+    own = tmp_path_factory.getbasetemp()
+    root = own if worker_id == "master" else own.parent
+
+    def made(name, make):
+        folder, done = root / name, root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                make(folder)
+                done.touch()
+        return folder
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def corpus(once):
+    return once("corpus", lambda folder: mmt("demo", folder, "--valid-size", 61))
+
+
+def demo_flags(corpus):
+    splits = [(f"--{split}pref", corpus / split) for split in ("train", "valid", "test")]
+    flags = ["-s", "en", "-t", "de", "--images", corpus / "images", "--tokenize"]
+    return [*flags, *(word for pair in splits for word in pair)]
+
+
+@pytest.fixture(scope="session")
+def databin(once, corpus):
+    """Serves every system. Tests that change it take ``own_databin``."""
+
+    def make(folder):
+        data, vectors = folder / "data-bin", folder / "vectors.bin"
+        mmt("prepare", *demo_flags(corpus), "--commute", corpus / "commute", "--destdir", data)
+        mmt("train-vectors", data, vectors, "--dim", 32)
+        mmt("vectors", data, vectors)
+        mmt("extract", data, "--backbone", "builtin", "--features", "regions", "grid", "pooled")
+        mmt("cca", data)
+        mmt("cca", data, "--visual", "category")
+
+    return once("demo", make) / "data-bin"
+
+
+@pytest.fixture(scope="session")
+def subword_databin(once, corpus, databin):
+    def make(data):
+        mmt("prepare", *demo_flags(corpus), "--bpe", 25, "--destdir", data)
+        mmt("vectors", data, databin.parent / "vectors.bin")
+        mmt("extract", data, "--backbone", "builtin", "--crop-size", 64)
+
+    return once("subwords", make)
+
+
+@pytest.fixture
+def own_databin(databin, tmp_path):
+    return shutil.copytree(databin, tmp_path / "data-bin")
+
+
+@pytest.fixture(scope="session")
+def small_corpus(once):
+    sizes = ("--train-size", 70, "--valid-size", 9, "--test-size", 7)
+    return once("small-corpus", lambda folder: mmt("demo", folder, *sizes))
+
+
+@pytest.fixture
+def small_databin(once, small_corpus, tmp_path):
+    """Text and links alone, and the test's own."""
+    made = once("small", lambda data: mmt("prepare", *demo_flags(small_corpus), "--destdir", data))
+    return shutil.copytree(made, tmp_path / "small")
+
+
+@pytest.fixture(scope="session")
+def trained(once, databin):
+    """``trained("explicit_proj")`` gives the checkpoint of a small model of that system."""
+
+    def checkpoint(name, backbone="mmt_gru"):
+        system = find_system(name)
+        flags = [*system.flags.split(), "--max-epoch", EPOCHS.get(name, 4)]
+        flags += ["--disable-validation", "--no-epoch-checkpoints"]
+        arch = backbone + system.suffix
+        folder = once(f"{backbone}-{name}", lambda folder: train(databin, folder, arch, *flags))
+        return folder / "checkpoint_last.pt"
+
+    return checkpoint
+
+
+@pytest.fixture(scope="session")
+def real():
+    if not os.environ.get("MMT_DATA"):
+        pytest.skip("MMT_DATA names no folder of real data")
+    return Path(os.environ["MMT_DATA"])
+
+
+@pytest.fixture(scope="session")
+def multi30k(once, real):
+    """English to German, with Entities."""
+    flags = ["--multi30k", real / "multi30k", "-s", "en", "-t", "de"]
+    flags += ["--entities", real / "flickr30k_entities" / "annotations.zip"]
+    return once("multi30k", lambda data: mmt("prepare", *flags, "--destdir", data))
+
+
+@pytest.fixture(scope="session")
+def meteor_jar():
+    if not (os.environ.get("METEOR_JAR") and shutil.which("java")):
+        pytest.skip("METEOR_JAR names no jar, or there is no Java")
+    return Path(os.environ["METEOR_JAR"])
+
+
+@pytest.fixture(scope="session")
+def tagger():
+    pytest.importorskip("en_core_web_md")
+
+
+@pytest.fixture
+def page():
+    """A page of headless Chromium. A script error or a request to the network fails the test."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page, faults = browser.new_page(), []
+        page.set_default_timeout(20_000)
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("request", lambda each: each.url.startswith("http") and faults.append(each.url))
+        yield page
+        browser.close()
+    assert not faults
