@@ -10,7 +10,7 @@ _KEPT_BYTES = 2**30
 def reuse_freed_memory() -> None:
     """glibc returns each large tensor to the system, which clears its pages again on next use.
 
-    On a CPU that takes a fifth of an update.
+    On a CPU that is a large part of an update's time.
     """
     if platform.libc_ver()[0] == "glibc":
         for setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):

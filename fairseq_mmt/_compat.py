@@ -33,7 +33,7 @@ def show_input_errors_plainly() -> None:
 
 
 def hide_deprecations() -> None:
-    """Each of fairseq's commands opens with a screen of warnings that users can do nothing about."""
+    """fairseq's commands open with a screen of warnings that users can do nothing about."""
     warnings.filterwarnings("ignore", category=UserWarning, module=r"(hydra(\..*)?|sys)$")
     warnings.filterwarnings("ignore", message=r"`torch\.(cuda\.amp|jit)\.\w+.* is deprecated")
     warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true")
@@ -43,7 +43,7 @@ def hide_deprecations() -> None:
 def _early_stopping() -> Any:
     """The function on which fairseq-train keeps its count, or None outside training."""
     modules = (sys.modules.get(name) for name in ("fairseq_cli.train", "__main__", "__mp_main__"))
-    return next((m.should_stop_early for m in modules if hasattr(m, "should_stop_early")), None)
+    return next(filter(None, (getattr(m, "should_stop_early", None) for m in modules)), None)
 
 
 def patience_used() -> int:

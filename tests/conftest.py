@@ -160,3 +160,10 @@ def page():
         yield page
         browser.close()
     assert not faults
+
+
+@pytest.fixture(scope="session")
+def open_detector(once, tagger):
+    from tiny_detector import save_tiny_detector
+
+    return once("detector", save_tiny_detector)

@@ -1,4 +1,4 @@
-"""The later methods against their equations, the optimizer against torch, the search against fairseq."""
+"""The later methods, the optimizer and the search, each against a plain version."""
 
 from types import SimpleNamespace
 

@@ -38,7 +38,7 @@ def linker_settings(args: argparse.Namespace, base: LinkerSettings | None = None
     """``base``, with what the flags change."""
     linker = args.linker or (base.linker if base else "phrases")
     if base is None or base.linker != linker:
-        base = LinkerSettings(linker, DETECTORS[linker], *([base.labels] if base else []))
+        base = LinkerSettings(linker, DETECTORS[linker], (base or LinkerSettings).labels)
     if args.detector:
         base = replace(base, detector=args.detector, threshold=None)
     given = {name: getattr(args, name) for name in ("threshold", "detector_size", "tagger")}

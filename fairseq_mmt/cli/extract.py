@@ -13,12 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         choices=["regions", "grid", "pooled", "patches"],
         default=["regions"],
-        help="pool5 of each box (the default), the 14x14 grid, the whole picture's vector, a ViT's patches",
+        help="pool5 of each box (the default), the 14x14 grid, "
+        "the whole picture's vector, a ViT's patches",
     )
     parser.add_argument(
         "--backbone",
         default=BACKBONE,
-        help="any timm model, a ViT like facebook/dinov2-small, or builtin for the demo's drawings (default: %(default)s)",
+        help="any timm model, a ViT like facebook/dinov2-small, or builtin "
+        "for the demo's drawings (default: %(default)s)",
     )
     parser.add_argument(
         "--region-mode",

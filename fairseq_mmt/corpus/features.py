@@ -17,7 +17,7 @@ _SAMPLED_ROWS = 32
 
 
 class FeatureKind(NamedTuple):
-    """``regions`` of a link set, or the ``grid``, ``patches`` or ``pooled`` vector of whole pictures."""
+    """A link set's ``regions``, or whole pictures' ``grid``, ``patches`` or ``pooled`` vector."""
 
     name: str
     link_set: str

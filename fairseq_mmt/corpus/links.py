@@ -63,7 +63,8 @@ def link_arrays(
     label_id: Callable[[str], int],
     is_content_word: Callable[[str], bool],
 ) -> dict[str, np.ndarray]:
-    regions, links, link_counts = [], [], []
+    regions, link_counts = [], []
+    links: list[tuple[int, int, int, bool, bool]] = []
     for sentence in sentences:
         before = len(links)
         for number, region in enumerate(sentence.regions):

@@ -71,9 +71,10 @@ class Vectors:
             if word in needed
         }
         if len(vectors) < len(needed):
+            location = shlex.quote(self.entry["location"])
             raise InputError(
                 f"the word vectors of {self._databin.path} are older than its labels. Add them "
-                f"again with: {self._databin.command('vectors', shlex.quote(self.entry['location']))}"
+                f"again with: {self._databin.command('vectors', location)}"
             )
         size = self.table.shape[1]
         return np.stack([label_vector(label, vectors, size) for label in [*labels, ""]])

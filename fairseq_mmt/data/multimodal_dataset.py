@@ -42,7 +42,7 @@ class MultimodalDataset(BaseWrapperDataset):
         self._is_plain = not (inputs or hiding or with_links)
         if not self._is_plain:
             # Opened now, so that an error is not raised inside a loader's process.
-            self._collates, self[0]  # noqa: B018
+            _ = self._collates, self[0]
 
     @cached_property
     def _collates(self) -> dict[str, Collate]:

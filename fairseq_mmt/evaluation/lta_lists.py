@@ -37,7 +37,7 @@ def read_lta_list(path: Path, test_set: TestSet) -> LtaList:
         raise InputError(f"{path} is empty. It needs one ambiguous word a line.")
     has_sentences = "|" in numbered[0][1]
     rows = [_parse(line, has_sentences, f"{path}, line {number}") for number, line in numbered]
-    translations = defaultdict(set)
+    translations: dict[str, set[str]] = defaultdict(set)
     for row in rows:
         translations[row.item.source].update(row.item.accepted)
     last = max(row.place if isinstance(row.place, int) else 0 for row in rows)

@@ -63,7 +63,7 @@ def _resampled(
     run_count, size, _ = runs.shape
     for _ in range(resamples):
         counts = np.bincount(sentences.integers(size, size=size), minlength=size)
-        chosen = seeds.integers(run_count, size=run_count)
+        chosen = np.ravel(seeds.integers(run_count, size=run_count)).tolist()
         scores = {run: metric.score(counts @ runs[run]) for run in set(chosen)}
         yield sum(scores[run] for run in chosen) / run_count
 

@@ -38,7 +38,7 @@ def open_rows(path: Path, dataset: str | None) -> Iterator[Rows]:
         yield Rows(_TensorRows(path))
     elif suffix == ".npy":
         try:
-            values = np.lib.format.open_memmap(path, mode="r")
+            values: np.ndarray = np.lib.format.open_memmap(path, mode="r")
         except (ValueError, EOFError):
             values = np.zeros(())
         if not values.ndim:

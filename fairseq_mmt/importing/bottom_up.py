@@ -125,7 +125,8 @@ def _npz_records(folder: Path, wanted: Collection[str]) -> Iterator[tuple[str, s
                 path.open("rb") as stream,
                 np.lib.npyio.NpzFile(stream, allow_pickle=False) as file,
             ):
-                if sum(each.file_size for each in file.zip.infolist()) > _MAX_PICTURE_BYTES:
+                members = zipfile.ZipFile(stream).infolist()
+                if sum(each.file_size for each in members) > _MAX_PICTURE_BYTES:
                     raise InputError(f"{path} unpacks to over 64 MiB, which is the limit.")
                 names = {
                     field: [n for n in known if n in file] for field, known in _NPZ_KEYS.items()

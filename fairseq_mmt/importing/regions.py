@@ -116,7 +116,8 @@ def _read(
     if missing or not count:
         raise InputError(
             f"{request.path} lacks boxes for {len(missing or names):,} pictures of {request.split} "
-            f"({first_few(missing or [*names.values()])}). It was made for another text: check --split."
+            f"({first_few(missing or [*names.values()])}). "
+            "It was made for another text: check --split."
         )
     return pictures, (count, 1, width)
 

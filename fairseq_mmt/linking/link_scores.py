@@ -29,7 +29,8 @@ class LinkScores:
             ["F1", f"{self.f1:.1f}"],
             ["recall of the whole picture as the box", f"{self.whole_picture:.1f}"],
         ]
-        note = f"{self.sentences:,} sentences, {self.true_phrases:,} true phrases, {self.links:,} links"
+        note = f"{self.sentences:,} sentences, {self.true_phrases:,} true phrases, "
+        note += f"{self.links:,} links"
         return Table(["", "%"], rows, [note])
 
 

@@ -40,7 +40,7 @@ class TransformerConfig(BackboneConfig):
 
 
 def _layers(kind: type, count: int, cfg: TransformerConfig) -> nn.ModuleList:
-    """fairseq's own config shares its nested parts between models, so the layers get a plain one."""
+    """fairseq's own config shares its nested parts between models, so layers get a plain one."""
     side = SimpleNamespace(
         embed_dim=cfg.encoder_embed_dim,
         ffn_embed_dim=cfg.encoder_ffn_embed_dim,
@@ -60,7 +60,7 @@ def _layers(kind: type, count: int, cfg: TransformerConfig) -> nn.ModuleList:
         cross_self_attention=False,
         export=True,  # torch's layer norm, whether or not apex is installed
     )
-    layers = nn.ModuleList(kind(settings) for _ in range(count))
+    layers: Any = nn.ModuleList(kind(settings) for _ in range(count))
     for layer in layers:
         layer.dropout_module = Dropout(cfg.dropout)
         # This picks fairseq's own attention. On a CPU, torch's takes ten times as long in bf16.
@@ -127,7 +127,7 @@ class TransformerDecoder(FairseqIncrementalDecoder):
         size = cfg.encoder_embed_dim
         self.embed_tokens = embed_tokens
         self.positions = _Positions(cfg)
-        self.layers = _layers(TransformerDecoderLayerBase, cfg.decoder_layers, cfg)
+        self.layers: Any = _layers(TransformerDecoderLayerBase, cfg.decoder_layers, cfg)
         for layer in self.layers:
             layer.make_generation_fast_(need_attn=False)
         self.norm = _last_norm(cfg)

@@ -20,6 +20,8 @@ def gru_update(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
 class BidirectionalGru(nn.GRU):
     """``nn.GRU`` over sentences that are padded on the right."""
 
+    weight_hh_l0: Tensor
+
     def __init__(self, input_size: int, hidden_size: int, layers: int) -> None:
         super().__init__(input_size, hidden_size, layers, batch_first=True, bidirectional=True)
         for parameter in self.parameters():

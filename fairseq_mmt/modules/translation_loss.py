@@ -48,7 +48,9 @@ class _FusedLoss(torch.autograd.Function):
         matrix, offsets = weight.to(dtype), None if bias is None else bias.to(dtype)
         block = max(1, _LOGITS_AT_ONCE // len(weight))
         nll, log_total = features.new_zeros(2, dtype=exact)
-        to_features, to_weight, to_bias = [], [], []
+        to_features: list[Tensor] = []
+        to_weight: list[Tensor] = []
+        to_bias: list[Tensor] = []
         for rows, words in zip(features.to(dtype).split(block), target.split(block), strict=True):
             logits = product(rows, matrix.T, offsets)
             right = torch.arange(len(words)), words

@@ -48,7 +48,10 @@ def summarize_links(sentences: Sequence[Sentence]) -> str:
     heads = sum(len({head for r in sentence.regions for head in r.heads}) for sentence in sentences)
     regions = sum(len(sentence.regions) for sentence in sentences)
     without = sum(not sentence.regions for sentence in sentences)
-    return f"{heads:,} links, {regions:,} regions, {without:,} of {len(sentences):,} sentences with none"
+    return (
+        f"{heads:,} links, {regions:,} regions, "
+        f"{without:,} of {len(sentences):,} sentences with none"
+    )
 
 
 def _share(unknown: int | None, words: int) -> str:

@@ -28,7 +28,8 @@ def look_up(source: str, words: Collection[str]) -> dict[str, np.ndarray]:
             return {word: model.get_word_vector(word) for word in words}
         is_binary, rows = _rows(stream, path)
         lowered = {word.lower() for word in words}
-        exact, any_case = {}, {}
+        exact: dict[str, np.ndarray] = {}
+        any_case: dict[str, np.ndarray] = {}
         for place, word, values in tqdm(rows, path.name, unit=" words", leave=False, disable=None):
             if word.lower() in lowered:
                 vector = np.frombuffer(values, "<f4") if is_binary else _parse(values, path, place)

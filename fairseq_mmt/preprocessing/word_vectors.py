@@ -37,7 +37,10 @@ def add_vectors(databin: DataBin, source: str) -> str:
     if unknown := sorted(word for word in in_labels if unescape(word) not in found):
         warn(f"{source} lacks {len(unknown):,} words of the labels: {first_few(unknown)}")
     known = sum(unescape(word) in found for word in words)
-    return f"{known:,} of {len(words):,} words have a vector of {table.shape[1]} values; others get zeros"
+    return (
+        f"{known:,} of {len(words):,} words have a vector of {table.shape[1]} values; "
+        "others get zeros"
+    )
 
 
 def _dictionary_words(databin: DataBin) -> list[str]:
@@ -51,7 +54,7 @@ def _table(found: Mapping[str, np.ndarray], words: Sequence[str]) -> np.ndarray:
 
 
 def _identity(found: Mapping[str, np.ndarray], dictionary: Sequence[str]) -> str:
-    """By the dictionary's words, so that another test set or file format still fits a checkpoint."""
+    """By the dictionary's words, so that another test set or format still fits a checkpoint."""
     return fingerprint(_table(found, dictionary).astype(np.float16).tobytes())
 
 
@@ -86,7 +89,7 @@ def train_fasttext(databin: DataBin, output: Path, size: int, epochs: int) -> No
     """Trains on the training sentences, and on each again with its heads named by their labels."""
     import fasttext
 
-    lines = []
+    lines: list[str] = []
     for sentence in LinkSet(databin, HUMAN).split("train"):
         labelled = list(sentence.words)
         for region in sentence.regions:

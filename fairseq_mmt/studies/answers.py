@@ -71,7 +71,8 @@ def _rows(key: dict[str, Any], saved: dict[str, Any], path: Path) -> Iterator[Ro
     tasks = {str(number): task for number, task in enumerate(key["raters"][saved["rater"]])}
     if len(saved["answers"]) < len(tasks):
         warn(
-            f"{path} answers {len(saved['answers']):,} of {len(tasks):,} items, and counts as far as it goes"
+            f"{path} answers {len(saved['answers']):,} of {len(tasks):,} items, "
+            "and counts as far as it goes"
         )
     for task, answer in saved["answers"].items():
         if task not in tasks or not isinstance(answer, dict):

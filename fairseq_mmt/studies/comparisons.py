@@ -40,7 +40,10 @@ def analyse_pairwise(rows: Sequence[Row]) -> Result:
         systems[name] = own
         cells.append([name, *map(str, counts[name].values()), *shown])
     header = ["against the baseline", "wins", "ties", "losses", "share of wins", "sign test"]
-    note = "Shares leave ties out, and have exact 95% intervals. Each item counts once, by its raters' majority."
+    note = (
+        "Shares leave ties out, and have exact 95% intervals. "
+        "Each item counts once, by its raters' majority."
+    )
     return Result(
         {"systems": systems}, [Table(header, cells, [note])], counts, "against the baseline"
     )
@@ -75,7 +78,7 @@ def analyse_direct(rows: Sequence[Row]) -> Result:
         }
         for name in ranked
     }
-    pairs = [
+    pairs: list[dict[str, Any]] = [
         {
             "better": a,
             "worse": b,
@@ -99,7 +102,7 @@ def analyse_direct(rows: Sequence[Row]) -> Result:
     if pairs:
         compared = [
             [f"{pair['better']} over {pair['worse']}", p_value(pair["p"])] for pair in pairs
-        ]  # type: ignore[arg-type]
+        ]
         tables.append(Table(["pair", "Mann-Whitney, two-sided"], compared))
     counts = {
         name: dict(

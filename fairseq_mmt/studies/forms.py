@@ -163,7 +163,8 @@ def write_study(
         write_text(folder / KEY, json.dumps(record, ensure_ascii=False) + "\n")
     if largest > _MAIL_BYTES:
         warn(
-            f"a form has {largest / 10**6:.0f} MB, which is much for a mail. More --raters make them smaller"
+            f"a form has {largest / 10**6:.0f} MB, which is much for a mail. "
+            "More --raters make them smaller"
         )
     vet = f" First look through {plan.folder / 'controls.html'}." if controls else ""
     return (

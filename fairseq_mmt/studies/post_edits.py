@@ -87,4 +87,7 @@ def write_reference(path: Path, rows: Sequence[Row], line_count: int) -> str:
         return f"wrote {path}"
     numbers = path.with_name(f"{path.name}.lines")
     write_lines(numbers, sorted(texts))
-    return f"wrote {len(texts):,} of the {line_count:,} lines to {path}, and their numbers to {numbers}"
+    return (
+        f"wrote {len(texts):,} of the {line_count:,} lines to {path}, "
+        f"and their numbers to {numbers}"
+    )

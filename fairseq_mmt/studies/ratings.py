@@ -142,7 +142,8 @@ def _model_table(model: dict[str, Any]) -> Table:
     random = model["random_effects"]
     notes = [
         "rating ~ type + length + (1|participant) + (1|item). The reference type is description.",
-        f"Participants' SD is {model['participant_sd']:.2f} and items' SD is {model['item_sd']:.2f}. "
+        f"Participants' SD is {model['participant_sd']:.2f} "
+        f"and items' SD is {model['item_sd']:.2f}. "
         f"Against no random effects, chi2(2) = {random['chi2']:.1f}, {p_value(random['p'])}.",
     ]
     return Table(

@@ -84,7 +84,8 @@ class Batch(Tables):
         return Projection(*(self._stored.cca[f"{visual}.{part}"] for part in Projection._fields))
 
     def features(self, kind: str) -> Features:
-        values, rows = [np.zeros((1, *self._shapes[kind]), np.float16)], []
+        values = [np.zeros((1, *self._shapes[kind]), np.float16)]
+        rows: list[int] = []
         filled = 1
         for example, own in zip(self.examples, self._features, strict=True):
             count = example.region_count if kind == "regions" else 1

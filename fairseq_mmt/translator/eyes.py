@@ -85,7 +85,7 @@ class Eyes:
 
     def features(self, sentence: Sentence, photo: Image.Image) -> dict[str, np.ndarray]:
         boxes = [r.box.scaled(sentence.size or photo.size, photo.size) for r in sentence.regions]
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for extractor in set(self._extractors.values()):
             kinds = [
                 k

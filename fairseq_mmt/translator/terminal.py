@@ -29,7 +29,7 @@ def translate_one(
         save_drawing(draw_links(load_photo(image), source), draw)
     for note in translation.notes:
         warn(note)
-    print(translation_json(translation, image and str(image)) if as_json else translation)
+    print(translation_json(translation, str(image) if image else None) if as_json else translation)
 
 
 def translate_lines(

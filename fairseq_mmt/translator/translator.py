@@ -53,7 +53,7 @@ class Translator:
         backbone: str | None = None,
         tagger: str | None = None,
     ) -> "Translator":
-        """Opens the folder that ``fairseq-mmt export`` wrote. Each option replaces the model's own."""
+        """Opens what ``fairseq-mmt export`` wrote. Each option replaces the model's own."""
         search = {"beam": beam, "lenpen": lenpen, "unkpen": unkpen}
         names = {"detector": detector, "backbone": backbone, "tagger": tagger}
         return cls(Path(path), cpu, _given(search), _given(names))

@@ -1,6 +1,6 @@
 """Networks that turn pixels into feature maps: timm's, transformers', and a small built-in one."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -53,7 +53,7 @@ class TimmBackbone(Backbone):
 
         self.name = name
         try:
-            self.network = timm.create_model(name, pretrained=True)
+            self.network: Any = timm.create_model(name, pretrained=True)
         except Exception as error:  # timm passes on whatever its download raised
             raise cannot_load(name, "--backbone", error) from None
         if not hasattr(self.network, "forward_intermediates"):

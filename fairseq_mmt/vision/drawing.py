@@ -14,7 +14,7 @@ _WIDTH, _MARGIN, _LINE = 560, 8, 24
 
 
 def draw_links(photo: Image.Image, sentence: Sentence) -> Image.Image:
-    """The photograph gets back the proportions that the boxes were drawn on. Heads are underlined."""
+    """The photograph gets back the proportions of its boxes' picture. Heads are underlined."""
     size = sentence.size or photo.size
     scale = _WIDTH / max(size)
     shown = (max(1, round(size[0] * scale)), max(1, round(size[1] * scale)))

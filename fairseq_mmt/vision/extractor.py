@@ -50,7 +50,7 @@ class Extractor:
         self._device = best_device(cpu)
         self._backbone = load_backbone(backbone, self._device)
         self._weights = weights_fingerprint(self._backbone)
-        self._backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._backbone.to(memory_format=torch.channels_last)
         self._region_mode, self._crop_size, self._autocast = region_mode, crop_size, autocast
         self.precision = "bf16" if uses_bf16(autocast, self._device) else "fp32"
 

@@ -95,7 +95,8 @@ def probe_table(findings: Findings) -> Table:
                 row[4] = f"{found['accuracy']:.1f}%"
                 notes["grounding"] = (
                     f"Grounding: a random box is right for {found['random']:.1f}% of "
-                    f"{found['words']:,} head words, the largest box for {found['largest_box']:.1f}%."
+                    f"{found['words']:,} head words, the largest box "
+                    f"for {found['largest_box']:.1f}%."
                 )
             rows.append(row)
     header = ["system", "verdict", "drop in log-probability", "drop in BLEU", "grounding"]
