@@ -1,7 +1,7 @@
 """Compares the ways of extracting region features: their speed, and the grounding they allow.
 
 For each mode it extracts the photographs' subset, trains SupCoAttention and probes it on val.
-Run again, it goes on where it stopped. The speed of each mode is in speed.py.
+Run again, it goes on where it stopped. The speed of each mode is in benchmarks.speed.
 """
 
 import argparse

@@ -25,7 +25,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # What each system takes to solve the demo. Models that cannot need only its grammar.
-EPOCHS = {"subregion": 8, "coattention": 6, "selective_attention": 6, "region_gate": 4}
+EPOCHS = {"subregion": 7, "coattention": 8, "sup_coattention": 8, "decoder_init": 8}
+EPOCHS |= dict.fromkeys(["text_only", "links_off", "category_from_word"], 3)
 
 
 @pytest.fixture(scope="session")
@@ -107,7 +108,9 @@ def trained(once, databin):
 
     def checkpoint(name, backbone="mmt_gru"):
         system = find_system(name)
-        flags = [*system.flags.split(), "--max-epoch", EPOCHS.get(name, 4)]
+        epochs = EPOCHS.get(name, 5)
+        flags = [*system.flags.split(), "--max-epoch", epochs, "--lr", 1e-2, "--warmup-updates", 20]
+        flags += ["--lr-scheduler", "polynomial_decay", "--total-num-update", 63 * epochs]
         flags += ["--disable-validation", "--no-epoch-checkpoints"]
         arch = backbone + system.suffix
         folder = once(f"{backbone}-{name}", lambda folder: train(databin, folder, arch, *flags))

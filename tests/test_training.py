@@ -45,7 +45,9 @@ def test_the_log_shows_both_losses_and_validate_repeats_it(with_regions, tmp_pat
     assert {"valid_grounding_loss", "valid_grounding_accuracy", "valid_bleu"} <= set(log)
     checkpoint = ("--path", tmp_path / "checkpoint_best.pt", "--log-format", "json")
     again = run("fairseq-validate", with_regions, *PLUGIN, *checkpoint, "--batch-size", 4)
-    assert again.logged("valid")[0]["valid_loss"] == pytest.approx(float(log["valid_loss"]), 1e-3)
+    assert float(again.logged("valid")[0]["valid_loss"]) == pytest.approx(
+        float(log["valid_loss"]), 1e-3
+    )
 
 
 def test_a_resumed_run_equals_an_unbroken_one_and_epochs_average(small_databin, tmp_path):
@@ -74,6 +76,7 @@ def two_ranks(databin, folder, arch, *flags):
         free.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
     flags += ("--cpu", "--distributed-world-size", 2, "--distributed-no-spawn")
+    flags += ("--load-checkpoint-on-all-dp-ranks",)
     flags += ("--distributed-backend", "gloo", "--ddp-backend", "legacy_ddp")
     words = train_words(databin, folder, arch, *flags, "--distributed-init-method", address)
     ranks = [Started(*words, "--distributed-rank", rank) for rank in (0, 1)]

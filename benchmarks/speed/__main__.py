@@ -1,0 +1,40 @@
+"""Measures speed and memory on Multi30K, and prints the tables of docs/speed.md.
+
+Run it from the checkout on a quiet machine, with MMT_DATA set. The first run also makes the
+data-bins, the features and a model to decode with, which are not timed.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+from benchmarks.speed import decoding, photographs, preprocessing, statistics, training
+from benchmarks.speed.setting import Setting
+from fairseq_mmt.experiments.provenance import commit, hardware
+
+PARTS = {
+    "training": training.measure,
+    "decoding": decoding.measure,
+    "extraction": photographs.measure_extraction,
+    "translate": photographs.measure_translate,
+    "prepare": preprocessing.measure_prepare,
+    "scale": preprocessing.measure_scale,
+    "ordinal": statistics.measure,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--out", type=Path, default=Path("runs/speed"))
+    args = parser.parse_args()
+    if "MMT_DATA" not in os.environ:
+        parser.error("set MMT_DATA to the folder that docs/multi30k.md describes")
+    setting = Setting(Path(os.environ["MMT_DATA"]), args.out)
+    setting.make()
+    print(f"{hardware()}, commit {commit()}")
+    for name in args.only:
+        print(f"\n## {name}\n\n{PARTS[name](setting).render('markdown')}", flush=True)
+
+
+main()

@@ -1,0 +1,58 @@
+"""The data and the model that the measurements use."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.speed.processes import mmt
+from fairseq_mmt.corpus.databin import DataBin
+
+# Its features have the sizes of the paper's ResNet-152.
+BACKBONE = "resnet50.a1_in1k"
+
+
+@dataclass(frozen=True)
+class Setting:
+    data: Path
+    out: Path
+
+    @property
+    def corpus(self) -> list[object]:
+        entities = self.data / "flickr30k_entities/annotations.zip"
+        return [
+            "--multi30k",
+            self.data / "multi30k",
+            "--entities",
+            entities,
+            "-s",
+            "en",
+            "-t",
+            "de",
+        ]
+
+    @property
+    def images(self) -> Path:
+        return self.data / "flickr30k_images"
+
+    @property
+    def extraction(self) -> list[object]:
+        flags = ["--backbone", BACKBONE, "--region-mode", "roi", "--autocast", "auto"]
+        return [*flags, "--images", self.images, "--cache", "runs/multi30k/cache"]
+
+    def make(self) -> None:
+        """``photos`` and ``subwords`` hold the sentences with a photograph, and all words."""
+        full, photos, subwords = (self.out / name for name in ("full", "photos", "subwords"))
+        subset = [*self.corpus, "--images", self.images, "--only-with-images"]
+        dictionaries = ["--srcdict", full / "dict.en.txt", "--tgtdict", full / "dict.de.txt"]
+        for databin, flags in (
+            (full, self.corpus),
+            (photos, [*subset, *dictionaries]),
+            (subwords, [*subset, "--bpe", 10000]),
+        ):
+            if not databin.exists():
+                mmt("prepare", *flags, "--destdir", databin)
+            if databin != full and not DataBin.open(databin).derived("cca.pool5.human"):
+                mmt("vectors", databin, "en_core_web_lg")
+                mmt("extract", databin, "--features", "regions", "grid", "pooled", *self.extraction)
+                mmt("cca", databin)
+        flags = ["--system", "text_only", "--train-flags=--max-epoch 1", "--splits", "valid"]
+        mmt("run", full, *flags, "--out", self.out / "one-epoch")

@@ -1,0 +1,106 @@
+"""Whole updates through fairseq-train, against the machine's matrix rate and plain baselines."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import torch
+
+from benchmarks.speed.processes import PLUGIN, STOCK, Watched, watch
+from benchmarks.speed.setting import Setting
+from fairseq_mmt._precision import has_bf16
+from fairseq_mmt._tables import Table
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.experiments.systems import SYSTEMS
+from fairseq_mmt.modules.products import product
+
+GFLOP_A_SENTENCE = 0.778  # of mmt_gru with the full vocabulary, forward and backward
+OURS = (*PLUGIN, "--criterion", "grounded_cross_entropy", "--optimizer", "torch_adam")
+_LSTM = (
+    "--arch lstm --encoder-embed-dim 256 --encoder-hidden-size 320 --encoder-layers 2 "
+    "--encoder-bidirectional --decoder-embed-dim 256 --decoder-hidden-size 320 --decoder-layers 2 "
+    "--decoder-out-embed-dim 256 --share-decoder-input-output-embed --dropout 0.4"
+)
+_TRANSFORMER = (
+    "--arch transformer --encoder-embed-dim 128 --encoder-ffn-embed-dim 256 --encoder-layers 4 "
+    "--decoder-layers 4 --encoder-attention-heads 4 --decoder-attention-heads 4 --dropout 0.3 "
+    "--share-all-embeddings --criterion label_smoothed_cross_entropy --label-smoothing 0.1"
+)
+_INTERVAL = 10
+_WARM_UP = 2  # intervals that are not counted
+_SHORT = ("--max-update", 60, "--no-save")
+PLAIN = ("--user-dir", "benchmarks/plain", "--left-pad-source", *STOCK)
+
+
+def matrix_rate(multiply: Callable, dtype: torch.dtype) -> float:
+    """The best of ten products of 2048-square matrices, in GFLOP/s."""
+    left, right = torch.randn(2, 2048, 2048).to(dtype)
+    times = []
+    for _ in range(10):
+        start = time.perf_counter()
+        multiply(left, right)
+        times.append(time.perf_counter() - start)
+    return 2 * 2048**3 / min(times) / 1e9
+
+
+def train(databin: Path, *flags: object) -> Watched:
+    common = "--batch-size 64 --lr 1e-3 --clip-norm 1 --max-epoch 1 --disable-validation --cpu "
+    common += f"--num-workers 0 --log-format json --log-interval {_INTERVAL} --no-epoch-checkpoints"
+    return watch("fairseq-train", databin, *common.split(), *flags)
+
+
+def _sentences_a_second(databin: Path, run: Watched) -> float:
+    """By target tokens, since batches are sorted by length and runs draw different ones."""
+    from fairseq.data.indexed_dataset import MMapIndexedDataset
+
+    logs = run.logged("train_inner")[_WARM_UP:]
+    tokens = [float(log["wpb"]) for log in logs]
+    seconds = [float(log["wpb"]) / float(log["wps"]) for log in logs]
+    stem = databin / DataBin.open(databin).tokens_stem("train", "de")
+    return sum(tokens) / sum(seconds) / MMapIndexedDataset(str(stem)).sizes.mean()
+
+
+def _runs(setting: Setting, backbone: str) -> Iterator[tuple[str, list[object]]]:
+    """The paper's seven systems train for a whole epoch, and are kept for decoding."""
+    is_gru = backbone == "mmt_gru"
+    for number, system in enumerate(s for s in SYSTEMS if "--control" not in s.flags):
+        if system.name == "text_only_hiding":
+            continue
+        flags = [*OURS, "--arch", backbone + system.suffix, *system.flags.split()]
+        flags += [] if is_gru else ["--label-smoothing", 0.1]
+        kept = setting.out / "systems" / system.name
+        yield system.title, [*flags, *(["--save-dir", kept] if is_gru and number < 7 else _SHORT)]
+    stock = [*STOCK, "--optimizer", "adam", *_SHORT]
+    if not is_gru:
+        yield "stock transformer", [*_TRANSFORMER.split(), *stock]
+        return
+    yield "plain baseline", [*PLAIN, "--arch", "plain_gru", *stock]
+    yield "stock lstm", [*_LSTM.split(), *stock]
+    if has_bf16(torch.device("cpu")):
+        yield "Text-only, bf16", [*OURS, "--arch", backbone, "--autocast", "bf16", *_SHORT]
+
+
+def measure(setting: Setting) -> Table:
+    shutil.rmtree(setting.out / "systems", ignore_errors=True)
+    products = {"fp32": (torch.mm, torch.float32), "fp32 in oneDNN": (product, torch.float32)}
+    if has_bf16(torch.device("cpu")):
+        products["bf16"] = (torch.mm, torch.bfloat16)
+    rates = {name: matrix_rate(*each) for name, each in products.items()}
+    rows, speeds = [], {}
+    for backbone, name in (("mmt_gru", "photos"), ("mmt_transformer", "subwords")):
+        for title, flags in _runs(setting, backbone):
+            run = train(setting.out / name, *flags)
+            speed = speeds[backbone, title] = _sentences_a_second(setting.out / name, run)
+            ratio = speeds[backbone, "Text-only"] / speed
+            rows.append([title, backbone, f"{speed:.0f}", f"{ratio:.2f}", f"{run.gigabytes:.2f}"])
+    notes = []
+    for name, each in products.items():
+        rate = max(rates[name], matrix_rate(*each))
+        speed = speeds["mmt_gru", "Text-only, bf16" if name == "bf16" else "Text-only"]
+        limit = rate / GFLOP_A_SENTENCE
+        notes.append(
+            f"Matrix rate in {name}: {rate:.0f} GFLOP/s, a limit of {limit:.0f} sentences/s. "
+            f"Text-only reaches {speed / limit:.0%} of it."
+        )
+    return Table(["system", "beside", "sentences/s", "time / Text-only", "peak GB"], rows, notes)
