@@ -17,3 +17,12 @@ def lemmatizer(lang: str) -> Callable[[str], str]:
         warn(f'there are no lemmas for the language "{lang}", so words are compared as written')
         return str.lower
     return cache(lambda word: simplemma.lemmatize(unescape(word), lang).lower())
+
+
+@cache
+def readings(word: str, lang: str) -> frozenset[str]:
+    """The word and what it may be a form of. Lower-cased, a German noun can pass for a verb."""
+    lemma = lemmatizer(lang)
+    return frozenset(
+        {word.lower(), lemma(word), lemma(word.capitalize() if lang == "de" else word)}
+    )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairseq_mmt._files import fingerprint
-from fairseq_mmt.evaluation.lemmas import lemmatizer
+from fairseq_mmt.evaluation.lemmas import readings
 from fairseq_mmt.evaluation.lta_lists import Item, LtaList
 from fairseq_mmt.evaluation.metrics import Metric, References
 
@@ -21,7 +21,7 @@ class Lta(Metric):
     def __init__(self, listed: LtaList, lang: str, form: str | None = None) -> None:
         self.listed = listed
         self._form = form or listed.usual_form
-        self._lemma = lemmatizer(lang)
+        self._lang = lang
 
     def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
         rows = [
@@ -33,10 +33,10 @@ class Lta(Metric):
     def _points(self, item: Item, words: list[str]) -> int:
         if self._form == "wmt18":
             return not set(item.accepted).isdisjoint(words)
-        lemmas = {form for word in words for form in (word.lower(), self._lemma(word))}
+        lemmas = {form for word in words for form in readings(word, self._lang)}
 
         def has_any(candidates: Sequence[str] | set[str]) -> bool:
-            return any({word.lower(), self._lemma(word)} & lemmas for word in candidates)
+            return any(readings(word, self._lang) & lemmas for word in candidates)
 
         return 1 if has_any(item.accepted) else -has_any(self.listed.translations[item.source])
 

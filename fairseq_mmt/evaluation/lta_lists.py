@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fairseq_mmt._errors import InputError
 from fairseq_mmt._files import read_lines
-from fairseq_mmt.evaluation.lemmas import lemmatizer
+from fairseq_mmt.evaluation.lemmas import readings
 from fairseq_mmt.evaluation.test_set import TestSet
 
 # The first index and the size of test 2017, train, val and test 2016 in MLTD_full.
@@ -106,10 +106,8 @@ def _by_sentence(rows: list[_Row], test_set: TestSet) -> list[list[Item]]:
 
 
 def _agreement(items: list[list[Item]], test_set: TestSet) -> float:
-    lemma = lemmatizer(test_set.lang)
-    found = []
+    lang, found = test_set.lang, []
     for own, reference in zip(items, test_set.references[0], strict=False):
-        words = reference.lower().split()
-        known = {*words, *map(lemma, words)} if own else set()
-        found += [any({w.lower(), lemma(w)} & known for w in item.accepted) for item in own]
+        known = {form for word in reference.split() if own for form in readings(word, lang)}
+        found += [any(readings(w, lang) & known for w in item.accepted) for item in own]
     return sum(found) / max(len(found), 1)

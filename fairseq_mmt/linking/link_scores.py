@@ -9,7 +9,7 @@ from fairseq_mmt.corpus.links import Links
 from fairseq_mmt.corpus.sentence import Box, Sentence
 from fairseq_mmt.linking.mentions import linked_mentions
 
-_LEAST_OVERLAP = 0.5
+_LEAST_OVERLAP = 0.5 - 1e-9  # exactly half counts, however it is rounded
 
 
 @dataclass(frozen=True)

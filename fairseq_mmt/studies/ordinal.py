@@ -176,13 +176,7 @@ def fit_ordinal(
     )
     try:
         with np.errstate(all="ignore"):
-            bounds, options = (
-                [(-40, 40)] * len(first),
-                {"ftol": 1e-14, "gtol": 1e-5, "maxcor": 30, "maxiter": 300},
-            )
-            found = optimize.minimize(
-                likelihood, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-            )
+            found = optimize.minimize(likelihood, first, jac=True, options={"gtol": 1e-4})
             steps = _STEP * np.eye(len(first))
             rows = np.array(
                 [likelihood(found.x + step)[1] - likelihood(found.x - step)[1] for step in steps]

@@ -1,0 +1,88 @@
+"""Writes the tables of docs/results.md from benchmarks/results/multi30k.csv."""
+
+import re
+from pathlib import Path
+
+from fairseq_mmt._files import read_text, write_text
+from fairseq_mmt._tables import Table, p_value
+from fairseq_mmt.experiments.grid import AUTOMATIC
+from fairseq_mmt.experiments.results import Row, mean_cell, read_results
+from fairseq_mmt.experiments.systems import SYSTEMS
+
+ROOT = Path(__file__).parents[1]
+LANGS = ("cs", "de", "fr")
+# Tables 1 and 2 of Specia et al. 2021, in the order of LANGS.
+PAPER = {
+    "meteor": {
+        "text_only": (28.90, 57.35, 74.09),
+        "subregion": (28.84, 55.45, 73.31),
+        "coattention": (30.37, 57.15, 75.85),
+        "sup_coattention": (30.34, 56.48, 75.10),
+        "explicit_proj": (30.63, 57.05, 75.02),
+        "explicit_conc": (30.61, 57.26, 75.17),
+        "explicit_cca": (30.52, 57.12, 75.34),
+        "explicit_proj_auto": (30.58, 56.96, 74.89),
+        "explicit_conc_auto": (30.45, 57.06, 75.05),
+    },
+    "lta": {
+        "text_only": (10.44, 37.00, 53.62),
+        "subregion": (10.84, 37.82, 53.62),
+        "coattention": (12.45, 38.06, 55.16),
+        "sup_coattention": (13.25, 37.47, 55.16),
+        "explicit_proj": (13.65, 38.41, 54.08),
+        "explicit_conc": (12.85, 38.06, 53.78),
+        "explicit_cca": (14.06, 38.17, 54.08),
+    },
+}
+TITLES = {system.name: system.title for system in SYSTEMS}
+TITLES |= {f"{name}_{AUTOMATIC}": f"{title}, automatic links" for name, title in TITLES.items()}
+
+
+def tables(rows: list[Row]) -> str:
+    parts = []
+    for data, lang, recipe in sorted({(r["data"], r["lang"], r["recipe"]) for r in rows}):
+        own = [r for r in rows if (r["data"], r["lang"], r["recipe"]) == (data, lang, recipe)]
+        scores, probes = [], []
+        for name, title in TITLES.items():
+            if not (runs := [row for row in own if row["system"] == name]):
+                continue
+            cells = [title, str(len(runs)), mean_cell(runs, "bleu")]
+            for metric, published in PAPER.items():
+                theirs = f"{published[name][LANGS.index(lang)]:.2f}" if name in published else "-"
+                cells += [mean_cell(runs, metric), theirs]
+            scores.append(cells)
+            largest_p = p_value(max(float(run["picture_p"]) for run in runs))
+            verdicts = "; ".join(sorted({run["verdict"].partition(",")[0] for run in runs}))
+            drops = (
+                f"{mean_cell(runs, 'picture_drop')}, {largest_p}",
+                mean_cell(runs, "picture_bleu_drop"),
+            )
+            probes.append(
+                [title, *drops, verdicts, mean_cell(runs, "grounding"), mean_cell(runs, "minutes")]
+            )
+        note = f"{own[0]['sentences']} test sentences. Trained on "
+        note += f"{' or '.join(sorted({row['hardware'] for row in own}))} thread(s)."
+        header = ["system", "seeds", "BLEU", "Meteor", "paper's", "LTA", "paper's"]
+        probed = [
+            "wrong picture",
+            "drop in nats",
+            "drop in BLEU",
+            "verdict",
+            "grounding",
+            "minutes",
+        ]
+        parts += [f"### EN-{lang.upper()}, `{data}`, recipe `{recipe}`"]
+        parts += [
+            Table(header, scores).render("markdown"),
+            Table(probed, probes, [note]).render("markdown"),
+        ]
+    return "\n\n".join(parts)
+
+
+if __name__ == "__main__":
+    page, text = (
+        ROOT / "docs/results.md",
+        tables(read_results(ROOT / "benchmarks/results/multi30k.csv")),
+    )
+    between = re.compile(r"(?s)(?<=<!-- tables -->\n).*(?=<!-- end -->)")
+    write_text(page, between.sub(lambda _: f"\n{text}\n\n", read_text(page)))
