@@ -25,7 +25,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # What each system takes to solve the demo. Models that cannot need only its grammar.
-EPOCHS = {"subregion": 7, "coattention": 8, "sup_coattention": 8, "decoder_init": 8}
+EPOCHS = {"subregion": 7, "coattention": 11, "sup_coattention": 10, "decoder_init": 8}
 EPOCHS |= dict.fromkeys(["text_only", "links_off", "category_from_word"], 3)
 
 
@@ -108,7 +108,7 @@ def trained(once, databin):
 
     def checkpoint(name, backbone="mmt_gru"):
         system = find_system(name)
-        epochs = EPOCHS.get(name, 5)
+        epochs = EPOCHS.get(name, 5) + 3 * (backbone == "mmt_transformer")
         flags = [*system.flags.split(), "--max-epoch", epochs, "--lr", 1e-2, "--warmup-updates", 20]
         flags += ["--lr-scheduler", "polynomial_decay", "--total-num-update", 63 * epochs]
         flags += ["--disable-validation", "--no-epoch-checkpoints"]

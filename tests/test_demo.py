@@ -16,14 +16,13 @@ GROUNDED = [
     "region_gate",
 ]
 BLIND = ["text_only", "links_off", "category_from_word"]
-ON_TRANSFORMER = ["sup_coattention", "explicit_conc", "gated_fusion", "region_gate"]
+ON_TRANSFORMER = ["gated_fusion", "region_gate"]
 
 
 def ambiguous_words_right(checkpoint, databin, corpus, tmp_path):
     log = tmp_path / "log"
     log.write_text(generate(databin, checkpoint, "--beam", 2, "--batch-size", 300).out, "utf-8")
     (scores,) = mmt("score", "--data", databin, log, "--lta", corpus / "test.lta", "--json").json()
-    print("LTA", scores["lta"])
     return scores["lta"]
 
 

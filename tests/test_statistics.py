@@ -31,7 +31,6 @@ def test_the_mixed_model_agrees_with_clmm(tmp_path):
     said = subprocess.check_output(["Rscript", write(tmp_path / "fit.R", CLMM), path], text=True)
     *values, log_likelihood, _ = map(float, said.split())
     model = analysed(path)["model"]
-    print(values, log_likelihood, model)
     for name, estimate, error in zip(("type", "length"), values[:2], values[2:], strict=True):
         assert model[name]["estimate"] == pytest.approx(estimate, abs=0.05 * error)
         assert model[name]["se"] == pytest.approx(error, rel=0.02)

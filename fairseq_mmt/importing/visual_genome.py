@@ -14,7 +14,9 @@ def convert_visual_genome(path: Path, prefix: str, target_lang: str) -> str:
     """A sentence describes its whole box, so all of its words are linked, and none is a head."""
     sentences, targets, boxless = [], [], 0
     for number, line in enumerate(read_lines(path), 1):
-        cells = [cell.strip() for cell in line.split("\t")]
+        if not line.strip():
+            continue
+        cells = [cell.strip() for cell in line.rstrip().split("\t")]
         if len(cells) not in (6, 7):
             raise InputError(
                 f"{path}, line {number}: there are {len(cells)} columns, and it needs {_COLUMNS}, "

@@ -39,7 +39,7 @@ class TransformerConfig(BackboneConfig):
     normalize_before: bool = field(default=False, metadata={"help": "layer norm before sublayers"})
 
 
-def _layers(kind: type, count: int, cfg: TransformerConfig) -> nn.ModuleList:
+def _layers(kind: type, count: int, cfg: TransformerConfig) -> Any:
     """fairseq's own config shares its nested parts between models, so layers get a plain one."""
     side = SimpleNamespace(
         embed_dim=cfg.encoder_embed_dim,
@@ -127,7 +127,7 @@ class TransformerDecoder(FairseqIncrementalDecoder):
         size = cfg.encoder_embed_dim
         self.embed_tokens = embed_tokens
         self.positions = _Positions(cfg)
-        self.layers: Any = _layers(TransformerDecoderLayerBase, cfg.decoder_layers, cfg)
+        self.layers = _layers(TransformerDecoderLayerBase, cfg.decoder_layers, cfg)
         for layer in self.layers:
             layer.make_generation_fast_(need_attn=False)
         self.norm = _last_norm(cfg)

@@ -53,15 +53,16 @@ class TimmBackbone(Backbone):
 
         self.name = name
         try:
-            self.network: Any = timm.create_model(name, pretrained=True)
+            network: Any = timm.create_model(name, pretrained=True)
         except Exception as error:  # timm passes on whatever its download raised
             raise cannot_load(name, "--backbone", error) from None
-        if not hasattr(self.network, "forward_intermediates"):
+        self.network = network
+        if not hasattr(network, "forward_intermediates"):
             raise InputError(f'timm gives no feature maps for "{name}". Choose another --backbone.')
         settings = timm.data.resolve_model_data_config(self.network)
         self.normalize = Normalize(settings["mean"], settings["std"])
         self._side = settings["input_size"][1:]
-        self._fixed_size = self.network.pretrained_cfg.get("fixed_input_size", False)
+        self._fixed_size = network.pretrained_cfg.get("fixed_input_size", False)
 
     def forward(self, pixels: Tensor) -> Maps:
         cells = pixels.shape[-1] // _GRID_STRIDE
