@@ -32,7 +32,7 @@ runs:
     systems: [explicit_conc, links_off, category_from_word]
     langs: [de]
   - data: photos
-    systems: [text_only, subregion, coattention, sup_coattention, explicit_cca, links_off]
+    systems: [text_only, explicit_proj, links_off, sup_coattention, coattention, explicit_cca, subregion]
     langs: [de]
     seeds: [1, 2]
   - data: photos

@@ -146,7 +146,8 @@ READERS = {
         lambda path: list(parse_requests([path.read_text("latin-1")], path, path.parent)),
     ),
     "grid.yaml": (
-        "out: o\ndata:\n  d: {prepare: {bpe: 9}}\nruns:\n- {data: d, systems: [text_only], langs: de}\n",
+        "out: o\ndata:\n  d: {prepare: {bpe: 9}}\nruns:\n"
+        "- {data: d, systems: [text_only], langs: de}\n",
         read_grid,
     ),
 }
