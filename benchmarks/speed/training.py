@@ -1,6 +1,7 @@
 """Whole updates through fairseq-train, against the machine's matrix rate and plain baselines."""
 
 import shutil
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -94,6 +95,7 @@ def measure(setting: Setting) -> Table:
             speed = speeds[backbone, title] = _sentences_a_second(setting.out / name, run)
             ratio = speeds[backbone, "Text-only"] / speed
             rows.append([title, backbone, f"{speed:.0f}", f"{ratio:.2f}", f"{run.gigabytes:.2f}"])
+            print(*rows[-1], file=sys.stderr)
     notes = []
     for name, each in products.items():
         rate = max(rates[name], matrix_rate(*each))
