@@ -13,6 +13,8 @@ from benchmarks.speed.setting import Setting
 from fairseq_mmt._precision import has_bf16
 from fairseq_mmt._tables import Table
 from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.subwords import segmenter_of
+from fairseq_mmt.corpus.text import Text
 from fairseq_mmt.experiments.systems import SYSTEMS
 from fairseq_mmt.modules.products import product
 
@@ -53,13 +55,13 @@ def train(databin: Path, *flags: object) -> Watched:
 
 def _sentences_a_second(databin: Path, run: Watched) -> float:
     """By target tokens, since batches are sorted by length and runs draw different ones."""
-    from fairseq.data.indexed_dataset import MMapIndexedDataset
-
     logs = run.logged("train_inner")[_WARM_UP:]
     tokens = [float(log["wpb"]) for log in logs]
     seconds = [float(log["wpb"]) / float(log["wps"]) for log in logs]
-    stem = databin / DataBin.open(databin).tokens_stem("train", "de")
-    return sum(tokens) / sum(seconds) / MMapIndexedDataset(str(stem)).sizes.mean()
+    opened = DataBin.open(databin)
+    segment, references = segmenter_of(opened), Text(opened, "train").references
+    pieces = sum(len(segment(word)) for line in references for word in line.split())
+    return sum(tokens) / sum(seconds) / (1 + pieces / len(references))
 
 
 def _runs(setting: Setting, backbone: str) -> Iterator[tuple[str, list[object]]]:
