@@ -31,7 +31,9 @@ def main() -> None:
     if "MMT_DATA" not in os.environ:
         parser.error("set MMT_DATA to the folder that docs/multi30k.md describes")
     setting = Setting(Path(os.environ["MMT_DATA"]), args.out)
-    setting.make()
+    if set(args.only) - {"prepare", "ordinal"}:
+        setting.make()
+    args.out.mkdir(parents=True, exist_ok=True)
     print(f"{hardware()}, commit {commit()}")
     for name in args.only:
         print(f"\n## {name}\n\n{PARTS[name](setting).render('markdown')}", flush=True)

@@ -126,8 +126,11 @@ class ClosedDetector(Detector):
         if "shortest_edge" in dict(self._processor.size) and self._processor.size["shortest_edge"]:
             settings["size"] = {"shortest_edge": self.side, "longest_edge": self.side * 5 // 3}
         inputs = self._processor(images=photo, return_tensors="pt", **settings).to(self._device)
-        (found,) = self._processor.post_process_object_detection(self._network(**inputs), 0.0)
-        names = self._network.config.id2label
+        slots, names = self._network(**inputs), self._network.config.id2label
+        # DETR's extra class is "no object". A slot of that class has a box too, around nothing.
+        filled = slots.logits[0].argmax(dim=-1) < len(names)
+        slots.logits, slots.pred_boxes = slots.logits[:, filled], slots.pred_boxes[:, filled]
+        (found,) = self._processor.post_process_object_detection(slots, 0.0)
         scores = torch.nn.functional.one_hot(found["labels"], len(names)) * found["scores"][:, None]
         return Sighting(
             found["boxes"], [names[at] for at in range(len(names))], scores, scores[:, :0]
