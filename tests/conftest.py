@@ -108,8 +108,10 @@ def trained(once, databin):
 
     def checkpoint(name, backbone="mmt_gru"):
         system = find_system(name)
-        epochs = EPOCHS.get(name, 5) + 3 * (backbone == "mmt_transformer")
-        flags = [*system.flags.split(), "--max-epoch", epochs, "--lr", 1e-2, "--warmup-updates", 20]
+        epochs, rate = EPOCHS.get(name, 5), 1e-2
+        if backbone == "mmt_transformer":  # at a higher rate it does not learn the words' order
+            epochs, rate = epochs + 3, 4e-3
+        flags = [*system.flags.split(), "--max-epoch", epochs, "--lr", rate, "--warmup-updates", 20]
         flags += ["--lr-scheduler", "polynomial_decay", "--total-num-update", 63 * epochs]
         flags += ["--disable-validation", "--no-epoch-checkpoints"]
         arch = backbone + system.suffix
