@@ -9,7 +9,7 @@ from fairseq_mmt._files import read_lines
 DETECTORS = {"phrases": "google/owlvit-base-patch32", "labels": "facebook/detr-resnet-50"}
 # Chosen on val: see docs/own-photographs.md.
 THRESHOLDS = {"phrases": 0.02, "labels": 0.5}
-OPEN_LABELS_THRESHOLD = 0.1
+OPEN_LABELS_THRESHOLD = 0.05
 MAX_LABELS = 5000
 EVERYDAY_LABELS = tuple(
     """man, woman, boy, girl, baby, crowd, face, hair, hand, arm, leg, hat, helmet, glasses, shirt,
