@@ -1,6 +1,8 @@
 """What ``--autocast`` means on each kind of hardware."""
 
+import platform
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -27,3 +29,8 @@ def autocast(choice: str, device: torch.device) -> AbstractContextManager[Any]:
     if uses_bf16(choice, device):
         return torch.autocast(device.type, torch.bfloat16)
     return nullcontext()
+
+
+def is_intel() -> bool:
+    cpuinfo = Path("/proc/cpuinfo")
+    return "GenuineIntel" in (cpuinfo.read_text() if cpuinfo.exists() else platform.processor())

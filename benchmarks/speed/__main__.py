@@ -14,6 +14,7 @@ from fairseq_mmt.experiments.provenance import commit, hardware
 
 PARTS = {
     "training": training.measure,
+    "profile": training.measure_profile,
     "decoding": decoding.measure,
     "extraction": photographs.measure_extraction,
     "translate": photographs.measure_translate,

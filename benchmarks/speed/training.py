@@ -3,14 +3,14 @@
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import torch
 
 from benchmarks.speed.processes import PLUGIN, STOCK, Watched, watch
 from benchmarks.speed.setting import Setting
-from fairseq_mmt._precision import has_bf16
+from fairseq_mmt._precision import has_bf16, is_intel
 from fairseq_mmt._tables import Table
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.subwords import segmenter_of
@@ -47,10 +47,10 @@ def matrix_rate(multiply: Callable, dtype: torch.dtype) -> float:
     return 2 * 2048**3 / min(times) / 1e9
 
 
-def train(databin: Path, *flags: object) -> Watched:
+def train(databin: Path, *flags: object, program: Sequence[str] = ("fairseq-train",)) -> Watched:
     common = "--batch-size 64 --lr 1e-3 --clip-norm 1 --max-epoch 1 --disable-validation --cpu "
     common += f"--num-workers 0 --log-format json --log-interval {_INTERVAL} --no-epoch-checkpoints"
-    return watch("fairseq-train", databin, *common.split(), *flags)
+    return watch(*program, databin, *common.split(), *flags)
 
 
 def _sentences_a_second(databin: Path, run: Watched) -> float:
@@ -86,7 +86,9 @@ def _runs(setting: Setting, backbone: str) -> Iterator[tuple[str, list[object]]]
 
 def measure(setting: Setting) -> Table:
     shutil.rmtree(setting.out / "systems", ignore_errors=True)
-    products = {"fp32": (torch.mm, torch.float32), "fp32 in oneDNN": (product, torch.float32)}
+    products = {"fp32": (torch.mm, torch.float32)}
+    if not is_intel():
+        products["fp32 in oneDNN"] = (product, torch.float32)
     if has_bf16(torch.device("cpu")):
         products["bf16"] = (torch.mm, torch.bfloat16)
     rates = {name: matrix_rate(*each) for name, each in products.items()}
@@ -107,4 +109,14 @@ def measure(setting: Setting) -> Table:
             f"Matrix rate in {name}: {rate:.0f} GFLOP/s, a limit of {limit:.0f} sentences/s. "
             f"Text-only reaches {speed / limit:.0%} of it."
         )
-    return Table(["system", "beside", "sentences/s", "time / Text-only", "peak GB"], rows, notes)
+    return Table(["system", "backbone", "sentences/s", "time / Text-only", "peak GB"], rows, notes)
+
+
+def measure_profile(setting: Setting) -> Table:
+    program, found = (sys.executable, "-m", "benchmarks.speed.profiled"), {}
+    for arch, data in (("mmt_gru", "photos"), ("mmt_transformer", "subwords")):
+        flags = ("--arch", arch, "--max-update", 31, "--no-save")
+        (found[arch],) = train(setting.out / data, *OURS, *flags, program=program).logged("profile")
+    kinds = sorted(found["mmt_gru"], key=found["mmt_gru"].get, reverse=True)
+    rows = [[kind, *(f"{own[kind]:.0%}" for own in found.values())] for kind in kinds]
+    return Table(["share of an update", *found], rows)

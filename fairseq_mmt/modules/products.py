@@ -6,10 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from fairseq_mmt._precision import is_intel
+
 # Below this many multiplications, oneDNN's set-up costs more than its kernel saves.
 _ONEDNN_FROM = 2**21
-_HAS_ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise")
-HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+_USES_ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise") and not is_intel()
+ALL_IN_ONEDNN = _USES_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def compute_dtype(tensor: Tensor) -> torch.dtype:
@@ -20,14 +22,15 @@ def compute_dtype(tensor: Tensor) -> torch.dtype:
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     """``left @ right + bias``, outside autograd.
 
-    torch gives fp32 on the CPU to MKL, which on AMD processors leaves AVX-512 unused and is
-    slow on a large vocabulary. oneDNN copies a transposed ``left``, which only AVX-512 repays.
+    torch gives fp32 on the CPU to MKL. That is the faster on Intel's processors, but on AMD's it
+    leaves AVX-512 unused and is slow on a large vocabulary. oneDNN copies a transposed ``left``,
+    which only AVX-512 repays.
     """
     if left.dim() > 2:
         return left @ right if bias is None else torch.baddbmm(bias, left, right)
     is_large = left.numel() * right.shape[1] >= _ONEDNN_FROM
-    pays = is_large and (HAS_AVX512 or left.is_contiguous())
-    if _HAS_ONEDNN and pays and left.is_cpu and left.dtype == torch.float32:
+    pays = is_large and (ALL_IN_ONEDNN or left.is_contiguous())
+    if _USES_ONEDNN and pays and left.is_cpu and left.dtype == torch.float32:
         # oneDNN reads either order of a dense matrix, and is very slow on any other.
         weight = right.T if right.is_contiguous() else right.T.contiguous()
         return torch.ops.mkldnn._linear_pointwise(left, weight, bias, "none", [], "")

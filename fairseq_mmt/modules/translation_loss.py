@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from fairseq_mmt.modules.products import HAS_AVX512, compute_dtype, product
+from fairseq_mmt.modules.products import ALL_IN_ONEDNN, compute_dtype, product
 
 _LOGITS_AT_ONCE = 2**25
 
@@ -89,7 +89,7 @@ class _FusedLoss(torch.autograd.Function):
 
 def _weight_gradient(gradient: Tensor, rows: Tensor) -> Tensor:
     """Where ``product`` would copy it, it is quicker to transpose the result than the table."""
-    if HAS_AVX512 and gradient.dtype == torch.float32:
+    if ALL_IN_ONEDNN and gradient.dtype == torch.float32:
         return product(rows.T, gradient).T.contiguous()
     return product(gradient.T, rows)
 
