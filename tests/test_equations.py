@@ -185,7 +185,16 @@ def test_translation_loss(smoothing, has_bias, monkeypatch):
     assert_same_gradients(loss, slow, [features, weight, bias][: 2 + has_bias])
 
 
-def test_large_products_equal_torchs():
+def test_translation_loss_of_a_word_too_unlikely_for_a_float():
+    features, target = torch.tensor([[1.0], [0.0]]), torch.tensor([1, 1])
+    _, nll = translation_loss(features, torch.tensor([[0.0], [-500.0]]), None, target, 0)
+    assert nll.item() == pytest.approx(500 + torch.tensor(2.0).log().item())
+
+
+def test_large_products_equal_torchs(monkeypatch):
+    monkeypatch.setattr(
+        "fairseq_mmt.modules.products._USES_ONEDNN", torch.backends.mkldnn.is_available()
+    )
     parts = [torch.randn(*shape, requires_grad=True) for shape in ((150, 130), (170, 130), (170,))]
     results = [function(*parts) for function in (linear, nn.functional.linear)]
     gradients = [torch.autograd.grad(result.square().mean(), parts) for result in results]

@@ -57,7 +57,7 @@ class _Affine(torch.autograd.Function):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     inputs = inputs.to(compute_dtype(weight))
-    if not inputs.is_cpu:
+    if not inputs.is_cpu or (inputs.dtype == weight.dtype and not _USES_ONEDNN):
         return nn.functional.linear(inputs, weight, bias)
     if inputs.dtype != weight.dtype and not torch.is_grad_enabled():
         return nn.functional.linear(inputs, weight, bias)  # autocast keeps the converted weight

@@ -54,9 +54,12 @@ class _FusedLoss(torch.autograd.Function):
         for rows, words in zip(features.to(dtype).split(block), target.split(block), strict=True):
             logits = product(rows, matrix.T, offsets)
             right = torch.arange(len(words)), words
-            right_logits, top = logits[right].to(exact), logits.amax(dim=1).to(exact)
+            right_logits = logits[right].to(exact)
             probabilities = torch.softmax(logits, 1, out=logits)
-            log_totals = top - probabilities.amax(dim=1).to(exact).log()
+            log_totals = right_logits - probabilities[right].to(exact).log()
+            if (underflows := probabilities[right] < torch.finfo(dtype).tiny).any():
+                again = product(rows[underflows], matrix.T, offsets)
+                log_totals[underflows] = again.to(exact).logsumexp(dim=1)
             nll, log_total = nll + (log_totals - right_logits).sum(), log_total + log_totals.sum()
             if needs_gradient:
                 probabilities[right] -= 1 - uniform
