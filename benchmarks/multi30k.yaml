@@ -14,8 +14,13 @@ data:
       entities: $MMT_DATA/flickr30k_entities/annotations.zip
       min-count: 2
     vectors: en_core_web_lg
-  photos:
+  subwords:
     prepare:
+      multi30k: $MMT_DATA/multi30k
+      entities: $MMT_DATA/flickr30k_entities/annotations.zip
+      bpe: 10000
+  photos:
+    prepare: &photos
       multi30k: $MMT_DATA/multi30k
       entities: $MMT_DATA/flickr30k_entities/annotations.zip
       min-count: 2
@@ -24,6 +29,9 @@ data:
     vectors: en_core_web_lg
     extract: {backbone: resnet50.a1_in1k, region-mode: roi, autocast: auto}
     detect: {linker: labels, autocast: auto}
+  photos_dino:
+    prepare: *photos
+    extract: {backbone: facebook/dinov2-small, region-mode: roi, autocast: auto}
 runs:
   - data: full
     systems: [text_only, explicit_proj]
@@ -40,3 +48,10 @@ runs:
     systems: [explicit_proj, explicit_conc]
     langs: [de]
     seeds: [1, 2]
+  - data: subwords
+    recipe: tiny
+    systems: [text_only]
+    langs: [de]
+  - data: photos_dino
+    systems: [text_only_hiding, region_gate]
+    langs: [de]

@@ -124,6 +124,19 @@ def test_the_loss_adds_the_summed_grounding_loss_by_its_weight(databin):
     assert_close(loss, log["translation_loss"] + 0.5 * log["grounding_loss"])
 
 
+def test_a_methods_own_loss_is_added_by_its_weight_in_training_only(databin):
+    own = []
+    for weight in (1, 0.5):
+        built = Built(databin, "mmt_gru_region_gate", "--naming-weight", weight)
+        batch = built.batch(built.examples)
+        assert "method_loss" not in built.criterion(built.model, batch)[2]
+        loss, _, log = built.criterion(built.model.train(), batch)
+        assert_close(loss, log["translation_loss"] + log["method_loss"])
+        own.append(log["method_loss"])
+    assert own[0] > 0
+    assert_close(own[0], 2 * own[1])
+
+
 def test_subwords_carry_their_words_links(subword_databin):
     built = Built(subword_databin, "mmt_transformer_coattention")
     example, split = built.examples[0], False

@@ -81,7 +81,7 @@ def test_a_misspelt_key_is_named(small_corpus, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "count"), [("examples/paper.yaml", 81), ("benchmarks/multi30k.yaml", 27)]
+    ("name", "count"), [("examples/paper.yaml", 81), ("benchmarks/multi30k.yaml", 30)]
 )
 def test_the_shipped_grids(name, count, monkeypatch):
     monkeypatch.setenv("MMT_DATA", "data")

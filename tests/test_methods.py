@@ -14,6 +14,7 @@ from fairseq_mmt.models.decoder_init import DecoderInit
 from fairseq_mmt.models.gated_fusion import GatedFusion
 from fairseq_mmt.models.region_gate import RegionGate, RegionGateConfig
 from fairseq_mmt.models.selective_attention import SelectiveAttention
+from fairseq_mmt.modules.naming_loss import naming_loss
 from fairseq_mmt.optim.torch_adam import TorchAdam
 from fairseq_mmt.tasks._beam import BlockBeamSearch
 
@@ -64,14 +65,27 @@ def test_selective_attention():
 
 def test_region_gate_gives_each_head_the_mean_of_its_own_regions():
     method = RegionGate(RegionGateConfig(), SIZES).double().eval()
+    method.several.data = randn(4)
     embeddings, regions = randn(1, 3, 4), memory([3], 9)
     linked = torch.tensor([[[0, 0, 0], [1, 0, 1], [0, 1, 0]]]).bool()
     found = method.embed(embeddings, {"regions": regions, "links": Memory(linked, linked.any(-1))})
     read = [method.read(scaled(region)) / 2 for region in own(regions, 0)]
     assert_close(found.states[0, 0], embeddings[0, 0])
-    for at, seen in ((1, (read[0] + read[2]) / 2), (2, read[1])):
+    for at, seen in ((1, (read[0] + read[2]) / 2 + method.several), (2, read[1])):
         word = embeddings[0, at]
         assert_close(found.states[0, at], word + slow_gate(method.gate, word, seen) * seen)
+
+
+def test_naming_loss_lets_each_region_choose_among_the_batchs_words():
+    seen, words = randn(3, 4).requires_grad_(), randn(3, 4).requires_grad_()
+    slow = 0
+    for at, region in enumerate(seen):
+        cosines = [region @ word / region.norm() / word.norm() for word in words]
+        slow -= softmax(10 * cosine for cosine in cosines)[at].log()
+    loss = naming_loss(seen, words)
+    assert_close(loss, slow.float())
+    loss.backward()
+    assert words.grad is None and seen.grad.any()
 
 
 def test_optimizer_equals_torchs_adam_with_scaling_clipping_and_l2():

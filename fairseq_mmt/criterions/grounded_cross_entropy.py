@@ -1,4 +1,4 @@
-"""Label-smoothed cross-entropy, plus the weighted grounding loss of Eq. 10."""
+"""Label-smoothed cross-entropy, plus the weighted grounding loss of Eq. 10 and a method's own."""
 
 import math
 from dataclasses import dataclass, field
@@ -72,6 +72,9 @@ class GroundedCrossEntropy(FairseqCriterion):
             log["grounding_hits"], log["heads"] = grounding_hits(rated, sample["links"]["head"])
             if self.grounding_weight:
                 loss = loss + self.grounding_weight * grounding
+        if (own := extra["method_loss"]) is not None:
+            loss, log["method_loss"] = loss + own, own.detach()
+            log["method_size"] = sample_size
         if (gates := extra["gates"]) is not None:
             log["gate"] = (gates.states.detach().float().mean(dim=-1) * gates.mask).sum()
             log["gated_words"] = gates.mask.sum()
@@ -94,6 +97,7 @@ class GroundedCrossEntropy(FairseqCriterion):
             ("translation_loss", "sample_size"),
             ("nll_loss", "ntokens"),
             ("grounding_loss", "grounded_words"),
+            ("method_loss", "method_size"),
         ):
             log_mean(name, total(name) / math.log(2), total(count))
         log_mean("grounding_accuracy", 100 * total("grounding_hits"), total("heads"))

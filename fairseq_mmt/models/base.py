@@ -73,6 +73,7 @@ class MultimodalModel(FairseqEncoderDecoderModel):
         features, extra = self.decoder.extract_features(prev_output_tokens, encoded)
         extra["region_scores"] = encoded.grounded.region_scores
         extra["gates"] = encoded.grounded.gates
+        extra["method_loss"] = encoded.method_loss
         if output_layer:
             return output_layer(features, *self.decoder.output_parameters()), extra
         return self.decoder.output_layer(features), extra

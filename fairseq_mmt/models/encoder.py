@@ -18,6 +18,7 @@ class Encoded(NamedTuple):
     grounded: Grounded
     # The sentence of each of the decoder's rows. A search reorders this, and copies no states.
     sentences: Tensor
+    method_loss: Tensor | None = None
 
 
 class MultimodalEncoder(FairseqEncoder):
@@ -43,10 +44,12 @@ class MultimodalEncoder(FairseqEncoder):
         own = {name: Memory(*(inputs or {})[each.key]) for name, each in self.inputs.items()}
         mask = src_tokens != self.dictionary.pad()
         embeddings = self.method.embed(self.embed_tokens(src_tokens), own)
-        embeddings, gates = embeddings if isinstance(embeddings, Gated) else (embeddings, None)
+        gates = loss = None
+        if isinstance(embeddings, Gated):
+            embeddings, gates, loss = embeddings
         grounded = self.method.ground(Memory(self.layers(embeddings, mask), mask), own)
         sentences = torch.arange(len(mask), device=mask.device)
-        return Encoded(grounded._replace(gates=grounded.gates or gates), sentences)
+        return Encoded(grounded._replace(gates=grounded.gates or gates), sentences, loss)
 
     def reorder_encoder_out(self, encoder_out: Encoded, new_order: Tensor) -> Encoded:
         return Encoded(encoder_out.grounded, encoder_out.sentences.index_select(0, new_order))

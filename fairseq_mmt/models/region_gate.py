@@ -1,12 +1,13 @@
 """RegionGate: before the encoder, each linked word takes in its own regions through a gate.
 
-It learns to read them when it is trained with ``--head-dropout``.
+A naming loss teaches it what the regions show, and ``--head-dropout`` gives it a reason to look.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from fairseq_mmt.data.inputs import HeadLinks, Input, RegionFeatures
@@ -15,6 +16,7 @@ from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.dropout import Dropout
 from fairseq_mmt.modules.gate import Gate, Gated
 from fairseq_mmt.modules.memory import Memory, normalized
+from fairseq_mmt.modules.naming_loss import naming_loss
 from fairseq_mmt.modules.products import Linear
 
 
@@ -22,6 +24,9 @@ from fairseq_mmt.modules.products import Linear
 class RegionGateConfig(MethodConfig):
     region_embed_dim: int = field(default=256, metadata={"help": "size of a region's hidden layer"})
     region_dropout: float = field(default=0.3, metadata={"help": "on a region's features"})
+    naming_weight: float = field(
+        default=1.0, metadata={"help": "of the loss that teaches regions their words"}
+    )
 
 
 @register_method("region_gate")
@@ -42,7 +47,9 @@ class RegionGate(Method):
             nn.GELU(),
             Linear(hidden, sizes.embedding),
         )
+        self.several = nn.Parameter(torch.zeros(sizes.embedding))
         self.gate = Gate(sizes.embedding)
+        self.naming_weight = cfg.naming_weight
 
     def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Gated:
         features, present = inputs["regions"]
@@ -51,6 +58,11 @@ class RegionGate(Method):
         regions = real.new_zeros(*present.shape, real.shape[-1]).index_put((present,), real)
         linked = (inputs["links"].states & present[:, None]).to(real.dtype)  # (B, N, M)
         counts = linked.sum(dim=-1, keepdim=True)
-        seen = linked @ regions / counts.clamp(min=1)
-        gates = self.gate(embeddings, seen, counts[..., 0] > 0)
-        return Gated(embeddings + gates.states * seen, gates)
+        # The mean alone would not tell "men" from "man".
+        seen = linked @ regions / counts.clamp(min=1) + (counts > 1) * self.several
+        heads = counts[..., 0] > 0
+        gates = self.gate(embeddings, seen, heads)
+        loss = None
+        if self.training and self.naming_weight:
+            loss = self.naming_weight * naming_loss(seen[heads], embeddings[heads])
+        return Gated(embeddings + gates.states * seen, gates, loss)

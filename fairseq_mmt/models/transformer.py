@@ -143,7 +143,7 @@ class TransformerDecoder(FairseqIncrementalDecoder):
     def extract_features(
         self, prev_output_tokens: Tensor, encoder_out: Encoded, incremental_state: Any = None
     ) -> tuple[Tensor, dict[str, Any]]:
-        (words, picture, *_), sentences = encoder_out
+        (words, picture, *_), sentences, _ = encoder_out
         length = prev_output_tokens.shape[1]
         done = 0 if incremental_state is None else length - 1
         embeddings = self.embed_tokens(prev_output_tokens[:, done:])

@@ -12,6 +12,7 @@ from fairseq_mmt.modules.products import Linear
 class Gated(NamedTuple):
     states: Tensor  # (B, N, d)
     gates: Memory  # (B, N, d), masked to the words that have something to take in
+    loss: Tensor | None = None  # the method's own, summed over the batch
 
 
 class Gate(nn.Module):
