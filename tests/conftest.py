@@ -27,6 +27,7 @@ settings.load_profile("seeded")
 # What each system takes to solve the demo. Models that cannot need only its grammar.
 EPOCHS = {"subregion": 7, "coattention": 11, "sup_coattention": 10, "decoder_init": 8}
 EPOCHS |= dict.fromkeys(["text_only", "links_off", "category_from_word"], 3)
+TRANSFORMER_EPOCHS = {"subregion": 14, "selective_attention": 14}
 
 
 @pytest.fixture(scope="session")
@@ -110,7 +111,7 @@ def trained(once, databin):
         system = find_system(name)
         epochs, rate = EPOCHS.get(name, 5), 1e-2
         if backbone == "mmt_transformer":  # at a higher rate it does not learn the words' order
-            epochs, rate = epochs + 3, 4e-3
+            epochs, rate = TRANSFORMER_EPOCHS.get(name, epochs + 3), 4e-3
         flags = [*system.flags.split(), "--max-epoch", epochs, "--lr", rate, "--warmup-updates", 20]
         flags += ["--lr-scheduler", "polynomial_decay", "--total-num-update", 63 * epochs]
         flags += ["--disable-validation", "--no-epoch-checkpoints"]

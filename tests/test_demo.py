@@ -16,7 +16,14 @@ GROUNDED = [
     "region_gate",
 ]
 BLIND = ["text_only", "links_off", "category_from_word"]
-ON_TRANSFORMER = ["gated_fusion", "region_gate"]
+QUICK_ON_TRANSFORMER = ["gated_fusion", "region_gate"]
+
+
+def on_both_backbones(systems):
+    marks = {name: () if name in QUICK_ON_TRANSFORMER else pytest.mark.slow for name in systems}
+    cases = [(name, "mmt_gru") for name in systems]
+    cases += [pytest.param(name, "mmt_transformer", marks=marks[name]) for name in systems]
+    return pytest.mark.parametrize(("system", "backbone"), cases)
 
 
 def ambiguous_words_right(checkpoint, databin, corpus, tmp_path):
@@ -31,10 +38,7 @@ def wrong_picture(checkpoint, databin):
     return mmt("probe", "wrong-picture", databin, checkpoint, *flags).json()
 
 
-@pytest.mark.parametrize(
-    ("system", "backbone"),
-    [(name, "mmt_gru") for name in GROUNDED] + [(n, "mmt_transformer") for n in ON_TRANSFORMER],
-)
+@on_both_backbones(GROUNDED)
 def test_a_grounded_system_resolves_ambiguous_words_by_looking(
     system, backbone, trained, databin, corpus, tmp_path
 ):
@@ -46,9 +50,10 @@ def test_a_grounded_system_resolves_ambiguous_words_by_looking(
     assert found["verdict"].startswith("uses the labels" if by_labels else "uses the picture")
 
 
-@pytest.mark.parametrize("system", BLIND)
-def test_a_blind_system_stays_near_chance(system, trained, databin, corpus, tmp_path):
-    assert 40 < ambiguous_words_right(trained(system), databin, corpus, tmp_path) < 60
-    found = wrong_picture(trained(system), databin)
+@on_both_backbones(BLIND)
+def test_a_blind_system_stays_near_chance(system, backbone, trained, databin, corpus, tmp_path):
+    checkpoint = trained(system, backbone)
+    assert 40 < ambiguous_words_right(checkpoint, databin, corpus, tmp_path) < 60
+    found = wrong_picture(checkpoint, databin)
     assert (found["log_probability_drop"], found["bleu_drop"], found["p"]) == (0, 0, 1)
     assert found["verdict"] == "no evidence that this model uses the picture"
