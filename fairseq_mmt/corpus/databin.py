@@ -28,6 +28,14 @@ def check_version(found: Any, supported: int, name: object) -> None:
         )
 
 
+def read_versioned(path: Path, supported: int) -> dict[str, Any]:
+    """A JSON object whose ``format_version`` this release reads."""
+    record = parse_json(read_text(path), path)
+    version = record.get("format_version") if isinstance(record, dict) else None
+    check_version(version, supported, path)
+    return record
+
+
 def is_databin(path: Path) -> bool:
     return (path / _MANIFEST).is_file()
 
@@ -47,9 +55,7 @@ class DataBin:
                 f"{path} has no {_MANIFEST}. Make the data-bin with: fairseq-mmt prepare ..."
             )
         name = path / _MANIFEST
-        manifest = parse_json(read_text(name), name)
-        version = manifest.get("format_version") if isinstance(manifest, dict) else None
-        check_version(version, FORMAT_VERSION, name)
+        manifest = read_versioned(name, FORMAT_VERSION)
         for section in _SECTIONS:
             if not isinstance(manifest.get(section), dict):
                 raise InputError(f'{name} has no "{section}". Run fairseq-mmt prepare again.')

@@ -18,15 +18,15 @@ def unit_length(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
-def label_words(part: str) -> list[str]:
-    return part.replace("_", " ").split()
+def words_of_label(label: str) -> list[str]:
+    return [word for part in label_parts(label) for word in part.replace("_", " ").split()]
 
 
 def label_vector(label: str, vectors: Mapping[str, np.ndarray], size: int) -> np.ndarray:
     """The mean over a label's categories, each the normalised sum of its words."""
     zero = np.zeros(size, np.float32)
     parts = [
-        unit_length(sum((vectors.get(word, zero) for word in label_words(part)), zero))
+        unit_length(sum((vectors.get(word, zero) for word in words_of_label(part)), zero))
         for part in label_parts(label)
     ]
     return np.mean(parts, axis=0) if parts else zero
@@ -64,7 +64,7 @@ class Vectors:
     def of_labels(self, labels: Sequence[str]) -> np.ndarray:
         """A row per label, and a last row of zeros for ``NO_LABEL``."""
         words = self._databin.spellings + self._databin.read_json(self.entry["files"][1])
-        needed = {w for label in labels for part in label_parts(label) for w in label_words(part)}
+        needed = {word for label in labels for word in words_of_label(label)}
         vectors = {
             word: self.table[row].astype(np.float32)
             for row, word in enumerate(words)

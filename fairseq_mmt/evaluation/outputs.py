@@ -10,6 +10,8 @@ from fairseq_mmt._files import read_text, split_lines, without_trailing_blanks
 
 _LOG_LINE = re.compile(r"([HDT])-(\d{1,9})\t(.*)")
 _SUBWORD_MARKS = {"@@": "subword_nmt", "▁": "sentencepiece"}
+# Of a log's own target words, the share that the references must hold.
+_LEAST_SHARED = 0.6
 
 
 class Output(NamedTuple):
@@ -84,5 +86,5 @@ def check_same_test_set(output: Output, references: Sequence[str], path: Path) -
         words = [word for word in target.lower().split() if word.isalpha()]
         total += len(words)
         shared += sum(word in references[sentence].lower() for word in words)
-    if 2 * shared < total * 1.2:
+    if shared < total * _LEAST_SHARED:
         warn(f"the T- lines of {path} are not these references. Check that the test set is right.")

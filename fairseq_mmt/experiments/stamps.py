@@ -10,8 +10,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import parse_json, read_text, write_text
-from fairseq_mmt.corpus.databin import check_version
+from fairseq_mmt._files import write_text
+from fairseq_mmt.corpus.databin import read_versioned
 
 STAMP_VERSION = 1
 STAMP = "run.json"
@@ -19,13 +19,7 @@ STAMP = "run.json"
 
 def read_stamp(folder: Path) -> dict[str, Any] | None:
     path = folder / STAMP
-    if not path.is_file():
-        return None
-    stamp = parse_json(read_text(path), path)
-    check_version(
-        stamp.get("format_version") if isinstance(stamp, dict) else None, STAMP_VERSION, path
-    )
-    return stamp
+    return read_versioned(path, STAMP_VERSION) if path.is_file() else None
 
 
 def update_stamp(folder: Path, **changes: Any) -> None:

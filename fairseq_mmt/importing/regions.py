@@ -23,9 +23,10 @@ from fairseq_mmt.corpus.features import (
 from fairseq_mmt.corpus.json_form import checked_box
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.sentence import Box, Region, Sentence, each_box_once
+from fairseq_mmt.corpus.vectors import words_of_label
 from fairseq_mmt.importing.bottom_up import read_bottom_up
 from fairseq_mmt.importing.matching import ids_of, image_id, imported_identity
-from fairseq_mmt.linking.aligner import align, words_of_label
+from fairseq_mmt.linking.aligner import align
 from fairseq_mmt.linking.mentions import Tagger
 from fairseq_mmt.preprocessing.link_sets import check_new_name, store_link_set
 from fairseq_mmt.preprocessing.word_vectors import vector_lookup, vectors_location

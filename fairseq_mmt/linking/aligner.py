@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fairseq_mmt._tokenizer import unescape
-from fairseq_mmt.corpus.sentence import Region, label_parts
-from fairseq_mmt.corpus.vectors import label_words, unit_length
+from fairseq_mmt.corpus.sentence import Region
+from fairseq_mmt.corpus.vectors import unit_length, words_of_label
 from fairseq_mmt.linking.mentions import Mention
 
 # A word's vector of length 1, or zeros.
@@ -31,7 +31,3 @@ def align(
         box = max(best, key=lambda each: each.box.area)
         regions.append(Region(box.box, box.label, noun.tokens, (noun.head,)))
     return regions
-
-
-def words_of_label(label: str) -> list[str]:
-    return [word for part in label_parts(label) for word in label_words(part)]

@@ -9,7 +9,8 @@ from fairseq_mmt._tokenizer import unescape
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.links import HUMAN, Links, LinkSet
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.linking.aligner import VectorOf, words_of_label
+from fairseq_mmt.corpus.vectors import words_of_label
+from fairseq_mmt.linking.aligner import VectorOf
 from fairseq_mmt.linking.detection import Seen, detect_split
 from fairseq_mmt.linking.link_scores import score_links
 from fairseq_mmt.linking.linker import Linker

@@ -13,7 +13,7 @@ from fairseq_mmt._tokenizer import unescape
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.sentence import label_parts
-from fairseq_mmt.corpus.vectors import label_words, unit_length, vectors_entry, write_vectors
+from fairseq_mmt.corpus.vectors import unit_length, vectors_entry, words_of_label, write_vectors
 from fairseq_mmt.preprocessing.vector_sources import look_up
 
 
@@ -22,7 +22,7 @@ def add_vectors(databin: DataBin, source: str) -> str:
     labels = [
         label for name in databin.manifest["links"] for label in LinkSet(databin, name).labels
     ]
-    in_labels = {w for label in labels for part in label_parts(label) for w in label_words(part)}
+    in_labels = {word for label in labels for word in words_of_label(label)}
     words = databin.spellings + sorted(in_labels - set(databin.spellings))
     dictionary = _dictionary_words(databin)
     found = look_up(source, {unescape(word) for word in (*words, *dictionary)})
@@ -95,7 +95,7 @@ def train_fasttext(databin: DataBin, output: Path, size: int, epochs: int) -> No
         for region in sentence.regions:
             for head, label in region.labels_by_head().items():
                 labelled[head] = " ".join(label_parts(label)) or labelled[head]
-        lines += {unescape(" ".join(words)) for words in (sentence.words, labelled)}
+        lines += dict.fromkeys(unescape(" ".join(words)) for words in (sentence.words, labelled))
     with tempfile.TemporaryDirectory() as folder, replacing(output) as temporary:
         text = Path(folder, "text")
         write_lines(text, lines)

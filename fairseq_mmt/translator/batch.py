@@ -12,10 +12,9 @@ from fairseq_mmt.corpus.cca import Projection
 from fairseq_mmt.corpus.features import NO_ROW, Features
 from fairseq_mmt.corpus.links import NO_LABEL, link_arrays
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.corpus.vectors import label_vector
+from fairseq_mmt.corpus.vectors import label_vector, words_of_label
 from fairseq_mmt.data.examples import Example
 from fairseq_mmt.data.tables import Tables
-from fairseq_mmt.linking.aligner import words_of_label
 from fairseq_mmt.translator import folder as layout
 
 

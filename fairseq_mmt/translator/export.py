@@ -18,9 +18,8 @@ from fairseq_mmt._tokenizer import unescape
 from fairseq_mmt.corpus.links import NO_LABEL, LinkSet
 from fairseq_mmt.corpus.sentence import label_parts
 from fairseq_mmt.corpus.subwords import MODEL_FILE
-from fairseq_mmt.corpus.vectors import unit_length, vectors_entry
+from fairseq_mmt.corpus.vectors import unit_length, vectors_entry, words_of_label
 from fairseq_mmt.data.tables import CCA, USUAL_LABELS, VECTORS, Source
-from fairseq_mmt.linking.aligner import words_of_label
 from fairseq_mmt.linking.settings import DETECTORS, MAX_LABELS, LinkerSettings
 from fairseq_mmt.preprocessing.vector_sources import commonest, look_up
 from fairseq_mmt.preprocessing.word_vectors import check_same_vectors, vectors_location

@@ -9,9 +9,9 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import file_fingerprint, parse_json, read_text, write_text
+from fairseq_mmt._files import file_fingerprint, write_text
 from fairseq_mmt._tokenizer import unescape
-from fairseq_mmt.corpus.databin import check_version
+from fairseq_mmt.corpus.databin import read_versioned
 
 EXPORT_VERSION = 1
 CONFIG = "config.json"
@@ -35,10 +35,7 @@ def read_config(folder: Path) -> dict[str, Any]:
             f"{folder} is no exported model: it has no {CONFIG}. Make one with: "
             "fairseq-mmt export DATA_BIN CHECKPOINT --output DIR"
         )
-    config = parse_json(read_text(path), path)
-    check_version(
-        config.get("format_version") if isinstance(config, dict) else None, EXPORT_VERSION, path
-    )
+    config = read_versioned(path, EXPORT_VERSION)
     if not isinstance(config.get("files"), dict) or WEIGHTS not in config["files"]:
         raise InputError(f"{path} is damaged: it lists no weights. Export the model again.")
     for name, expected in config["files"].items():
