@@ -14,6 +14,7 @@ from fairseq_mmt.experiments.provenance import commit, hardware
 
 PARTS = {
     "training": training.measure,
+    "systems": training.measure_systems,
     "profile": training.measure_profile,
     "decoding": decoding.measure,
     "extraction": photographs.measure_extraction,
@@ -33,7 +34,9 @@ def main() -> None:
         parser.error("set MMT_DATA to the folder that docs/multi30k.md describes")
     setting = Setting(Path(os.environ["MMT_DATA"]), args.out)
     if set(args.only) - {"prepare", "ordinal"}:
-        setting.make()
+        setting.make_text()
+    if set(args.only) - {"prepare", "ordinal", "training", "profile"}:
+        setting.make_features_and_model()
     args.out.mkdir(parents=True, exist_ok=True)
     print(f"{hardware()}, commit {commit()}")
     for name in args.only:

@@ -38,7 +38,7 @@ class Setting:
         flags = ["--backbone", BACKBONE, "--region-mode", "roi", "--autocast", "auto"]
         return [*flags, "--images", self.images, "--cache", "runs/multi30k/cache"]
 
-    def make(self) -> None:
+    def make_text(self) -> None:
         """``photos`` and ``subwords`` hold the sentences with a photograph, and all words."""
         full, photos, subwords = (self.out / name for name in ("full", "photos", "subwords"))
         subset = [*self.corpus, "--images", self.images, "--only-with-images"]
@@ -50,9 +50,12 @@ class Setting:
         ):
             if not databin.exists():
                 mmt("prepare", *flags, "--destdir", databin)
-            if databin != full and not DataBin.open(databin).derived("cca.pool5.human"):
+
+    def make_features_and_model(self) -> None:
+        for databin in (self.out / "photos", self.out / "subwords"):
+            if not DataBin.open(databin).derived("cca.pool5.human"):
                 mmt("vectors", databin, "en_core_web_lg")
                 mmt("extract", databin, "--features", "regions", "grid", "pooled", *self.extraction)
                 mmt("cca", databin)
         flags = ["--system", "text_only", "--train-flags=--max-epoch 1", "--splits", "valid"]
-        mmt("run", full, *flags, "--out", self.out / "one-epoch")
+        mmt("run", self.out / "full", *flags, "--out", self.out / "one-epoch")

@@ -3,8 +3,9 @@
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
@@ -15,7 +16,7 @@ from fairseq_mmt._tables import Table
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.subwords import segmenter_of
 from fairseq_mmt.corpus.text import Text
-from fairseq_mmt.experiments.systems import SYSTEMS
+from fairseq_mmt.experiments.systems import SYSTEMS, System, find_system
 from fairseq_mmt.modules.products import product
 
 GFLOP_A_SENTENCE = 0.778  # of mmt_gru with the full vocabulary, forward and backward
@@ -34,6 +35,21 @@ _INTERVAL = 10
 _WARM_UP = 2  # intervals that are not counted
 _SHORT = ("--max-update", 60, "--no-save")
 PLAIN = ("--user-dir", "benchmarks/plain", "--left-pad-source", *STOCK)
+_DATA = {"mmt_gru": "photos", "mmt_transformer": "subwords"}
+_BASELINES = {
+    "mmt_gru": {
+        "plain baseline": (*PLAIN, "--arch", "plain_gru"),
+        "stock lstm": (*_LSTM.split(), *STOCK),
+    },
+    "mmt_transformer": {"stock transformer": (*_TRANSFORMER.split(), *STOCK)},
+}
+
+
+class Timed(NamedTuple):
+    title: str
+    backbone: str
+    speed: float  # in sentences a second
+    gigabytes: float
 
 
 def matrix_rate(multiply: Callable, dtype: torch.dtype) -> float:
@@ -64,57 +80,77 @@ def _sentences_a_second(databin: Path, run: Watched) -> float:
     return sum(tokens) / sum(seconds) / (1 + pieces / len(references))
 
 
-def _runs(setting: Setting, backbone: str) -> Iterator[tuple[str, list[object]]]:
-    """The paper's seven systems train for a whole epoch, and are kept for decoding."""
-    is_gru = backbone == "mmt_gru"
-    for number, system in enumerate(s for s in SYSTEMS if "--control" not in s.flags):
-        if system.name == "text_only_hiding":
-            continue
-        flags = [*OURS, "--arch", backbone + system.suffix, *system.flags.split()]
-        flags += [] if is_gru else ["--label-smoothing", 0.1]
-        kept = setting.out / "systems" / system.name
-        yield system.title, [*flags, *(["--save-dir", kept] if is_gru and number < 7 else _SHORT)]
-    stock = [*STOCK, "--optimizer", "adam", *_SHORT]
-    if not is_gru:
-        yield "stock transformer", [*_TRANSFORMER.split(), *stock]
-        return
-    yield "plain baseline", [*PLAIN, "--arch", "plain_gru", *stock]
-    yield "stock lstm", [*_LSTM.split(), *stock]
-    if has_bf16(torch.device("cpu")):
-        yield "Text-only, bf16", [*OURS, "--arch", backbone, "--autocast", "bf16", *_SHORT]
+def _timed(setting: Setting, backbone: str, runs: Mapping[str, Sequence[object]]) -> list[Timed]:
+    databin, found = setting.out / _DATA[backbone], []
+    for title, flags in runs.items():
+        run = train(databin, *flags)
+        found.append(Timed(title, backbone, _sentences_a_second(databin, run), run.gigabytes))
+        print(*found[-1], file=sys.stderr)
+    return found
+
+
+def _table(*groups: Sequence[Timed], notes: Sequence[str] = ()) -> Table:
+    """Each group starts with its Text-only."""
+    rows = [
+        [title, backbone, f"{speed:.0f}", f"{group[0].speed / speed:.2f}", f"{gigabytes:.2f}"]
+        for group in groups
+        for title, backbone, speed, gigabytes in group
+    ]
+    header = ["system", "backbone", "sentences/s", "time / Text-only", "peak GB"]
+    return Table(header, rows, notes)
+
+
+def _flags(backbone: str, system: System) -> list[object]:
+    smoothing = ["--label-smoothing", 0.1] if backbone == "mmt_transformer" else []
+    return [*OURS, "--arch", backbone + system.suffix, *system.flags.split(), *smoothing]
 
 
 def measure(setting: Setting) -> Table:
-    shutil.rmtree(setting.out / "systems", ignore_errors=True)
     products = {"fp32": (torch.mm, torch.float32)}
     if not is_intel():
         products["fp32 in oneDNN"] = (product, torch.float32)
     if has_bf16(torch.device("cpu")):
         products["bf16"] = (torch.mm, torch.bfloat16)
     rates = {name: matrix_rate(*each) for name, each in products.items()}
-    rows, speeds = [], {}
-    for backbone, name in (("mmt_gru", "photos"), ("mmt_transformer", "subwords")):
-        for title, flags in _runs(setting, backbone):
-            run = train(setting.out / name, *flags)
-            speed = speeds[backbone, title] = _sentences_a_second(setting.out / name, run)
-            ratio = speeds[backbone, "Text-only"] / speed
-            rows.append([title, backbone, f"{speed:.0f}", f"{ratio:.2f}", f"{run.gigabytes:.2f}"])
-            print(*rows[-1], file=sys.stderr)
-    notes = []
+    groups = []
+    for backbone, baselines in _BASELINES.items():
+        ours = [*_flags(backbone, find_system("text_only")), *_SHORT]
+        runs = {"Text-only": ours}
+        if "bf16" in products:
+            runs["Text-only, bf16"] = [*ours, "--autocast", "bf16"]
+        for title, flags in baselines.items():
+            runs[title] = [*flags, "--optimizer", "adam", *_SHORT]
+        groups.append(_timed(setting, backbone, runs))
+    notes, gru = [], {each.title: each.speed for each in groups[0]}
     for name, each in products.items():
         rate = max(rates[name], matrix_rate(*each))
-        speed = speeds["mmt_gru", "Text-only, bf16" if name == "bf16" else "Text-only"]
+        speed = gru["Text-only, bf16" if name == "bf16" else "Text-only"]
         limit = rate / GFLOP_A_SENTENCE
         notes.append(
             f"Matrix rate in {name}: {rate:.0f} GFLOP/s, a limit of {limit:.0f} sentences/s. "
-            f"Text-only reaches {speed / limit:.0%} of it."
+            f"The GRU reaches {speed / limit:.0%} of it."
         )
-    return Table(["system", "backbone", "sentences/s", "time / Text-only", "peak GB"], rows, notes)
+    return _table(*groups, notes=notes)
+
+
+def measure_systems(setting: Setting) -> Table:
+    """The paper's seven GRUs train for a whole epoch, and are kept for decoding."""
+    shutil.rmtree(setting.out / "systems", ignore_errors=True)
+    systems = [s for s in SYSTEMS if "--control" not in s.flags and s.name != "text_only_hiding"]
+    groups = []
+    for backbone in _DATA:
+        runs = {}
+        for number, system in enumerate(systems):
+            kept = ("--save-dir", setting.out / "systems" / system.name)
+            length = kept if backbone == "mmt_gru" and number < 7 else _SHORT
+            runs[system.title] = [*_flags(backbone, system), *length]
+        groups.append(_timed(setting, backbone, runs))
+    return _table(*groups)
 
 
 def measure_profile(setting: Setting) -> Table:
     program, found = (sys.executable, "-m", "benchmarks.speed.profiled"), {}
-    for arch, data in (("mmt_gru", "photos"), ("mmt_transformer", "subwords")):
+    for arch, data in _DATA.items():
         flags = ("--arch", arch, "--max-update", 31, "--no-save")
         (found[arch],) = train(setting.out / data, *OURS, *flags, program=program).logged("profile")
     kinds = sorted(found["mmt_gru"], key=found["mmt_gru"].get, reverse=True)
