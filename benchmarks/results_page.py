@@ -57,11 +57,9 @@ def tables(rows: list[Row]) -> str:
                 f"{mean_cell(runs, 'picture_drop')}, {largest_p}",
                 mean_cell(runs, "picture_bleu_drop"),
             )
-            probes.append(
-                [title, *drops, verdicts, mean_cell(runs, "grounding"), mean_cell(runs, "minutes")]
-            )
-        note = f"{own[0]['sentences']} test sentences. Trained on "
-        note += f"{' or '.join(sorted({row['hardware'] for row in own}))} thread(s)."
+            training = "; ".join(f"{run['minutes']} on {run['hardware']}" for run in runs)
+            probes.append([title, *drops, verdicts, mean_cell(runs, "grounding"), training])
+        note = f"{own[0]['sentences']} test sentences."
         header = ["system", "seeds", "BLEU", "Meteor", "paper's", "LTA", "paper's"]
         probed = [
             "wrong picture",
@@ -69,7 +67,7 @@ def tables(rows: list[Row]) -> str:
             "drop in BLEU",
             "verdict",
             "grounding",
-            "minutes",
+            "minutes, processor x threads",
         ]
         parts += [f"### EN-{lang.upper()}, `{data}`, recipe `{recipe}`"]
         parts += [
