@@ -12,6 +12,7 @@ from torchvision.ops import box_convert, nms
 from fairseq_mmt._errors import InputError
 from fairseq_mmt._precision import autocast, best_device, uses_bf16
 from fairseq_mmt.corpus.sentence import Box
+from fairseq_mmt.vision._folding import fold_frozen_norms
 from fairseq_mmt.vision.pretrained import load_pretrained, weights_fingerprint
 
 MAX_DETECTIONS = 100
@@ -120,6 +121,12 @@ def _detection(seen: Sighting, at: Any, score: float, size: tuple[int, int]) -> 
 class ClosedDetector(Detector):
     is_open = False
     side = 400
+
+    def __init__(self, name: str, network: Any, precision: str, cpu: bool) -> None:
+        super().__init__(name, network, precision, cpu)
+        # Only now, so that the fingerprint is that of the published weights.
+        fold_frozen_norms(self._network)
+        self._network.to(memory_format=torch.channels_last)
 
     def _look(self, photo: Image.Image, labels: Sequence[str], phrases: Sequence[str]) -> Sighting:
         settings = {}
