@@ -5,11 +5,18 @@ from pathlib import Path
 
 import pytest
 from commands import PLUGIN, Result, generate, hypotheses, mmt, run
-from files import records_of
-from test_translate import assert_same_as_generate
+from files import lines_of, records_of
+from interface import public_interface
+from released.make_methods import METHODS, RUNS, SEARCH, TINY, VARIANTS
 
 RELEASES = sorted(Path(__file__).with_name("released").glob("v*"))
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def assert_same_as_generate(translations, generated):
+    assert [" ".join(each["tokens"]) for each in translations] == [text for _, text in generated]
+    scores = [score for score, _ in generated]
+    assert [each["score"] for each in translations] == pytest.approx(scores, abs=1e-3)
 
 
 def recorded(path):
@@ -51,3 +58,45 @@ def test_the_exported_model_translates_as_it_did(release):
 def test_the_answers_are_analysed(release):
     found = mmt("study", "analyse", release / "key.json", release / "answers.json", "--json").json()
     assert found["systems"]["valid.de"]["mean"] == 40
+
+
+def test_no_command_flag_or_public_name_has_gone(release):
+    assert not set(lines_of(release / "interface.txt")) - set(public_interface())
+
+
+@pytest.mark.parametrize("name", [*(b + suffix for b in TINY for suffix in METHODS), *VARIANTS])
+def test_every_method_translates_and_scores_as_it_did(release, name):
+    folder = release / "methods"
+    found = [
+        each
+        for more in ((), ["--score-reference"])
+        for each in hypotheses(
+            generate(folder / "data-bin", folder / f"{name}.pt", *SEARCH, *more), "H"
+        )
+    ]
+    _, scores, texts = zip(*(x.split("\t") for x in lines_of(folder / f"{name}.txt")), strict=True)
+    assert [text for _, text in found] == list(texts)
+    assert [score for score, _ in found] == pytest.approx([*map(float, scores)], abs=1e-4)
+
+
+def test_an_export_with_subwords_and_regions_translates_as_it_did(release):
+    words = (
+        "translate",
+        release / "methods/exported",
+        "--input",
+        release / "valid.jsonl",
+        "--json",
+    )
+    stored = records_of((release / "methods/exported.jsonl").read_text("utf-8"))
+    for now, then in zip(records_of(mmt(*words).out), stored, strict=True):
+        assert now["score"] == pytest.approx(then["score"], abs=1e-4)
+        assert all(now[key] == then[key] for key in ("translation", "tokens", "words", "regions"))
+
+
+@pytest.mark.parametrize("system", RUNS)
+def test_a_finished_run_is_neither_trained_nor_decoded_again(release, system, tmp_path):
+    folder = shutil.copytree(release / "methods/runs" / system, tmp_path / "run")
+    flags = ("--recipe", "demo", "--splits", "valid", "--out", folder)
+    flags += (f"--train-flags={TINY['mmt_gru']} --max-epoch 2",)
+    result = mmt("run", release / "methods/data-bin", "--system", system, *flags)
+    assert result.out == f"{folder} is trained already\n"

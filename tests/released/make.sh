@@ -39,3 +39,4 @@ saved |= {"rater": "rater-001", "copy": "simulated", "revision": 3}
 saved["answers"] = {task: {"score": 20 * (task + 1)} for task in range(3)}
 json.dump(saved, open(f"{sys.argv[1]}/answers.json", "w"))
 PYTHON
+python "$here/make_methods.py" "$target"
