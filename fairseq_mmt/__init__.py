@@ -7,7 +7,7 @@ model start at once.
 
 from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt._errors import InputError
+from fairseq_mmt.support.errors import InputError
 
 if TYPE_CHECKING:
     from fairseq_mmt.corpus.sentence import Box, Region
@@ -29,7 +29,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     from importlib import import_module
 
-    from fairseq_mmt._compat import quiet_import
+    from fairseq_mmt.support.workarounds import quiet_import
 
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,7 @@
 """What a way of using the picture is written with. Importing this registers the whole plugin."""
 
 import fairseq_mmt.tasks  # noqa: F401
-from fairseq_mmt.data.inputs import (
+from fairseq_mmt.models.inputs import (
     GridFeatures,
     HeadLinks,
     LinkedCategories,

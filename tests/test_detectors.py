@@ -4,7 +4,7 @@ import pytest
 import torch
 from transformers import DetrConfig, DetrForObjectDetection, TimmBackboneConfig
 
-from fairseq_mmt.vision._folding import fold_frozen_norms
+from fairseq_mmt.kernels.folding import fold_frozen_norms
 
 
 def frozen_norms(network):

@@ -7,14 +7,14 @@ import torch
 from torch import nn, tanh
 from torch.testing import assert_close
 
+from fairseq_mmt.kernels.dropout import Dropout
+from fairseq_mmt.kernels.products import linear
 from fairseq_mmt.modules.attention import AdditiveAttention
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
-from fairseq_mmt.modules.dropout import Dropout
 from fairseq_mmt.modules.grounding_loss import RegionScores, grounding_hits, grounding_loss
 from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.memory import Memory
-from fairseq_mmt.modules.products import linear
 from fairseq_mmt.modules.specification import Concatenation, Projection, specifying_vectors
 from fairseq_mmt.modules.translation_loss import translation_loss
 
@@ -193,7 +193,7 @@ def test_translation_loss_of_a_word_too_unlikely_for_a_float():
 
 def test_large_products_equal_torchs(monkeypatch):
     monkeypatch.setattr(
-        "fairseq_mmt.modules.products._USES_ONEDNN", torch.backends.mkldnn.is_available()
+        "fairseq_mmt.kernels.products._USES_ONEDNN", torch.backends.mkldnn.is_available()
     )
     parts = [torch.randn(*shape, requires_grad=True) for shape in ((150, 130), (170, 130), (170,))]
     results = [function(*parts) for function in (linear, nn.functional.linear)]

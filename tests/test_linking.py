@@ -9,9 +9,9 @@ from files import records_of, write
 
 from fairseq_mmt import Box, Region
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.linking.aligner import align
-from fairseq_mmt.linking.link_scores import score_links
-from fairseq_mmt.linking.mentions import Mention, Tagger
+from fairseq_mmt.preparation.linking.aligner import align
+from fairseq_mmt.preparation.linking.link_scores import score_links
+from fairseq_mmt.preparation.linking.mentions import Mention, Tagger
 
 
 def shown(databin, link_set="auto", split="valid"):

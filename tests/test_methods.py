@@ -10,13 +10,13 @@ from test_equations import memory, own, randn, softmax, weighted
 from torch.testing import assert_close
 
 from fairseq_mmt.extend import Memory, Sizes
+from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.models.decoder_init import DecoderInit
 from fairseq_mmt.models.gated_fusion import GatedFusion
 from fairseq_mmt.models.region_gate import RegionGate, RegionGateConfig
 from fairseq_mmt.models.selective_attention import SelectiveAttention
 from fairseq_mmt.modules.naming_loss import naming_loss
 from fairseq_mmt.optim.torch_adam import TorchAdam
-from fairseq_mmt.tasks._beam import BlockBeamSearch
 
 SIZES = Sizes(4, 4, 3, {"picture": 9, "patches": 9, "regions": 9})
 

@@ -9,21 +9,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairseq_mmt import Box, InputError, Region
-from fairseq_mmt._tokenizer import unescape
+from fairseq_mmt.corpus.examples import Example, encode
 from fairseq_mmt.corpus.json_form import from_json, to_json
 from fairseq_mmt.corpus.links import LINK
+from fairseq_mmt.corpus.retokenizing import letters, tokenized
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.data.examples import Example, encode
-from fairseq_mmt.evaluation.lta_lists import read_lta_list
-from fairseq_mmt.evaluation.outputs import read_output
-from fairseq_mmt.evaluation.test_set import TestSet
 from fairseq_mmt.experiments.grid import read_grid
-from fairseq_mmt.importing.bottom_up import read_bottom_up
-from fairseq_mmt.importing.visual_genome import convert_visual_genome
-from fairseq_mmt.preprocessing.alignment import letters, tokenized
-from fairseq_mmt.preprocessing.entities import parse_boxes, parse_caption
-from fairseq_mmt.preprocessing.vector_sources import look_up
+from fairseq_mmt.metrics.lta_lists import read_lta_list
+from fairseq_mmt.metrics.outputs import read_output
+from fairseq_mmt.metrics.test_set import TestSet
+from fairseq_mmt.preparation.importing.bottom_up import read_bottom_up
+from fairseq_mmt.preparation.vector_sources import look_up
+from fairseq_mmt.sources.entities import parse_boxes, parse_caption
+from fairseq_mmt.sources.visual_genome import convert_visual_genome
 from fairseq_mmt.studies.spreadsheet import read_csv, write_csv
+from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.translator.requests import parse_requests
 
 WORDS = st.lists(st.text("abcÄé'\"&.,-<", min_size=1, max_size=6), min_size=1, max_size=8)

@@ -8,8 +8,8 @@ from commands import generate, hypotheses, mmt, mmt_refuses, train
 from files import lines_of, records_of, write
 
 from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.examples import Example
 from fairseq_mmt.corpus.links import LinkSet
-from fairseq_mmt.data.examples import Example
 from fairseq_mmt.data.hiding import WordChoice
 
 QUICK = ("--split", "valid", "--beam", 1)

@@ -10,7 +10,7 @@ from sklearn.cross_decomposition import CCA
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.vectors import Vectors
-from fairseq_mmt.preprocessing.cca import fit_cca
+from fairseq_mmt.preparation.cca import fit_cca
 
 KNOWN = {"Hat": [3, 4], "sun": [1, 0], "beanie": [0, 2]}
 TEXT = "".join(f"{word} {x} {y}\n" for word, (x, y) in KNOWN.items()).encode()

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from benchmarks.speed.processes import mmt
-from benchmarks.speed.setting import BACKBONE, Setting
-from fairseq_mmt._tables import Table
+from benchmarks.speed.setting import FEATURE_NETWORK, Setting
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.linking.settings import DETECTORS
+from fairseq_mmt.preparation.linking.settings import DETECTORS
+from fairseq_mmt.support.tables import Table
 from fairseq_mmt.vision.detectors import load_detector
 from fairseq_mmt.vision.extractor import Extractor, Picture
 from fairseq_mmt.vision.photos import load_photo
@@ -31,7 +31,7 @@ def _sentences(setting: Setting, count: int) -> list[Sentence]:
 def measure_extraction(setting: Setting) -> Table:
     sentences, speeds = _sentences(setting, 64), {}
     for name, mode in _MODES.items():
-        extractor, inputs = Extractor(BACKBONE, *mode, cpu=True), []
+        extractor, inputs = Extractor(FEATURE_NETWORK, *mode, cpu=True), []
         extractor.shape("regions")  # warms it up
         start = time.perf_counter()
         for each in sentences:
@@ -45,8 +45,10 @@ def measure_extraction(setting: Setting) -> Table:
     data = setting.out / "extracted"
     shutil.rmtree(data, ignore_errors=True)
     shutil.copytree(setting.out / "photos", data, ignore=shutil.ignore_patterns("features"))
-    run = mmt("extract", data, "--backbone", BACKBONE, "--region-mode", "roi", "--splits", "valid")
-    note = f"{BACKBONE}. The extract command peaks at {run.gigabytes:.2f} GB in roi mode."
+    run = mmt(
+        "extract", data, "--backbone", FEATURE_NETWORK, "--region-mode", "roi", "--splits", "valid"
+    )
+    note = f"{FEATURE_NETWORK}. The extract command peaks at {run.gigabytes:.2f} GB in roi mode."
     return Table(["region mode", "photographs/s", "times the paper's"], rows, [note])
 
 

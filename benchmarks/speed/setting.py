@@ -7,7 +7,7 @@ from benchmarks.speed.processes import mmt
 from fairseq_mmt.corpus.databin import DataBin
 
 # Its features have the sizes of the paper's ResNet-152.
-BACKBONE = "resnet50.a1_in1k"
+FEATURE_NETWORK = "resnet50.a1_in1k"
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Setting:
 
     @property
     def extraction(self) -> list[object]:
-        flags = ["--backbone", BACKBONE, "--region-mode", "roi", "--autocast", "auto"]
+        flags = ["--backbone", FEATURE_NETWORK, "--region-mode", "roi", "--autocast", "auto"]
         return [*flags, "--images", self.images, "--cache", "runs/multi30k/cache"]
 
     def make_text(self) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.speed.processes import watch
 from benchmarks.speed.setting import Setting
-from fairseq_mmt._files import write_lines
-from fairseq_mmt._tables import Table
 from fairseq_mmt.studies.ordinal import fit_ordinal
+from fairseq_mmt.support.files import write_lines
+from fairseq_mmt.support.tables import Table
 from tests.simulated import CLMM, simulated_ratings
 
 

@@ -11,13 +11,12 @@ import torch
 
 from benchmarks.speed.processes import PLUGIN, STOCK, Watched, watch
 from benchmarks.speed.setting import Setting
-from fairseq_mmt._precision import has_bf16, is_intel
-from fairseq_mmt._tables import Table
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.subwords import segmenter_of
-from fairseq_mmt.corpus.text import Text
+from fairseq_mmt.corpus.databin import DataBin, segmenter_of
+from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.experiments.systems import SYSTEMS, System, find_system
-from fairseq_mmt.modules.products import product
+from fairseq_mmt.kernels.precision import has_bf16, is_intel
+from fairseq_mmt.kernels.products import product
+from fairseq_mmt.support.tables import Table
 
 GFLOP_A_SENTENCE = 0.778  # of mmt_gru with the full vocabulary, forward and backward
 OURS = (*PLUGIN, "--criterion", "grounded_cross_entropy", "--optimizer", "torch_adam")
@@ -75,7 +74,7 @@ def _sentences_a_second(databin: Path, run: Watched) -> float:
     tokens = [float(log["wpb"]) for log in logs]
     seconds = [float(log["wpb"]) / float(log["wps"]) for log in logs]
     opened = DataBin.open(databin)
-    segment, references = segmenter_of(opened), Text(opened, "train").references
+    segment, references = segmenter_of(opened), StoredSplit(opened, "train").references
     pieces = sum(len(segment(word)) for line in references for word in line.split())
     return sum(tokens) / sum(seconds) / (1 + pieces / len(references))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairseq_mmt.cli._options import share
-from fairseq_mmt.linking.settings import DETECTORS, LinkerSettings, read_labels
+from fairseq_mmt.preparation.linking.settings import DETECTORS, LinkerSettings, read_labels
 
 
 def add_linker(parser: argparse.ArgumentParser) -> None:

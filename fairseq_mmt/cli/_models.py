@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt._compat import quiet_import
-from fairseq_mmt._errors import InputError
 from fairseq_mmt.cli._options import add_subset, positive
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.workarounds import quiet_import
 
 _SEARCH = ("beam", "lenpen", "unkpen")
 
@@ -24,7 +24,7 @@ def search_flags(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in _SEARCH if (value := getattr(args, name)) is not None}
 
 
-def add_subject(parser: argparse.ArgumentParser) -> None:
+def add_probe_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split", default="test", help="(default: test, or commute for pairs)")
     parser.add_argument("--link-set", metavar="NAME", help="(default: the checkpoint's)")
     parser.add_argument("--seed", type=positive, default=1, help="of the shuffles")
@@ -52,12 +52,14 @@ def search(args: argparse.Namespace, own: Mapping[str, Any]) -> Any:
     return Search(**{**own, **search_flags(args)})
 
 
-def subject(args: argparse.Namespace, run: Path) -> Any:
+def probed_model(args: argparse.Namespace, run: Path) -> Any:
     from fairseq_mmt.experiments.trained import find_trained
 
     checkpoint, own = find_trained(run)
     load_plugin(args.user_dir)
-    from fairseq_mmt.evaluation.probes.subject import Subject
+    from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 
     chosen = search(args, own)
-    return Subject(checkpoint, args.data, args.split, chosen, args.link_set, args.subset, args.cpu)
+    return ProbedModel(
+        checkpoint, args.data, args.split, chosen, args.link_set, args.subset, args.cpu
+    )

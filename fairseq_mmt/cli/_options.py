@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._tables import FORMATS
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.tables import FORMATS
 
 
 def positive(text: str) -> int:
@@ -73,7 +73,7 @@ def add_metrics(parser: argparse.ArgumentParser) -> None:
 
 
 def metric_choice(args: argparse.Namespace, tokenize: str = "none") -> Any:
-    from fairseq_mmt.evaluation.scoring import MetricChoice
+    from fairseq_mmt.metrics.scoring import MetricChoice
 
     meteor = args.meteor, args.meteor_jar, args.meteor_norm
     return MetricChoice(tokenize, *meteor, args.lta, args.lta_form)

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from fairseq_mmt._errors import InputError
+from fairseq_mmt.support.errors import InputError
 
 
 def add_systems(parser: argparse.ArgumentParser, metavar: str, help_text: str) -> None:

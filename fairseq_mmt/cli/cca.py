@@ -25,6 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.corpus.cca import CcaKind
     from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.preprocessing.cca import add_cca
+    from fairseq_mmt.preparation.cca import add_cca
 
     print(add_cca(DataBin.open(args.data), CcaKind(args.visual, args.link_set), args.shrinkage))

@@ -24,14 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.linking.automatic import Request, add_automatic_links
-    from fairseq_mmt.linking.linker import Linker
-    from fairseq_mmt.preprocessing.link_sets import check_new_name
+    from fairseq_mmt.preparation.link_sets import check_new_name
+    from fairseq_mmt.preparation.linking.automatic import DetectSettings, add_automatic_links
+    from fairseq_mmt.preparation.linking.linker import Linker
 
     check_new_name(args.link_set)
     databin, folders, splits, shard = _options.photo_job(args)
     linker = Linker(_linker.linker_settings(args), databin.source_lang, args.autocast, args.cpu)
-    request = Request(
+    settings = DetectSettings(
         args.link_set,
         splits,
         args.vectors,
@@ -40,5 +40,5 @@ def run(args: argparse.Namespace) -> None:
         args.cache,
         shard,
     )
-    for line in add_automatic_links(databin, linker, folders, request):
+    for line in add_automatic_links(databin, linker, folders, settings):
         print(line, flush=True)

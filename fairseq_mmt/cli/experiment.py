@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from fairseq_mmt._errors import InputError
 from fairseq_mmt.cli import _models, _options
+from fairseq_mmt.support.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> None:
 
     checkpoint, own = find_trained(args.model)
     _models.load_plugin(args.user_dir)
-    from fairseq_mmt.translator.export import export
+    from fairseq_mmt.translator.exported.export import export
 
     search, linker = _models.search(args, own), partial(_linker.linker_settings, args)
     export(args.data, checkpoint, args.output, search, linker, args.link_set, args.vectors)

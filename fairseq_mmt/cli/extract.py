@@ -3,7 +3,7 @@
 import argparse
 
 from fairseq_mmt.cli._options import add_databin, add_link_set, add_photo_job, photo_job
-from fairseq_mmt.vision.defaults import BACKBONE
+from fairseq_mmt.vision.defaults import FEATURE_NETWORK
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--backbone",
-        default=BACKBONE,
+        default=FEATURE_NETWORK,
         help="any timm model, a ViT like facebook/dinov2-small, or builtin "
         "for the demo's drawings (default: %(default)s)",
     )
@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     databin, folders, splits, shard = photo_job(args)
     from fairseq_mmt.corpus.features import FeatureKind
-    from fairseq_mmt.preprocessing.extraction import extract
+    from fairseq_mmt.preparation.extraction import extract
     from fairseq_mmt.vision.extractor import Extractor
 
     extractor = Extractor(args.backbone, args.region_mode, args.crop_size, args.autocast, args.cpu)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import add_databin
-from fairseq_mmt.linking.settings import LinkerSettings
+from fairseq_mmt.preparation.linking.settings import LinkerSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,8 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.corpus.databin import DataBin
     from fairseq_mmt.corpus.features import FeatureKind
-    from fairseq_mmt.importing.pictures import import_pictures
-    from fairseq_mmt.importing.regions import Request, import_regions
+    from fairseq_mmt.preparation.importing.pictures import import_pictures
+    from fairseq_mmt.preparation.importing.regions import ImportSettings, import_regions
 
     databin = DataBin.open(args.data)
     if args.features != "regions":
@@ -47,6 +47,6 @@ def run(args: argparse.Namespace) -> None:
         print(import_pictures(databin, kind, args.split, args.file, args.backbone, *rows))
         return
     linking = args.label_names, args.tagger if args.link else None, args.vectors
-    request = Request(args.file, args.split, args.link_set, args.backbone, *linking)
-    for line in import_regions(databin, request):
+    settings = ImportSettings(args.file, args.split, args.link_set, args.backbone, *linking)
+    for line in import_regions(databin, settings):
         print(line)

@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from fairseq_mmt._errors import InputError
+from fairseq_mmt.support.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.importing.visual_genome import convert_visual_genome
+    from fairseq_mmt.sources.visual_genome import convert_visual_genome
 
     if args.target_lang in ("en", "jsonl") or not re.fullmatch(r"\w+", args.target_lang):
         raise InputError(f"--target-lang must be a code like hi, but is {args.target_lang}.")

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from fairseq_mmt._errors import InputError
 from fairseq_mmt.cli._options import add_databin, add_images, add_link_set
+from fairseq_mmt.support.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.corpus.databin import DataBin
     from fairseq_mmt.corpus.json_form import to_json
     from fairseq_mmt.corpus.links import LinkSet
-    from fairseq_mmt.preprocessing import inspection
+    from fairseq_mmt.preparation import inspection
     from fairseq_mmt.vision.folders import PhotoFolders
 
     if args.draw and args.line is None:

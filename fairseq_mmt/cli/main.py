@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from fairseq_mmt import InputError, __version__
-from fairseq_mmt._allocator import reuse_freed_memory
+from fairseq_mmt.kernels.allocator import reuse_freed_memory
 
 _SUBCOMMANDS = (
     "demo",

@@ -57,17 +57,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.preprocessing.parallel_text import Side
-    from fairseq_mmt.preprocessing.prepare import Request, prepare
-    from fairseq_mmt.preprocessing.subwords import SubwordRequest
+    from fairseq_mmt.preparation.prepare import PrepareSettings, prepare
+    from fairseq_mmt.preparation.subwords import SubwordChoice
+    from fairseq_mmt.sources.parallel_text import Side
 
     subwords = None
     if bpe := args.bpe or args.bpe_codes:
-        subwords = SubwordRequest("subword_nmt", bpe)
+        subwords = SubwordChoice("subword_nmt", bpe)
     elif model := args.sentencepiece or args.sentencepiece_model:
-        subwords = SubwordRequest("sentencepiece", model)
+        subwords = SubwordChoice("sentencepiece", model)
     missing = "drop" if args.only_with_images else "keep" if args.allow_missing_images else "refuse"
-    request = Request(
+    settings = PrepareSettings(
         source=Side(args.source_lang, args.thresholdsrc or args.min_count, args.srcdict),
         target=Side(args.target_lang, args.thresholdtgt or args.min_count, args.tgtdict),
         destdir=args.destdir,
@@ -81,4 +81,4 @@ def run(args: argparse.Namespace) -> None:
         subwords=subwords,
         commute=args.commute,
     )
-    print(prepare(request))
+    print(prepare(settings))

@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("probe", choices=["wrong-picture", "masked", "grounding", "contrastive"])
     _options.add_databin(parser)
     parser.add_argument("model", type=Path, metavar="RUN", help="a checkpoint or a run's folder")
-    _models.add_subject(parser)
+    _models.add_probe_options(parser)
     parser.set_defaults(split=None)
     group = parser.add_argument_group("masked")
     group.add_argument(
@@ -23,13 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     args.split = args.split or ("commute" if args.probe == "contrastive" else "test")
-    subject = _models.subject(args, args.model)
+    probed = _models.probed_model(args, args.model)
     from fairseq_mmt.evaluation.probes import contrastive, grounding, masked, wrong_picture
 
     probes: dict[str, Any] = {
-        "wrong-picture": lambda: wrong_picture.wrong_picture(subject, args.shuffles, args.seed),
-        "masked": lambda: masked.masked(subject, args.hide_words, args.one_at_a_time, args.seed),
-        "grounding": lambda: grounding.grounding(subject),
-        "contrastive": lambda: contrastive.contrastive(subject),
+        "wrong-picture": lambda: wrong_picture.wrong_picture(probed, args.shuffles, args.seed),
+        "masked": lambda: masked.masked(probed, args.hide_words, args.one_at_a_time, args.seed),
+        "grounding": lambda: grounding.grounding(probed),
+        "contrastive": lambda: contrastive.contrastive(probed),
     }
     _options.print_result(probes[args.probe](), args.format)

@@ -12,13 +12,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--baseline", metavar="NAME_OR_RUN", help="(default: the first)")
     parser.add_argument("--output", type=Path, required=True, metavar="HTML")
     _options.add_images(parser, "where the photographs are, if not where prepare saw them")
-    _models.add_subject(parser)
+    _models.add_probe_options(parser)
     _options.add_metrics(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.evaluation.test_set import TestSet
+    from fairseq_mmt.metrics.test_set import TestSet
     from fairseq_mmt.vision.folders import PhotoFolders
 
     systems = _systems.named_systems(args.paths, args.system)
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.evaluation.report.page import probe_table, write_report
 
     findings = {
-        name: [examine(_models.subject(args, run), args.shuffles, args.seed) for run in runs]
+        name: [examine(_models.probed_model(args, run), args.shuffles, args.seed) for run in runs]
         for name, runs in systems.items()
     }
     scores = write_report(args.output, databin, args.split, findings, choice, folders, args.subset)

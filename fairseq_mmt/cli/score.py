@@ -5,8 +5,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from fairseq_mmt._errors import InputError, check_line_counts
 from fairseq_mmt.cli import _options, _systems
+from fairseq_mmt.support.errors import InputError, check_line_counts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,9 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.evaluation import scoring
-    from fairseq_mmt.evaluation.scores import Scores
-    from fairseq_mmt.evaluation.test_set import TestSet
+    from fairseq_mmt.metrics import scoring
+    from fairseq_mmt.metrics.scores import Scores
+    from fairseq_mmt.metrics.test_set import TestSet
 
     if bool(args.data) == bool(args.ref) or (args.ref and not args.lang):
         raise InputError("give either --lang and --ref, or --data.")

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from fairseq_mmt._errors import InputError
 from fairseq_mmt.cli import _models, _options
+from fairseq_mmt.support.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.translator import folder, terminal
+    from fairseq_mmt.translator import terminal
+    from fairseq_mmt.translator.exported import folder
 
     if args.sentence is None and (args.image or args.regions or args.draw):
         raise InputError("--image, --regions and --draw go with a sentence. Give one.")

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import fingerprint
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.features import FeatureKind, features_entry
 from fairseq_mmt.corpus.links import LinkSet
 from fairseq_mmt.corpus.vectors import vectors_entry
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import fingerprint
 
 
 class Projection(NamedTuple):

@@ -9,31 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import file_fingerprint, parse_json, read_text, replacing, write_text
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import file_fingerprint, replacing, write_text
+from fairseq_mmt.support.versions import read_versioned
+from fairseq_mmt.text.subwords import Segmenter, segmenter
 
 FORMAT_VERSION = 1
 FOLDER = "mmt"
 _MANIFEST = f"{FOLDER}/manifest.json"
+MODEL_FILE = f"{FOLDER}/subwords.model"
 _SECTIONS = ("splits", "links", "derived", "files")
-
-
-def check_version(found: Any, supported: int, name: object) -> None:
-    if type(found) is not int or found < 1:
-        raise InputError(f"{name} has no valid format version. It is damaged: make it again.")
-    if found > supported:
-        raise InputError(
-            f"{name} has format version {found}, and this fairseq_mmt reads up to version "
-            f"{supported}. Upgrade fairseq_mmt."
-        )
-
-
-def read_versioned(path: Path, supported: int) -> dict[str, Any]:
-    """A JSON object whose ``format_version`` this release reads."""
-    record = parse_json(read_text(path), path)
-    version = record.get("format_version") if isinstance(record, dict) else None
-    check_version(version, supported, path)
-    return record
 
 
 def is_databin(path: Path) -> bool:
@@ -170,3 +155,8 @@ class DataBin:
 def offsets(lengths: Sequence[int]) -> np.ndarray:
     """Where each item starts in a flat array, and at the end the total."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]).astype(np.int64)
+
+
+def segmenter_of(databin: DataBin) -> Segmenter:
+    model = databin.checked(MODEL_FILE).read_bytes() if databin.subwords else b""
+    return segmenter(databin.subwords, model)

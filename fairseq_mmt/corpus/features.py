@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import fingerprint, replacing
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.links import LinkSet
-from fairseq_mmt.corpus.text import Text
+from fairseq_mmt.corpus.splits import StoredSplit
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import fingerprint, replacing
 
 NO_ROW = -1
 _SAMPLED_ROWS = 32
@@ -34,7 +34,7 @@ class FeatureKind(NamedTuple):
         """The fingerprint of the pictures and boxes that a split's features must belong to."""
         if self.name == "regions":
             return LinkSet(databin, self.link_set).split(split).boxes_fingerprint
-        return fingerprint(Text(databin, split).fingerprint_of("images.txt"))
+        return fingerprint(StoredSplit(databin, split).fingerprint_of("images.txt"))
 
     def command(self, databin: DataBin) -> str:
         links = f" --link-set {self.link_set}" if self.name == "regions" else ""

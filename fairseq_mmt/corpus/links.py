@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import fingerprint
 from fairseq_mmt.corpus.databin import FOLDER, DataBin, offsets
 from fairseq_mmt.corpus.sentence import Box, Region, Sentence, join_labels
-from fairseq_mmt.corpus.text import Text
+from fairseq_mmt.corpus.splits import StoredSplit
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import fingerprint
 
 HUMAN = "human"
 NO_LABEL = -1
@@ -137,7 +137,7 @@ class Links:
     def __init__(self, link_set: LinkSet, split: str) -> None:
         databin = link_set.databin
         self.link_set = link_set
-        self.text = Text(databin, split)
+        self.text = StoredSplit(databin, split)
         if split not in link_set.entry["splits"]:
             raise InputError(
                 f'the links "{link_set.name}" of {databin.path} do not cover {split}. Make them '

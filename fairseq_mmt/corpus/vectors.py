@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import fingerprint
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.sentence import label_parts
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import fingerprint
 
 _KEY = "vectors"
 

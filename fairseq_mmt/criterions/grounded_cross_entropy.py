@@ -11,9 +11,9 @@ from fairseq.logging import metrics
 from omegaconf import II
 from torch import Tensor
 
-from fairseq_mmt._errors import InputError
 from fairseq_mmt.modules.grounding_loss import grounding_hits, grounding_loss
 from fairseq_mmt.modules.translation_loss import translation_loss
+from fairseq_mmt.support.errors import InputError
 
 
 @dataclass

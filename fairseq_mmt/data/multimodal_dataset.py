@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from fairseq.data import BaseWrapperDataset, LanguagePairDataset, data_utils
 
+from fairseq_mmt.corpus.examples import Example, encode, link_table
 from fairseq_mmt.corpus.links import Links
-from fairseq_mmt.data.examples import Example, encode, link_table
+from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.data.hiding import Hiding
-from fairseq_mmt.data.inputs import Collate, Input, gather
-from fairseq_mmt.data.tables import Source
+from fairseq_mmt.models.inputs import Collate, Input, gather
 
 
 class MultimodalDataset(BaseWrapperDataset):
@@ -24,8 +24,8 @@ class MultimodalDataset(BaseWrapperDataset):
     def __init__(
         self,
         text: LanguagePairDataset,
-        source: Source | None,
-        inputs: Mapping[Input, Source],
+        source: SplitTables | None,
+        inputs: Mapping[Input, SplitTables],
         hiding: Hiding,
         with_links: bool = False,
         references: list[str] | None = None,

@@ -6,8 +6,8 @@ from typing import Any
 from fairseq.data import Dictionary, LanguagePairDataset
 from fairseq.data.indexed_dataset import MMapIndexedDataset
 
-from fairseq_mmt._errors import InputError
 from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.support.errors import InputError
 
 
 def load_token_files(

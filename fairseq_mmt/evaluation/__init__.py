@@ -1,1 +1,1 @@
-"""Scores for translations, and what they say about the picture."""
+"""What a trained model does with the picture: the probes and the report."""

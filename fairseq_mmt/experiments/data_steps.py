@@ -7,11 +7,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fairseq_mmt._files import fingerprint, write_text
 from fairseq_mmt.corpus.databin import FOLDER
 from fairseq_mmt.corpus.links import HUMAN
 from fairseq_mmt.experiments.commands import run_command
 from fairseq_mmt.experiments.grid import Cell, Grid
+from fairseq_mmt.support.files import fingerprint, write_text
 
 _FEATURES = ("regions", "grid", "pooled")
 

@@ -6,24 +6,24 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from fairseq_mmt.corpus.links import HUMAN
-from fairseq_mmt.evaluation.meteor import JAR_VARIABLE, OFFICIAL_URL, find_jar, installed_jar
-from fairseq_mmt.evaluation.meteor_install import install_meteor
 from fairseq_mmt.experiments.grid import Grid
-from fairseq_mmt.linking.linker import Linker
-from fairseq_mmt.linking.settings import DETECTORS, LinkerSettings
-from fairseq_mmt.vision.backbones import load_backbone
-from fairseq_mmt.vision.defaults import BACKBONE
+from fairseq_mmt.metrics.meteor import JAR_VARIABLE, OFFICIAL_URL, find_jar, installed_jar
+from fairseq_mmt.metrics.meteor_install import install_meteor
+from fairseq_mmt.preparation.linking.linker import Linker
+from fairseq_mmt.preparation.linking.settings import DETECTORS, LinkerSettings
+from fairseq_mmt.vision.defaults import FEATURE_NETWORK
+from fairseq_mmt.vision.feature_networks import load_feature_network
 
 
 def download_models(grid: Grid) -> Iterator[str]:
     """Yields a line for each. A spaCy pipeline is a package, so it is only checked."""
     backbones = {
-        _value(cell.data.extract, "--backbone", BACKBONE)
+        _value(cell.data.extract, "--backbone", FEATURE_NETWORK)
         for cell in grid.cells
         if set(cell.system.needs) - {"vectors"}
     }
     for name in sorted(backbones):
-        load_backbone(name, torch.device("cpu"))
+        load_feature_network(name, torch.device("cpu"))
         yield f"the backbone {name} is ready"
     for flags in {tuple(cell.data.detect) for cell in grid.cells if cell.links != HUMAN}:
         kind = _value(flags, "--linker", "phrases")

@@ -5,16 +5,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import file_fingerprint, fingerprint, read_lines, write_text
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.evaluation.probes.subject import Subject
+from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.report.findings import examine
 from fairseq_mmt.evaluation.report.page import write_report
-from fairseq_mmt.evaluation.scores import Scores
-from fairseq_mmt.evaluation.scoring import MetricChoice
-from fairseq_mmt.evaluation.significance import RESAMPLES
-from fairseq_mmt.evaluation.test_set import TestSet
 from fairseq_mmt.experiments.data_steps import make_data
 from fairseq_mmt.experiments.grid import Cell, Grid
 from fairseq_mmt.experiments.recipes import find_recipe
@@ -22,6 +16,12 @@ from fairseq_mmt.experiments.results import Row, add_result, read_results, resul
 from fairseq_mmt.experiments.run import Run
 from fairseq_mmt.experiments.stamps import read_stamp
 from fairseq_mmt.experiments.trained import MODEL
+from fairseq_mmt.metrics.scores import Scores
+from fairseq_mmt.metrics.scoring import MetricChoice
+from fairseq_mmt.metrics.significance import RESAMPLES
+from fairseq_mmt.metrics.test_set import TestSet
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import file_fingerprint, fingerprint, read_lines, write_text
 from fairseq_mmt.tasks.loading import Search
 from fairseq_mmt.vision.folders import PhotoFolders
 
@@ -85,12 +85,10 @@ def _findings(grid: Grid, run: Run) -> dict[str, Any]:
     if path.exists() and (kept := json.loads(path.read_bytes()))["state"] == state:
         return kept
     search = Search(**run.recipe.search)  # type: ignore[arg-type]
-    subject = Subject(run.folder / MODEL, run.databin.path, grid.split, search)
-    findings = examine(subject, grid.shuffles, seed=1) | {"state": state}
+    probed = ProbedModel(run.folder / MODEL, run.databin.path, grid.split, search)
+    findings = examine(probed, grid.shuffles, seed=1) | {"state": state}
     # What is scored is what fairseq-generate wrote.
-    findings["outputs"] = (read_lines(output) + [""] * len(subject.examples))[
-        : len(subject.examples)
-    ]
+    findings["outputs"] = (read_lines(output) + [""] * len(probed.examples))[: len(probed.examples)]
     write_text(path, json.dumps(findings))
     return findings
 

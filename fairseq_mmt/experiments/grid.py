@@ -10,12 +10,12 @@ from typing import Any
 
 import yaml
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import read_text
-from fairseq_mmt.corpus.databin import check_version
 from fairseq_mmt.corpus.links import HUMAN
 from fairseq_mmt.experiments.recipes import find_recipe
 from fairseq_mmt.experiments.systems import System, find_system
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import read_text
+from fairseq_mmt.support.versions import check_version
 
 GRID_VERSION = 1
 MAX_RUNS = 10_000

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import read_lines, write_text
-from fairseq_mmt._tables import Table
-from fairseq_mmt.corpus.databin import check_version
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import read_lines, write_text
+from fairseq_mmt.support.tables import Table
+from fairseq_mmt.support.versions import check_version
 
 RESULTS_VERSION = 1
 Row = Mapping[str, str]

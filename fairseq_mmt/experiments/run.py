@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import fingerprint, read_lines, write_lines
 from fairseq_mmt.corpus.cca import CcaKind
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
-from fairseq_mmt.evaluation.outputs import read_output
 from fairseq_mmt.experiments.commands import run_command, user_dir
 from fairseq_mmt.experiments.provenance import commit, hardware
 from fairseq_mmt.experiments.recipes import Recipe
 from fairseq_mmt.experiments.stamps import claimed, read_stamp, update_stamp
 from fairseq_mmt.experiments.systems import System
 from fairseq_mmt.experiments.trained import MODEL
+from fairseq_mmt.metrics.outputs import read_output
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import fingerprint, read_lines, write_lines
 
 # What ``--log-format simple`` writes at the end of an epoch.
 _EPOCH_LOG = re.compile(r"\| train \| epoch (\d+) .*\| train_wall ([\d.]+)")

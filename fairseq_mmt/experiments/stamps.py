@@ -9,9 +9,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import write_text
-from fairseq_mmt.corpus.databin import read_versioned
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import write_text
+from fairseq_mmt.support.versions import read_versioned
 
 STAMP_VERSION = 1
 STAMP = "run.json"

@@ -3,7 +3,7 @@
 import sys
 from typing import NamedTuple
 
-from fairseq_mmt._errors import InputError
+from fairseq_mmt.support.errors import InputError
 
 
 class System(NamedTuple):

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt._errors import InputError
 from fairseq_mmt.experiments.stamps import read_stamp
+from fairseq_mmt.support.errors import InputError
 
 MODEL = "model.pt"
 

@@ -9,12 +9,12 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.models import FairseqEncoderDecoderModel
 from torch import Tensor, nn
 
-from fairseq_mmt._checkpoints import CHECKPOINT_VERSION, PATIENCE_KEY, RECORD_KEY
-from fairseq_mmt._compat import patience_used
-from fairseq_mmt._errors import InputError
-from fairseq_mmt.corpus.databin import check_version
-from fairseq_mmt.data.inputs import Input
+from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.models.method import Method
+from fairseq_mmt.support.checkpoints import CHECKPOINT_VERSION, PATIENCE_KEY, RECORD_KEY
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.support.workarounds import patience_used
 
 
 @dataclass

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fairseq_mmt.data.inputs import Input, RegionFeatures
+from fairseq_mmt.kernels.products import Linear
+from fairseq_mmt.models.inputs import Input, RegionFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
 from fairseq_mmt.modules.conditional_gru import PictureMemory
 from fairseq_mmt.modules.grounding_loss import RegionScores
 from fairseq_mmt.modules.memory import Memory
-from fairseq_mmt.modules.products import Linear
 
 
 @dataclass

@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from fairseq_mmt.data.inputs import Input, PooledFeatures
+from fairseq_mmt.kernels.products import Linear
+from fairseq_mmt.models.inputs import Input, PooledFeatures
 from fairseq_mmt.models.method import Grounded, Method, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.memory import Memory, normalized
-from fairseq_mmt.modules.products import Linear
 
 
 @register_method("decoder_init")

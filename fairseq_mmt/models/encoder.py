@@ -8,7 +8,7 @@ from fairseq.data import Dictionary
 from fairseq.models import FairseqEncoder
 from torch import Tensor, nn
 
-from fairseq_mmt.data.inputs import Input
+from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.models.method import Grounded, Method
 from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.memory import Memory

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairseq_mmt.data.inputs import Input, PooledFeatures
+from fairseq_mmt.kernels.products import Linear
+from fairseq_mmt.models.inputs import Input, PooledFeatures
 from fairseq_mmt.models.method import Grounded, Method, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.gate import Gate
 from fairseq_mmt.modules.memory import Memory, normalized
-from fairseq_mmt.modules.products import Linear
 
 
 @register_method("gated_fusion")

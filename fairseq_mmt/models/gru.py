@@ -9,14 +9,14 @@ from fairseq.data import Dictionary
 from fairseq.models import FairseqIncrementalDecoder
 from torch import Tensor, nn
 
+from fairseq_mmt.kernels.dropout import Dropout
+from fairseq_mmt.kernels.products import Linear, linear
 from fairseq_mmt.models.base import BackboneConfig, MultimodalModel
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder, sentences_of_beams
 from fairseq_mmt.models.method import Sizes
 from fairseq_mmt.modules.attention import Projected
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
-from fairseq_mmt.modules.dropout import Dropout
 from fairseq_mmt.modules.gru import BidirectionalGru
-from fairseq_mmt.modules.products import Linear, linear
 
 
 @dataclass

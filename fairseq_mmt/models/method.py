@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from fairseq.dataclass import FairseqDataclass
 from torch import Tensor, nn
 
-from fairseq_mmt.data.inputs import Input
+from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.modules.conditional_gru import PictureMemory
 from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.grounding_loss import RegionScores

@@ -10,14 +10,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from fairseq_mmt.data.inputs import HeadLinks, Input, RegionFeatures
+from fairseq_mmt.kernels.dropout import Dropout
+from fairseq_mmt.kernels.products import Linear
+from fairseq_mmt.models.inputs import HeadLinks, Input, RegionFeatures
 from fairseq_mmt.models.method import Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
-from fairseq_mmt.modules.dropout import Dropout
 from fairseq_mmt.modules.gate import Gate, Gated
 from fairseq_mmt.modules.memory import Memory, normalized
 from fairseq_mmt.modules.naming_loss import naming_loss
-from fairseq_mmt.modules.products import Linear
 
 
 @dataclass

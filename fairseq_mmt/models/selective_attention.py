@@ -6,12 +6,12 @@ from typing import Any
 
 from fairseq.dataclass import ChoiceEnum
 
-from fairseq_mmt.data.inputs import GridFeatures, Input, PatchFeatures
+from fairseq_mmt.kernels.products import Linear
+from fairseq_mmt.models.inputs import GridFeatures, Input, PatchFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.gate import Gate
 from fairseq_mmt.modules.memory import Memory, masked_softmax, normalized
-from fairseq_mmt.modules.products import Linear
 
 _Kinds: Any = ChoiceEnum(["grid", "patches"])
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairseq_mmt.data.inputs import GridFeatures, Input
+from fairseq_mmt.models.inputs import GridFeatures, Input
 from fairseq_mmt.models.method import Grounded, Method, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.conditional_gru import PictureMemory

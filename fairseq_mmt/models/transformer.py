@@ -15,13 +15,13 @@ from fairseq.modules.transformer_layer import (
 )
 from torch import Tensor, nn
 
-from fairseq_mmt._errors import InputError
+from fairseq_mmt.kernels.dropout import Dropout
+from fairseq_mmt.kernels.products import Linear, linear
 from fairseq_mmt.models.base import BackboneConfig, MultimodalModel
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Sizes
 from fairseq_mmt.modules.conditional_gru import PictureMemory
-from fairseq_mmt.modules.dropout import Dropout
-from fairseq_mmt.modules.products import Linear, linear
+from fairseq_mmt.support.errors import InputError
 
 _MAX_POSITIONS = 1024
 

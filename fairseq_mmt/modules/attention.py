@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from fairseq_mmt.kernels.products import Linear, Repeated
 from fairseq_mmt.modules.memory import Memory, masked_softmax
-from fairseq_mmt.modules.products import Linear, Repeated
 
 
 class Projected(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from fairseq_mmt.kernels.products import Linear
 from fairseq_mmt.modules.memory import Memory
-from fairseq_mmt.modules.products import Linear
 
 
 class Gated(NamedTuple):

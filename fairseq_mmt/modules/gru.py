@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from fairseq_mmt.modules.products import Repeated, compute_dtype, linear
+from fairseq_mmt.kernels.products import Repeated, compute_dtype, linear
 
 
 def gru_update(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from fairseq_mmt.kernels.products import Linear
 from fairseq_mmt.modules.memory import masked_softmax
-from fairseq_mmt.modules.products import Linear
 
 
 class HierarchicalAttention(nn.Module):

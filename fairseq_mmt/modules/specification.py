@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from fairseq_mmt.kernels.products import Linear
 from fairseq_mmt.modules.memory import Memory
-from fairseq_mmt.modules.products import Linear
 
 
 def specifying_vectors(own: Memory, linked: Memory) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from fairseq_mmt.modules.products import ALL_IN_ONEDNN, compute_dtype, product
+from fairseq_mmt.kernels.products import ALL_IN_ONEDNN, compute_dtype, product
 
 _LOGITS_AT_ONCE = 2**25
 

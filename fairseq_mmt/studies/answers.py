@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fairseq_mmt._errors import InputError, warn
-from fairseq_mmt._files import parse_json, read_text
-from fairseq_mmt.corpus.databin import check_version
 from fairseq_mmt.studies.forms import KEY, STUDY_VERSION
 from fairseq_mmt.studies.kinds import CATEGORIES, SCALES
+from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.support.files import parse_json, read_text
+from fairseq_mmt.support.versions import check_version
 
 Row = dict[str, Any]
 

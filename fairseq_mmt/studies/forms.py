@@ -10,12 +10,12 @@ from typing import Any
 
 from tqdm import tqdm
 
-from fairseq_mmt._errors import InputError, first_few, warn
-from fairseq_mmt._files import fingerprint, parse_json, read_text, replacing, write_text
-from fairseq_mmt._pages import html_page, picture_url
 from fairseq_mmt.studies.designs import Item
 from fairseq_mmt.studies.kinds import CATEGORIES, COMMON_TEXTS, KINDS
 from fairseq_mmt.studies.material import Material
+from fairseq_mmt.support.errors import InputError, first_few, warn
+from fairseq_mmt.support.files import fingerprint, parse_json, read_text, replacing, write_text
+from fairseq_mmt.support.pages import html_page, picture_url
 from fairseq_mmt.vision.photos import load_photo
 
 STUDY_VERSION = 1

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairseq_mmt._errors import InputError, check_line_counts, warn
-from fairseq_mmt._files import read_lines
-from fairseq_mmt._tokenizer import detokenize
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
-from fairseq_mmt.evaluation.outputs import check_no_subwords, read_output
-from fairseq_mmt.evaluation.scoring import looks_raw
-from fairseq_mmt.evaluation.test_set import read_sentences
-from fairseq_mmt.preprocessing.multi30k import read_image_list
+from fairseq_mmt.metrics.outputs import check_no_subwords, read_output
+from fairseq_mmt.metrics.scoring import looks_raw
+from fairseq_mmt.metrics.test_set import read_sentences
+from fairseq_mmt.sources.multi30k import read_image_list
+from fairseq_mmt.support.errors import InputError, check_line_counts, warn
+from fairseq_mmt.support.files import read_lines
+from fairseq_mmt.text.moses import detokenize
 from fairseq_mmt.vision.folders import PhotoFolders
 
 

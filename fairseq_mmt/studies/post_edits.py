@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from fairseq_mmt._errors import check_line_counts
-from fairseq_mmt._files import write_lines
-from fairseq_mmt._tables import Table
-from fairseq_mmt.evaluation.metrics import Ter
-from fairseq_mmt.evaluation.scoring import normalized
-from fairseq_mmt.evaluation.test_set import read_sentences
+from fairseq_mmt.metrics.metrics import Ter
+from fairseq_mmt.metrics.scoring import normalized
+from fairseq_mmt.metrics.test_set import read_sentences
 from fairseq_mmt.studies.answers import Row
 from fairseq_mmt.studies.kinds import CATEGORIES
 from fairseq_mmt.studies.result import Result
+from fairseq_mmt.support.errors import check_line_counts
+from fairseq_mmt.support.files import write_lines
+from fairseq_mmt.support.tables import Table
 
 
 @dataclass(frozen=True)

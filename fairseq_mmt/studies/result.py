@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import replacing
-from fairseq_mmt._tables import Table
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import replacing
+from fairseq_mmt.support.tables import Table
 
 
 class Result(NamedTuple):

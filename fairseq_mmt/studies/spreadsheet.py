@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import fingerprint, read_text, split_lines, write_text
 from fairseq_mmt.studies.answers import Answers, Row, on_scale
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import fingerprint, read_text, split_lines, write_text
 
 _COLUMNS = {
     "rating": ("participant", "item", "type", "length", "rating"),

@@ -8,10 +8,10 @@ from fairseq.data import Dictionary
 from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.sequence_generator import SequenceGenerator
 
-from fairseq_mmt._checkpoints import RECORD_KEY, read_checkpoint
-from fairseq_mmt._errors import InputError
+from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.models.base import MultimodalModel
-from fairseq_mmt.tasks._beam import BlockBeamSearch
+from fairseq_mmt.support.checkpoints import RECORD_KEY, read_checkpoint
+from fairseq_mmt.support.errors import InputError
 
 # What only the training command asked for.
 _TRAINING_ONLY = {

@@ -14,23 +14,23 @@ from fairseq.tasks import FairseqTask, register_task
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from omegaconf import II
 
-from fairseq_mmt._allocator import reuse_freed_memory
-from fairseq_mmt._compat import BATCH_SIZE_MULTIPLE, resume_patience
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import fingerprint
-from fairseq_mmt._precision import autocast
 from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.links import HUMAN
-from fairseq_mmt.corpus.text import Text
+from fairseq_mmt.corpus.splits import StoredSplit
+from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.data.hiding import Hiding, WordChoice
-from fairseq_mmt.data.inputs import HeadLinks
 from fairseq_mmt.data.multimodal_dataset import MultimodalDataset
-from fairseq_mmt.data.tables import Source
 from fairseq_mmt.data.token_files import load_token_files
+from fairseq_mmt.kernels.allocator import reuse_freed_memory
+from fairseq_mmt.kernels.beam_search import BlockBeamSearch
+from fairseq_mmt.kernels.precision import autocast
 from fairseq_mmt.models.base import MultimodalModel
-from fairseq_mmt.tasks import _checks
-from fairseq_mmt.tasks._beam import BlockBeamSearch
-from fairseq_mmt.tasks._validation import Validation
+from fairseq_mmt.models.inputs import HeadLinks
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import fingerprint
+from fairseq_mmt.support.workarounds import BATCH_SIZE_MULTIPLE, resume_patience
+from fairseq_mmt.tasks import checks
+from fairseq_mmt.tasks.validation import Validation
 
 _Autocast: Any = ChoiceEnum(["auto", "bf16", "off"])
 
@@ -74,11 +74,11 @@ class MultimodalTranslationTask(TranslationTask):
 
     @classmethod
     def setup_task(cls, cfg: MultimodalTranslationConfig, **kwargs: Any) -> Any:
-        _checks.check_flags(cfg)
+        checks.check_flags(cfg)
         reuse_freed_memory()
         path = Path(cfg.data)
         if is_databin(path):
-            _checks.adopt_languages(cfg, DataBin.open(path))
+            checks.adopt_languages(cfg, DataBin.open(path))
         elif not any(path.glob("dict.*.txt")):
             raise InputError(f"{path} is no data-bin. Make one with: fairseq-mmt prepare ...")
         return super().setup_task(cfg, **kwargs)
@@ -93,9 +93,9 @@ class MultimodalTranslationTask(TranslationTask):
         self._is_training = False
         self._validation = Validation(cfg, self, self._databin)
 
-    def source(self, needed_by: str, split: str = "train") -> Source:
+    def source(self, needed_by: str, split: str = "train") -> SplitTables:
         databin = self._databin or DataBin.open(Path(self.cfg.data))
-        return Source(databin, self._link_set or HUMAN, needed_by, split)
+        return SplitTables(databin, self._link_set or HUMAN, needed_by, split)
 
     def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
         model_class = ARCH_MODEL_REGISTRY[cfg._name]
@@ -125,7 +125,7 @@ class MultimodalTranslationTask(TranslationTask):
         self._validation.start()
         if grounding_weight and self._is_training:
             model = self._models[-1]
-            _checks.check_supervision(model, self.source(model.arch, self.cfg.train_subset))
+            checks.check_supervision(model, self.source(model.arch, self.cfg.train_subset))
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **_: Any) -> None:
         is_train = self._is_training and split == self.cfg.train_subset
@@ -141,11 +141,11 @@ class MultimodalTranslationTask(TranslationTask):
             for model in self._models
             for each in model.inputs.values()
         }
-        _checks.check_links(inputs, is_train)
+        checks.check_links(inputs, is_train)
         hiding = self._hiding(split, is_train)
         references = None
         if self._validation.is_on and self._databin and text.tgt is not None and not is_train:
-            references = Text(self._databin, split).references
+            references = StoredSplit(self._databin, split).references
         self.datasets[split] = MultimodalDataset(
             text,
             self.source(self.cfg._name, split) if self._databin else None,
@@ -163,7 +163,7 @@ class MultimodalTranslationTask(TranslationTask):
             return Hiding()
         source = self.source("hiding head words", split)
         if is_train and (cfg.head_dropout or cfg.hide_words == "heads"):
-            _checks.check_links({HeadLinks(): source}, is_train)
+            checks.check_links({HeadLinks(): source}, is_train)
         always = WordChoice(cfg.hide_words, source.databin.spellings) if cfg.hide_words else None
         return Hiding(always, *rates)
 

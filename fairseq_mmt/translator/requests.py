@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import parse_json
 from fairseq_mmt.corpus.json_form import to_json
 from fairseq_mmt.corpus.sentence import Region, Sentence
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import parse_json
 
 if TYPE_CHECKING:
     from PIL import Image

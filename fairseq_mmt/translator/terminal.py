@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt._errors import InputError, warn
-from fairseq_mmt._files import decode, parse_json, read_lines
 from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.support.files import decode, parse_json, read_lines
 from fairseq_mmt.translator.requests import Request, parse_requests, translation_json
 from fairseq_mmt.vision.drawing import draw_links, save_drawing
 from fairseq_mmt.vision.photos import load_photo

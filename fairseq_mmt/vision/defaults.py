@@ -1,3 +1,3 @@
 """The networks that are used when none is named. Importing this costs no torch."""
 
-BACKBONE = "resnet152.tv_in1k"
+FEATURE_NETWORK = "resnet152.tv_in1k"

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import replacing
-from fairseq_mmt._tokenizer import unescape
 from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import replacing
+from fairseq_mmt.text.moses import unescape
 
 _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc3399", "#8a6d00", "#6a3dcc", "#00838f", "#b71c1c")
 _WIDTH, _MARGIN, _LINE = 560, 8, 24

@@ -11,10 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import roi_align
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._precision import autocast, best_device, uses_bf16
 from fairseq_mmt.corpus.sentence import Box
-from fairseq_mmt.vision.backbones import Maps, load_backbone
+from fairseq_mmt.kernels.precision import autocast, best_device, uses_bf16
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.vision.feature_networks import Maps, load_feature_network
 from fairseq_mmt.vision.pretrained import weights_fingerprint
 
 SIDE = 224
@@ -41,22 +41,22 @@ class Extractor:
 
     def __init__(
         self,
-        backbone: str,
+        network: str,
         region_mode: str = "crop",
         crop_size: int = SIDE,
         autocast: str = "off",
         cpu: bool = False,
     ) -> None:
         self._device = best_device(cpu)
-        self._backbone = load_backbone(backbone, self._device)
-        self._weights = weights_fingerprint(self._backbone)
-        self._backbone.to(memory_format=torch.channels_last)
+        self._network = load_feature_network(network, self._device)
+        self._weights = weights_fingerprint(self._network)
+        self._network.to(memory_format=torch.channels_last)
         self._region_mode, self._crop_size, self._autocast = region_mode, crop_size, autocast
         self.precision = "bf16" if uses_bf16(autocast, self._device) else "fp32"
 
     def identity(self, kind: str) -> dict[str, Any]:
         """What a checkpoint must find again in a data-bin's features."""
-        identity: dict[str, Any] = {"name": self._backbone.name, "weights": self._weights}
+        identity: dict[str, Any] = {"name": self._network.name, "weights": self._weights}
         if kind == "regions":
             identity["region_mode"] = self._region_mode
             if self._region_mode == "crop":
@@ -108,7 +108,7 @@ class Extractor:
         features = {kind: found[kind].half().cpu().numpy() for kind in kinds}
         if not all(np.isfinite(values).all() for values in features.values()):
             raise InputError(
-                f"{self._backbone.name} gives features that float16 cannot hold. "
+                f"{self._network.name} gives features that float16 cannot hold. "
                 "Choose another --backbone."
             )
         return features
@@ -118,5 +118,5 @@ class Extractor:
         for batch in torch.from_numpy(np.stack(images)).split(_BATCH[self._device.type]):
             pixels = batch.to(self._device).permute(0, 3, 1, 2) / 255
             with autocast(self._autocast, self._device):
-                outputs.append(self._backbone(pixels))
+                outputs.append(self._network(pixels))
         return Maps(*(torch.cat(parts).float() for parts in zip(*outputs, strict=True)))

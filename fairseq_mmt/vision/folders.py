@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from fairseq_mmt._errors import InputError, first_few
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.text import Text
+from fairseq_mmt.corpus.splits import StoredSplit
+from fairseq_mmt.support.errors import InputError, first_few
 
 
 def _folded(name: str) -> str:
@@ -59,7 +59,7 @@ class PhotoFolders:
     def require_for(self, databin: DataBin, splits: Sequence[str]) -> None:
         if not databin.manifest["allow_missing_images"]:
             self.require(
-                (name for split in splits for name in Text(databin, split).images),
+                (name for split in splits for name in StoredSplit(databin, split).images),
                 "Add their folder to --images, or pass --allow-missing-images to keep their "
                 "sentences with no picture. To drop them, run prepare with --only-with-images.",
             )

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from fairseq_mmt._errors import InputError
+from fairseq_mmt.support.errors import InputError
 
 MAX_PIXELS = 120_000_000
 # Pillow hands some other formats, such as EPS, to outside programs.

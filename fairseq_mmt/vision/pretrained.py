@@ -4,8 +4,8 @@ from typing import Any
 
 from torch import nn
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import fingerprint
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import fingerprint
 
 
 def cannot_load(name: str, flag: str, error: Exception) -> InputError:

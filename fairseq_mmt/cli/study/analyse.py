@@ -5,9 +5,9 @@ import json
 import sys
 from pathlib import Path
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._files import write_lines
 from fairseq_mmt.cli._options import add_format
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import write_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairseq_mmt._errors import warn
-from fairseq_mmt._tables import Table
-from fairseq_mmt.evaluation.probes.subject import Subject
+from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
+from fairseq_mmt.support.errors import warn
+from fairseq_mmt.support.tables import Table
 
 # Two translations that differ only in unknown words are equal but for rounding.
 _TIE = 1e-4
@@ -23,13 +23,13 @@ class Contrastive:
         return Table(["contrastive pairs", ""], [*rows, ["% right", f"{self.accuracy:.2f}"]])
 
 
-def contrastive(subject: Subject) -> Contrastive:
-    examples, contrasts = subject.examples, subject.links.text.contrasts
-    if subject.reads and (lacking := len(examples) - len(subject.with_pictures())):
+def contrastive(probed: ProbedModel) -> Contrastive:
+    examples, contrasts = probed.examples, probed.links.text.contrasts
+    if probed.reads and (lacking := len(examples) - len(probed.with_pictures())):
         warn(f"{lacking:,} of {len(examples):,} items are scored without a picture")
-    right = np.divide(*subject.log_probabilities(examples))
+    right = np.divide(*probed.log_probabilities(examples))
     wrong = np.divide(
-        *subject.log_probabilities(examples, [contrasts[e.sentence] for e in examples])
+        *probed.log_probabilities(examples, [contrasts[e.sentence] for e in examples])
     )
     ties = np.abs(right - wrong) < _TIE
     accuracy = 100 * np.where(ties, 0.5, right > wrong).mean()

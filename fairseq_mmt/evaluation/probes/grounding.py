@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._tables import Table
-from fairseq_mmt.evaluation.probes.subject import Subject
+from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.tables import Table
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,16 @@ class Grounding:
         return Table(header, [[name, f"{share:.1f}"] for name, share in rows.items()])
 
 
-def grounding(subject: Subject) -> Grounding:
-    if not subject.model.method_class.scores_regions:
+def grounding(probed: ProbedModel) -> Grounding:
+    if not probed.model.method_class.scores_regions:
         raise InputError(
-            f"{subject.model.arch} does not rate regions for words, so it has no grounding to "
+            f"{probed.model.arch} does not rate regions for words, so it has no grounding to "
             "measure. Probe an architecture that ends in _coattention."
         )
-    examples = subject.with_pictures()
+    examples = probed.with_pictures()
     rows = []
-    for example, weights in zip(examples, subject.region_weights(examples), strict=True):
-        areas = [box.area for box in subject.links.boxes_of(example.sentence)]
+    for example, weights in zip(examples, probed.region_weights(examples), strict=True):
+        areas = [box.area for box in probed.links.boxes_of(example.sentence)]
         links = example.links[example.links["head"]]
         for head in example.heads:
             own = links["region"][links["token"] == head]
@@ -40,5 +40,5 @@ def grounding(subject: Subject) -> Grounding:
                 (weights[head].argmax() in own, len(own) / len(areas), np.argmax(areas) in own)
             )
     if not rows:
-        raise InputError(f"{subject.test_set.name} has no linked word with a photograph.")
+        raise InputError(f"{probed.test_set.name} has no linked word with a photograph.")
     return Grounding(len(rows), *(100 * np.mean(rows, axis=0)).tolist())

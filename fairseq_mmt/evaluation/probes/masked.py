@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._tables import Table
-from fairseq_mmt.corpus.text import Text
-from fairseq_mmt.data.examples import HIDDEN, Example
+from fairseq_mmt.corpus.examples import HIDDEN, Example
+from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.data.hiding import WordChoice
-from fairseq_mmt.evaluation.lemmas import lemmatizer
-from fairseq_mmt.evaluation.metrics import Bleu, Chrf
 from fairseq_mmt.evaluation.probes.lexicon import Lexicon
-from fairseq_mmt.evaluation.probes.subject import Subject
+from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.probes.wrong_picture import shuffled
+from fairseq_mmt.metrics.lemmas import lemmatizer
+from fairseq_mmt.metrics.metrics import Bleu, Chrf
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.tables import Table
 
 _LEXICON_SENTENCES = 50_000
 
@@ -53,9 +53,9 @@ class Masked:
         return Table(["masked source", "BLEU", "chrF", "% come back"], rows, [note])
 
 
-def masked(subject: Subject, hide_words: str, one_at_a_time: bool, seed: int) -> Masked:
-    choose = WordChoice(hide_words, subject.databin.spellings)
-    examples = subject.with_pictures() if subject.reads == "pixels" else subject.examples
+def masked(probed: ProbedModel, hide_words: str, one_at_a_time: bool, seed: int) -> Masked:
+    choose = WordChoice(hide_words, probed.databin.spellings)
+    examples = probed.with_pictures() if probed.reads == "pixels" else probed.examples
     whole, hidden = [], []
     for example in examples:
         positions = choose(example)
@@ -64,13 +64,13 @@ def masked(subject: Subject, hide_words: str, one_at_a_time: bool, seed: int) ->
             hidden.append(example.hiding(group))
     hidden_count = sum(int((example.words == HIDDEN).sum()) for example in hidden)
     if not hidden_count:
-        raise InputError(f"{subject.test_set.name} has no word to hide as {choose.name}.")
-    lemma = lemmatizer(subject.databin.target_lang)
-    references = subject.references(whole)
-    wanted = _wanted(subject, hidden)
+        raise InputError(f"{probed.test_set.name} has no word to hide as {choose.name}.")
+    lemma = lemmatizer(probed.databin.target_lang)
+    references = probed.references(whole)
+    wanted = _wanted(probed, hidden)
 
     def condition(each: Sequence[Example]) -> Condition:
-        outputs = subject.translate(each)
+        outputs = probed.translate(each)
         bleu, chrf = (
             metric.score(metric.statistics(outputs, [references]).sum(axis=0))
             for metric in (Bleu(), Chrf())
@@ -80,19 +80,19 @@ def masked(subject: Subject, hide_words: str, one_at_a_time: bool, seed: int) ->
         ]
         return Condition(bleu, chrf, 100 * sum(back) / max(len(back), 1))
 
-    wrong = condition(shuffled(subject, hidden, [seed])) if subject.reads else None
+    wrong = condition(shuffled(probed, hidden, [seed])) if probed.reads else None
     return Masked(hidden_count, len(wanted), condition(whole), condition(hidden), wrong)
 
 
-def _wanted(subject: Subject, hidden: Sequence[Example]) -> list[tuple[int, str, int]]:
+def _wanted(probed: ProbedModel, hidden: Sequence[Example]) -> list[tuple[int, str, int]]:
     """For each hidden word: its example, its translation's lemma, and how often that must occur.
 
     "mann" comes back only if the output has it as often as the reference, since the sentence's
     other "man" may be in plain sight.
     """
-    databin, own = subject.databin, subject.links.text
+    databin, own = probed.databin, probed.links.text
     lemma = lemmatizer(databin.target_lang)
-    texts = [own, Text(databin, "train")] if "train" in databin.splits else [own]
+    texts = [own, StoredSplit(databin, "train")] if "train" in databin.splits else [own]
     sources = [line.split() for text in texts for line in text.sources[:_LEXICON_SENTENCES]]
     targets = [
         [*map(lemma, line.split())]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import wilcoxon
 
-from fairseq_mmt._errors import InputError
-from fairseq_mmt._tables import Table, p_value
-from fairseq_mmt.data.examples import Example
-from fairseq_mmt.evaluation.metrics import Bleu
-from fairseq_mmt.evaluation.probes.subject import Subject
+from fairseq_mmt.corpus.examples import Example
+from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
+from fairseq_mmt.metrics.metrics import Bleu
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.tables import Table, p_value
 
 SIGNIFICANCE = 0.01
 
@@ -37,14 +37,16 @@ class WrongPicture:
         return Table(["wrong picture", f"{self.shuffles} shuffles"], rows, [self.verdict])
 
 
-def shuffled(subject: Subject, examples: Sequence[Example], seed: Sequence[int]) -> list[Example]:
+def shuffled(
+    probed: ProbedModel, examples: Sequence[Example], seed: Sequence[int]
+) -> list[Example]:
     """No sentence keeps its picture, even where several sentences describe one."""
     by_picture: dict[str, list[int]] = {}
     for sentence in dict.fromkeys(example.sentence for example in examples):
-        by_picture.setdefault(subject.links.text.images[sentence], []).append(sentence)
+        by_picture.setdefault(probed.links.text.images[sentence], []).append(sentence)
     if len(by_picture) < 2:
         raise InputError(
-            f"{subject.test_set.name} has fewer than two pictures to exchange. Choose a split "
+            f"{probed.test_set.name} has fewer than two pictures to exchange. Choose a split "
             "with pictures, and for a model that reads pixels, one with features."
         )
     chance = np.random.default_rng(seed)
@@ -55,20 +57,20 @@ def shuffled(subject: Subject, examples: Sequence[Example], seed: Sequence[int])
         for at, group in enumerate(ring)
         for sentence in group
     }
-    return [each.with_picture_of(donors[each.sentence], subject.links) for each in examples]
+    return [each.with_picture_of(donors[each.sentence], probed.links) for each in examples]
 
 
-def wrong_picture(subject: Subject, shuffles: int, seed: int) -> WrongPicture:
-    examples = subject.with_pictures()
-    changed = [shuffled(subject, examples, (seed, number)) for number in range(shuffles)]
-    right = subject.log_probabilities(examples)[0]
+def wrong_picture(probed: ProbedModel, shuffles: int, seed: int) -> WrongPicture:
+    examples = probed.with_pictures()
+    changed = [shuffled(probed, examples, (seed, number)) for number in range(shuffles)]
+    right = probed.log_probabilities(examples)[0]
     # Shuffles of one sentence are not independent, so they are averaged and tested once.
-    drops = np.mean([right - subject.log_probabilities(each)[0] for each in changed], axis=0)
+    drops = np.mean([right - probed.log_probabilities(each)[0] for each in changed], axis=0)
     p = float(wilcoxon(drops, alternative="greater").pvalue) if drops.any() else 1.0
 
-    metric, references = Bleu(), [subject.references(examples)]
+    metric, references = Bleu(), [probed.references(examples)]
     bleu, *wrong = (
-        metric.score(metric.statistics(subject.translate(each), references).sum(axis=0))
+        metric.score(metric.statistics(probed.translate(each), references).sum(axis=0))
         for each in (examples, *changed)
     )
     bleu_drops = bleu - np.array(wrong)
@@ -80,7 +82,7 @@ def wrong_picture(subject: Subject, shuffles: int, seed: int) -> WrongPicture:
         bleu,
         float(bleu_drops.mean()),
         float(bleu_drops.std(ddof=min(1, shuffles - 1))),
-        verdict(subject.reads, p < SIGNIFICANCE and drops.mean() > 0),
+        verdict(probed.reads, p < SIGNIFICANCE and drops.mean() > 0),
     )
 
 

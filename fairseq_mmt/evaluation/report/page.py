@@ -7,18 +7,18 @@ from typing import Any
 
 from tqdm import tqdm
 
-from fairseq_mmt._files import write_text
-from fairseq_mmt._pages import html_page, picture_url
-from fairseq_mmt._tables import Table, p_value
-from fairseq_mmt._tokenizer import unescape
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import LinkSet
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.evaluation.lta import Lta
-from fairseq_mmt.evaluation.scores import Scores
-from fairseq_mmt.evaluation.scoring import MetricChoice
-from fairseq_mmt.evaluation.significance import RESAMPLES
-from fairseq_mmt.evaluation.test_set import TestSet
+from fairseq_mmt.metrics.lta import Lta
+from fairseq_mmt.metrics.scores import Scores
+from fairseq_mmt.metrics.scoring import MetricChoice
+from fairseq_mmt.metrics.significance import RESAMPLES
+from fairseq_mmt.metrics.test_set import TestSet
+from fairseq_mmt.support.files import write_text
+from fairseq_mmt.support.pages import html_page, picture_url
+from fairseq_mmt.support.tables import Table, p_value
+from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo
 

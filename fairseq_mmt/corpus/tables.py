@@ -1,0 +1,89 @@
+"""The arrays that inputs are gathered from: a data-bin's, or those made for one translation."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairseq_mmt.corpus.cca import CcaKind, Projection, cca_entry, read_cca
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.features import FeatureKind, Features, features_entry, read_features
+from fairseq_mmt.corpus.links import Links, LinkSet
+from fairseq_mmt.corpus.vectors import Vectors, vectors_entry
+from fairseq_mmt.support.files import fingerprint
+
+# An input names what it needs: these, a kind of features, or CCA + the visual side.
+VECTORS, USUAL_LABELS, CCA = "vectors", "usual_labels", "cca."
+
+
+class Tables(ABC):
+    @abstractmethod
+    def word_vectors(self) -> np.ndarray:
+        """A row per spelling."""
+
+    @abstractmethod
+    def label_vectors(self) -> np.ndarray:
+        """A row per label, and a last row of zeros for ``NO_LABEL``."""
+
+    @abstractmethod
+    def usual_labels(self) -> np.ndarray:
+        """For each spelling, the label that it usually has in train."""
+
+    @abstractmethod
+    def cca(self, visual: str) -> Projection: ...
+
+    @abstractmethod
+    def features(self, kind: str) -> Features: ...
+
+
+@dataclass(frozen=True)
+class SplitTables(Tables):
+    """A split of a data-bin. ``needed_by`` names the model, for error messages."""
+
+    databin: DataBin
+    link_set: str
+    needed_by: str
+    split: str = "train"
+
+    def links(self) -> Links:
+        return LinkSet(self.databin, self.link_set).split(self.split)
+
+    def word_vectors(self) -> np.ndarray:
+        return Vectors(self.databin, self.needed_by).table
+
+    def label_vectors(self) -> np.ndarray:
+        labels = LinkSet(self.databin, self.link_set).labels
+        return Vectors(self.databin, self.needed_by).of_labels(labels)
+
+    def usual_labels(self) -> np.ndarray:
+        return LinkSet(self.databin, self.link_set).usual_labels
+
+    def cca(self, visual: str) -> Projection:
+        return read_cca(self.databin, CcaKind(visual, self.link_set), self.needed_by)
+
+    def features(self, kind: str) -> Features:
+        return read_features(
+            self.databin, FeatureKind(kind, self.link_set), self.split, self.needed_by
+        )
+
+    def features_entry(self, kind: str) -> dict:
+        return features_entry(self.databin, FeatureKind(kind, self.link_set), self.needed_by)
+
+    def size(self, need: str) -> int:
+        if need == VECTORS:
+            return vectors_entry(self.databin, self.needed_by)["size"]
+        return self.features_entry(need)["shape"][-1]
+
+    def made_with(self, need: str) -> dict[str, str]:
+        """What a checkpoint must find unchanged, by the name that an error gives it."""
+        if need == VECTORS:
+            return {"word vectors": vectors_entry(self.databin, self.needed_by)["fingerprint"]}
+        if need == USUAL_LABELS:
+            usual = LinkSet(self.databin, self.link_set).entry["usual_labels"]
+            return {"categories of the training words": usual}
+        if need.startswith(CCA):
+            kind = CcaKind(need.removeprefix(CCA), self.link_set)
+            entry = cca_entry(self.databin, kind, self.needed_by)
+            return {f"CCA of {kind.visual}": entry["fingerprint"]}
+        backbone = self.features_entry(need)["backbone"]
+        return {f"backbone for {need}": f"{backbone['name']} {fingerprint(backbone)}"}

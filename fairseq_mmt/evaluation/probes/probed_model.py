@@ -1,0 +1,131 @@
+"""A trained model with one split of a data-bin, which translates and scores changed examples."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq import utils
+from fairseq.data import data_utils
+from tqdm import tqdm
+
+from fairseq_mmt.corpus.databin import segmenter_of
+from fairseq_mmt.corpus.examples import Example
+from fairseq_mmt.corpus.features import NO_ROW
+from fairseq_mmt.kernels.precision import best_device
+from fairseq_mmt.metrics.test_set import TestSet
+from fairseq_mmt.tasks.loading import Search, load_trained
+
+_BATCH = 128
+
+
+class ProbedModel:
+    def __init__(
+        self,
+        checkpoint: Path,
+        data: Path,
+        split: str,
+        search: Search,
+        link_set: str | None = None,
+        subset: Path | None = None,
+        cpu: bool = False,
+    ) -> None:
+        self.model, self._task, _ = load_trained(checkpoint, data, link_set)
+        self._device = best_device(cpu)
+        self.model.to(self._device)
+        self._generator = search.generator(self.model, self._task.target_dictionary)
+        self._source = self._task.source(self.model.arch, split)
+        self.databin = self._source.databin
+        self.test_set = TestSet.of_split(self.databin, split)
+        self._task.load_dataset(split)
+        self._dataset = self._task.dataset(split)
+        self.links = self._dataset.links
+        self.examples = [Example.of(self.links, at) for at in self.test_set.positions(subset)]
+        self._translated: dict[tuple, str] = {}
+
+    @property
+    def reads(self) -> str | None:
+        """``pixels``, ``labels`` or, for a model that never sees the picture, None."""
+        kinds = {each.reads for each in self.model.inputs.values()}
+        return next((kind for kind in ("pixels", "labels") if kind in kinds), None)
+
+    def with_pictures(self) -> list[Example]:
+        """Without the sentences whose photograph this model would read, and does not get."""
+        present = np.array([bool(name) for name in self.links.text.images])
+        needs = {need for each in self.model.inputs.values() for need in each.needs}
+        for kind in needs & {"grid", "pooled", "patches"}:
+            present &= self._source.features(kind).rows != NO_ROW
+        if "regions" in needs:
+            owners = np.repeat(np.arange(len(present)), np.diff(self.links.region_offsets))
+            with_features = owners[self._source.features("regions").rows != NO_ROW]
+            present &= np.isin(np.arange(len(present)), with_features)
+        return [example for example in self.examples if present[example.sentence]]
+
+    def references(self, examples: Sequence[Example]) -> list[str]:
+        return [self.test_set.references[0][example.sentence] for example in examples]
+
+    @torch.inference_mode()
+    def translate(self, examples: Sequence[Example]) -> list[str]:
+        """What the model cannot tell apart is translated once."""
+        keys = [self._seen_as(example) for example in examples]
+        new = {k: e for k, e in zip(keys, examples, strict=True) if k not in self._translated}
+        new_keys, words = list(new), self._task.target_dictionary
+        for numbers, _, batch in self._batches(list(new.values()), "translating"):
+            found = self._task.inference_step(self._generator, [self.model], batch)
+            for number, hypotheses in zip(numbers, found, strict=True):
+                text = words.string(hypotheses[0]["tokens"].cpu())
+                self._translated[new_keys[number]] = data_utils.post_process(
+                    text, self.databin.subwords
+                )
+        return [self._translated[key] for key in keys]
+
+    def _seen_as(self, example: Example) -> tuple:
+        picture = (example.picture, example.links.tobytes()) if self.reads else ()
+        return example.sentence, example.words.tobytes(), *picture
+
+    @torch.inference_mode()
+    def log_probabilities(
+        self, examples: Sequence[Example], targets: Sequence[str] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of each reference or target, in nats, and its number of tokens."""
+        totals, lengths = np.zeros((2, len(examples)))
+        for numbers, _, batch in self._batches(examples, "scoring", targets):
+            logits, _ = self.model(**batch["net_input"])
+            real = batch["target"] != self._task.target_dictionary.pad()
+            chosen = logits.float().log_softmax(-1).gather(-1, batch["target"][..., None])[..., 0]
+            totals[numbers] = (chosen * real).sum(dim=1).cpu().numpy()
+            lengths[numbers] = real.sum(dim=1).cpu().numpy()
+        return totals, lengths
+
+    @torch.inference_mode()
+    def region_weights(self, examples: Sequence[Example]) -> list[np.ndarray]:
+        """For each example, (words, regions): the mean distribution of each word's pieces."""
+        weights: dict[int, np.ndarray] = {}
+        for numbers, items, batch in self._batches(examples, "grounding"):
+            source = batch["net_input"]
+            encoded = self.model.encoder(source["src_tokens"], None, source["inputs"])
+            by_token = encoded.grounded.region_scores.log_probabilities().exp().cpu().numpy()
+            for number, found in zip(numbers, by_token, strict=True):
+                example, owners = examples[number], items[number]["encoding"].word_of_token
+                pieces = np.arange(len(example.words))[:, None] == owners
+                own = found[: len(owners), : example.region_count]
+                weights[number] = pieces @ own / pieces.sum(axis=1, keepdims=True)
+        return [weights[number] for number in range(len(examples))]
+
+    def _batches(
+        self, examples: Sequence[Example], doing: str, targets: Sequence[str] | None = None
+    ) -> Iterator[tuple[list[int], dict[int, Any], Any]]:
+        order = sorted(range(len(examples)), key=lambda at: len(examples[at].words))
+        segment, words = segmenter_of(self.databin), self._task.target_dictionary
+        for start in tqdm(range(0, len(order), _BATCH), doing, leave=False, disable=None):
+            items = {at: self._dataset.item(examples[at], at) for at in order[start:][:_BATCH]}
+            for at, item in items.items() if targets else ():
+                assert targets is not None
+                ids = [
+                    words.index(piece) for word in targets[at].split() for piece in segment(word)
+                ]
+                item["target"] = torch.tensor([*ids, words.eos()])
+            batch = self._dataset.collater(list(items.values()))
+            moved = utils.apply_to_sample(lambda tensor: tensor.to(self._device), batch)
+            yield batch["id"].tolist(), items, moved

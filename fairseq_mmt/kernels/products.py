@@ -1,0 +1,140 @@
+"""Matrix products for the equations. These compute what torch's do, in less time."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+
+from fairseq_mmt.kernels.precision import is_intel
+
+# Below this many multiplications, oneDNN's set-up costs more than its kernel saves.
+_ONEDNN_FROM = 2**21
+_USES_ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise") and not is_intel()
+ALL_IN_ONEDNN = _USES_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+def compute_dtype(tensor: Tensor) -> torch.dtype:
+    device = tensor.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else tensor.dtype
+
+
+def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """``left @ right + bias``, outside autograd.
+
+    torch gives fp32 on the CPU to MKL. That is the faster on Intel's processors, but on AMD's it
+    leaves AVX-512 unused and is slow on a large vocabulary. oneDNN copies a transposed ``left``,
+    which only AVX-512 repays.
+    """
+    if left.dim() > 2:
+        return left @ right if bias is None else torch.baddbmm(bias, left, right)
+    is_large = left.numel() * right.shape[1] >= _ONEDNN_FROM
+    pays = is_large and (ALL_IN_ONEDNN or left.is_contiguous())
+    if _USES_ONEDNN and pays and left.is_cpu and left.dtype == torch.float32:
+        # oneDNN reads either order of a dense matrix, and is very slow on any other.
+        weight = right.T if right.is_contiguous() else right.T.contiguous()
+        return torch.ops.mkldnn._linear_pointwise(left, weight, bias, "none", [], "")
+    return left @ right if bias is None else torch.addmm(bias, left, right)
+
+
+class _Affine(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(inputs, weight)
+        return product(inputs, weight.T, bias)
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = context.saved_tensors
+        needed = context.needs_input_grad
+        return (
+            product(gradient, weight) if needed[0] else None,
+            product(gradient.T, inputs) if needed[1] else None,
+            gradient.sum(dim=0) if needed[2] else None,
+        )
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    inputs = inputs.to(compute_dtype(weight))
+    if not inputs.is_cpu or (inputs.dtype == weight.dtype and not _USES_ONEDNN):
+        return nn.functional.linear(inputs, weight, bias)
+    if inputs.dtype != weight.dtype and not torch.is_grad_enabled():
+        return nn.functional.linear(inputs, weight, bias)  # autocast keeps the converted weight
+    weight, bias = weight.to(inputs.dtype), None if bias is None else bias.to(inputs.dtype)
+    rows = _Affine.apply(inputs.reshape(-1, inputs.shape[-1]), weight, bias)
+    return rows.view(*inputs.shape[:-1], len(weight))
+
+
+class Linear(nn.Linear):
+    """Starts Kaiming-normal, as every matrix in the paper's toolkit does."""
+
+    def reset_parameters(self) -> None:
+        super().reset_parameters()
+        nn.init.kaiming_normal_(self.weight)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return linear(inputs, self.weight, self.bias)
+
+    def repeated(self) -> "Repeated":
+        return Repeated(self.weight.T, self.bias)
+
+
+class Repeated:
+    """``x @ right + bias``, for a ``right`` that every step of a time loop multiplies by.
+
+    Autograd would make a gradient of the size of ``right`` at each step, and add them up.
+    Here the steps only note their inputs and gradients, and one product at the end covers all.
+    ``right`` is a matrix, or a batch of them with one for each matrix of ``x``.
+    """
+
+    def __init__(self, right: Tensor, bias: Tensor | None = None) -> None:
+        dtype = compute_dtype(right)
+        self._right = right.detach().to(dtype)
+        self._bias = None if bias is None else bias.detach().to(dtype)
+        self._notes: list[tuple[Tensor, Tensor]] = []
+        # Every step depends on this, so its backward runs after all of theirs.
+        self._anchor = _AllSteps.apply(right, bias, self._notes)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        inputs = inputs.to(self._right.dtype)
+        if not self._anchor.requires_grad:
+            return product(inputs, self._right, self._bias)
+        return _OneStep.apply(inputs, self._anchor, self._right, self._bias, self._notes)
+
+
+class _OneStep(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, inputs: Tensor, _: Tensor, right: Tensor, bias: Tensor | None, notes: list
+    ) -> Tensor:
+        context.save_for_backward(inputs, right)
+        context.notes = notes
+        return product(inputs, right, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, right = context.saved_tensors
+        context.notes.append((inputs, gradient))
+        to_inputs = product(gradient, right.mT) if context.needs_input_grad[0] else None
+        return to_inputs, None, None, None, None
+
+
+class _AllSteps(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, right: Tensor, bias: Tensor | None, notes: list) -> Tensor:
+        context.notes = notes
+        context.is_transposed = not right.is_contiguous()
+        return right.new_empty(0)
+
+    @staticmethod
+    def backward(context: Any, _: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, gradients = (torch.cat(each, dim=-2) for each in zip(*context.notes, strict=True))
+        context.notes.clear()
+        # In the order of the parameter's own memory, or autograd would copy it.
+        if context.is_transposed:
+            to_right = product(gradients.mT, inputs).mT
+        else:
+            to_right = product(inputs.mT, gradients)
+        to_bias = gradients.sum(dim=0) if context.needs_input_grad[1] else None
+        return to_right, to_bias, None

@@ -1,0 +1,107 @@
+"""From the files that ``score`` is given to systems and metrics that line up."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fairseq_mmt.metrics.lta import Lta
+from fairseq_mmt.metrics.lta_lists import read_lta_list
+from fairseq_mmt.metrics.meteor import Meteor
+from fairseq_mmt.metrics.metrics import Bleu, Chrf, Metric, Ter
+from fairseq_mmt.metrics.outputs import check_no_subwords, check_same_test_set, read_output
+from fairseq_mmt.metrics.scores import Systems
+from fairseq_mmt.metrics.test_set import TestSet
+from fairseq_mmt.support.errors import warn
+from fairseq_mmt.text.moses import multi30k_tokenizer
+
+_ATTACHED_STOP = re.compile(r"\w\w[.!?]$")
+
+
+@dataclass(frozen=True)
+class MetricChoice:
+    tokenize: str = "none"
+    meteor: bool = False
+    meteor_jar: Path | None = None
+    meteor_norm: bool = False
+    lta: Path | None = None
+    lta_form: str | None = None
+
+    def build(self, test_set: TestSet, positions: Sequence[int]) -> list[Metric]:
+        """For some sentences of a test set. A list of words is checked against all of them."""
+        metrics: list[Metric] = [Bleu(self.tokenize), Chrf(), Ter()]
+        if self.meteor or self.meteor_jar or self.meteor_norm:
+            metrics.append(Meteor(test_set.lang, self.meteor_jar, self.meteor_norm))
+        if self.lta:
+            listed = read_lta_list(self.lta, test_set)
+            listed = listed._replace(items=[listed.items[at] for at in positions])
+            metrics.append(Lta(listed, test_set.lang, self.lta_form))
+        return metrics
+
+
+def looks_raw(lines: Sequence[str]) -> bool:
+    """Whether many lines have capitals or a full stop on their last word, as Multi30K's do not."""
+    raw = sum(line != line.lower() or bool(_ATTACHED_STOP.search(line)) for line in lines)
+    return raw > len(lines) / 10
+
+
+def normalized(lines: Sequence[str], lang: str) -> list[str]:
+    """Text that is in Multi30K's form stays as it is: tokenising twice would split its escapes."""
+    if all(line == line.lower() for line in lines) and not looks_raw(lines):
+        return list(lines)
+    return [" ".join(multi30k_tokenizer(lang)(line)) for line in lines]
+
+
+def with_normalized_references(test_set: TestSet) -> TestSet:
+    references = [normalized(each, test_set.lang) for each in test_set.references]
+    return replace(test_set, references=references)
+
+
+def check_references(test_sets: Sequence[TestSet], tokenize: str) -> None:
+    for test_set in test_sets:
+        if tokenize == "none" and any(map(looks_raw, test_set.references)):
+            warn(
+                f"{test_set.name} looks like raw text, and is scored with no tokeniser. Pass "
+                "--normalize for Multi30K's form, or --tokenize 13a for sacreBLEU's."
+            )
+
+
+def read_systems(
+    files: Mapping[str, Sequence[Path]], test_set: TestSet, normalize: bool
+) -> Systems:
+    references = test_set.references[0]
+    raw_references = looks_raw(references)
+
+    def read(path: Path) -> list[str]:
+        output = read_output(path, len(test_set), test_set.name)
+        check_no_subwords(output.lines, references, path)
+        check_same_test_set(output, references, path)
+        if normalize:
+            return normalized(output.lines, test_set.lang)
+        if looks_raw(output.lines) and not raw_references:
+            warn(
+                f"{path} looks like raw cased text, and the references are lower-cased and "
+                "tokenised, so its scores are too low. Pass --normalize."
+            )
+        return output.lines
+
+    return {name: [read(path) for path in paths] for name, paths in files.items()}
+
+
+def keeping(systems: Systems, positions: Sequence[int]) -> Systems:
+    return {name: [[run[at] for at in positions] for run in runs] for name, runs in systems.items()}
+
+
+def differences(systems: Systems, test_set: TestSet, count: int) -> str:
+    """The first sentences on which the systems disagree."""
+    lines: list[str] = []
+    width = max(map(len, ["reference", *systems]))
+    firsts = {name: runs[0] for name, runs in systems.items()}
+    differing = [at for at in range(len(test_set)) if len({r[at] for r in firsts.values()}) > 1]
+    for at in differing[:count]:
+        picture = f", {test_set.images[at]}" if test_set.images and test_set.images[at] else ""
+        rows = [("source", test_set.sources)] if test_set.sources else []
+        rows += [("reference", test_set.references[0]), *((n, list(r)) for n, r in firsts.items())]
+        lines += ["", f"line {test_set.lines[at]}{picture}"]
+        lines += [f"  {name:{width}}  {sentences[at]}" for name, sentences in rows]
+    return "\n".join(lines)

@@ -1,0 +1,90 @@
+"""The references that outputs are scored against, and where they stand in the original files."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.splits import StoredSplit
+from fairseq_mmt.support.errors import InputError, check_line_counts
+from fairseq_mmt.support.files import fingerprint, read_lines
+
+
+@dataclass(frozen=True)
+class TestSet:
+    __test__ = False  # not one for pytest to collect
+
+    name: str
+    lang: str
+    references: list[list[str]]
+    lines: Sequence[int]  # in the original files, from 1
+    original_count: int  # 0 where it is unknown
+    sources: list[str] | None = None
+    images: list[str] | None = None
+
+    @classmethod
+    def of_split(cls, databin: DataBin, split: str) -> "TestSet":
+        text = StoredSplit(databin, split)
+        name, count = f"{split} of {databin.path}", text.original_line_count
+        lang = databin.target_lang
+        return cls(name, lang, [text.references], text.lines, count, text.sources, text.images)
+
+    @classmethod
+    def of_files(cls, paths: Sequence[Path], lang: str, lines: Path | None = None) -> "TestSet":
+        references = [read_sentences(path) for path in paths]
+        count = len(references[0])
+        for path, each in zip(paths, references, strict=True):
+            check_line_counts(path, len(each), paths[0], count)
+        if lines is None:
+            return cls(str(paths[0]), lang, references, range(1, count + 1), count)
+        numbers = read_line_numbers(lines)
+        check_line_counts(lines, len(numbers), paths[0], count)
+        return cls(str(paths[0]), lang, references, numbers, 0)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def signature(self) -> str:
+        return f"sentences:{len(self)}|refs:{fingerprint(self.references)[:8]}"
+
+    def positions(self, subset: Path | None) -> list[int]:
+        """Of the sentences whose original line numbers the file lists."""
+        if subset is None:
+            return list(range(len(self)))
+        wanted = set(read_line_numbers(subset))
+        if self.original_count and max(wanted) > self.original_count:
+            raise InputError(
+                f"{subset} names line {max(wanted):,}, but {self.name} has "
+                f"{self.original_count:,}. It is a subset of another test set."
+            )
+        if not (found := [at for at, line in enumerate(self.lines) if line in wanted]):
+            raise InputError(f"{self.name} keeps none of the lines that {subset} names.")
+        return found
+
+    def keeping(self, positions: Sequence[int]) -> "TestSet":
+        def kept(values: Sequence) -> list:
+            return [values[at] for at in positions]
+
+        return replace(
+            self,
+            references=[kept(each) for each in self.references],
+            lines=kept(self.lines),
+            sources=self.sources and kept(self.sources),
+            images=self.images and kept(self.images),
+        )
+
+
+def read_sentences(path: Path) -> list[str]:
+    if not (lines := read_lines(path)):
+        raise InputError(f"{path} is empty. It needs one sentence a line.")
+    return [" ".join(line.split()) for line in lines]
+
+
+def read_line_numbers(path: Path) -> list[int]:
+    lines = [line.strip() for line in read_lines(path)]
+    for number, line in enumerate(lines or [""], 1):
+        if not re.fullmatch(r"[1-9][0-9]{0,8}", line):
+            raise InputError(f"{path}, line {number}: each line must be a line number, from 1.")
+    return [int(line) for line in lines]

@@ -1,0 +1,1 @@
+"""From sentences to a data-bin, and all that is added to one: links, features, vectors, CCA."""

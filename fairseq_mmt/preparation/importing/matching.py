@@ -1,0 +1,53 @@
+"""What all importers check: which picture a row is of, and that its values are usable."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.support.errors import InputError
+
+_PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
+
+
+def image_id(name: str) -> str:
+    """``17`` for 17, 17.jpg, photos/17.JPG and COCO_val2014_000000000017.jpg."""
+    path = PurePosixPath(name.strip().replace("\\", "/").lower())
+    stem = path.stem if path.suffix in _PHOTO_SUFFIXES else path.name
+    return stem.rpartition("_")[2].lstrip("0") if stem.startswith("coco_") else stem
+
+
+def ids_of(images: Sequence[str], place: object) -> dict[str, str]:
+    """Each picture's name by its id."""
+    names: dict[str, str] = {}
+    for name in filter(None, images):
+        if names.setdefault(image_id(name), name) != name:
+            raise InputError(
+                f"{place} has both {names[image_id(name)]} and {name}, which an id cannot tell "
+                "apart. Give the pictures distinct file names."
+            )
+    return names
+
+
+def as_float16(values: np.ndarray, place: object) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        rounded = values.astype(np.float16)
+    if not np.isfinite(rounded).all():
+        raise InputError(
+            f"{place}: a value is not finite, or too large for float16. Extract or download the "
+            "features again."
+        )
+    return rounded
+
+
+def imported_identity(databin: DataBin, kind: FeatureKind, backbone: str) -> dict[str, Any]:
+    former, identity = databin.derived(kind.key), {"name": backbone, "imported": True}
+    if former and former["backbone"].get("imported") and former["backbone"] != identity:
+        raise InputError(
+            f'the {kind.noun} features imported so far come from "{former["backbone"]["name"]}". '
+            "Give the same --backbone, or prepare a new data-bin."
+        )
+    return identity

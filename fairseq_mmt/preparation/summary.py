@@ -1,0 +1,94 @@
+"""What ``prepare`` reports at its end."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.corpus.splits import Split
+from fairseq_mmt.support.errors import first_few
+from fairseq_mmt.support.tables import text_table
+
+
+class SplitSummary(NamedTuple):
+    split: str
+    sentences: int
+    links: int
+    links_with_several_boxes: int
+    regions: int
+    sentences_without_region: int
+    unknown_source: str
+    unknown_target: str
+
+
+def summarize_split(
+    split: Split, unknown_source: int, unknown_target: int | None = None
+) -> SplitSummary:
+    """A link is counted once per head word, which is once per linked phrase."""
+    boxes_per_head = Counter(
+        (number, head)
+        for number, sentence in enumerate(split.sentences)
+        for region in sentence.regions
+        for head in region.heads
+    )
+    return SplitSummary(
+        split.name,
+        len(split.sentences),
+        len(boxes_per_head),
+        sum(count > 1 for count in boxes_per_head.values()),
+        sum(len(sentence.regions) for sentence in split.sentences),
+        sum(not sentence.regions for sentence in split.sentences),
+        _share(unknown_source, sum(len(sentence.words) for sentence in split.sentences)),
+        _share(unknown_target, sum(map(len, split.targets or ()))),
+    )
+
+
+def summarize_links(sentences: Sequence[Sentence]) -> str:
+    heads = sum(len({head for r in sentence.regions for head in r.heads}) for sentence in sentences)
+    regions = sum(len(sentence.regions) for sentence in sentences)
+    without = sum(not sentence.regions for sentence in sentences)
+    return (
+        f"{heads:,} links, {regions:,} regions, "
+        f"{without:,} of {len(sentences):,} sentences with none"
+    )
+
+
+def _share(unknown: int | None, words: int) -> str:
+    return "no text" if unknown is None else f"{unknown:,} ({unknown / max(words, 1):.1%})"
+
+
+def corpus_notes(splits: Sequence[Split]) -> list[str]:
+    """What would spoil an experiment without stopping it."""
+    notes = []
+    pictures = {split.name: {s.image for s in split.sentences if s.image} for split in splits}
+    for first, second in combinations(pictures, 2):
+        if shared := sorted(pictures[first] & pictures[second]):
+            notes.append(
+                f"{first} and {second} share {len(shared):,} pictures: {first_few(shared)}"
+            )
+    if not notes and any(pictures.values()):
+        notes.append("no picture is in two splits")
+    for split in splits:
+        targets = split.targets or [("",)] * len(split.sentences)
+        rows = zip(split.lines, split.sentences, targets, strict=True)
+        if empty := [line for line, sentence, target in rows if not (sentence.words and target)]:
+            notes.append(f"{split.name} has an empty side on lines {first_few(empty)}")
+        if not pictures[split.name]:
+            notes.append(f"{split.name} names no pictures")
+    return notes
+
+
+def format_summary(summaries: Sequence[SplitSummary], notes: Sequence[str]) -> str:
+    header = [
+        "split",
+        "sentences",
+        "links",
+        "with several boxes",
+        "regions",
+        "sentences with no region",
+        "unknown source words",
+        "unknown target words",
+    ]
+    rows = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in s] for s in summaries]
+    return "\n".join([text_table(header, rows), *(f"- {note}" for note in notes)])

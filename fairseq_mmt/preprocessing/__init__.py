@@ -1,1 +1,0 @@
-"""The steps that take files as users have them to a data-bin."""

@@ -1,0 +1,1 @@
+"""Reads corpora as users have them into sentences."""

@@ -1,0 +1,34 @@
+"""Contrastive pairs as CoMMuTE (Futeral et al. 2023) lays them out, in raw text."""
+
+from pathlib import Path
+
+from fairseq_mmt.corpus.retokenizing import tokenized
+from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.corpus.splits import Split
+from fairseq_mmt.sources.multi30k import read_image_list
+from fairseq_mmt.sources.own_corpus import read_pictures
+from fairseq_mmt.sources.parallel_text import read_targets, read_words
+from fairseq_mmt.support.errors import check_line_counts
+from fairseq_mmt.support.files import plain_or_gzipped
+
+
+def read_commute(folder: Path, source_lang: str, target_lang: str) -> Split:
+    """A ``src.jsonl``, which CoMMuTE itself lacks, gives boxes and links in place of img.order."""
+    names = (f"src.{source_lang}", "src.jsonl", "img.order")
+    source, pictures, order = (plain_or_gzipped(folder / name) for name in names)
+    words = read_words(source)
+    if pictures.exists():
+        sentences = read_pictures(pictures, words, source)
+    else:
+        images = read_image_list(order)
+        check_line_counts(order, len(images), source, len(words))
+        sentences = [Sentence(*pair) for pair in zip(words, images, strict=True)]
+    sentences = [
+        tokenized(sentence, source_lang, f"{source}, line {number}")
+        for number, sentence in enumerate(sentences, 1)
+    ]
+    right, wrong = (
+        read_targets(plain_or_gzipped(folder / name), target_lang, source, len(words))
+        for name in (f"correct.{target_lang}", f"incorrect.{target_lang}")
+    )
+    return Split("commute", sentences, right, range(1, len(words) + 1), len(words), wrong)

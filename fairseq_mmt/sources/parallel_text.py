@@ -1,0 +1,55 @@
+"""Text files with one sentence a line."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from fairseq_mmt.corpus.sentence import MAX_WORDS
+from fairseq_mmt.support.errors import InputError, check_line_counts
+from fairseq_mmt.support.files import read_lines
+from fairseq_mmt.text.moses import multi30k_tokenizer
+
+_RESERVED = frozenset({"<s>", "</s>", "<pad>"})
+
+
+class Side(NamedTuple):
+    """A language, and where its dictionary comes from."""
+
+    lang: str
+    min_count: int
+    dictionary: Path | None
+
+
+def check_words(words: tuple[str, ...], path: Path, number: int) -> None:
+    if len(words) > MAX_WORDS:
+        raise InputError(
+            f"{path}, line {number}: {len(words):,} words are over the limit of {MAX_WORDS:,}. "
+            "Put each sentence on a line of its own."
+        )
+    if not _RESERVED.isdisjoint(words):
+        raise InputError(
+            f"{path}, line {number}: {min(_RESERVED.intersection(words))} is one of fairseq's "
+            "own symbols. Remove it from the text."
+        )
+
+
+def read_words(path: Path, tokenize_as: str | None = None) -> list[tuple[str, ...]]:
+    """Each line's words: split on whitespace, or tokenised as raw text of a language."""
+    sentences = []
+    for number, line in enumerate(read_lines(path), 1):
+        words = tuple(line.split())
+        check_words(words, path, number)
+        if tokenize_as:
+            words = tuple(multi30k_tokenizer(tokenize_as)(line))
+            check_words(words, path, number)
+        sentences.append(words)
+    if not sentences:
+        raise InputError(f"{path} is empty. It needs one sentence a line.")
+    return sentences
+
+
+def read_targets(
+    path: Path, tokenize_as: str | None, source: Path, source_count: int
+) -> list[tuple[str, ...]]:
+    targets = read_words(path, tokenize_as)
+    check_line_counts(path, len(targets), source, source_count)
+    return targets

@@ -1,0 +1,75 @@
+"""Reads checkpoints with torch's safe loading, and averages them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import replacing
+from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.support.workarounds import UNSAFE_CHECKPOINT
+
+CHECKPOINT_VERSION = 1
+# torch's key for what a model's ``get_extra_state`` returns.
+RECORD_KEY = "_extra_state"
+PATIENCE_KEY = "validations_without_gain"
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"the checkpoint {path} does not exist. Check the path.")
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        record = state["model"][RECORD_KEY]
+    except (UnpicklingError, RuntimeError, EOFError, OSError, LookupError, TypeError):
+        raise InputError(f"{path}: {UNSAFE_CHECKPOINT}") from None
+    check_version(record.get("format_version"), CHECKPOINT_VERSION, path)
+    return state
+
+
+def last_epochs(folder: Path, count: int) -> list[Path]:
+    by_epoch = {
+        int(match[1]): path
+        for path in folder.iterdir()
+        if (match := re.fullmatch(r"checkpoint(\d+)\.pt", path.name))
+    }
+    if len(by_epoch) < count:
+        raise InputError(
+            f"{folder} holds {len(by_epoch)} checkpoints of epochs, and --last asks for {count}. "
+            f"Ask for fewer, or train with --keep-last-epochs {count}."
+        )
+    return [by_epoch[epoch] for epoch in sorted(by_epoch)[-count:]]
+
+
+def average_checkpoints(paths: Sequence[Path], output: Path) -> None:
+    """The result translates and fine-tunes, but has no optimizer to resume with."""
+    state = read_checkpoint(paths[0])
+    weights = state["model"]
+    totals = {
+        name: value.to(torch.float64, copy=True)
+        for name, value in weights.items()
+        if name != RECORD_KEY
+    }
+    for path in paths[1:]:
+        other = read_checkpoint(path)["model"]
+        if _identity(other) != _identity(weights):
+            raise InputError(
+                f"{path} and {paths[0]} differ in their architecture, sizes or data. "
+                "Average checkpoints of one run."
+            )
+        for name, total in totals.items():
+            total += other[name]
+    for name, total in totals.items():
+        weights[name] = (total / len(paths)).to(weights[name].dtype)
+    state.pop("last_optimizer_state", None)
+    with replacing(output) as temporary:
+        torch.save(state, temporary)
+
+
+def _identity(weights: dict[str, Any]) -> dict[str, Any]:
+    shapes = {name: value.shape for name, value in weights.items() if name != RECORD_KEY}
+    return {**shapes, **weights[RECORD_KEY], PATIENCE_KEY: None}

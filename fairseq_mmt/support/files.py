@@ -1,0 +1,124 @@
+"""Reading users' text files, writing without loss, and fingerprints."""
+
+import gzip
+import hashlib
+import json
+import os
+import shutil
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fairseq_mmt.support.errors import InputError
+
+MAX_TEXT_BYTES = 2**30
+_FINGERPRINT_DIGITS = 16
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[Any]:
+    """Opens a file, through gzip if its name says so."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            yield stream
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is not a whole gzip file ({error}). Copy it again.") from None
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def decode(content: bytes, name: object) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+
+
+def read_text(path: Path) -> str:
+    with open_bytes(path) as stream:
+        content = stream.read(MAX_TEXT_BYTES + 1)
+    if len(content) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} holds over 1 GiB of text, which is the limit. Split it.")
+    return decode(content, path)
+
+
+def split_lines(text: str) -> list[str]:
+    """Every line, blank ones too. Unlike ``splitlines``, U+2028 and its kin end no line."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return lines if lines[-1] else lines[:-1]
+
+
+def without_trailing_blanks(lines: list[str]) -> list[str]:
+    end = len(lines)
+    while end and not lines[end - 1].strip():
+        end -= 1
+    return lines[:end]
+
+
+def read_lines(path: Path) -> list[str]:
+    return without_trailing_blanks(split_lines(read_text(path)))
+
+
+def parse_json(text: str, place: object) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise InputError(f"{place}: the JSON is nested too deeply.") from None
+    except ValueError as error:
+        reason = getattr(error, "msg", error)
+        raise InputError(f"{place}: this is not valid JSON ({reason}).") from None
+
+
+def plain_or_gzipped(path: Path) -> Path:
+    zipped = path.with_name(path.name + ".gz")
+    return zipped if zipped.exists() and not path.exists() else path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a temporary name for a file or folder, which becomes ``path`` only on success."""
+    path = Path(os.path.abspath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
+    displaced = temporary.with_name(temporary.name + ".old")
+    try:
+        yield temporary
+        if temporary.is_dir() and path.is_dir():
+            path.rename(displaced)
+        temporary.replace(path)
+        shutil.rmtree(displaced, ignore_errors=True)
+    finally:
+        if temporary.is_dir():
+            shutil.rmtree(temporary)
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(text.encode())
+
+
+def write_lines(path: Path, lines: Iterable[object]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def fingerprint(*parts: Any) -> str:
+    """A short hash of byte strings and of values that JSON can hold."""
+    digest = hashlib.sha256()
+    for part in parts:
+        content = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        digest.update(len(content).to_bytes(8, "little"))
+        digest.update(content)
+    return digest.hexdigest()[:_FINGERPRINT_DIGITS]
+
+
+def file_fingerprint(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as stream:
+        while block := stream.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()[:_FINGERPRINT_DIGITS]

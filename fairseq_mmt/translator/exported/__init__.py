@@ -1,0 +1,1 @@
+"""A trained model as one folder: writing it, and translating with it."""

@@ -1,0 +1,153 @@
+"""Writes a checkpoint, with all that it needs of its data-bin, as one folder."""
+
+import json
+import shutil
+from collections.abc import Callable, Collection
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import save_file
+from safetensors.torch import save_file as save_tensors
+
+from fairseq_mmt.corpus.databin import MODEL_FILE
+from fairseq_mmt.corpus.links import NO_LABEL, LinkSet
+from fairseq_mmt.corpus.sentence import label_parts
+from fairseq_mmt.corpus.tables import CCA, USUAL_LABELS, VECTORS, SplitTables
+from fairseq_mmt.corpus.vectors import unit_length, vectors_entry, words_of_label
+from fairseq_mmt.preparation.linking.settings import DETECTORS, MAX_LABELS, LinkerSettings
+from fairseq_mmt.preparation.vector_sources import commonest, look_up
+from fairseq_mmt.preparation.word_vectors import check_same_vectors, vectors_location
+from fairseq_mmt.support.checkpoints import RECORD_KEY
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import replacing, write_text
+from fairseq_mmt.tasks.loading import Search, load_trained
+from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.translator.exported import folder as layout
+
+OTHER_WORDS = 100_000
+
+
+def export(
+    data: Path,
+    checkpoint: Path,
+    output: Path,
+    search: Search,
+    choose_linker: Callable[[LinkerSettings], LinkerSettings],
+    link_set: str | None = None,
+    vectors: str | None = None,
+) -> None:
+    """``choose_linker`` may change how new sentences are linked."""
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise InputError(f"{output} exists and is not empty. Choose another --output.")
+    model, task, cfg = load_trained(checkpoint, data, link_set)
+    source: SplitTables = task.source(model.arch)
+    databin, links = source.databin, LinkSet(source.databin, source.link_set)
+    needs = {need for each in model.inputs.values() for need in each.needs}
+    kinds = sorted(need for need in needs - {VECTORS, USUAL_LABELS} if not need.startswith(CCA))
+    backbones = {kind: _runnable(source.features_entry(kind)["backbone"]) for kind in kinds}
+    needs_regions = "regions" in needs or any(each.needs_links for each in model.inputs.values())
+    linker = choose_linker(_training_linker(links)) if needs_regions else None
+    labels = [*links.labels, *(linker.labels if linker else ())]
+    words = {
+        *map(unescape, databin.spellings),
+        *(w for each in labels for w in words_of_label(each)),
+    }
+
+    with replacing(output) as folder:
+        folder.mkdir()
+        weights = {
+            k: v.clone().contiguous() for k, v in model.state_dict().items() if k != RECORD_KEY
+        }
+        save_tensors(weights, folder / layout.WEIGHTS)
+        for lang in (databin.source_lang, databin.target_lang):
+            shutil.copyfile(databin.checked(f"dict.{lang}.txt"), folder / f"dict.{lang}.txt")
+        if databin.subwords:
+            shutil.copyfile(databin.checked(MODEL_FILE), folder / layout.SUBWORDS)
+        _write_tables(folder, source, needs)
+        own = vectors_location(databin, vectors, model.arch) if VECTORS in needs else None
+        described = {}
+        if own:
+            check_same_vectors(databin, own)
+            _write_vectors(folder, "vectors", own, words)
+            described["model"] = {"file": "vectors", "name": Path(own).name}
+            described["model"]["fingerprint"] = vectors_entry(databin, model.arch)["fingerprint"]
+        if linker and linker.linker == "labels":
+            recorded = links.entry["made_by"].get("vectors")
+            moved = vectors and (not own or recorded == vectors_entry(databin, "")["location"])
+            aligning = vectors_location(
+                databin, vectors if moved else recorded or vectors, "--linker labels"
+            )
+            file = "vectors" if aligning == own else "linker_vectors"
+            if aligning != own:
+                _write_vectors(folder, file, aligning, words)
+            described["linker"] = {"file": file, "name": Path(aligning).name}
+        config = {
+            "arch": model.arch,
+            "model": _model_settings(type(model).config_class, cfg.model),
+            "source_lang": databin.source_lang,
+            "target_lang": databin.target_lang,
+            "tokenizer": databin.manifest["tokenizer"],
+            "subwords": databin.subwords,
+            "search": search._asdict(),
+            "vectors": described,
+            "cca": sorted(need.removeprefix(CCA) for need in needs if need.startswith(CCA)),
+            "backbones": backbones,
+            "linker": linker and asdict(_without_paths(linker)),
+        }
+        layout.write_config(folder, config)
+
+
+def _model_settings(config_class: type, saved: Any) -> dict[str, Any]:
+    values = {each.name: saved[each.name] for each in fields(config_class) if each.name != "_name"}
+    return json.loads(json.dumps(values, default=str))
+
+
+def _runnable(backbone: dict[str, Any]) -> dict[str, Any]:
+    if backbone.get("imported"):
+        raise InputError(
+            f'this model was trained on imported features ("{backbone["name"]}"), which cannot be '
+            "made for a new photograph. Train on features from fairseq-mmt extract."
+        )
+    return {**backbone, "name": _portable(backbone["name"])}
+
+
+def _portable(name: str) -> str:
+    """A folder's path means nothing on another machine, where a flag names it instead."""
+    return Path(name).name if Path(name).is_absolute() else name
+
+
+def _without_paths(linker: LinkerSettings) -> LinkerSettings:
+    return replace(linker, detector=_portable(linker.detector), tagger=_portable(linker.tagger))
+
+
+def _training_linker(links: LinkSet) -> LinkerSettings:
+    """For links that no linker made, a detector chooses among the labels that training saw."""
+    if made := links.entry["made_by"].get("linker"):
+        return LinkerSettings(**{**made, "labels": tuple(made["labels"])})
+    settings = LinkerSettings("phrases", DETECTORS["phrases"])
+    labels = sorted({part for label in links.labels for part in label_parts(label)})
+    return replace(settings, labels=tuple(labels)) if 0 < len(labels) <= MAX_LABELS else settings
+
+
+def _write_tables(folder: Path, source: SplitTables, needs: Collection[str]) -> None:
+    cca = {
+        f"{need.removeprefix(CCA)}.{part}": np.ascontiguousarray(values)
+        for need in needs
+        if need.startswith(CCA)
+        for part, values in source.cca(need.removeprefix(CCA))._asdict().items()
+    }
+    if cca:
+        save_file(cca, folder / layout.CCA)
+    if USUAL_LABELS in needs:
+        labels = LinkSet(source.databin, source.link_set).labels
+        pairs = zip(source.databin.spellings, source.usual_labels().tolist(), strict=True)
+        usual = {word: labels[label] for word, label in pairs if label != NO_LABEL}
+        write_text(folder / layout.USUAL_LABELS, json.dumps(usual, ensure_ascii=False))
+
+
+def _write_vectors(folder: Path, name: str, location: str, words: set[str]) -> None:
+    found = look_up(location, words | set(commonest(location, OTHER_WORDS, words)))
+    kept = sorted(word for word, vector in found.items() if np.isfinite(vector).all())
+    layout.write_word_table(folder, name, kept, unit_length(np.stack([found[w] for w in kept])))

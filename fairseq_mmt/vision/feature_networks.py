@@ -1,0 +1,109 @@
+"""Networks that turn pixels into feature maps: timm's, transformers', and a small built-in one."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.transforms import Normalize
+
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.vision.pretrained import cannot_load, load_pretrained
+
+BUILTIN = "builtin"
+_GRID_STRIDE = 16
+
+
+class Maps(NamedTuple):
+    """For B pictures."""
+
+    grid: Tensor  # (B, C, height / 16, width / 16): a ResNet's third stage
+    last: Tensor  # (B, F, h, w): the map that pool5 averages
+    pooled: Tensor  # (B, F)
+    patches: Tensor  # (B, P, F): a vision Transformer's tokens, or else the cells of ``last``
+
+
+class FeatureNetwork(nn.Module):
+    """Takes (B, 3, height, width) pixels from 0 to 1, and returns ``Maps``."""
+
+    name: str
+
+
+class ColourHistograms(FeatureNetwork):
+    """The share of each of 64 colours in each cell. It has no weights, and suits drawings only."""
+
+    name = BUILTIN
+    _LEVELS = 4
+
+    def forward(self, pixels: Tensor) -> Maps:
+        coarse = functional.avg_pool2d(pixels.float(), 4)
+        red, green, blue = (coarse * self._LEVELS).long().clamp(max=self._LEVELS - 1).unbind(1)
+        colours = (red * self._LEVELS + green) * self._LEVELS + blue
+        present = functional.one_hot(colours, self._LEVELS**3).permute(0, 3, 1, 2).float()
+        shares = functional.avg_pool2d(present, _GRID_STRIDE // 4)
+        # The root keeps a small patch of colour from vanishing beside the background.
+        cells = shares.sqrt()
+        return Maps(cells, cells, shares.mean(dim=(2, 3)).sqrt(), cells.flatten(2).mT)
+
+
+class TimmNetwork(FeatureNetwork):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        import timm
+
+        self.name = name
+        try:
+            network: Any = timm.create_model(name, pretrained=True)
+        except Exception as error:  # timm passes on whatever its download raised
+            raise cannot_load(name, "--backbone", error) from None
+        self.network = network
+        if not hasattr(network, "forward_intermediates"):
+            raise InputError(f'timm gives no feature maps for "{name}". Choose another --backbone.')
+        settings = timm.data.resolve_model_data_config(self.network)
+        self.normalize = Normalize(settings["mean"], settings["std"])
+        self._side = settings["input_size"][1:]
+        self._fixed_size = network.pretrained_cfg.get("fixed_input_size", False)
+
+    def forward(self, pixels: Tensor) -> Maps:
+        cells = pixels.shape[-1] // _GRID_STRIDE
+        if self._fixed_size:
+            pixels = functional.interpolate(pixels, self._side, mode="bilinear", antialias=True)
+        final, stages = self.network.forward_intermediates(self.normalize(pixels))
+        # Of the stages nearest to the grid's size, the deepest.
+        grid = min(reversed(stages), key=lambda stage: abs(stage.shape[-1] - cells))
+        pooled = self.network.forward_head(final, pre_logits=True)
+        return Maps(
+            grid, stages[-1], pooled, final if final.dim() == 3 else stages[-1].flatten(2).mT
+        )
+
+
+class TransformersNetwork(FeatureNetwork):
+    """A vision Transformer: its class token stands for the picture."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+        network = load_pretrained("AutoModel", name, "--backbone")
+        self.network = getattr(network, "vision_model", network)
+        self.network.pooler = None  # ViT's is not among its published weights, and so is random
+        processor = load_pretrained("AutoImageProcessor", name, "--backbone")
+        config = self.network.config
+        if not isinstance(getattr(config, "patch_size", None), int) or hasattr(config, "depths"):
+            raise InputError(f'"{name}" is no plain vision Transformer. Give its name in timm.')
+        self.normalize = Normalize(processor.image_mean, processor.image_std)
+        size = getattr(processor, "crop_size", None) or processor.size
+        self._side = size["height"]
+
+    def forward(self, pixels: Tensor) -> Maps:
+        pixels = functional.interpolate(pixels, self._side, mode="bilinear", antialias=True)
+        tokens = self.network(pixel_values=self.normalize(pixels)).last_hidden_state
+        side = self._side // self.network.config.patch_size
+        cells = tokens[:, -side * side :].mT.unflatten(-1, (side, side))
+        return Maps(cells, cells, tokens[:, 0], tokens)
+
+
+def load_feature_network(name: str, device: torch.device) -> FeatureNetwork:
+    is_timm = "/" not in name or name.startswith(("timm/", "hf-hub:", "hf_hub:", "local-dir:"))
+    kind = TimmNetwork if is_timm else TransformersNetwork
+    network = ColourHistograms() if name == BUILTIN else kind(name)
+    return network.eval().requires_grad_(False).to(device)
