@@ -1,4 +1,4 @@
-"""Score translations: BLEU, chrF, TER, Meteor and LTA, with signatures and significance."""
+"""Score translations: BLEU, chrF, TER, Meteor, LTA and senses, with signatures and significance."""
 
 import argparse
 import json
@@ -11,10 +11,16 @@ from fairseq_mmt.support.errors import InputError, check_line_counts
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _systems.add_systems(parser, "HYP", "a plain file, or a log of fairseq-generate")
-    group = parser.add_argument_group("references: --lang and --ref, or --data")
+    group = parser.add_argument_group("references: --lang and --ref, --commute, or --data")
     group.add_argument("--lang", type=str.lower, help="the target language, like de")
     group.add_argument("--ref", type=Path, action="append", help="may be repeated")
     group.add_argument("--lines", type=Path, metavar="FILE", help="the references' line numbers")
+    group.add_argument(
+        "--commute",
+        type=Path,
+        metavar="DIR",
+        help="pairs in CoMMuTE's layout: adds the sense score",
+    )
     group.add_argument("--data", type=Path, metavar="DATA_BIN")
     group.add_argument("--split", default="test", help="of --data (default: %(default)s)")
     group.add_argument(
@@ -29,7 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--normalize", action="store_true", help="lower-case and tokenise raw files as Multi30K was"
     )
     parser.add_argument(
-        "--tokenize", choices=["none", "13a", "intl", "char", "zh"], default="none", help="for BLEU"
+        "--tokenize",
+        choices=["none", "13a", "intl", "char", "zh"],
+        help="for BLEU (default: none, and 13a for --commute)",
     )
     _options.add_metrics(parser)
     group = parser.add_argument_group("significance")
@@ -49,12 +57,17 @@ def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.metrics.scores import Scores
     from fairseq_mmt.metrics.test_set import TestSet
 
-    if bool(args.data) == bool(args.ref) or (args.ref and not args.lang):
-        raise InputError("give either --lang and --ref, or --data.")
+    if sum(map(bool, (args.data, args.ref, args.commute))) != 1 or (args.ref and not args.lang):
+        raise InputError("give either --lang and --ref, or --data, or --commute.")
+    if args.commute and args.compare_ref:
+        raise InputError("--compare-ref does not go with --commute. Score each set alone.")
+    args.tokenize = args.tokenize or ("13a" if args.commute and not args.normalize else "none")
     files = _systems.named_systems(args.paths, args.system)
     baseline = args.baseline and _systems.find_baseline(files, args.baseline)
     if args.data:
         sets = [TestSet.of_split(DataBin.open(args.data), args.split)]
+    elif args.commute:
+        sets = [TestSet.of_pairs(args.commute, args.lang)]
     else:
         sets = [TestSet.of_files(args.ref, args.lang, args.lines)]
     if args.compare_ref:
@@ -67,7 +80,7 @@ def run(args: argparse.Namespace) -> None:
     positions = sets[0].positions(args.subset)
     systems = scoring.keeping(scoring.read_systems(files, sets[0], args.normalize), positions)
     metrics = _options.metric_choice(args, args.tokenize).build(sets[0], positions)
-    resamples = args.resamples if args.confidence or baseline else 0
+    resamples = args.resamples if args.confidence or baseline or args.commute else 0
     scores, *others = (
         Scores(systems, each.keeping(positions), metrics, baseline, resamples, args.seed)
         for each in sets

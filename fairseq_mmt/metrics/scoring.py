@@ -11,6 +11,7 @@ from fairseq_mmt.metrics.meteor import Meteor
 from fairseq_mmt.metrics.metrics import Bleu, Chrf, Metric, Ter
 from fairseq_mmt.metrics.outputs import check_no_subwords, check_same_test_set, read_output
 from fairseq_mmt.metrics.scores import Systems
+from fairseq_mmt.metrics.senses import SenseScore
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.support.errors import warn
 from fairseq_mmt.text.moses import multi30k_tokenizer
@@ -36,6 +37,9 @@ class MetricChoice:
             listed = read_lta_list(self.lta, test_set)
             listed = listed._replace(items=[listed.items[at] for at in positions])
             metrics.append(Lta(listed, test_set.lang, self.lta_form))
+        if test_set.incorrect:
+            incorrect = [test_set.incorrect[at] for at in positions]
+            metrics += [SenseScore(incorrect, test_set.lang, right) for right in (True, False)]
         return metrics
 
 
@@ -54,7 +58,8 @@ def normalized(lines: Sequence[str], lang: str) -> list[str]:
 
 def with_normalized_references(test_set: TestSet) -> TestSet:
     references = [normalized(each, test_set.lang) for each in test_set.references]
-    return replace(test_set, references=references)
+    incorrect = test_set.incorrect and normalized(test_set.incorrect, test_set.lang)
+    return replace(test_set, references=references, incorrect=incorrect)
 
 
 def check_references(test_sets: Sequence[TestSet], tokenize: str) -> None:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.support.errors import InputError, check_line_counts
-from fairseq_mmt.support.files import fingerprint, read_lines
+from fairseq_mmt.support.files import fingerprint, plain_or_gzipped, read_lines
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,31 @@ class TestSet:
     original_count: int  # 0 where it is unknown
     sources: list[str] | None = None
     images: list[str] | None = None
+    incorrect: list[str] | None = None  # in a contrastive set, the other sense's translations
 
     @classmethod
     def of_split(cls, databin: DataBin, split: str) -> "TestSet":
         text = StoredSplit(databin, split)
         name, count = f"{split} of {databin.path}", text.original_line_count
         lang = databin.target_lang
-        return cls(name, lang, [text.references], text.lines, count, text.sources, text.images)
+        found = cls(name, lang, [text.references], text.lines, count, text.sources, text.images)
+        with suppress(InputError):
+            return replace(found, incorrect=text.contrasts)
+        return found
+
+    @classmethod
+    def of_pairs(cls, folder: Path, lang: str | None) -> "TestSet":
+        """A folder in CoMMuTE's layout. Its one target language need not be named."""
+        langs = {path.name.split(".")[1] for path in folder.glob("correct.*")}
+        if not lang and len(langs) != 1:
+            raise InputError(
+                f"{folder} must hold correct.LANG and incorrect.LANG, as CoMMuTE's en-de does. "
+                "If it has several languages, pass --lang."
+            )
+        lang = lang or langs.pop()
+        paths = [plain_or_gzipped(folder / f"{name}.{lang}") for name in ("correct", "incorrect")]
+        found = cls.of_files(paths, lang)
+        return replace(found, references=found.references[:1], incorrect=found.references[1])
 
     @classmethod
     def of_files(cls, paths: Sequence[Path], lang: str, lines: Path | None = None) -> "TestSet":
@@ -73,6 +92,7 @@ class TestSet:
             lines=kept(self.lines),
             sources=self.sources and kept(self.sources),
             images=self.images and kept(self.images),
+            incorrect=self.incorrect and kept(self.incorrect),
         )
 
 
