@@ -11,6 +11,7 @@ import pytest
 from commands import mmt, train
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
+from ready_fixtures import ready  # noqa: F401
 
 from fairseq_mmt.experiments.systems import find_system
 

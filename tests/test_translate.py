@@ -8,7 +8,7 @@ from commands import generate, hypotheses, mmt, mmt_refuses, train
 from files import edit_json, records_of, write
 from PIL import Image
 
-from fairseq_mmt import InputError, Request, Translator
+from fairseq_mmt import Box, InputError, Region, Request, Translator
 
 
 @pytest.fixture(scope="session")
@@ -124,3 +124,28 @@ def test_a_bad_line_and_a_damaged_or_future_model_are_named(exported, tmp_path):
     assert "missing or changed" in mmt_refuses("translate", model, "a hat")
     edit_json(model / "config.json", format_version=2)
     assert "Upgrade fairseq_mmt" in mmt_refuses("translate", model, "a hat")
+
+
+def test_a_table_and_a_bad_row_with_an_exported_model(exported, tmp_path):
+    rows = ("id;sentence;image", "1;a hat;no.jpg", "2;We see a tree on the sand.;")
+    words = ("translate", exported("explicit_proj"), "--input", write(tmp_path / "in.csv", *rows))
+    assert "in.csv, line 2: " in mmt_refuses(*words, "--output", tmp_path / "out.csv")
+    header, bad, good = (tmp_path / "out.csv").read_text().splitlines()
+    assert header == "id;sentence;image;translation;error" and "does not exist" in bad
+    assert good.endswith("auf dem sand.;")
+    lines = write(tmp_path / "in.jsonl", {"id": 7, "sentence": "We see a tree on the sand."})
+    assert mmt(*words[:3], lines).out == good.split(";")[3] + "\n"
+
+
+def test_a_result_s_regions_go_back_in_on_the_same_words(exported, corpus):
+    translator, photo = Translator.load(exported("region_gate")), corpus / "images/test-1.png"
+    sentence = "Here, the man's hat, on the ice."
+    first = translator.translate(sentence, photo, regions=[Region(Box(2, 2, 60, 60), tokens=(3,))])
+    assert [first.words[at] for at in first.regions[0].heads] == ["hat"]
+    again = translator.translate(sentence, photo, regions=first.regions, nbest=3)
+    assert (again.regions, again.text) == (first.regions, first.text)
+    assert [each.score for each in again.nbest] == sorted({x.score for x in again.nbest})[::-1]
+    assert len(again.nbest) == 3
+    with pytest.raises(InputError, match="another sentence"):
+        translator.translate("We see a dog on the ice, and a tree.", photo, regions=first.regions)
+    assert "several sentences" in translator.translate("We see a hat. We see a tree.").notes[-1]

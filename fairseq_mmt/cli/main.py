@@ -32,6 +32,7 @@ _SUBCOMMANDS = (
     "report",
     "export",
     "translate",
+    "download",
     "study",
 )
 

@@ -4,13 +4,19 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt.cli import _models, _options
+from fairseq_mmt.cli import _models, _options, _ready
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.translator.ready.settings import ReadySettings, language_pair
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("probe", choices=["wrong-picture", "masked", "grounding", "contrastive"])
-    _options.add_databin(parser)
-    parser.add_argument("model", type=Path, metavar="RUN", help="a checkpoint or a run's folder")
+    parser.add_argument(
+        "data", type=Path, metavar="DATA_BIN", help="or, for a ready translator, CoMMuTE's folder"
+    )
+    parser.add_argument(
+        "model", type=Path, metavar="RUN", help="a checkpoint, a run's folder, or a pair like en-de"
+    )
     _models.add_probe_options(parser)
     parser.set_defaults(split=None)
     group = parser.add_argument_group("masked")
@@ -18,10 +24,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--hide-words", default="heads", help="colours, heads or after-K (default: %(default)s)"
     )
     group.add_argument("--one-at-a-time", action="store_true", help="translate once for each word")
+    group = _ready.add_parts(parser)
+    _options.add_images(group, "where the pictures are (default: images, in or beside the folder)")
     _options.add_format(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    if pair := language_pair(args.model):
+        if args.probe != "contrastive":
+            raise InputError(f"{args.probe} is for trained models. {args.model} has: contrastive.")
+        from fairseq_mmt.evaluation.probes.ready_contrastive import ready_contrastive
+
+        settings = ReadySettings.of(pair, _ready.options(args))
+        found = ready_contrastive(settings, args.data, args.images, args.subset)
+        _options.print_result(found, args.format)
+        return
     args.split = args.split or ("commute" if args.probe == "contrastive" else "test")
     probed = _models.probed_model(args, args.model)
     from fairseq_mmt.evaluation.probes import contrastive, grounding, masked, wrong_picture

@@ -1,59 +1,116 @@
-"""Translate a sentence with its photograph, or many from JSON Lines, with an exported model."""
+"""Translate a caption with its photograph, or a table of them."""
 
 import argparse
 import sys
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from fairseq_mmt.cli import _models, _options
+from fairseq_mmt import __version__
+from fairseq_mmt.cli import _models, _options, _ready
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import file_state, parse_json, write_text
+from fairseq_mmt.translator.ready.settings import language_pair
+
+if TYPE_CHECKING:
+    from fairseq_mmt.translator.translator import Translator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL", help="made by fairseq-mmt export")
-    parser.add_argument("sentence", nargs="?", help="without it, lines are read from --input")
-    parser.add_argument("--image", type=Path, metavar="PHOTO")
+    parser.add_argument(
+        "model", type=Path, metavar="MODEL", help="en-de, en-fr, or a folder made by export"
+    )
+    parser.add_argument("sentence", nargs="?", help="without it, rows are read from --input")
+    parser.add_argument("--image", metavar="PHOTO")
     parser.add_argument(
         "--regions",
         metavar="JSON",
         help='in place of the detector: [{"box": [x0, y0, x1, y1], "tokens": [1], "label": "hat"}]',
     )
-    parser.add_argument("--draw", type=Path, metavar="PNG", help="the photograph with its links")
-    parser.add_argument(
-        "--input", type=Path, metavar="FILE", help="JSON Lines or text (default: standard input)"
-    )
-    parser.add_argument(
-        "--images", type=Path, metavar="DIR", help="where its photographs are (default: beside it)"
-    )
-    parser.add_argument("--batch-size", type=_options.positive, default=32)
-    parser.add_argument("--json", action="store_true", help="print links and scores too")
+    parser.add_argument("--draw", type=Path, metavar="PNG", help="the photograph with its words")
+    parser.add_argument("--json", action="store_true", help="print senses, links and scores too")
+    parser.add_argument("--nbest", type=_options.positive, default=1, help="how many translations")
     parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
     for name in ("detector", "backbone", "tagger"):
         parser.add_argument(
             f"--{name}", metavar="NAME", help="a name or folder, for the model's own"
         )
+    group = parser.add_argument_group("many captions")
+    group.add_argument(
+        "--input",
+        type=Path,
+        metavar="FILE",
+        help="CSV, TSV, JSON Lines or text (default: standard input)",
+    )
+    group.add_argument(
+        "--output", type=Path, metavar="FILE", help="in the input's form; a killed job resumes"
+    )
+    group.add_argument(
+        "--images", type=Path, metavar="DIR", help="where its photographs are (default: beside it)"
+    )
+    group.add_argument("--text-column", metavar="NAME", help="(default: sentence)")
+    group.add_argument("--image-column", metavar="NAME", help="(default: image)")
+    group.add_argument("--batch-size", type=_options.positive, default=32)
+    _ready.add_choices(_ready.add_parts(parser))
     _models.add_search(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.translator import terminal
-    from fairseq_mmt.translator.exported import folder
+    _check(args)
+    load = cache(lambda: _load(args))
+    if args.sentence is not None:
+        from fairseq_mmt.translator.requests import Request
+        from fairseq_mmt.translator.terminal import translate_one
 
-    if args.sentence is None and (args.image or args.regions or args.draw):
+        regions = None if args.regions is None else parse_json(args.regions, "--regions")
+        request = Request(args.sentence, args.image, regions)
+        text = translate_one(load, request, args.nbest, args.draw, args.json)
+        write_text(args.output, text) if args.output else print(text, end="")
+        return
+    from fairseq_mmt.translator.batches.forms import STANDARD_INPUT, read_form
+    from fairseq_mmt.translator.batches.job import BatchJob
+    from fairseq_mmt.translator.batches.rows import Columns
+
+    folder = args.images or (args.input.parent if args.input else Path())
+    # Scripts rely on an exported model printing one plain line for each line of JSON.
+    json_as_text = not language_pair(args.model) and not args.output
+    form = read_form(args.input, Columns(args.text_column, args.image_column, folder), json_as_text)
+    batch_size = 1 if not args.input and sys.stdin.isatty() else args.batch_size
+    job = BatchJob(load, form, str(args.input or STANDARD_INPUT), batch_size, args.nbest, args.json)
+    job.save(args.output, _settings(args)) if args.output else job.print()
+
+
+def _check(args: argparse.Namespace) -> None:
+    if args.sentence is None and (args.image is not None or args.regions or args.draw):
         raise InputError("--image, --regions and --draw go with a sentence. Give one.")
     if args.sentence is not None and args.input:
         raise InputError("give a sentence or --input, not both.")
+    if args.sentence is None and args.nbest > 1 and not args.json:
+        raise InputError("a row has room for one translation. Pass --json with --nbest.")
     if args.draw and not args.image:
         raise InputError("--draw needs --image.")
-    folder.read_config(args.model)  # before the seconds that torch takes to import
-    _models.load_plugin(args.user_dir)
+    if args.images and not args.images.is_dir():
+        raise InputError(f"--images must name a folder, but is {args.images}.")
+    inputs = [Path(each) for each in (args.input, args.image, args.glossary) if each]
+    for flag, path in (("--output", args.output), ("--draw", args.draw)):
+        if path and path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+            raise InputError(f"{flag} would replace {path}, which is read. Name another file.")
+    if not language_pair(args.model):
+        from fairseq_mmt.translator.exported.folder import read_config
+
+        read_config(args.model)  # before the seconds that torch takes to import
+
+
+def _load(args: argparse.Namespace) -> "Translator":
+    if not language_pair(args.model):
+        _models.load_plugin(args.user_dir)
     from fairseq_mmt.translator.translator import Translator
 
-    names = {"detector": args.detector, "backbone": args.backbone, "tagger": args.tagger}
-    translator = Translator.load(args.model, cpu=args.cpu, **names, **_models.search_flags(args))
-    if args.sentence is not None:
-        terminal.translate_one(
-            translator, args.sentence, args.image, args.regions, args.draw, args.json
-        )
-    else:
-        batch_size = 1 if not args.input and sys.stdin.isatty() else args.batch_size
-        terminal.translate_lines(translator, args.input, args.images, batch_size, args.json)
+    return Translator.load(args.model, **_ready.options(args))
+
+
+def _settings(args: argparse.Namespace) -> object:
+    """All besides a row that decides its translation, with the state of each file that is named."""
+    options = {**_ready.options(args), "model": args.model}
+    names = [str(each) for v in options.values() for each in (v if isinstance(v, list) else [v])]
+    return [__version__, sorted(options), names, [file_state(Path(name)) for name in names]]

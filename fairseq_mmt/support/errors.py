@@ -8,6 +8,10 @@ class InputError(Exception):
     """A file or a setting is wrong. The message names the place, the cause and the fix."""
 
 
+class SetupError(InputError):
+    """A network or a dictionary cannot be had. Unlike a bad row, this ends a batch at once."""
+
+
 def warn(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
 

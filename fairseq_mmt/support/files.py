@@ -122,3 +122,12 @@ def file_fingerprint(path: Path) -> str:
         while block := stream.read(2**20):
             digest.update(block)
     return digest.hexdigest()[:_FINGERPRINT_DIGITS]
+
+
+def file_state(path: Path) -> object:
+    """What changes when a file, or one in a folder, is replaced."""
+    try:
+        files = sorted(path.iterdir()) if path.is_dir() else [path]
+        return [(str(each), each.stat().st_size, each.stat().st_mtime_ns) for each in files]
+    except (OSError, ValueError):
+        return None

@@ -1,1 +1,1 @@
-"""A model as one folder, and translation from a photograph and raw text."""
+"""Translation from raw text and a photograph, with the ready translator or an exported model."""

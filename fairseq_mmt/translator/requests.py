@@ -1,34 +1,59 @@
-"""What goes into a translation and what comes out, as values and as lines of JSON."""
+"""What goes into a translation, and what comes out."""
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from fairseq_mmt.corpus.json_form import to_json
-from fairseq_mmt.corpus.sentence import Region, Sentence
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import parse_json
+from fairseq_mmt.corpus.sentence import Box, Region, Sentence
 
 if TYPE_CHECKING:
+    import numpy as np
     from PIL import Image
+
+Picture: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | np.ndarray"
+Regions: TypeAlias = Sequence[Region | Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class Request:
-    """A sentence to translate, with its photograph as a path or a PIL image.
+    """A caption, and its photograph: a path, bytes, an open file, a PIL image or a NumPy array.
 
-    ``regions`` replace the detector. Each is like ``{"box": [x0, y0, x1, y1], "label": "beanie",
-    "tokens": [0, 1]}``, where ``tokens`` count the sentence's words between spaces, from 0.
+    ``regions`` replace the detector. Each is a ``Region``, or like ``{"box": [x0, y0, x1, y1],
+    "label": "beanie", "tokens": [0, 1]}``, where ``tokens`` count the words between spaces, from 0.
     ``size`` is that of the picture which the boxes were drawn on, if not the photograph's own.
     """
 
     sentence: str
-    image: "str | os.PathLike[str] | Image.Image | None" = None
-    regions: Sequence[Mapping[str, Any]] | None = None
+    image: "Picture | None" = None
+    regions: Regions | None = None
     size: tuple[int, int] | None = None
+
+
+class Hypothesis(NamedTuple):
+    text: str
+    score: float
+
+
+@dataclass(frozen=True)
+class WeighedSense:
+    translation: str
+    score: float  # how well the picture shows it: the image-text model's scaled cosine
+
+
+@dataclass(frozen=True)
+class ChangedWord:
+    """A word of the source that is translated otherwise than it would be without the picture."""
+
+    word: str
+    position: int  # among the translation's ``words``
+    chosen: str
+    instead_of: str
+    reason: str  # "picture", "gender" or "glossary"
+    senses: tuple[WeighedSense, ...]  # the best seen first
+    box: Box | None  # where it was seen, if not in the whole picture
 
 
 @dataclass(frozen=True)
@@ -40,55 +65,28 @@ class Translation:
     regions: tuple[Region, ...]
     size: tuple[int, int] | None
     notes: tuple[str, ...]  # such as that nothing was found in the photograph
+    nbest: tuple[Hypothesis, ...] = ()  # this translation first
+    # Only the ready translator knows these two.
+    changes: tuple[ChangedWord, ...] = ()
+    without_picture: str | None = None
 
     def __str__(self) -> str:
         return self.text
 
 
-def translation_json(translation: Translation, image: str | None) -> str:
+def translation_record(translation: Translation, image: str | None) -> dict[str, Any]:
+    """What ``translate --json`` prints."""
     source = Sentence(translation.words, image, translation.size, translation.regions)
     record = {
         "translation": translation.text,
         "tokens": translation.tokens,
         "score": translation.score,
+        **json.loads(to_json(source)),
+        "notes": translation.notes,
     }
-    return json.dumps(
-        {**record, **json.loads(to_json(source)), "notes": translation.notes}, ensure_ascii=False
-    )
-
-
-def parse_requests(
-    lines: Iterable[str], name: object, folder: Path
-) -> Iterator[tuple[str, Request]]:
-    """Each line's place and request. A line is a JSON object, or a sentence with no photograph."""
-    blank = None
-    for number, line in enumerate(lines, 1):
-        place = f"{name}, line {number}"
-        if not line.strip():
-            blank = blank or place
-            continue
-        if blank:
-            raise InputError(f"{blank}: the sentence is empty. Remove the line.")
-        if not line.lstrip().startswith(("{", "[{")) and line.strip() != "[":
-            yield place, Request(line.strip())
-            continue
-        record = parse_json(line, place)
-        if not isinstance(record, dict):
-            raise InputError(f"{place}: this is a JSON list. Write one object a line.")
-        sentence, image = record.get("sentence", record.get("text")), record.get("image")
-        words = record.get("words")
-        if sentence is None and isinstance(words, list) and all(isinstance(w, str) for w in words):
-            sentence = " ".join(words)
-        if not isinstance(sentence, str) or not isinstance(image, str | None):
-            raise InputError(
-                f'{place}: each line must be like {{"sentence": "a hat", "image": "1.jpg"}}.'
-            )
-        yield (
-            place,
-            Request(
-                sentence,
-                folder / image if image else None,
-                record.get("regions"),
-                record.get("size"),
-            ),
-        )
+    if translation.without_picture is not None:
+        record["without_picture"] = translation.without_picture
+        record["changes"] = [asdict(change) for change in translation.changes]
+    if len(translation.nbest) > 1:
+        record["nbest"] = [each._asdict() for each in translation.nbest]
+    return record

@@ -1,26 +1,43 @@
-"""From a sentence and a photograph to a translation."""
+"""From a caption and a photograph to a translation, with any kind of model."""
 
+import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Protocol, overload
 
-import numpy as np
 from PIL import Image
 
-from fairseq_mmt.translator.exported.model import ExportedModel, Prepared
-from fairseq_mmt.translator.requests import Request, Translation
-from fairseq_mmt.vision.photos import load_photo, upright_rgb
+from fairseq_mmt.support.errors import InputError, SetupError
+from fairseq_mmt.support.workarounds import quiet_import
+from fairseq_mmt.translator.ready.settings import READY_ONLY, ReadySettings, language_pair
+from fairseq_mmt.translator.regions import FoundRegion, plain, plain_regions
+from fairseq_mmt.translator.requests import Hypothesis, Picture, Regions, Request, Translation
+from fairseq_mmt.vision.photos import as_photo
+
+MAX_BEAM = 1000
+_SECOND_SENTENCE = re.compile(r"(\w{3}| )[.!?] \w")
+_Name = str | os.PathLike[str]
+
+
+class _Model(Protocol):
+    def prepare(self, sentence: str, photo: Image.Image | None, regions: Any, size: Any) -> Any:
+        """Raises ``InputError`` for a bad request, so that no batch fails as a whole."""
+
+    def translate(self, prepared: Sequence[Any], nbest: int) -> list[list[Translation]]: ...
 
 
 class Translator:
-    """An exported model. Make one with ``load``. Bad input raises ``InputError``."""
+    """Make one with ``load``. Bad input raises ``InputError``."""
 
     @classmethod
     def load(
         cls,
-        path: str | os.PathLike[str],
+        path: _Name,
         *,
         cpu: bool = False,
         beam: int | None = None,
@@ -29,55 +46,167 @@ class Translator:
         detector: str | None = None,
         backbone: str | None = None,
         tagger: str | None = None,
+        text_model: _Name | None = None,
+        image_text_model: _Name | None = None,
+        dictionary: _Name | Sequence[_Name] | None = None,
+        glossary: _Name | None = None,
+        guess_gender: bool = False,
     ) -> "Translator":
-        """Opens what ``fairseq-mmt export`` wrote. Each option replaces the model's own."""
+        """Opens a ready translator, such as ``"en-de"``, or a folder that ``export`` wrote.
+
+        Each option replaces the model's own. Those from ``text_model`` on are the ready one's.
+        """
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f'the model must be a folder or a pair like "en-de", but is {path!r}.')
+        if beam is not None:
+            _check_count("beam", beam, MAX_BEAM)
+        for name, value in (("lenpen", lenpen), ("unkpen", unkpen)):
+            if value is not None and (not isinstance(value, Real) or math.isnan(value)):
+                raise InputError(f"{name} must be a number, but is {value!r}.")
         search = {"beam": beam, "lenpen": lenpen, "unkpen": unkpen}
-        names = {"detector": detector, "backbone": backbone, "tagger": tagger}
+        names = {
+            "detector": detector,
+            "backbone": backbone,
+            "tagger": tagger,
+            "text_model": text_model,
+            "image_text_model": image_text_model,
+            "dictionary": dictionary,
+            "glossary": glossary,
+            "guess_gender": guess_gender or None,
+        }
         return cls(Path(path), cpu, _given(search), _given(names))
 
     def __init__(
-        self, folder: Path, cpu: bool, search: Mapping[str, Any], names: Mapping[str, str]
+        self, folder: Path, cpu: bool, search: Mapping[str, Any], names: Mapping[str, Any]
     ) -> None:
+        self._model: _Model
+        if pair := language_pair(folder):
+            settings = ReadySettings.of(pair, {**search, **names, "cpu": cpu})
+            from fairseq_mmt.translator.ready.model import ReadyModel
+
+            self._model = ReadyModel(settings)
+            return
+        if misplaced := [name for name in READY_ONLY if name in names]:
+            raise InputError(
+                f"--{misplaced[0].replace('_', '-')} is for a ready translator such as en-de, "
+                f"and {folder} is not one. Leave it out."
+            )
+        with quiet_import():
+            from fairseq_mmt.translator.exported.model import ExportedModel
+
         self._model = ExportedModel(folder, cpu, search, names)
 
     def translate(
         self,
         sentence: str,
-        image: str | os.PathLike[str] | Image.Image | None = None,
+        image: "Picture | None" = None,
         *,
-        regions: Sequence[Mapping[str, Any]] | None = None,
+        regions: Regions | None = None,
         size: tuple[int, int] | None = None,
+        nbest: int = 1,
     ) -> Translation:
-        """Tokenises, detects, links, extracts, translates and detokenises. See ``Request``."""
-        return next(self.translate_all([Request(sentence, image, regions, size)]))
+        """See ``Request``. The result's ``nbest`` holds up to that many translations."""
+        _check_count("nbest", nbest, MAX_BEAM)
+        prepared = self._prepare(Request(sentence, image, regions, size))
+        return _merged(self._model.translate([prepared], nbest)[0])
+
+    @overload
+    def translate_all(
+        self,
+        requests: Iterable[Request],
+        batch_size: int = ...,
+        *,
+        nbest: int = ...,
+        return_errors: Literal[False] = ...,
+    ) -> Iterator[Translation]: ...
+
+    @overload
+    def translate_all(
+        self,
+        requests: Iterable[Request],
+        batch_size: int = ...,
+        *,
+        nbest: int = ...,
+        return_errors: Literal[True],
+    ) -> Iterator[Translation | InputError]: ...
 
     def translate_all(
-        self, requests: Iterable[Request], batch_size: int = 32
-    ) -> Iterator[Translation]:
-        """In order, and without holding more than a batch."""
-        prepared = map(self._prepare, requests)
-        while batch := list(islice(prepared, batch_size)):
-            yield from (best for (best,) in self._model.translate(batch))
+        self,
+        requests: Iterable[Request],
+        batch_size: int = 32,
+        *,
+        nbest: int = 1,
+        return_errors: bool = False,
+    ) -> Iterator[Translation | InputError]:
+        """In order, and without holding more than a batch.
 
-    def _prepare(self, request: Request) -> Prepared:
-        photo = None
-        if isinstance(request.image, Image.Image):
-            photo = upright_rgb(request.image)
-        elif request.image is not None:
-            photo = load_photo(Path(request.image))
-        regions: Any = request.regions
-        if isinstance(regions, list | tuple):
-            regions = [_with_lists(each) if isinstance(each, Mapping) else each for each in regions]
-        return self._model.prepare(request.sentence, photo, regions, request.size)
+        A bad request raises once all before it are out. With ``return_errors``, its
+        ``InputError`` takes its place and the rest go on.
+        """
+        _check_count("batch_size", batch_size)
+        _check_count("nbest", nbest, MAX_BEAM)
+        if isinstance(requests, str | bytes) or not isinstance(requests, Iterable):
+            raise InputError(
+                f"requests must be a list of Request, but is {type(requests).__name__}."
+            )
+        outcomes = self._outcomes(requests, batch_size, nbest)
+        return outcomes if return_errors else _raising(outcomes)
+
+    def _outcomes(
+        self, requests: Iterable[Request], batch_size: int, nbest: int
+    ) -> Iterator[Translation | InputError]:
+        prepared = map(self._prepared_or_error, requests)
+        while batch := list(islice(prepared, batch_size)):
+            good = [each for each in batch if not isinstance(each, InputError)]
+            found = iter(self._model.translate(good, nbest))
+            for each in batch:
+                yield each if isinstance(each, InputError) else _merged(next(found))
+
+    def _prepared_or_error(self, request: Request) -> object:
+        try:
+            return self._prepare(request)
+        except SetupError:
+            raise
+        except InputError as error:
+            return InputError(str(error))  # without the traceback, which holds the photograph
+
+    def _prepare(self, request: Request) -> object:
+        if not isinstance(request, Request):
+            raise InputError(f"this must be a Request, but is {type(request).__name__}.")
+        sentence = request.sentence
+        if not isinstance(sentence, str):
+            raise InputError(f"the sentence must be text, but is {sentence!r:.60}.")
+        if any(each == "\0" or "\ud800" <= each <= "\udfff" for each in sentence):
+            raise InputError("the sentence holds bytes that are not text. Save it as UTF-8.")
+        photo = None if request.image is None else as_photo(request.image)
+        regions = plain_regions(request.regions, sentence)
+        return self._model.prepare(sentence, photo, regions, plain(request.size))
+
+
+def _merged(hypotheses: Sequence[Translation]) -> Translation:
+    best = hypotheses[0]
+    if best.without_picture is None and _SECOND_SENTENCE.search(" ".join(best.words)):
+        note = "this model reads several sentences as one, and may drop some. Give each alone"
+        best = replace(best, notes=(*best.notes, note))
+    return replace(
+        best,
+        regions=tuple(FoundRegion.of(region, best.words) for region in best.regions),
+        nbest=tuple(Hypothesis(each.text, each.score) for each in hypotheses),
+    )
+
+
+def _raising(outcomes: Iterable[Translation | InputError]) -> Iterator[Translation]:
+    for number, outcome in enumerate(outcomes, 1):
+        if isinstance(outcome, InputError):
+            raise InputError(f"request {number}: {outcome}")
+        yield outcome
+
+
+def _check_count(name: str, value: object, most: int | None = None) -> None:
+    if not isinstance(value, Integral) or int(value) < 1 or (most and int(value) > most):
+        span = f"from 1 to {most:,}" if most else "from 1"
+        raise InputError(f"{name} must be a whole number {span}, but is {value!r:.60}.")
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _with_lists(region: Mapping[str, Any]) -> dict[str, Any]:
-    """Python callers pass tuples and arrays where JSON has lists."""
-    return {
-        key: np.asarray(value).tolist() if isinstance(value, tuple | range | np.ndarray) else value
-        for key, value in region.items()
-    }

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from matplotlib import get_data_path
 from PIL import Image, ImageDraw, ImageFont
 
 from fairseq_mmt.corpus.sentence import Sentence
@@ -13,12 +14,17 @@ _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc3399", "#8a6d00", "#6a3dcc", "#
 _WIDTH, _MARGIN, _LINE = 560, 8, 24
 
 
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """matplotlib's, because Pillow's own has no umlauts or accents."""
+    return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), size)
+
+
 def draw_links(photo: Image.Image, sentence: Sentence) -> Image.Image:
     """The photograph gets back the proportions of its boxes' picture. Heads are underlined."""
     size = sentence.size or photo.size
     scale = _WIDTH / max(size)
     shown = (max(1, round(size[0] * scale)), max(1, round(size[1] * scale)))
-    font, small = ImageFont.load_default(17), ImageFont.load_default(13)
+    font, small = _font(16), _font(13)
     words = [unescape(word) for word in sentence.words]
     x, y = float(_MARGIN), shown[1] + _MARGIN
     places = []
@@ -38,9 +44,13 @@ def draw_links(photo: Image.Image, sentence: Sentence) -> Image.Image:
         word_colours = dict.fromkeys(region.tokens, colour) | word_colours
         box = region.box.scaled(size, shown)
         pen.rectangle(box, outline=colour, width=3)
-        heads = ", ".join(words[head] for head in region.heads)
-        if caption := ": ".join(filter(None, (heads, region.label))):
-            corner = (min(box.x0 + 3, _WIDTH - small.getlength(caption) - 3), box.y0 + 1)
+        pairs = [
+            (words[at].strip(".,;:!?"), label) for at, label in region.labels_by_head().items()
+        ]
+        captions = [": ".join(filter(None, pair)) for pair in pairs or [("", region.label)]]
+        for row, caption in enumerate(filter(None, captions)):
+            x = min(box.x0 + 3, _WIDTH - small.getlength(caption) - 3)
+            corner = (x, box.y0 + 1 + row * (_LINE - 4))
             left, top, right, bottom = pen.textbbox(corner, caption, small)
             pen.rectangle((left - 3, top - 3, right + 3, bottom + 2), fill=colour)
             pen.text(corner, caption, "white", small)

@@ -1,7 +1,12 @@
 """Loads a photograph as people have it: any orientation, depth and colour mode."""
 
+import io
+import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, cast
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -20,19 +25,66 @@ def _too_large(name: object) -> str:
 
 
 def load_photo(path: Path) -> Image.Image:
-    too_large = InputError(_too_large(path))
+    return _decoded(path, path)
+
+
+def as_photo(picture: object) -> Image.Image:
+    """From a path, a file's bytes, an open file, a PIL image, or an array of RGB or grey pixels."""
+    if isinstance(picture, str | os.PathLike):
+        if not os.fspath(picture):
+            raise InputError("the photograph's path is empty. Give a file, or None for no picture.")
+        return load_photo(Path(os.fsdecode(picture)))
+    if isinstance(picture, bytes | bytearray | memoryview):
+        return _decoded(io.BytesIO(picture), "the given bytes' content")
+    if isinstance(picture, np.ndarray):
+        picture = _from_array(picture)
+    if isinstance(picture, Image.Image):
+        with _decoding("the PIL image"):
+            return upright_rgb(picture)
+    if isinstance(picture, io.TextIOBase):
+        raise InputError('the photograph is opened as text. Open it with mode "rb".')
+    if hasattr(picture, "read"):
+        return _decoded(cast(IO[bytes], picture), getattr(picture, "name", "the open file"))
+    raise InputError(
+        "the photograph must be a path, bytes, an open file, a PIL image or a NumPy array, "
+        f"but is {picture!r:.60}. Give None for no picture."
+    )
+
+
+def _from_array(pixels: np.ndarray) -> Image.Image:
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[..., 0]
+    if pixels.ndim != 2 and not (pixels.ndim == 3 and pixels.shape[2] in (3, 4)):
+        raise InputError(
+            f"the photograph's array must be (height, width, 3) in RGB, but is {pixels.shape}."
+        )
+    if pixels.dtype.kind == "f" and ((pixels >= 0) & (pixels <= 1)).all():
+        pixels = (pixels * 255).round().astype(np.uint8)
+    if pixels.dtype.kind not in "iu" or not ((pixels >= 0) & (pixels <= 255)).all():
+        raise InputError(
+            "the photograph's array must hold whole numbers from 0 to 255, or floats from 0 to 1."
+        )
+    return Image.fromarray(pixels.astype(np.uint8))
+
+
+def _decoded(source: Path | IO[bytes], name: object) -> Image.Image:
+    with _decoding(name), Image.open(source, formats=_FORMATS) as image:
+        if image.width * image.height > MAX_PIXELS:
+            raise InputError(_too_large(name))
+        return upright_rgb(image)
+
+
+@contextmanager
+def _decoding(name: object) -> Iterator[None]:
     try:
-        with Image.open(path, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise too_large
-            return upright_rgb(image)
+        yield
     except Image.DecompressionBombError:
-        raise too_large from None
+        raise InputError(_too_large(name)) from None
     except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check the path.") from None
+        raise InputError(f"{name} does not exist. Check the path.") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(
-            f"{path} does not decode as a photograph ({error}). Replace it with a whole JPEG, "
+            f"{name} does not decode as a photograph ({error}). Replace it with a whole JPEG, "
             "PNG or WebP file."
         ) from None
 
@@ -41,6 +93,8 @@ def upright_rgb(image: Image.Image) -> Image.Image:
     """The picture as a viewer shows it, with white behind what is transparent."""
     if image.width * image.height > MAX_PIXELS:
         raise InputError(_too_large("the photograph"))
+    if not image.width or not image.height:
+        raise InputError("the photograph has no pixels.")
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
         # Pillow would clip 16-bit values at 255.

@@ -4,13 +4,13 @@ from typing import Any
 
 from torch import nn
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.support.files import fingerprint
 
 
-def cannot_load(name: str, flag: str, error: Exception) -> InputError:
+def cannot_load(name: str, flag: str, error: Exception) -> SetupError:
     reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-    return InputError(
+    return SetupError(
         f'cannot load "{name}" ({reason}). Check {flag} and the connection to huggingface.co, '
         "or name a folder that holds the model."
     )

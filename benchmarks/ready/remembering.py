@@ -1,0 +1,81 @@
+"""A ready translator whose networks keep their answers on disk, to try settings quickly."""
+
+import pickle
+import sqlite3
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from benchmarks.ready.data import OUT, Item
+from fairseq_mmt.support.files import fingerprint
+from fairseq_mmt.translator.ready.model import Prepared, ReadyModel
+from fairseq_mmt.translator.ready.settings import ReadySettings
+from fairseq_mmt.translator.requests import Translation
+from fairseq_mmt.vision.photos import load_photo
+
+
+class Answers:
+    def __init__(self) -> None:
+        OUT.mkdir(parents=True, exist_ok=True)
+        self._database = sqlite3.connect(OUT / "answers.sqlite", timeout=60, isolation_level=None)
+        self._database.execute("PRAGMA synchronous = OFF")
+        self._database.execute("CREATE TABLE IF NOT EXISTS answers (key TEXT PRIMARY KEY, value)")
+
+    def each(self, name: str, questions: Sequence[Any], ask: Callable[[list], Any]) -> list:
+        keys = [fingerprint(name, question) for question in questions]
+        new = {key: one for key, one in zip(keys, questions, strict=True) if not self._find(key)}
+        for key, answer in zip(new, ask(list(new.values())) if new else (), strict=True):
+            self._database.execute(
+                "REPLACE INTO answers VALUES (?, ?)", (key, pickle.dumps(answer))
+            )
+        return [pickle.loads(self._find(key)[0]) for key in keys]
+
+    def _find(self, key: str) -> Any:
+        return self._database.execute("SELECT value FROM answers WHERE key = ?", [key]).fetchone()
+
+
+def remembering_model(lang: str, **options: object) -> ReadyModel:
+    model, answers = ReadyModel(ReadySettings.of(("en", lang), options)), Answers()
+    text, vision = model.parts.text_model, model.parts.image_text
+    translate, score = text.translate, text.log_probabilities
+    picture, sentences = vision.picture, vision.sentences
+
+    def translate_again(sources: Sequence[str], nbest: int = 1, openings: Any = None) -> list:
+        def ask(new: list) -> list:
+            return translate([source for source, _ in new], nbest, [opening for _, opening in new])
+
+        questions = list(zip(sources, openings or [""] * len(sources), strict=True))
+        return answers.each(f"translate {lang} {nbest}", questions, ask)
+
+    text.translate = translate_again
+    text.log_probabilities = lambda pairs: answers.each(f"score {lang}", pairs, score)
+    vision.sentences = lambda texts: np.stack(answers.each("text", texts, sentences))
+    vision.picture = lambda photo: answers.each(
+        "picture", [photo.tobytes()], lambda _: [picture(photo)]
+    )[0]
+    if detector := model.parts.detector:
+        phrases = detector.phrases
+        detector.phrases = lambda photo, *rest: answers.each(
+            f"boxes {rest}", [photo.tobytes()], lambda _: [phrases(photo, *rest)]
+        )[0]
+    return model
+
+
+def prepared(model: ReadyModel, items: Sequence[Item]) -> list[Prepared]:
+    return [
+        model.prepare(item.sentence, load_photo(item.image), None, None)
+        for item in tqdm(items, "looking", leave=False, mininterval=30)
+    ]
+
+
+def translated(
+    model: ReadyModel, requests: Sequence[Prepared], **changed: float
+) -> list[Translation]:
+    usual, model.thresholds = model.thresholds, replace(model.thresholds, **changed)
+    starts = tqdm(range(0, len(requests), 32), "translating", leave=False, delay=30, mininterval=30)
+    found = [best for at in starts for (best,) in model.translate(requests[at : at + 32])]
+    model.thresholds = usual
+    return found

@@ -1,0 +1,36 @@
+"""Flags that name the parts of a ready translator."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from fairseq_mmt.translator.ready.settings import IMAGE_TEXT_MODEL, READY_ONLY, TEXT_MODEL
+
+
+def add_parts(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("the ready translator")
+    group.add_argument(
+        "--text-model", metavar="NAME", help=f"T5, Marian, M2M100 or NLLB (default: {TEXT_MODEL})"
+    )
+    group.add_argument("--image-text-model", metavar="NAME", help=f"(default: {IMAGE_TEXT_MODEL})")
+    group.add_argument(
+        "--dictionary",
+        action="append",
+        metavar="NAME",
+        help="FreeDict's name for one, like eng-deu, or a dictd .index; may be repeated",
+    )
+    return group
+
+
+def add_choices(group: argparse._ArgumentGroup) -> None:
+    group.add_argument("--glossary", type=Path, metavar="FILE", help="your own terms, CSV or TSV")
+    group.add_argument(
+        "--guess-gender",
+        action="store_true",
+        help='let a person\'s looks decide between "Spieler" and "Spielerin"',
+    )
+
+
+def options(args: argparse.Namespace) -> dict[str, Any]:
+    names = (*READY_ONLY, "detector", "tagger", "backbone", "beam", "lenpen", "unkpen", "cpu")
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}

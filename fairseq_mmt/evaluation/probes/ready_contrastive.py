@@ -1,0 +1,47 @@
+"""The contrastive probe for a ready translator, on a folder in CoMMuTE's layout."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from fairseq_mmt.evaluation.probes.pairs import Contrastive
+from fairseq_mmt.metrics.test_set import TestSet, read_sentences
+from fairseq_mmt.sources.multi30k import read_image_list
+from fairseq_mmt.support.errors import InputError, check_line_counts
+from fairseq_mmt.support.files import plain_or_gzipped
+from fairseq_mmt.translator.ready.choice import Thresholds
+from fairseq_mmt.translator.ready.parts import Parts
+from fairseq_mmt.translator.ready.settings import ReadySettings
+from fairseq_mmt.vision.photos import load_photo
+
+
+def ready_contrastive(
+    settings: ReadySettings, folder: Path, images: Sequence[Path], subset: Path | None
+) -> Contrastive:
+    """A translation's score is how well the picture shows it, plus its weighted log-probability."""
+    pairs = TestSet.of_pairs(folder, settings.target_lang)
+    source_file, order = (
+        plain_or_gzipped(folder / name) for name in (f"src.{settings.source_lang}", "img.order")
+    )
+    sources, names = read_sentences(source_file), read_image_list(order)
+    check_line_counts(source_file, len(sources), pairs.name, len(pairs))
+    check_line_counts(order, len(names), pairs.name, len(pairs))
+    folders = images or [folder / "images", folder.resolve().parent / "images"]
+    photos = {}
+    for at in pairs.positions(subset):
+        found = [path for each in folders if (path := each / names[at]).is_file()]
+        if not found:
+            raise InputError(f"{order}, line {at + 1}: {names[at]} is not found. Pass --images.")
+        photos[at] = found[0]
+    parts, margins = Parts(settings), []
+    assert pairs.incorrect
+    for at, photo in tqdm(photos.items(), "scoring", leave=False, disable=None):
+        targets = [pairs.references[0][at], pairs.incorrect[at]]
+        # Both lines of a pair have the same two sentences, which ``words`` keeps.
+        seen = parts.image_text.words(targets) @ parts.image_text.picture(load_photo(photo))
+        nats = parts.text_model.log_probabilities([(sources[at], each) for each in targets])
+        right, wrong = seen + Thresholds.per_nat * np.array([*map(sum, nats)])
+        margins.append(right - wrong)
+    return Contrastive.of(np.array(margins))

@@ -1,0 +1,1 @@
+"""The ready translator: pretrained parts, a dictionary, and no training."""

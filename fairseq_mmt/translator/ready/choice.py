@@ -1,0 +1,220 @@
+"""Spot: decides from the picture which sense of each noun to write.
+
+The evidence for a change is how much better the picture shows the new word than the old, plus how
+much better it shows the new sentence. A mere synonym may gain as a word, but not as a sentence.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from fairseq_mmt.corpus.sentence import Box
+from fairseq_mmt.translator.ready.candidates import Candidates
+from fairseq_mmt.translator.ready.glossary import glossary_key
+from fairseq_mmt.translator.ready.grammar.base import Term
+from fairseq_mmt.translator.ready.nouns import Noun
+from fairseq_mmt.translator.ready.rewriting import Rewriter, Slot
+from fairseq_mmt.translator.requests import WeighedSense
+
+if TYPE_CHECKING:
+    from fairseq_mmt.translator.ready.parts import Parts
+
+# The image-text model reads 64 tokens, so a long sentence is shown around the noun.
+_CHARACTERS_BEFORE = 120
+_SAYS_GENDER = re.compile(
+    r"\b(he|him|his|himself|she|her|hers|herself|(fe)?male|(wo)?m[ae]n|boys?|girls?|lady|ladies)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """In the image-text model's scaled cosines. benchmarks/ready/tuning.py chose them."""
+
+    seen: float = 8.0  # that a term must reach
+    word_gain: float = 1.0  # over the translator's own word, for a term to be tried
+    # Taken off the translator's word if the dictionary lacks it, or it is the source's word.
+    doubt: float = 2.0
+    evidence: float = 3.0  # that a change needs
+    # A translation that fits the picture better than this needs that much more, by half.
+    good_fit: float = 12.0
+    per_nat: float = 0.1  # what the translator's log-probability counts for as evidence
+    # Among the terms that are tried: what commonness and that log-probability count for.
+    rank_per_zipf: float = 1.0
+    rank_per_nat: float = 0.3
+    tried: int = 3
+    gender_gain: float = 1.0
+
+
+class View(NamedTuple):
+    """The picture's vector for a noun: of its box, or of the whole."""
+
+    vector: np.ndarray
+    box: Box | None = None
+
+
+class Decision(NamedTuple):
+    noun: Noun
+    term: Term
+    own_word: str  # the translator's
+    reason: str | None  # None: the picture shows the translator's own word
+    senses: tuple[WeighedSense, ...]
+    box: Box | None
+
+
+class SenseChooser:
+    def __init__(self, parts: "Parts", thresholds: Thresholds) -> None:
+        self._parts, self._limits = parts, thresholds
+        self._rewriter = Rewriter(parts.text_model, parts.grammar, parts.settings.source_lang)
+
+    def choose(
+        self, source: str, translation: str, nouns: Sequence[Noun], views: Mapping[Noun, View]
+    ) -> tuple[str, list[Decision]]:
+        """Noun by noun. A noun with no view can be changed only by the glossary."""
+        decisions: list[Decision] = []
+        for noun in nouns:
+            steps = [self._by_sense]
+            if self._parts.settings.guess_gender and noun in views:
+                steps.append(self._by_gender)
+            for step in steps:
+                new, decision = step(source, noun, translation, views.get(noun))
+                # Writing the rest again must not undo what was decided for another noun.
+                others = [each.term.text for each in decisions if each.reason and each.noun != noun]
+                if decision and all(text.lower() in new.lower() for text in others):
+                    translation = new
+                    decisions.append(decision)
+        return translation, decisions
+
+    def repeat(self, source: str, translation: str, decisions: Sequence[Decision]) -> str | None:
+        """The same changes in another of the translator's hypotheses."""
+        for noun, term, _, reason, *_ in decisions:
+            slot = reason and self._slot(source, noun, translation, self._parts.candidates(noun))
+            if reason and not (slot and slot.term.text == term.text):
+                new = self._rewriter.rewritten(source, noun, translation, slot or None, term)
+                if new is None:
+                    return None
+                translation = new
+        return translation
+
+    def _slot(self, source: str, noun: Noun, translation: str, own: Candidates) -> Slot | None:
+        slot = self._rewriter.listed_slot(source, noun, translation, own.known)
+        if slot or noun.compound or " " in noun.text:
+            return slot  # one word of it may be all that is found
+        slot = self._rewriter.aligned_slot(source, noun, translation)
+        # A compound that opens with one of its translations holds another word's too.
+        return None if slot and own.opens(slot.term.text) else slot
+
+    def _seen(self, terms: Sequence[Term], view: View) -> dict[Term, float]:
+        vectors = self._parts.image_text.words([*map(self._parts.grammar.named, terms)])
+        return dict(zip(terms, (vectors @ view.vector).tolist(), strict=True))
+
+    def _by_sense(
+        self, source: str, noun: Noun, translation: str, view: View | None
+    ) -> tuple[str, Decision | None]:
+        own, limits = self._parts.candidates(noun), self._limits
+        if own.is_binding:
+            return self._by_glossary(source, noun, translation, view, own)
+        if view is None or not own.offered or own.is_fixed_compound:
+            return translation, None
+        seen = self._seen(list(own.offered), view)
+        if max(seen.values()) < limits.seen:
+            return translation, None
+        if not (slot := self._slot(source, noun, translation, own)):
+            return translation, None
+        word = translation[slot.word_start : slot.end]
+        forms = [slot.term, slot.term._replace(text=word)][: 1 + (slot.start > slot.word_start)]
+        current = max(self._seen(forms, view).values())
+        senses = _weighed({**seen, slot.term: current})
+        is_doubtful = own.is_doubtful(slot.term)
+        gains = {
+            term: gain
+            for term in own.rivals_of(slot.term)
+            if seen[term] >= limits.seen
+            and (gain := seen[term] - current + limits.doubt * is_doubtful) >= limits.word_gain
+        }
+        if change := self._best_change(source, noun, translation, slot, gains):
+            term, sentence, nats = change
+            start = max(0, slot.word_start - _CHARACTERS_BEFORE)
+            vectors = self._parts.image_text.sentences([translation[start:], sentence[start:]])
+            old, new = vectors @ view.vector
+            evidence = gains[term] + new - old + limits.per_nat * nats
+            if evidence >= limits.evidence + max(0, old - limits.good_fit) / 2:
+                chosen = own.in_gender_of(slot.term, term)
+                return sentence, Decision(noun, chosen, word, "picture", senses, view.box)
+        if current < limits.seen:
+            return translation, None
+        return translation, Decision(noun, Term(word), word, None, senses, view.box)
+
+    def _best_change(
+        self, source: str, noun: Noun, translation: str, slot: Slot, gains: Mapping[Term, float]
+    ) -> tuple[Term, str, float] | None:
+        """A term, the sentence with it, and how many nats likelier that is than the old one."""
+        own, limits = self._parts.candidates(noun), self._limits
+        merits = {term: gains[term] + limits.rank_per_zipf * own.offered[term] for term in gains}
+        sentences = {}
+        for term in sorted(merits, key=merits.__getitem__, reverse=True)[: limits.tried]:
+            written = own.in_gender_of(slot.term, term)
+            if new := self._rewriter.rewritten(source, noun, translation, slot, written):
+                sentences[term] = new
+        if not sentences:
+            return None
+        pairs = [(source, each) for each in (translation, *sentences.values())]
+        old, *others = map(sum, self._parts.text_model.log_probabilities(pairs))
+        nats = {term: each - old for term, each in zip(sentences, others, strict=True)}
+        best = max(nats, key=lambda term: merits[term] + limits.rank_per_nat * nats[term])
+        return best, sentences[best], nats[best]
+
+    def _by_glossary(
+        self, source: str, noun: Noun, translation: str, view: View | None, own: Candidates
+    ) -> tuple[str, Decision | None]:
+        terms = list(own.offered)
+        senses: tuple[WeighedSense, ...] = ()
+        slot = self._slot(source, noun, translation, own)
+        written = [each for each in terms if slot and each.text == slot.term.text]
+        term, reason = (written or terms)[0], "glossary"
+        if view and len(terms) > 1:
+            seen = self._seen(terms, view)
+            best, senses = max(terms, key=seen.__getitem__), _weighed(seen)
+            term, reason = (term, reason) if best == term else (best, "picture")
+        if term in written:
+            return translation, None
+        word = translation[slot.word_start : slot.end] if slot else ""
+        # A plural that the glossary lacks is left to the translator.
+        if noun.is_plural and noun.listed_as != glossary_key(noun.text) and not term.is_plural:
+            slot = None
+        elif slot and not noun.modifiers:
+            slot = slot._replace(start=slot.word_start)
+        new = self._rewriter.rewritten(source, noun, translation, slot, term)
+        box = view.box if view else None
+        return (
+            (new, Decision(noun, term, word, reason, senses, box)) if new else (translation, None)
+        )
+
+    def _by_gender(
+        self, source: str, noun: Noun, translation: str, view: View | None
+    ) -> tuple[str, Decision | None]:
+        own = self._parts.candidates(noun)
+        slot = self._rewriter.listed_slot(source, noun, translation, own.known)
+        other = slot and own.other_gender(slot.term)
+        if not view or not slot or not other or _SAYS_GENDER.search(source):
+            return translation, None
+        seen = self._seen([slot.term, other], view)
+        if seen[other] - seen[slot.term] < self._limits.gender_gain:
+            return translation, None
+        is_feminine = own.is_feminine(other)
+        cue = f"{'female' if is_feminine else 'male'} {noun.text}"
+        cue = cue if self._parts.settings.source_lang == "en" else ""
+        new = self._rewriter.rewritten(source, noun, translation, slot, other, cue)
+        word = translation[slot.word_start : slot.end]
+        decision = Decision(noun, other, word, "gender", _weighed(seen), view.box)
+        return (new, decision) if new else (translation, None)
+
+
+def _weighed(seen: Mapping[Term, float]) -> tuple[WeighedSense, ...]:
+    scores: dict[str, float] = {}
+    for term in sorted(seen, key=seen.__getitem__, reverse=True):
+        scores.setdefault(term.text, round(seen[term], 2))
+    return tuple(WeighedSense(*each) for each in scores.items())

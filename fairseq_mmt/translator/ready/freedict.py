@@ -1,0 +1,89 @@
+"""Finds a FreeDict dictionary: among the system's, in the cache, or at freedict.org."""
+
+import hashlib
+import json
+import lzma
+import os
+import re
+import tarfile
+from http.client import HTTPException
+from pathlib import Path, PurePosixPath
+from urllib.request import urlopen
+
+from fairseq_mmt.support.downloads import cache_folder, downloaded, made_once, save_member
+from fairseq_mmt.support.errors import SetupError
+
+CATALOGUE = "https://freedict.org/freedict-database.json"
+CATALOGUE_VARIABLE = "MMT_FREEDICT_URL"
+_SYSTEM_FOLDERS = ("/usr/share/dictd", "/usr/local/share/dictd", "/usr/share/dict/dictd")
+_ENDINGS = (".index", ".dict.dz", ".dict")
+
+
+def find_dictionary(name: str) -> Path:
+    """The index of a dictionary in dictd's form, given as a path or by a name like eng-deu."""
+    if not re.fullmatch(r"[a-z]{3}-[a-z]{3}", name):
+        index = Path(re.sub(r"\.(index|dict|dict\.dz)$", "", name) + ".index")
+        if not index.is_file():
+            raise SetupError(
+                f"{index} does not exist. --dictionary takes a dictionary in dictd's form, or "
+                "FreeDict's name for one, like eng-deu. A table of terms goes to --glossary."
+            )
+        return index
+    for place in _SYSTEM_FOLDERS:
+        if (index := Path(place, f"freedict-{name}.index")).is_file():
+            return index
+    folder = made_once(cache_folder() / "dictionaries" / name, lambda new: _fetch(name, new))
+    return folder / f"{name}.index"
+
+
+def _fetch(name: str, folder: Path) -> None:
+    catalogue = os.environ.get(CATALOGUE_VARIABLE) or CATALOGUE
+    try:
+        url, checksum = _release(name, catalogue)
+        with downloaded(url, f"FreeDict's dictionary {name}") as file:
+            if hashlib.sha512(file.read()).hexdigest() != checksum.lower():
+                raise ValueError("the download has another checksum than the catalogue gives")
+            file.seek(0)
+            with tarfile.open(fileobj=file) as archive:
+                _unpack(archive, name, folder)
+    except (
+        OSError,
+        ValueError,
+        EOFError,
+        HTTPException,
+        tarfile.TarError,
+        lzma.LZMAError,
+    ) as error:
+        raise SetupError(
+            f"cannot get the dictionary {name} from {catalogue} ({error}). On Debian or Ubuntu, "
+            f"run: sudo apt install dict-freedict-{name}. Elsewhere, download it in dictd's form "
+            "and give its .index to --dictionary."
+        ) from None
+
+
+def _release(name: str, catalogue: str) -> tuple[str, str]:
+    with urlopen(catalogue, timeout=60) as response:
+        listed = json.loads(response.read(2**26))
+    try:
+        releases = [
+            (each.get("date", ""), each["URL"], each["checksum"])
+            for dictionary in listed
+            if dictionary.get("name") == name
+            for each in dictionary["releases"]
+            if each["platform"] == "dictd" and each["URL"].startswith(("https:", "http:"))
+        ]
+    except (LookupError, TypeError, AttributeError):
+        raise ValueError("this is not FreeDict's catalogue") from None
+    if not releases:
+        raise ValueError("it lists no such dictionary")
+    return max(releases)[1:]
+
+
+def _unpack(archive: tarfile.TarFile, name: str, folder: Path) -> None:
+    for member in archive:
+        own = PurePosixPath(member.name).name
+        ending = next((each for each in _ENDINGS if own.endswith(each)), None)
+        if ending and member.isfile() and (source := archive.extractfile(member)):
+            save_member(source, member.size, folder / f"{name}{ending}")
+    if not (folder / f"{name}.index").is_file() or len(list(folder.iterdir())) < 2:
+        raise ValueError("the download holds no dictionary")

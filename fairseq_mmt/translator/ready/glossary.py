@@ -1,0 +1,82 @@
+"""A user's own terms, from a table."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import read_text
+from fairseq_mmt.support.spreadsheets import Record, find_delimiter, records, table_lines
+from fairseq_mmt.translator.ready.grammar.base import Term
+
+MAX_TERM_WORDS = 5
+_MAX_CHARACTERS = 200
+_GENDERS = {
+    **dict.fromkeys(("m", "masc", "masculine"), "masc"),
+    **dict.fromkeys(("f", "fem", "feminine"), "fem"),
+    **dict.fromkeys(("n", "neut", "neuter"), "neut"),
+}
+_ARTICLES = {"der": "masc", "die": "fem", "das": "neut", "le": "masc", "la": "fem"}
+_SOURCE_HEADINGS = ("source", "src", "term", "word", "english")
+_TARGET_HEADINGS = ("target", "tgt", "translation", "german", "deutsch", "french")
+_EXAMPLE = "A row is a word, its translation, and then, if you like, m, f, n or pl, and add."
+
+
+class GlossaryEntry(NamedTuple):
+    terms: tuple[Term, ...]
+    # Otherwise they join the dictionary's senses, and only the picture can bring them in.
+    is_binding: bool
+
+
+Glossary = Mapping[str, GlossaryEntry]
+
+
+def glossary_key(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def read_glossary(path: Path, source_lang: str, target_lang: str) -> Glossary:
+    text = unicodedata.normalize("NFC", read_text(path))
+    if "\0" in text:
+        raise InputError(f"{path}, line 1: this is not UTF-8. Save it as UTF-8.")
+    lines = table_lines(text)
+    delimiter = find_delimiter(lines, lambda cells: len(cells) > 1) or ","
+    rows = [each for each in records(lines, delimiter) if "".join(each.cells).strip()]
+    sources, targets = (*_SOURCE_HEADINGS, source_lang), (*_TARGET_HEADINGS, target_lang)
+    first, second, *_ = [*(cell.strip().lower() for row in rows[:1] for cell in row.cells), "", ""]
+    if first in targets and second in sources:
+        raise InputError(f"{path}, line {rows[0].line}: put the source's column first.")
+    if first in sources and second in targets:
+        del rows[0]
+    if not rows:
+        raise InputError(f"{path} holds no terms. {_EXAMPLE}")
+    terms: dict[str, dict[Term, None]] = {}
+    adds: dict[str, bool] = {}
+    for row in rows:
+        key, term, is_added = _parse(row, f"{path}, line {row.line}")
+        terms.setdefault(key, {})[term] = None
+        if adds.setdefault(key, is_added) != is_added:
+            raise InputError(f'{path}, line {row.line}: mark all rows of "{key}" add, or none.')
+    return {key: GlossaryEntry(tuple(own), not adds[key]) for key, own in terms.items()}
+
+
+def _parse(row: Record, place: str) -> tuple[str, Term, bool]:
+    source, target, *more = [" ".join(cell.split()) for cell in (*row.cells, "")]
+    key = glossary_key(source)
+    if row.has_broken_quotes or not key or not target:
+        raise InputError(f"{place}: this is not a word and its translation. {_EXAMPLE}")
+    if len(key.split()) > MAX_TERM_WORDS or len(target) > _MAX_CHARACTERS:
+        raise InputError(
+            f"{place}: a term has at most {MAX_TERM_WORDS} words, and its translation "
+            f"{_MAX_CHARACTERS} characters. Shorten it."
+        )
+    marks = set(" ".join(more).lower().replace(".", " ").split())
+    if unknown := marks - {*_GENDERS, "pl", "plural", "add"}:
+        raise InputError(f'{place}: "{min(unknown):.40}" is not understood. {_EXAMPLE}')
+    article, _, noun = target.partition(" ")
+    gender = next((_GENDERS[mark] for mark in sorted(marks) if mark in _GENDERS), None)
+    if noun and article in _ARTICLES:
+        target, gender = noun, gender or _ARTICLES[article]
+    return key, Term(target, gender, not marks.isdisjoint(("pl", "plural"))), "add" in marks

@@ -1,0 +1,58 @@
+"""A language with no rules of ours, and what those with rules add to it."""
+
+from typing import ClassVar, NamedTuple
+
+
+class Term(NamedTuple):
+    """A noun of the target language."""
+
+    text: str
+    gender: str | None = None  # "masc", "fem" or "neut"
+    is_plural: bool = False
+
+
+class Gap(NamedTuple):
+    """A translation with one noun taken out."""
+
+    before: str
+    old: Term
+    after: str
+    # Of the source's noun. They tell an adjective from a verb, and an article from a pronoun.
+    modifiers: int
+    has_determiner: bool
+
+
+class Filled(NamedTuple):
+    opening: str  # up to the new noun's last letter
+    rest: str
+    # Later words may agree with the old noun, so the translator should write them again.
+    rest_is_stale: bool = False
+
+
+class Grammar:
+    """With no rules, the term goes into the source, and the translator builds the sentence."""
+
+    # What inflection may add to a noun, as a regular expression.
+    endings = r"\w{0,2}"
+    joins_compounds = False
+    articles: ClassVar[dict[str, str]] = {}
+
+    def named(self, term: Term) -> str:
+        """For the image-text model. An article tells it the language: "Taste" is English too."""
+        article = "" if term.is_plural else self.articles.get(term.gender or "", "")
+        return f"{article} {term.text}".lstrip()
+
+    def may_be_noun(self, text: str) -> bool:
+        return True
+
+    def plural(self, term: Term) -> Term | None:
+        """Where it follows from the singular."""
+        return None
+
+    def feminines(self, masculine: Term) -> list[str]:
+        """How a woman might be called. The dictionary says which of these exists."""
+        return []
+
+    def fillings(self, gap: Gap, term: Term) -> list[Filled]:
+        """Every way in which the term might fit. The translator's score chooses among them."""
+        return []

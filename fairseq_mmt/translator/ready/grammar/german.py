@@ -1,0 +1,210 @@
+"""Makes articles, adjectives and a relative pronoun agree with a German noun."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import ClassVar, NamedTuple
+
+from fairseq_mmt.translator.ready.grammar.base import Filled, Gap, Grammar, Term
+
+_CASES = _NOMINATIVE, _ACCUSATIVE, _DATIVE, _GENITIVE = range(4)
+_Paradigm = dict[str, list[str]]
+
+
+def _paradigm(*rows: str) -> _Paradigm:
+    """A row for each gender and the plural, and in it an ending for each case."""
+    endings = [row.replace("-", "").split(" ") for row in rows]
+    return dict(zip(("masc", "fem", "neut", "pl"), endings, strict=True))
+
+
+_DER = _paradigm("er en em es", "ie ie er er", "as as em es", "ie ie en er")
+_DIESER = _paradigm("er en em es", "e e er er", "es es em es", "e e en er")
+_EIN = _paradigm("- en em es", "e e er er", "- - em es", "e e en er")
+_WEAK = _paradigm("e en en en", "e e en en", "e e en en", "en en en en")
+_MIXED = _paradigm("er en en en", "e e en en", "es es en en", "en en en en")
+_STRONG = _paradigm("er en em en", "e e er er", "es es em en", "e e en er")
+_RELATIVE = _paradigm("er en em essen", "ie ie er eren", "as as em essen", "ie ie enen eren")
+
+_ONE = re.compile(r"(d)(?:er|ie|as|e[mns])|(dies|jed|jen|welch)(?:e[mnrs]?)")
+_OTHER = re.compile(r"([kmds]?ein|ihr|unser|euer|eur)(?:e[mnrs]?)?")
+_ADJECTIVE = re.compile(r"([\w-]{2,}?)(e[mnrs]?)(,?)")
+_CONTRACTIONS = {
+    "im": "in dem",
+    "am": "an dem",
+    "vom": "von dem",
+    "zum": "zu dem",
+    "zur": "zu der",
+    "beim": "bei dem",
+    "ins": "in das",
+}
+_CONTRACTED = {whole: short for short, whole in _CONTRACTIONS.items()}
+_PREPOSITIONS = {
+    preposition: cases
+    for prepositions, cases in (
+        ("aus außer bei gegenüber mit nach seit von zu", (_DATIVE,)),
+        ("durch für gegen ohne", (_ACCUSATIVE,)),
+        ("an auf hinter in neben über unter vor zwischen", (_ACCUSATIVE, _DATIVE)),
+    )
+    for preposition in prepositions.split()
+}
+_LONGEST_PHRASE = 6
+_RELATIVE_CLAUSE = re.compile(rf"(, (?:(?:{'|'.join(_PREPOSITIONS)}) )?d)(er|ie|as|e[mn]|enen)\b")
+_PRONOUN = re.compile(r"\b(er|sie|es|ihn|ihm|sein\w*|ihr\w*)\b")
+_UMLAUTS = {"a": "ä", "o": "ö", "u": "ü", "A": "Ä"}
+
+
+class _Determiner(NamedTuple):
+    stem: str
+    endings: _Paradigm
+    adjective_endings: _Paradigm
+
+    def form(self, gender: str, case: int) -> str:
+        if self.stem == "ein" and gender == "pl":
+            return ""
+        ending = self.endings[gender][case]
+        return ("eur" if self.stem == "euer" and ending else self.stem) + ending
+
+
+def _determiner(word: str) -> _Determiner | None:
+    word = _CONTRACTIONS.get(word.lower(), word.lower()).split()[-1]
+    if match := _ONE.fullmatch(word):
+        return _Determiner(match[1] or match[2], _DER if match[1] else _DIESER, _WEAK)
+    if match := _OTHER.fullmatch(word):
+        return _Determiner("euer" if match[1] == "eur" else match[1], _EIN, _MIXED)
+    return None
+
+
+class German(Grammar):
+    endings = r"(?:e?[ns]|e|ern?)?"
+    joins_compounds = True
+    articles: ClassVar = {"masc": "ein", "fem": "eine", "neut": "ein"}
+
+    def may_be_noun(self, text: str) -> bool:
+        return text[:1].isupper()
+
+    def feminines(self, masculine: Term) -> list[str]:
+        word = masculine.text
+        if masculine.is_plural:
+            stems, ending = {word, re.sub("e?[ns]?$", "", word, count=1)}, "innen"
+        else:
+            stems, ending = {word, word.removesuffix("e")}, "in"
+        stems |= {re.sub("[aouA](?=[^aeiou]*$)", lambda m: _UMLAUTS[m[0]], each) for each in stems}
+        irregular = {"mann": "frau", "männer": "frauen", "pfleger": "schwester"}
+        return [stem + ending for stem in sorted(stems)] + [
+            word.removesuffix(his) + hers for his, hers in irregular.items() if word.endswith(his)
+        ]
+
+    def fillings(self, gap: Gap, term: Term) -> list[Filled]:
+        genders = ["pl"] if term.is_plural else [term.gender] if term.gender else list(_DER)[:3]
+        old = "pl" if gap.old.is_plural else gap.old.gender
+        fillings = []
+        for gender in genders:
+            is_stale = term.is_plural != gap.old.is_plural
+            is_stale |= gender != old and bool(_PRONOUN.search(gap.after))
+            fillings += [
+                Filled(opening, rest, is_stale)
+                for opening in _openings(gap, term.text, gender)
+                for rest in _rests(gap.after, old, gender)
+            ]
+        return list(dict.fromkeys(fillings))
+
+
+def _openings(gap: Gap, noun: str, gender: str) -> Iterator[str]:
+    """All up to the noun, once for each case that the old article leaves open."""
+    # A word may follow an opening quotation mark or bracket with no space.
+    parts = re.split(r"([\s\"„“»«(]+)", gap.before)
+    places = [at for at in range(0, len(parts), 2) if parts[at]]
+    words = [parts[at] for at in places]
+    start, determiner = _phrase_start(words, gap.modifiers, not gap.has_determiner)
+    for case in _open_cases(words, start, determiner, gap.old):
+        new = list(parts)
+        for at, word in enumerate(_agreeing(words[start:], determiner, gender, case), start):
+            new[places[at]] = word
+            if not word:
+                new[places[at] + 1] = new[places[at] + 1].lstrip()
+        head = "".join(new)
+        if gap.before[:1].isupper():
+            head = head[:1].upper() + head[1:]
+        yield from (head + form for form in _noun_forms(noun, gender, case))
+
+
+def _rests(after: str, old: str | None, gender: str) -> list[str]:
+    if not (match := _RELATIVE_CLAUSE.match(after)) or old == gender:
+        return [after]
+    olds = [old] if old else list(_RELATIVE)[:3]
+    cases = [case for case in _CASES if any(_RELATIVE[g][case] == match[2] for g in olds)]
+    return [match[1] + _RELATIVE[gender][case] + after[match.end() :] for case in cases] or [after]
+
+
+def _phrase_start(words: list[str], modifiers: int, bare: bool) -> tuple[int, _Determiner | None]:
+    for at in reversed(range(max(0, len(words) - _LONGEST_PHRASE), len(words))):
+        between = words[at + 1 :]
+        if between and not _ADJECTIVE.fullmatch(between[-1]):
+            break
+        if determiner := _determiner(words[at]):
+            is_pronoun = bare and determiner.stem == "d" and at and words[at - 1].endswith(",")
+            if is_pronoun or (between and not modifiers):
+                break
+            return at, determiner
+        if words[at] in _PREPOSITIONS or not words[at].islower():
+            break
+    start = len(words)
+    while start > max(0, len(words) - modifiers) and _is_bare_adjective(words, start - 1):
+        start -= 1
+    return start, None
+
+
+def _is_bare_adjective(words: list[str], at: int) -> bool:
+    word = words[at].lower() if at == 0 else words[at]
+    is_other = word in _PREPOSITIONS or word in ("oder", "aber") or _determiner(word)
+    return word.islower() and not is_other and bool(_ADJECTIVE.fullmatch(word))
+
+
+def _open_cases(
+    words: list[str], start: int, determiner: _Determiner | None, old: Term
+) -> Sequence[int]:
+    previous = words[start - 1].lower() if start else ""
+    governed = _PREPOSITIONS.get(previous, _CASES if start else (_NOMINATIVE, _ACCUSATIVE))
+    if determiner is None:
+        return [case for case in governed if case != _GENITIVE]
+    written = words[start].lower()
+    if written in _CONTRACTIONS:
+        return [_ACCUSATIVE if written == "ins" else _DATIVE]
+    # The translator's own article may be wrong for its noun, and still show the case.
+    for genders in (["pl" if old.is_plural else old.gender], list(_DER)):
+        cases = [
+            c for c in governed if any(g and determiner.form(g, c) == written for g in genders)
+        ]
+        if cases:
+            return cases
+    return governed
+
+
+def _agreeing(
+    words: list[str], determiner: _Determiner | None, gender: str, case: int
+) -> Iterator[str]:
+    endings = _STRONG
+    if determiner:
+        old, *words = words
+        form = determiner.form(gender, case)
+        endings = determiner.adjective_endings if form else _STRONG
+        if whole := _CONTRACTIONS.get(old.lower()):
+            form = f"{whole.split()[0]} {form}"
+            form = _CONTRACTED.get(form, form)
+        yield form.capitalize() if old[0].isupper() else form
+    for word in words:
+        match = _ADJECTIVE.fullmatch(word)
+        yield match[1] + endings[gender][case] + match[3] if match and word != "oder" else word
+
+
+def _noun_forms(noun: str, gender: str, case: int) -> list[str]:
+    if gender == "pl":
+        return [noun + "n" if case == _DATIVE and noun.endswith(("e", "er", "el")) else noun]
+    if gender == "fem" or case == _NOMINATIVE:
+        return [noun]
+    own = noun
+    if case == _GENITIVE:
+        own += "es" if noun.endswith(("s", "ß", "x", "z", "sch")) else "s"
+    # Weak nouns cannot be told from others by their ending: der Hase, but der Käse.
+    if gender == "masc" and noun.endswith(("e", "ist", "ant", "ent", "bär", "Bär", "Mensch")):
+        return [own, noun + ("n" if noun.endswith("e") else "en")]
+    return [own]

@@ -1,0 +1,119 @@
+"""Translate: puts a chosen term in the place of the translator's own word."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from fairseq_mmt.translator.ready.grammar.base import Filled, Gap, Grammar, Term
+from fairseq_mmt.translator.ready.nouns import Noun
+from fairseq_mmt.translator.ready.text_model import TextModel
+
+_WORD = re.compile(r"\w+(?:-\w+)*")
+# How many nats a word must lose, when the source's noun is hidden, to count as its translation.
+_DEPENDS = 3.0
+_NEUTRAL_NOUNS = {"en": ("thing", "things")}
+
+
+class Slot(NamedTuple):
+    """Where a translation has the noun. ``start`` is after a compound's first part."""
+
+    word_start: int
+    start: int
+    end: int
+    term: Term
+
+
+class Rewriter:
+    def __init__(self, model: TextModel, grammar: Grammar, source_lang: str) -> None:
+        self._model, self._grammar, self._source_lang = model, grammar, source_lang
+
+    def listed_slot(
+        self, source: str, noun: Noun, translation: str, terms: Iterable[Term]
+    ) -> Slot | None:
+        """One of the terms, or the noun left as it is, nearest to where the source has it."""
+        grammar = self._grammar
+        found: list[tuple[float, int, Slot]] = []
+        first_part = r"(?:\w{3,}?-?)?" if grammar.joins_compounds else ""
+        for term in (*terms, Term(noun.text, None, noun.is_plural)):
+            pattern = rf"(?<!\w){first_part}({re.escape(term.text)}{grammar.endings})(?![\w-])"
+            for match in re.finditer(pattern, translation, re.IGNORECASE):
+                if grammar.may_be_noun(match[0]):
+                    distance = abs(match.start() / len(translation) - noun.start / len(source))
+                    # Letters that the term leaves unexplained count against it.
+                    misfit = min(len(match[0]) - len(term.text), 4) / 20
+                    misfit += (term.is_plural != noun.is_plural) / 100
+                    slot = Slot(match.start(), *match.span(1), term)
+                    found.append((distance + misfit, len(found), slot))
+        return min(found)[2] if found else None
+
+    def aligned_slot(self, source: str, noun: Noun, translation: str) -> Slot | None:
+        """The word that becomes least likely once the noun is taken out of the source."""
+        neutral = _NEUTRAL_NOUNS.get(self._source_lang, ("X", "X"))[noun.is_plural]
+        hidden = _substituted(source, noun, neutral)
+        own, blind = self._model.log_probabilities([(source, translation), (hidden, translation)])
+        losses = []
+        for match in _WORD.finditer(translation):
+            first, last = (
+                self._model.target_length(translation[:end].rstrip()) for end in match.span()
+            )
+            losses.append((sum(own[first:last]) - sum(blind[first:last]), match.span()))
+        loss, (start, end) = max(losses, default=(0, (0, 0)))
+        word = translation[start:end]
+        if loss < _DEPENDS or not self._grammar.may_be_noun(word):
+            return None
+        if start == 0 and source.count(" ", 0, noun.start) > noun.modifiers + noun.has_determiner:
+            return None  # any word has a capital there: "By the way" is "Übrigens"
+        return Slot(start, start, end, Term(word, None, noun.is_plural))
+
+    def rewritten(
+        self,
+        source: str,
+        noun: Noun,
+        translation: str,
+        slot: Slot | None,
+        term: Term,
+        cue: str = "",
+    ) -> str | None:
+        """None if the term does not go in. ``cue`` is the source's noun for the later words."""
+        specified = _substituted(source, noun, cue or term.text)
+        fillings = self._fillings(noun, translation, slot, term) if slot else []
+        if not fillings:
+            # The translator builds the sentence around the term, though its article may be wrong.
+            translation = self._model.translate([_substituted(source, noun, term.text)])[0][0].text
+            if (
+                not (slot := self.listed_slot(source, noun, translation, [term]))
+                or slot.term != term
+            ):
+                return None
+            if term.is_plural != noun.is_plural:
+                return translation
+            if not (fillings := self._fillings(noun, translation, slot, term)):
+                return translation
+        best = self._likeliest(source, fillings)
+        if best.rest_is_stale and all(map(self._model.can_write, best.opening.split())):
+            again = self._model.translate([specified], openings=[best.opening])[0][0]
+            rest = again.text.removeprefix(best.opening)
+            is_whole = len(best.rest) / 2 <= len(rest) <= 2 * len(best.rest) + 10
+            if rest != again.text and not rest[:1].isalnum() and rest[:1] != "-" and is_whole:
+                return best.opening + rest
+            if slot and term.is_plural != slot.term.is_plural:
+                return None
+        return best.opening + best.rest
+
+    def _fillings(self, noun: Noun, translation: str, slot: Slot, term: Term) -> list[Filled]:
+        if first_part := translation[slot.word_start : slot.start]:
+            own = term.text if first_part.endswith("-") else term.text[0].lower() + term.text[1:]
+            term = term._replace(text=first_part + own)
+        before, after = translation[: slot.word_start], translation[slot.end :]
+        gap = Gap(before, slot.term, after, noun.modifiers, noun.has_determiner)
+        return self._grammar.fillings(gap, term)
+
+    def _likeliest(self, source: str, fillings: Sequence[Filled]) -> Filled:
+        if len(fillings) == 1:
+            return fillings[0]
+        found = self._model.log_probabilities([(source, f.opening + f.rest) for f in fillings])
+        return max(zip(fillings, map(sum, found), strict=True), key=lambda each: each[1])[0]
+
+
+def _substituted(source: str, noun: Noun, text: str) -> str:
+    return source[: noun.start] + text + source[noun.end :]

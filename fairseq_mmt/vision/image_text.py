@@ -1,0 +1,111 @@
+"""A model such as SigLIP, which says how well a photograph shows a text."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from PIL import Image
+
+from fairseq_mmt.kernels.precision import best_device
+from fairseq_mmt.support.downloads import cache_folder, from_hub
+from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.support.files import file_state, fingerprint
+
+EMBEDDINGS_VERSION = 1
+# Their text is read at its last position, so it must be padded as it was in training.
+_PADDED = ("siglip", "siglip2")
+_BATCH = 8
+
+
+class ImageTextModel:
+    """A picture's vector times a text's is their scaled cosine, the model's own logit."""
+
+    def __init__(self, name: str, cpu: bool, download_size: str = "") -> None:
+        def load(offline: bool) -> tuple[Any, Any]:
+            options: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
+            network = transformers.AutoModel.from_pretrained(name, **options)
+            parts = ("get_text_features", "get_image_features", "logit_scale")
+            if not all(hasattr(network, part) for part in parts):
+                raise ValueError(f"it is a {network.config.model_type}, not like CLIP or SigLIP")
+            return network, transformers.AutoProcessor.from_pretrained(name, **options)
+
+        network, self._processor = from_hub(name, "--image-text-model", load, download_size)
+        self._device = best_device(cpu)
+        self._network = network.float().eval().requires_grad_(False).to(self._device)
+        self._scale = float(network.logit_scale.exp())
+        revision = getattr(network.config, "_commit_hash", None)
+        identity = file_state(Path(name).resolve()) or [name, revision]
+        self._words = _StoredVectors(
+            f"{Path(name).name[:60]}-{fingerprint(EMBEDDINGS_VERSION, identity)}"
+        )
+
+    @torch.inference_mode()
+    def picture(self, photo: Image.Image) -> np.ndarray:
+        # A side of 1 or 3 pixels could be taken for the colours.
+        pixels = self._processor.image_processor(
+            photo.resize([min(max(side, 8), 1024) for side in photo.size], reducing_gap=2)
+            if not 8 <= min(photo.size) <= max(photo.size) <= 1024
+            else photo,
+            return_tensors="pt",
+        )
+        return self._scale * _unit(self._network.get_image_features(**pixels.to(self._device)))[0]
+
+    def words(self, texts: Sequence[str]) -> np.ndarray:
+        """As ``sentences``, but kept on disk: a word costs as much as a third of a picture."""
+        texts = [text.lower() for text in texts]
+        known = self._words.find(texts)
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            made = dict(zip(new, self.sentences(new), strict=True))
+            self._words.add(made)
+            known |= made
+        return np.stack([known[text] for text in texts])
+
+    @torch.inference_mode()
+    def sentences(self, texts: Sequence[str]) -> np.ndarray:
+        config, found = self._network.config, []
+        for start in range(0, len(texts), _BATCH):
+            tokens = self._processor.tokenizer(
+                [text.lower() for text in texts[start : start + _BATCH]],
+                padding="max_length" if config.model_type in _PADDED else True,
+                truncation=True,
+                max_length=min(config.text_config.max_position_embeddings, 77),
+                return_tensors="pt",
+            ).to(self._device)
+            mask = None if config.model_type in _PADDED else tokens.get("attention_mask")
+            found.append(_unit(self._network.get_text_features(tokens.input_ids, mask)))
+        return np.concatenate(found)
+
+
+def _unit(features: Any) -> np.ndarray:
+    pooled = getattr(features, "pooler_output", features)  # transformers 4 gives the tensor alone
+    return torch.nn.functional.normalize(pooled, dim=-1).cpu().numpy()
+
+
+class _StoredVectors:
+    def __init__(self, name: str) -> None:
+        self._path = cache_folder() / "word-vectors" / f"{name}.sqlite"
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._run("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)", [()])
+
+    def find(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        rows = self._run("SELECT * FROM vectors WHERE text = ?", [(text,) for text in texts])
+        return {text: np.frombuffer(vector, np.float32) for text, vector in rows}
+
+    def add(self, vectors: dict[str, np.ndarray]) -> None:
+        rows = [(text, vector.tobytes()) for text, vector in vectors.items()]
+        self._run("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+
+    def _run(self, statement: str, rows: Sequence[tuple]) -> list[tuple]:
+        try:
+            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+                return [found for row in rows for found in database.execute(statement, row)]
+        except sqlite3.Error as error:
+            raise SetupError(
+                f"cannot use the cache {self._path} ({error}). Delete it, or set XDG_CACHE_HOME "
+                "to a folder that can be written to."
+            ) from None

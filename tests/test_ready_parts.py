@@ -1,0 +1,202 @@
+"""The ready translator's grammar, captions, dictionaries and downloads."""
+
+import hashlib
+import json
+import tarfile
+import threading
+import zipfile
+from collections import Counter
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny_ready import save_dictionary
+
+from fairseq_mmt import InputError
+from fairseq_mmt.translator.ready.captions import segments
+from fairseq_mmt.translator.ready.entries import noun_senses
+from fairseq_mmt.translator.ready.glossary import read_glossary
+from fairseq_mmt.translator.ready.grammar import grammar_of
+from fairseq_mmt.translator.ready.grammar.base import Gap, Term
+from fairseq_mmt.translator.ready.lexicon import Lexicon
+
+
+def term(text):
+    noun, gender = text.split("/")
+    return Term(noun, None if gender == "pl" else gender, gender == "pl")
+
+
+@pytest.mark.parametrize(
+    ("lang", "sentence", "new", "modifiers", "expected"),
+    [
+        ("de", "mit einem [Pick/masc].", "Hacke/fem", 0, "mit einer Hacke."),
+        ("de", "Das [Siegel/neut] fehlt", "Seehund/masc", 0, "Der Seehund fehlt|Den Seehund fehlt"),
+        ("de", "für ihre alte, rote [Tasse/fem]", "Pokal/masc", 3, "für ihren alten, roten Pokal"),
+        ("de", "Im kalten [Teich/masc]", "Pfütze/fem", 1, "In der kalten Pfütze"),
+        ("de", "zur [Bank/fem]", "Ufer/neut", 0, "zum Ufer"),
+        ("de", "mit schwarzem [Hut/masc]", "Mütze/fem", 1, "mit schwarzer Mütze"),
+        ("de", "mit einer dunklen [Brille/fem]", "Gläser/pl", 1, "mit dunklen Gläsern"),
+        ("de", "Rand eines [Tisches/masc]", "Glas/neut", 0, "Rand eines Glases"),
+        ("de", "Männer spielen [Fußball/masc]", "Tennis/neut", 0, "Männer spielen Tennis"),
+        ("de", "mit dem [Pin/masc], den ich sah", "Nadel/fem", 0, "mit der Nadel, die ich sah"),
+        ("de", "neben eurer [Bar/fem]", "Hase/masc", 0, "neben eurem Hase|neben eurem Hasen"),
+        ("fr", "près du [sceau/masc]", "otarie/fem", 0, "près de l'otarie"),
+        ("fr", "Ma nouvelle [clé/fem]", "arc/masc", 1, "Mon nouvel arc"),
+        ("fr", "à l’[arc/masc]", "nœud/masc", 0, "au nœud"),
+        ("fr", "d'un petit [pic/masc]", "pioche/fem", 1, "d'une petite pioche"),
+        ("fr", "le [pic/masc]", "hache/fem", 0, "la hache|l'hache"),
+    ],
+)
+def test_the_words_around_a_noun_agree_with_it(lang, sentence, new, modifiers, expected):
+    before, old, after = sentence.replace("]", "[").split("[")
+    found = grammar_of(lang).fillings(Gap(before, term(old), after, modifiers, True), term(new))
+    assert [each.opening + each.rest for each in found] == expected.split("|")
+
+
+def test_a_relative_pronoun_is_not_taken_for_an_article():
+    gap = Gap("Ein Mann, der ", term("Ball/masc"), " spielt", 0, has_determiner=False)
+    (found,) = grammar_of("de").fillings(gap, term("Tuba/fem"))
+    assert found.opening == "Ein Mann, der Tuba"
+
+
+def test_a_caption_is_cut_at_its_sentences_alone():
+    caption = 'Dr. Lee of the U.S. Navy. A sign says "Stop. Go." Wow! 😀 a wrapped\nline\nA title'
+    assert [each.source for each in segments(caption, "en", str.isascii)] == [
+        "Dr. Lee of the U.S. Navy.",
+        'A sign says "Stop. Go."',
+        "Wow!",
+        "a wrapped line",
+        "A title",
+    ]
+
+
+PIECES = [
+    "a",
+    "Dog",
+    "X11",
+    "é",
+    "São",
+    "Sao",
+    "東",
+    "😀",
+    "👩‍🚀",
+    "#",
+    "@",
+    "1",
+    ".",
+    "!",
+    '"',
+    "(",
+    "'s",
+]
+
+
+@given(st.lists(st.sampled_from([*PIECES, *[" "] * 6, "\n"]), max_size=25).map("".join))
+def test_no_character_of_a_caption_is_lost(caption):
+    def printed(text):
+        return Counter("".join(text.split()))
+
+    found = segments(caption, "en", str.isascii)
+    assert all(each.source.isascii() for each in found)
+    assert printed("".join(each.restored(each.source)[0] for each in found)) == printed(caption)
+    for each in found:
+        _, notes = each.restored("")
+        assert notes or not each.stand_ins or all(c.isalpha() for c in each.stand_ins.values())
+        for at, word in enumerate(each.source.split()):
+            assert word != "Dog" or "Dog" in caption.split()[each.first_word + at]
+
+
+def test_each_layout_of_an_entry_gives_its_nouns():
+    def senses(*entries):
+        return [[each.text for each in sense] for sense in noun_senses(entries, "bat")]
+
+    tagged = 'bat /b/\n [Br.] Schläger <masc> [sport] , Keule <fem, neut>\n  "a bat"  - ein Stock\n'
+    assert senses(tagged, "bat /b/\nschlägt\n", "bat. /b/\nAkku <masc>\n") == [
+        ["Schläger", "Keule"]
+    ]
+    assert senses("bat /b/\n1. chauve‐souris\n2. batte, bâton\n") == [
+        ["chauve-souris"],
+        ["batte", "bâton"],
+    ]
+    assert senses("bat <n>\n [tech] pálka\n", "bat <v>\nodpálit\n") == [["pálka"]]
+    assert senses("bat /b/ <n>\nmaza\na stick, of wood\n") == [["maza"]]
+
+
+def test_a_small_dictionary_borrows_senses_and_genders(tmp_path):
+    direct = [("seal", "seal /s/\n1. sceller\n2. sceau\n")]
+    onward = [("robbe", "Robbe /r/ <n, fem>\nphoque\nein Tier\n")]
+    back = [("sceller", "sceller <v>\nsiegeln\n"), ("phoque", "phoque <n, masc>\nRobbe\n")]
+    names = [
+        str(save_dictionary(tmp_path, direct, "eng-fra")),
+        f"{save_dictionary(tmp_path)}+{save_dictionary(tmp_path, onward, 'deu-fra')}",
+        str(save_dictionary(tmp_path, back, "fra-deu")),
+    ]
+    senses = Lexicon(names, "fr", grammar_of("fr")).senses("seals", "seal", True)
+    assert senses == [(Term("sceaux", None, True),), (Term("phoques", "masc", True),)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("", "holds no terms"),
+        ("seal,Robbe\nbow", "line 2: this is not a word and"),
+        ("seal,Robbe,animal", 'line 1: "animal" is not understood'),
+        ("seal,Robbe\nseal,Siegel,add", "line 2: mark all"),
+        ("de,en\nRobbe,seal", "source's column first"),
+    ],
+)
+def test_a_bad_glossary_is_refused_by_its_line(tmp_path, rows, message):
+    (tmp_path / "terms.csv").write_text(rows)
+    with pytest.raises(InputError, match=message):
+        read_glossary(tmp_path / "terms.csv", "en", "de")
+
+
+@pytest.fixture
+def server(tmp_path, ready, monkeypatch):
+    """Serves the test's folder in place of freedict.org and spaCy's releases."""
+    served = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
+    threading.Thread(target=served.serve_forever, args=(0.01,)).start()
+    url = f"http://127.0.0.1:{served.server_port}"
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("MMT_FREEDICT_URL", f"{url}/catalogue.json")
+    monkeypatch.setenv("MMT_SPACY_URL", url)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    yield url
+    served.shutdown()
+    served.server_close()
+
+
+def test_first_use_fetches_and_checks_and_then_needs_no_network(ready, server, tmp_path):
+    import spacy
+
+    with tarfile.open(tmp_path / "words.tar.xz", "w:xz") as archive:
+        for path in ready.folder.glob("eng-deu.*"):
+            archive.add(path, f"eng-gsw/{path.name}")
+    release = f"en_tiny-{spacy.util.get_minor_version(spacy.__version__)}.0"
+    spacy.blank("en").to_disk(tmp_path / "pipeline")
+    (tmp_path / release).mkdir()
+    with zipfile.ZipFile(tmp_path / release / f"{release}-py3-none-any.whl", "w") as wheel:
+        for path in (tmp_path / "pipeline").rglob("*"):
+            wheel.write(path, Path("en_tiny", release, path.relative_to(tmp_path / "pipeline")))
+
+    def download(checksum, dictionary="eng-gsw", tagger="en_tiny"):
+        listed = {"platform": "dictd", "URL": f"{server}/words.tar.xz", "checksum": checksum}
+        catalogue = [{"software": {}}, {"name": "eng-gsw", "releases": [listed]}]
+        (tmp_path / "catalogue.json").write_text(json.dumps(catalogue))
+        flags = (*ready.flags[:2], "--dictionary", dictionary, "--tagger", tagger)
+        return ready.command("download", "en-de", *flags)
+
+    checksum = hashlib.sha512((tmp_path / "words.tar.xz").read_bytes()).hexdigest()
+    assert "another checksum" in download("0").err
+    assert "apt install dict-freedict-eng-nds" in download(checksum, "eng-nds").err
+    failed = download(checksum, tagger="en_gone")
+    assert "Fetching FreeDict's dictionary eng-gsw (0.0 MB)" in failed.err
+    assert "python -m spacy download en_gone" in failed.err
+    assert download(checksum).status == 0
+    again = download("0")
+    assert (again.status, again.err) == (0, "")
+    found = ready.load(dictionary="eng-gsw").translate("We see the seal.", ready.photo("Robbe"))
+    assert found.text == "Wir sehen die Robbe."
