@@ -56,6 +56,19 @@ def test_the_words_around_a_noun_agree_with_it(lang, sentence, new, modifiers, e
     assert [each.opening + each.rest for each in found] == expected.split("|")
 
 
+def test_the_source_tells_a_subject_from_an_object():
+    for role, opening in (("subject", "Ihr Hut"), ("object", "Ihren Hut")):
+        gap = Gap("Ihr ", term("Kleid/neut"), "", 0, True, role)
+        assert [each.opening for each in grammar_of("de").fillings(gap, term("Hut/masc"))] == [
+            opening
+        ]
+
+
+def test_a_verb_before_its_subject_follows_it_into_the_plural():
+    assert grammar_of("de").renumbered("Ist das meine Gläser", True) == "Sind das meine Gläser"
+    assert grammar_of("de").renumbered("Dort liegt meine Gläser", True) is None
+
+
 def test_a_relative_pronoun_is_not_taken_for_an_article():
     gap = Gap("Ein Mann, der ", term("Ball/masc"), " spielt", 0, has_determiner=False)
     (found,) = grammar_of("de").fillings(gap, term("Tuba/fem"))

@@ -34,10 +34,10 @@ _SAYS_GENDER = re.compile(
 class Thresholds:
     """In the image-text model's scaled cosines. benchmarks/ready/tuning.py chose them."""
 
-    seen: float = 8.0  # that a term must reach
+    seen: float = 9.0  # that a term must reach
     word_gain: float = 1.0  # over the translator's own word, for a term to be tried
     # Taken off the translator's word if the dictionary lacks it, or it is the source's word.
-    doubt: float = 2.0
+    doubt: float = 3.0
     evidence: float = 3.0  # that a change needs
     # A translation that fits the picture better than this needs that much more, by half.
     good_fit: float = 12.0

@@ -18,6 +18,10 @@ RELEASES = "https://github.com/explosion/spacy-models/releases/download"
 RELEASES_VARIABLE = "MMT_SPACY_URL"
 _MODIFIERS = ("amod", "compound", "nummod", "nmod", "nk")
 _DETERMINERS = ("det", "poss")
+_ROLES = {
+    **dict.fromkeys(("nsubj", "nsubjpass", "attr", "ROOT"), "subject"),
+    **dict.fromkeys(("dobj", "obj", "pobj"), "object"),
+}
 
 
 class Noun(NamedTuple):
@@ -28,6 +32,8 @@ class Noun(NamedTuple):
     phrase: str  # from its first modifier on
     modifiers: int
     has_determiner: bool
+    role: str | None
+    has_verb: bool  # that agrees with it
     # The word before it, where both make a compound: "tennis" of "tennis ball".
     compound: str = ""
     listed_as: str | None = None  # in the glossary
@@ -94,8 +100,23 @@ def _noun(span: Span) -> Noun:
         span.doc[first : span.end].text,
         span.start - first,
         any(each.dep_ in _DETERMINERS for each in lefts),
+        _role(head),
+        head.dep_ in ("nsubj", "nsubjpass", "attr") and "Fin" in _verb_forms(head),
         parts[-1] if parts else "",
     )
+
+
+def _verb_forms(word: Token) -> list[str]:
+    helpers = [each for each in word.head.children if each.dep_ in ("aux", "auxpass")]
+    return [form for each in (word.head, *helpers) for form in each.morph.get("VerbForm", [])]
+
+
+def _role(word: Token) -> str | None:
+    while word.dep_ == "conj":
+        word = word.head
+    if any(each.dep_ == "expl" for each in word.head.children):
+        return None  # "There is a seal" may become "Es gibt", which takes an object
+    return _ROLES.get(word.dep_)
 
 
 def _fetched(name: str) -> Path:

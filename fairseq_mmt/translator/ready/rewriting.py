@@ -89,23 +89,34 @@ class Rewriter:
                 return translation
             if not (fillings := self._fillings(noun, translation, slot, term)):
                 return translation
-        best = self._likeliest(source, fillings)
-        if best.rest_is_stale and all(map(self._model.can_write, best.opening.split())):
-            again = self._model.translate([specified], openings=[best.opening])[0][0]
-            rest = again.text.removeprefix(best.opening)
-            is_whole = len(best.rest) / 2 <= len(rest) <= 2 * len(best.rest) + 10
-            if rest != again.text and not rest[:1].isalnum() and rest[:1] != "-" and is_whole:
-                return best.opening + rest
-            if slot and term.is_plural != slot.term.is_plural:
+        opening, old_rest, is_stale = self._likeliest(source, fillings)
+        rest = self._rest_again(specified, opening, old_rest) if is_stale else old_rest
+        if slot and term.is_plural != slot.term.is_plural:
+            if rest is None:
                 return None
-        return best.opening + best.rest
+            # If nothing after a subject has changed with its number, the verb is before it.
+            if noun.has_verb and rest == old_rest:
+                renumbered = self._grammar.renumbered(opening, term.is_plural)
+                return renumbered and renumbered + rest
+        return opening + (old_rest if rest is None else rest)
+
+    def _rest_again(self, source: str, opening: str, old: str) -> str | None:
+        """None if the translator changes the noun, or does not finish the sentence."""
+        if not any(map(str.isalpha, old)):
+            return old
+        if not all(map(self._model.can_write, opening.split())):
+            return None
+        text = self._model.translate([source], openings=[opening])[0][0].text
+        rest = text.removeprefix(opening)
+        is_whole = rest != text and len(old) / 2 <= len(rest) <= 2 * len(old) + 10
+        return rest if is_whole and not re.match(r"[\w-]", rest) else None
 
     def _fillings(self, noun: Noun, translation: str, slot: Slot, term: Term) -> list[Filled]:
         if first_part := translation[slot.word_start : slot.start]:
             own = term.text if first_part.endswith("-") else term.text[0].lower() + term.text[1:]
             term = term._replace(text=first_part + own)
         before, after = translation[: slot.word_start], translation[slot.end :]
-        gap = Gap(before, slot.term, after, noun.modifiers, noun.has_determiner)
+        gap = Gap(before, slot.term, after, noun.modifiers, noun.has_determiner, noun.role)
         return self._grammar.fillings(gap, term)
 
     def _likeliest(self, source: str, fillings: Sequence[Filled]) -> Filled:

@@ -1,6 +1,9 @@
 """A language with no rules of ours, and what those with rules add to it."""
 
+import re
 from typing import ClassVar, NamedTuple
+
+_VERB_DISTANCE = 5
 
 
 class Term(NamedTuple):
@@ -20,6 +23,7 @@ class Gap(NamedTuple):
     # Of the source's noun. They tell an adjective from a verb, and an article from a pronoun.
     modifiers: int
     has_determiner: bool
+    role: str | None = None  # "subject" or "object", where the source says so
 
 
 class Filled(NamedTuple):
@@ -35,12 +39,23 @@ class Grammar:
     # What inflection may add to a noun, as a regular expression.
     endings = r"\w{0,2}"
     joins_compounds = False
+    auxiliaries: tuple[tuple[str, str], ...] = ()  # in the singular and the plural
     articles: ClassVar[dict[str, str]] = {}
 
     def named(self, term: Term) -> str:
         """For the image-text model. An article tells it the language: "Taste" is English too."""
         article = "" if term.is_plural else self.articles.get(term.gender or "", "")
         return f"{article} {term.text}".lstrip()
+
+    def renumbered(self, opening: str, is_plural: bool) -> str | None:
+        """For a subject that follows its verb: "Wo ist" becomes "Wo sind". None for other verbs."""
+        forms = dict(pair if is_plural else pair[::-1] for pair in self.auxiliaries)
+        words = list(re.finditer(r"\w+", opening))[-_VERB_DISTANCE:]
+        for word in reversed(words):
+            if new := forms.get(word[0].lower()):
+                new = new.capitalize() if word[0].istitle() else new
+                return opening[: word.start()] + new + opening[word.end() :]
+        return None
 
     def may_be_noun(self, text: str) -> bool:
         return True

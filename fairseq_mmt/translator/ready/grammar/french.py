@@ -50,6 +50,7 @@ _FEMININE_ENDINGS = {"eur": ("euse", "rice"), "er": ("ère",), "en": ("enne",), 
 
 class French(Grammar):
     endings = "[sx]?"
+    auxiliaries = (("est", "sont"), ("était", "étaient"), ("trouve", "trouvent"))
     articles: ClassVar = {"masc": "un", "fem": "une"}
 
     def plural(self, term: Term) -> Term:

@@ -76,6 +76,7 @@ def _determiner(word: str) -> _Determiner | None:
 class German(Grammar):
     endings = r"(?:e?[ns]|e|ern?)?"
     joins_compounds = True
+    auxiliaries = (("ist", "sind"), ("war", "waren"), ("hat", "haben"), ("wird", "werden"))
     articles: ClassVar = {"masc": "ein", "fem": "eine", "neut": "ein"}
 
     def may_be_noun(self, text: str) -> bool:
@@ -115,7 +116,10 @@ def _openings(gap: Gap, noun: str, gender: str) -> Iterator[str]:
     places = [at for at in range(0, len(parts), 2) if parts[at]]
     words = [parts[at] for at in places]
     start, determiner = _phrase_start(words, gap.modifiers, not gap.has_determiner)
-    for case in _open_cases(words, start, determiner, gap.old):
+    cases = _open_cases(words, start, determiner, gap.old)
+    if _NOMINATIVE in cases and gap.role and len(cases) > 1:
+        cases = [case for case in cases if (case == _NOMINATIVE) == (gap.role == "subject")]
+    for case in cases:
         new = list(parts)
         for at, word in enumerate(_agreeing(words[start:], determiner, gender, case), start):
             new[places[at]] = word

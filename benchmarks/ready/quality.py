@@ -1,0 +1,105 @@
+"""The ready translator's scores with the right picture, with none, and with a wrong one."""
+
+import argparse
+import random
+import subprocess
+from collections.abc import Sequence
+from itertools import starmap
+from pathlib import Path
+
+from benchmarks.ready.data import (
+    OUT,
+    Item,
+    commute,
+    commute_folder,
+    data_folder,
+    multi30k,
+    multi30k_file,
+)
+from benchmarks.ready.remembering import prepared, remembering_model, translated
+from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.support.files import write_lines
+from fairseq_mmt.translator.ready.model import ReadyModel
+from fairseq_mmt.translator.requests import Translation
+
+SEED = 1
+
+
+def mmt(*words: object) -> None:
+    print("\n$ fairseq-mmt", *words, flush=True)
+    subprocess.run(["fairseq-mmt", *map(str, words)], check=True)
+
+
+def with_wrong_pictures(items: Sequence[Item]) -> list[Item]:
+    """Each gets the picture of another sentence, and never that of its own pair."""
+    chance = random.Random(SEED)
+    return [
+        item._replace(image=chance.choice([e.image for e in items if e.sentence != item.sentence]))
+        for item in items
+    ]
+
+
+def systems(model: ReadyModel, items: Sequence[Item], folder: Path) -> list[str]:
+    """Writes the outputs, and returns the flags that name them to ``score``."""
+    right, wrong = (
+        translated(model, prepared(model, e)) for e in (items, with_wrong_pictures(items))
+    )
+    outputs = {
+        "none": [each.without_picture for each in right],
+        "picture": [each.text for each in right],
+        "wrong": [each.text for each in wrong],
+    }
+    for name, lines in outputs.items():
+        write_lines(folder / name, lines)
+    changed = [(item, each) for item, each in zip(items, right, strict=True) if each.changes]
+    write_lines(folder / "changed.tsv", starmap(_changed, changed))
+    counts = [sum(bool(each.changes) for each in found) for found in (right, wrong)]
+    print(f"\n{folder.name}: {counts[0]} of {len(items)} change, {counts[1]} by a wrong picture")
+    return [*(str(folder / name) for name in outputs), "--baseline=none"]
+
+
+def _changed(item: Item, found: Translation) -> str:
+    return f"{item.sentence}\t{found.without_picture}\t{found.text}"
+
+
+def on_commute(lang: str) -> None:
+    items, folder, pairs = commute(lang), OUT / f"commute-{lang}", commute_folder(lang)
+    flags = systems(remembering_model(lang), items, folder)
+    flags += map(str, pairs.glob("zerommt.*"))
+    write_lines(folder / "other.txt", (n for n, e in enumerate(items, 1) if not e.is_tuning))
+    for subset in (
+        ["--subset", folder / "other.txt"],
+        ["--subset", pairs / "tuning_lines.txt"],
+        [],
+    ):
+        mmt("score", "--commute", pairs, *flags, *subset)
+
+
+def on_test_2016() -> None:
+    folder, data = OUT / "test2016-de", data_folder()
+    flags = systems(remembering_model("de"), multi30k("test_2016_flickr"), folder)
+    references = multi30k_file("raw/test_2016_flickr.de")
+    flags += ["--lang=de", f"--ref={references}"]
+    mmt("score", *flags, "--tokenize", "13a")
+    blind = data / "image_blind/test_2016_flickr.de"
+    mmt(
+        "study",
+        "post-edits",
+        blind,
+        references,
+        "--lang=de",
+        "--write-subset",
+        folder / "edited.txt",
+    )
+    for subset in ([], ["--subset", folder / "edited.txt"]):
+        mmt("score", *flags, "--normalize", "--lta", data / "mlt/ENDE_MLTD_full.txt", *subset)
+
+
+PARTS = {"de": lambda: on_commute("de"), "fr": lambda: on_commute("fr"), "test2016": on_test_2016}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    print(f"{hardware()}, commit {commit()}")
+    for part in parser.parse_args().only:
+        PARTS[part]()
