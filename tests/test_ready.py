@@ -73,6 +73,7 @@ def test_gender_is_guessed_only_when_asked_for(ready):
     [
         ("seal\tPlombe\tf", None, "die Plombe"),
         ("\ufeffEnglish;German\r\nSeal;die Plombe\r\n\r\n", "Robbe", "die Plombe"),
+        ("note,gender,de,en\nours,f,Plombe,seal", None, "die Plombe"),
         ("seal,Kegelrobbe", None, "die Kegelrobbe"),
         ("seal,Bogen,m\nseal,Schleife,f", None, "den Bogen"),
         ("seal,Bogen,m\nseal,Schleife,f", "Schleife", "die Schleife"),

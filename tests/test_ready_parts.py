@@ -158,7 +158,6 @@ def test_a_small_dictionary_borrows_senses_and_genders(tmp_path):
         ("seal,Robbe\nbow", "line 2: this is not a word and"),
         ("seal,Robbe,animal", 'line 1: "animal" is not understood'),
         ("seal,Robbe\nseal,Siegel,add", "line 2: mark all"),
-        ("de,en\nRobbe,seal", "source's column first"),
     ],
 )
 def test_a_bad_glossary_is_refused_by_its_line(tmp_path, rows, message):

@@ -62,7 +62,7 @@ def _tokenizer(texts):
     import transformers
 
     words = {f"▁{word.strip('.!')}" for text in texts for word in text.split()}
-    letters = "▁äöü.,!?'-\"" + string.ascii_letters + string.digits
+    letters = "▁äöü().,!?'-\"" + string.ascii_letters + string.digits
     pieces = [(piece, -1.0) for piece in ["<pad>", "</s>", "<unk>", *sorted({*words, *letters})]]
     tokenizer = tokenizers.Tokenizer(tokenizers.models.Unigram(pieces, unk_id=2))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
@@ -180,7 +180,9 @@ def save_siglip(folder):
 
     torch.manual_seed(1)
     nouns = [f"{article} {noun}" for article in ("das", "die", "den") for noun in COLOURS]
-    texts = [f"{a} {noun}" for a in ("ein", "eine") for noun in (*COLOURS, "Hund", "Seehund")]
+    texts = [
+        f"{a} {noun} ({noun})" for a in ("ein", "eine") for noun in (*COLOURS, "Hund", "Seehund")
+    ]
     texts += [*(f"Wir sehen {each}." for each in nouns)]
     texts += [f"Sie prüften {each}." for each in nouns]
     both = itertools.product(("das Siegel", "die Robbe"), ("den Bogen", "die Schleife"))

@@ -20,6 +20,7 @@ TRIED = {
     "per_nat": (0, 0.1, 0.2),
     "word_gain": (0, 1, 2),
     "rank_per_zipf": (0, 1, 2),
+    "rank_per_fit": (0, 0.5, 1),
     "rank_per_nat": (0, 0.3, 0.6),
     "tried": (1, 3),
 }

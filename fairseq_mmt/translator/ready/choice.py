@@ -42,8 +42,10 @@ class Thresholds:
     # A translation that fits the picture better than this needs that much more, by half.
     good_fit: float = 12.0
     per_nat: float = 0.1  # what the translator's log-probability counts for as evidence
-    # Among the terms that are tried: what commonness and that log-probability count for.
+    # Among the terms with enough evidence, beside the word's own gain: how common it is, how
+    # well its sentence fits the picture, and that sentence's log-probability.
     rank_per_zipf: float = 1.0
+    rank_per_fit: float = 0.5
     rank_per_nat: float = 0.3
     tried: int = 3
     gender_gain: float = 1.0
@@ -135,23 +137,23 @@ class SenseChooser:
             if seen[term] >= limits.seen
             and (gain := seen[term] - current + limits.doubt * is_doubtful) >= limits.word_gain
         }
-        if change := self._best_change(source, noun, translation, slot, gains):
-            term, sentence, nats = change
-            start = max(0, slot.word_start - _CHARACTERS_BEFORE)
-            vectors = self._parts.image_text.sentences([translation[start:], sentence[start:]])
-            old, new = vectors @ view.vector
-            evidence = gains[term] + new - old + limits.per_nat * nats
-            if evidence >= limits.evidence + max(0, old - limits.good_fit) / 2:
-                chosen = own.in_gender_of(slot.term, term)
-                return sentence, Decision(noun, chosen, word, "picture", senses, view.box)
+        if change := self._best_change(source, noun, translation, slot, gains, view):
+            sentence, term = change
+            return sentence, Decision(noun, term, word, "picture", senses, view.box)
         if current < limits.seen:
             return translation, None
         return translation, Decision(noun, Term(word), word, None, senses, view.box)
 
     def _best_change(
-        self, source: str, noun: Noun, translation: str, slot: Slot, gains: Mapping[Term, float]
-    ) -> tuple[Term, str, float] | None:
-        """A term, the sentence with it, and how many nats likelier that is than the old one."""
+        self,
+        source: str,
+        noun: Noun,
+        translation: str,
+        slot: Slot,
+        gains: Mapping[Term, float],
+        view: View,
+    ) -> tuple[str, Term] | None:
+        """Puts the likeliest terms into the sentence, and takes the best that has the evidence."""
         own, limits = self._parts.candidates(noun), self._limits
         merits = {term: gains[term] + limits.rank_per_zipf * own.offered[term] for term in gains}
         sentences = {}
@@ -161,11 +163,20 @@ class SenseChooser:
                 sentences[term] = new
         if not sentences:
             return None
-        pairs = [(source, each) for each in (translation, *sentences.values())]
-        old, *others = map(sum, self._parts.text_model.log_probabilities(pairs))
-        nats = {term: each - old for term, each in zip(sentences, others, strict=True)}
-        best = max(nats, key=lambda term: merits[term] + limits.rank_per_nat * nats[term])
-        return best, sentences[best], nats[best]
+        texts = [translation, *sentences.values()]
+        start = max(0, slot.word_start - _CHARACTERS_BEFORE)
+        old_fit, *fits = self._parts.image_text.sentences([t[start:] for t in texts]) @ view.vector
+        old_nats, *nats = map(
+            sum, self._parts.text_model.log_probabilities([(source, t) for t in texts])
+        )
+        needed = limits.evidence + max(0, old_fit - limits.good_fit) / 2
+        ranks = {
+            term: merits[term] + limits.rank_per_fit * fit + limits.rank_per_nat * own_nats
+            for term, fit, own_nats in zip(sentences, fits, nats, strict=True)
+            if gains[term] + fit - old_fit + limits.per_nat * (own_nats - old_nats) >= needed
+        }
+        best = max(ranks, key=ranks.__getitem__, default=None)
+        return best and (sentences[best], own.in_gender_of(slot.term, best))
 
     def _by_glossary(
         self, source: str, noun: Noun, translation: str, view: View | None, own: Candidates

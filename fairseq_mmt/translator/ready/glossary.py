@@ -19,8 +19,9 @@ _GENDERS = {
     **dict.fromkeys(("n", "neut", "neuter"), "neut"),
 }
 _ARTICLES = {"der": "masc", "die": "fem", "das": "neut", "le": "masc", "la": "fem"}
-_SOURCE_HEADINGS = ("source", "src", "term", "word", "english")
+_SOURCE_HEADINGS = ("source", "src", "term", "word", "english", "englisch")
 _TARGET_HEADINGS = ("target", "tgt", "translation", "german", "deutsch", "french")
+_MARK_HEADINGS = ("gender", "number", "mode", "marks", "add")
 _EXAMPLE = "A row is a word, its translation, and then, if you like, m, f, n or pl, and add."
 
 
@@ -44,12 +45,10 @@ def read_glossary(path: Path, source_lang: str, target_lang: str) -> Glossary:
     lines = table_lines(text)
     delimiter = find_delimiter(lines, lambda cells: len(cells) > 1) or ","
     rows = [each for each in records(lines, delimiter) if "".join(each.cells).strip()]
-    sources, targets = (*_SOURCE_HEADINGS, source_lang), (*_TARGET_HEADINGS, target_lang)
-    first, second, *_ = [*(cell.strip().lower() for row in rows[:1] for cell in row.cells), "", ""]
-    if first in targets and second in sources:
-        raise InputError(f"{path}, line {rows[0].line}: put the source's column first.")
-    if first in sources and second in targets:
-        del rows[0]
+    if rows and (columns := _named_columns(rows[0].cells, source_lang, target_lang)):
+        rows = [
+            row._replace(cells=["".join(row.cells[at : at + 1]) for at in columns]) for row in rows[1:]
+        ]
     if not rows:
         raise InputError(f"{path} holds no terms. {_EXAMPLE}")
     terms: dict[str, dict[Term, None]] = {}
@@ -60,6 +59,16 @@ def read_glossary(path: Path, source_lang: str, target_lang: str) -> Glossary:
         if adds.setdefault(key, is_added) != is_added:
             raise InputError(f'{path}, line {row.line}: mark all rows of "{key}" add, or none.')
     return {key: GlossaryEntry(tuple(own), not adds[key]) for key, own in terms.items()}
+
+
+def _named_columns(cells: list[str], source_lang: str, target_lang: str) -> list[int] | None:
+    """If this is a row of headings: the source's column, the target's, and those of the marks."""
+    names = [cell.strip().lower() for cell in cells]
+    sources, targets, marks = (
+        [at for at, name in enumerate(names) if name in known]
+        for known in ((*_SOURCE_HEADINGS, source_lang), (*_TARGET_HEADINGS, target_lang), _MARK_HEADINGS)
+    )
+    return [sources[0], targets[0], *marks] if sources and targets else None
 
 
 def _parse(row: Record, place: str) -> tuple[str, Term, bool]:

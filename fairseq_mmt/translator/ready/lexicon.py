@@ -49,7 +49,7 @@ class Lexicon:
 
     def _senses(self, word: str, lemma: str, is_plural: bool) -> list[Sense]:
         senses = self._looked_up(word)
-        if is_plural and word != lemma:
+        if is_plural and word != lemma and not any(t.is_plural for each in senses for t in each):
             plurals = ([*map(self._grammar.plural, sense)] for sense in self._looked_up(lemma))
             senses += [tuple(filter(None, sense)) for sense in plurals]
         return [sense for sense in dict.fromkeys(senses) if sense]

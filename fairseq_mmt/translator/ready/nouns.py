@@ -80,7 +80,7 @@ class NounFinder:
         last = span[-1]
         if not self._glossary or span[0].is_punct or last.is_punct:
             return None
-        if len(span) == 1 and last.pos_ in ("VERB", "AUX"):
+        if len(span) == 1 and (last.pos_ in ("VERB", "AUX") or last.dep_ == "compound"):
             return None
         keys = map(glossary_key, (span.text, f"{span[:-1].text} {last.lemma_}"))
         return next((key for key in keys if key in self._glossary), None)

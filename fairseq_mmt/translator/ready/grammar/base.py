@@ -43,9 +43,13 @@ class Grammar:
     articles: ClassVar[dict[str, str]] = {}
 
     def named(self, term: Term) -> str:
-        """For the image-text model. An article tells it the language: "Taste" is English too."""
+        """For the image-text model: "eine Taste (Taste)".
+
+        The article tells it the language. The second mention keeps it to that very word: having
+        learned from translated captions, it would see "ein Siegel" in any seal.
+        """
         article = "" if term.is_plural else self.articles.get(term.gender or "", "")
-        return f"{article} {term.text}".lstrip()
+        return f"{article} {term.text} ({term.text})".lstrip()
 
     def renumbered(self, opening: str, is_plural: bool) -> str | None:
         """For a subject that follows its verb: "Wo ist" becomes "Wo sind". None for other verbs."""

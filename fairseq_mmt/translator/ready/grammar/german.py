@@ -82,6 +82,15 @@ class German(Grammar):
     def may_be_noun(self, text: str) -> bool:
         return text[:1].isupper()
 
+    def plural(self, term: Term) -> Term | None:
+        word = term.text
+        if term.gender == "fem" and word.endswith(("e", "el", "ung", "heit", "keit", "ion")):
+            word += "n" if word.endswith(("e", "el")) else "en"
+        # Before these endings an a, o or u may take an umlaut: Vogel, but Pudel.
+        elif term.gender == "fem" or not re.search(r"([eiäöü][^aeiou]+e[lnr]|chen|lein)$", word):
+            return None
+        return term._replace(text=word, is_plural=True)
+
     def feminines(self, masculine: Term) -> list[str]:
         word = masculine.text
         if masculine.is_plural:
