@@ -1,21 +1,24 @@
 """What a way of using the picture is written with. Importing this registers the whole plugin."""
 
-import fairseq_mmt.tasks  # noqa: F401
-from fairseq_mmt.models.inputs import (
-    GridFeatures,
-    HeadLinks,
-    LinkedCategories,
-    PatchFeatures,
-    PooledFeatures,
-    RegionFeatures,
-    WordVectors,
-)
-from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
-from fairseq_mmt.models.registry import register_method
-from fairseq_mmt.modules.conditional_gru import PictureMemory
-from fairseq_mmt.modules.gate import Gate, Gated
-from fairseq_mmt.modules.grounding_loss import RegionScores
-from fairseq_mmt.modules.memory import Memory, masked_softmax, normalized
+from fairseq_mmt.support.workarounds import quiet_import, tidy_fairseq_command
+
+with quiet_import():
+    import fairseq_mmt.tasks  # noqa: F401
+    from fairseq_mmt.models.inputs import (
+        GridFeatures,
+        HeadLinks,
+        LinkedCategories,
+        PatchFeatures,
+        PooledFeatures,
+        RegionFeatures,
+        WordVectors,
+    )
+    from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
+    from fairseq_mmt.models.registry import register_method
+    from fairseq_mmt.modules.conditional_gru import PictureMemory
+    from fairseq_mmt.modules.gate import Gate, Gated
+    from fairseq_mmt.modules.grounding_loss import RegionScores
+    from fairseq_mmt.modules.memory import Memory, masked_softmax, normalized
 
 __all__ = [
     "Gate",
@@ -38,3 +41,6 @@ __all__ = [
     "normalized",
     "register_method",
 ]
+
+# Again, since quiet_import has put the filters for warnings back.
+tidy_fairseq_command()

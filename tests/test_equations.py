@@ -8,7 +8,6 @@ from torch import nn, tanh
 from torch.testing import assert_close
 
 from fairseq_mmt.kernels.dropout import Dropout
-from fairseq_mmt.kernels.products import linear
 from fairseq_mmt.modules.attention import AdditiveAttention
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
@@ -19,8 +18,9 @@ from fairseq_mmt.modules.specification import Concatenation, Projection, specify
 from fairseq_mmt.modules.translation_loss import translation_loss
 
 
-@pytest.fixture(autouse=True)
-def seeded():
+@pytest.fixture(autouse=True, params=["on", "off"])
+def seeded_with_and_without_kernels(request, monkeypatch):
+    monkeypatch.setenv("FAIRSEQ_MMT_KERNELS", request.param)
     torch.manual_seed(1)
 
 
@@ -172,7 +172,7 @@ def test_specification():
 @pytest.mark.parametrize("smoothing", [0, 0.1])
 @pytest.mark.parametrize("has_bias", [True, False])
 def test_translation_loss(smoothing, has_bias, monkeypatch):
-    monkeypatch.setattr("fairseq_mmt.modules.translation_loss._LOGITS_AT_ONCE", 14)
+    monkeypatch.setattr("fairseq_mmt.kernels.fused_loss._LOGITS_AT_ONCE", 14)
     features, weight, bias = (randn(*shape).requires_grad_() for shape in ((5, 3), (7, 3), (7,)))
     target = torch.tensor([1, 6, 0, 1, 3])
     slow = slow_nll = 0
@@ -189,17 +189,6 @@ def test_translation_loss_of_a_word_too_unlikely_for_a_float():
     features, target = torch.tensor([[1.0], [0.0]]), torch.tensor([1, 1])
     _, nll = translation_loss(features, torch.tensor([[0.0], [-500.0]]), None, target, 0)
     assert nll.item() == pytest.approx(500 + torch.tensor(2.0).log().item())
-
-
-def test_large_products_equal_torchs(monkeypatch):
-    monkeypatch.setattr(
-        "fairseq_mmt.kernels.products._USES_ONEDNN", torch.backends.mkldnn.is_available()
-    )
-    parts = [torch.randn(*shape, requires_grad=True) for shape in ((150, 130), (170, 130), (170,))]
-    results = [function(*parts) for function in (linear, nn.functional.linear)]
-    gradients = [torch.autograd.grad(result.square().mean(), parts) for result in results]
-    assert_close(*results, atol=1e-4, rtol=1e-4)
-    assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():

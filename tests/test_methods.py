@@ -1,22 +1,15 @@
-"""The later methods, the optimizer and the search, each against a plain version."""
+"""The later methods, each against a loop written from its equation."""
 
-from types import SimpleNamespace
-
-import pytest
 import torch
-from fairseq.data import Dictionary
-from fairseq.search import BeamSearch
 from test_equations import memory, own, randn, softmax, weighted
 from torch.testing import assert_close
 
 from fairseq_mmt.extend import Memory, Sizes
-from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.models.decoder_init import DecoderInit
 from fairseq_mmt.models.gated_fusion import GatedFusion
 from fairseq_mmt.models.region_gate import RegionGate, RegionGateConfig
 from fairseq_mmt.models.selective_attention import SelectiveAttention
 from fairseq_mmt.modules.naming_loss import naming_loss
-from fairseq_mmt.optim.torch_adam import TorchAdam
 
 SIZES = Sizes(4, 4, 3, {"picture": 9, "patches": 9, "regions": 9})
 
@@ -86,26 +79,3 @@ def test_naming_loss_lets_each_region_choose_among_the_batchs_words():
     assert_close(loss, slow.float())
     loss.backward()
     assert words.grad is None and seen.grad.any()
-
-
-def test_optimizer_equals_torchs_adam_with_scaling_clipping_and_l2():
-    ours, theirs = (torch.nn.Parameter(torch.linspace(-1, 1, 20)) for _ in range(2))
-    cfg = SimpleNamespace(lr=[0.1], adam_betas="(0.9, 0.98)", adam_eps=1e-3, weight_decay=0.1)
-    fast, plain = TorchAdam(cfg, [ours]), torch.optim.Adam([theirs], 0.1, (0.9, 0.98), 1e-3, 0.1)
-    for scale in (20, 0.1, 5):
-        gradient = scale * torch.randn(20)
-        ours.grad, theirs.grad = gradient.clone(), gradient / 4
-        fast.multiply_grads(1 / 4)
-        assert_close(fast.clip_grad_norm(1), torch.nn.utils.clip_grad_norm_(theirs, 1))
-        fast.step()
-        plain.step()
-        assert_close(ours, theirs)
-
-
-@pytest.mark.parametrize(("step", "words"), [(0, 2048), (3, 2048), (3, 2051)])
-def test_block_search_picks_what_fairseqs_picks(step, words):
-    torch.manual_seed(step)
-    lprobs, scores = torch.randn(4, 3, words), torch.randn(4, 3, 5)
-    lprobs[0, 0, -1], lprobs[..., 1] = 9, -torch.inf
-    searches = (BlockBeamSearch(Dictionary()), BeamSearch(Dictionary()))
-    assert_close(*(search.step(step, lprobs.clone(), scores) for search in searches))

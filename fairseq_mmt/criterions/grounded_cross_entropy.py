@@ -8,8 +8,9 @@ from fairseq import utils
 from fairseq.criterions import FairseqCriterion, register_criterion
 from fairseq.dataclass import FairseqDataclass
 from fairseq.logging import metrics
+from fairseq.tasks import FairseqTask
 from omegaconf import II
-from torch import Tensor
+from torch import Tensor, nn
 
 from fairseq_mmt.modules.grounding_loss import grounding_hits, grounding_loss
 from fairseq_mmt.modules.translation_loss import translation_loss
@@ -30,7 +31,7 @@ class GroundedCrossEntropyConfig(FairseqDataclass):
 @register_criterion("grounded_cross_entropy", dataclass=GroundedCrossEntropyConfig)
 class GroundedCrossEntropy(FairseqCriterion):
     def __init__(
-        self, task: Any, label_smoothing: float, grounding_weight: float, sentence_avg: bool
+        self, task: FairseqTask, label_smoothing: float, grounding_weight: float, sentence_avg: bool
     ) -> None:
         super().__init__(task)
         if not 0 <= label_smoothing < 1 or not grounding_weight >= 0:
@@ -40,18 +41,17 @@ class GroundedCrossEntropy(FairseqCriterion):
             )
         if not getattr(task, "loads_pictures", False):
             raise InputError("grounded_cross_entropy needs --task multimodal_translation.")
-        task.check_criterion(grounding_weight)
         self.label_smoothing = label_smoothing
         self.grounding_weight = grounding_weight
         self.sentence_avg = sentence_avg
 
     def forward(
-        self, model: Any, sample: dict[str, Any], reduce: bool = True
-    ) -> tuple[Tensor, int, dict[str, Any]]:
+        self, model: nn.Module, sample: dict[str, Any], reduce: bool = True
+    ) -> tuple[Tensor, int, dict[str, Tensor | int]]:
         target = sample["target"]
         real = target != self.padding_idx
 
-        def output_layer(features: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+        def output_layer(features: Tensor, weight: Tensor, bias: Tensor | None) -> object:
             return translation_loss(
                 features[real], weight, bias, target[real], self.label_smoothing
             )
@@ -82,7 +82,7 @@ class GroundedCrossEntropy(FairseqCriterion):
         return loss.clone(), sample_size, {"loss": loss.detach(), **log}
 
     @classmethod
-    def reduce_metrics(cls, logging_outputs: list[dict[str, Any]]) -> None:
+    def reduce_metrics(cls, logging_outputs: list[dict[str, float]]) -> None:
         """Losses are in bits, as everywhere in fairseq. The grounding loss is per linked word."""
 
         def total(key: str) -> float:

@@ -14,9 +14,13 @@ from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.data.hiding import Hiding
 from fairseq_mmt.models.inputs import Collate, Input, gather
 
+# fairseq's dicts, of one sentence and of several.
+Item = dict[str, Any]
+Batch = Item
+
 
 class MultimodalDataset(BaseWrapperDataset):
-    """``source`` is None for a data-bin of ``fairseq-preprocess``, which holds only text.
+    """``tables`` is None for a data-bin of ``fairseq-preprocess``, which holds only text.
 
     With ``with_links``, batches also hold the true links. ``seed`` is given in training.
     """
@@ -24,7 +28,7 @@ class MultimodalDataset(BaseWrapperDataset):
     def __init__(
         self,
         text: LanguagePairDataset,
-        source: SplitTables | None,
+        tables: SplitTables | None,
         inputs: Mapping[Input, SplitTables],
         hiding: Hiding,
         with_links: bool = False,
@@ -32,7 +36,7 @@ class MultimodalDataset(BaseWrapperDataset):
         seed: int | None = None,
     ) -> None:
         super().__init__(text)
-        self._source = source
+        self._tables = tables
         self._inputs = inputs
         self._hiding = hiding
         self._with_links = with_links
@@ -46,24 +50,24 @@ class MultimodalDataset(BaseWrapperDataset):
 
     @cached_property
     def _collates(self) -> dict[str, Collate]:
-        return {each.key: each.open(source) for each, source in self._inputs.items()}
+        return {each.key: each.open(tables) for each, tables in self._inputs.items()}
 
     @cached_property
     def links(self) -> Links:
-        assert self._source is not None
-        return self._source.links()
+        assert self._tables is not None
+        return self._tables.links()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """A loader's process maps the files again. Pickling a map would copy all of it."""
         return {k: v for k, v in vars(self).items() if k not in ("_collates", "links")}
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def __getitem__(self, index: int) -> Item:
         if self._is_plain:
             return self.dataset[index]
         seed = (self._seed or 0, self._epoch, index)
         return self.item(self._hiding.apply(Example.of(self.links, index), seed), index)
 
-    def item(self, example: Example, number: int) -> dict[str, Any]:
+    def item(self, example: Example, number: int) -> Item:
         """``example`` may be a changed one. ``number`` becomes its id in a batch."""
         item = self.dataset[example.sentence]
         pieces = self.links.text.pieces_of(example.sentence)
@@ -71,7 +75,7 @@ class MultimodalDataset(BaseWrapperDataset):
         source = torch.from_numpy(encoding.tokens)
         return {**item, "id": number, "source": source, "encoding": encoding}
 
-    def collater(self, samples: list[dict[str, Any]]) -> dict[str, Any]:
+    def collater(self, samples: list[Item]) -> Batch:
         batch = self.dataset.collater(samples)
         if not batch:
             return batch
@@ -106,5 +110,5 @@ class MultimodalDataset(BaseWrapperDataset):
     def num_tokens_vec(self, indices: np.ndarray) -> np.ndarray:
         return self.dataset.num_tokens_vec(indices)
 
-    def filter_indices_by_size(self, indices: np.ndarray, max_sizes: Any) -> tuple[Any, Any]:
+    def filter_indices_by_size(self, indices: np.ndarray, max_sizes: object) -> tuple:
         return self.dataset.filter_indices_by_size(indices, max_sizes)

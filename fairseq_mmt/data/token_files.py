@@ -1,17 +1,17 @@
 """Opens the part of a data-bin that stock fairseq reads, after checking it against the rest."""
 
 from pathlib import Path
-from typing import Any
 
 from fairseq.data import Dictionary, LanguagePairDataset
 from fairseq.data.indexed_dataset import MMapIndexedDataset
+from fairseq.tasks.translation import TranslationConfig
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.support.errors import InputError
 
 
 def load_token_files(
-    cfg: Any,
+    cfg: TranslationConfig,
     databin: DataBin | None,
     split: str,
     source_words: Dictionary,

@@ -3,6 +3,8 @@
 import ctypes
 import platform
 
+from fairseq_mmt.kernels.switch import kernels_on
+
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 _KEPT_BYTES = 2**30
 
@@ -12,6 +14,6 @@ def reuse_freed_memory() -> None:
 
     On a CPU that is a large part of an update's time.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if kernels_on() and platform.libc_ver()[0] == "glibc":
         for setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(setting, _KEPT_BYTES)

@@ -1,10 +1,10 @@
 """fairseq's beam search, with a step that sorts a hundredth of the candidates."""
 
-from typing import Any
-
 import torch
 from fairseq.search import BeamSearch
 from torch import Tensor
+
+from fairseq_mmt.kernels.switch import kernels_on
 
 _BLOCK = 64
 
@@ -12,10 +12,10 @@ _BLOCK = 64
 class BlockBeamSearch(BeamSearch):
     """The k best words lie in the k blocks with the best maxima, and maxima are cheap to find."""
 
-    def step(self, step: int, lprobs: Tensor, scores: Tensor, *args: Any) -> tuple[Tensor, ...]:
+    def step(self, step: int, lprobs: Tensor, scores: Tensor, *args: object) -> tuple[Tensor, ...]:
         sentences, beam, words = lprobs.shape
         count = 2 * beam
-        if not lprobs.is_cpu or words < 2 * count * _BLOCK:
+        if not (lprobs.is_cpu and kernels_on()) or words < 2 * count * _BLOCK:
             return super().step(step, lprobs, scores, *args)
         # At the first step all rows of a sentence are the same.
         so_far = scores[:, :, step - 1] if step else lprobs.new_zeros(sentences, 1)

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from fairseq_mmt.kernels.switch import kernels_on
+
 _LEVELS = 2**16
 
 
@@ -10,7 +12,7 @@ class Dropout(nn.Dropout):
     """On a CPU torch draws a number for each value, on one core. Here each draw serves four."""
 
     def forward(self, values: Tensor) -> Tensor:
-        if not (self.training and values.is_cpu and 0 < self.p < 0.99):
+        if not (kernels_on() and self.training and values.is_cpu and 0 < self.p < 0.99):
             return super().forward(values)
         draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
         dropped = round(self.p * _LEVELS)

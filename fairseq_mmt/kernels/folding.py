@@ -5,11 +5,15 @@ from itertools import pairwise
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
+from fairseq_mmt.kernels.switch import kernels_on
+
 _EPSILON = 1e-5  # fixed in the forward pass of transformers' frozen batch norms
 
 
 def fold_frozen_norms(network: nn.Module) -> None:
     """Gives the same outputs, without two passes over every feature map."""
+    if not kernels_on():
+        return
     from timm.models.resnet import BasicBlock, Bottleneck
 
     for block in list(network.modules()):

@@ -3,7 +3,6 @@
 import platform
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -16,19 +15,23 @@ def has_bf16(device: torch.device) -> bool:
     """Whether bf16 has instructions of its own. Emulated, it is ten times slower than fp32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    return device.type == "cpu" and bool(
-        torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    )
+    checks = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")  # private, so perhaps gone
+    return device.type == "cpu" and any(getattr(torch.cpu, each, bool)() for each in checks)
 
 
 def uses_bf16(choice: str, device: torch.device) -> bool:
     return choice == "bf16" or (choice == "auto" and has_bf16(device))
 
 
-def autocast(choice: str, device: torch.device) -> AbstractContextManager[Any]:
+def autocast(choice: str, device: torch.device) -> AbstractContextManager[object]:
     if uses_bf16(choice, device):
         return torch.autocast(device.type, torch.bfloat16)
     return nullcontext()
+
+
+def compute_dtype(tensor: torch.Tensor) -> torch.dtype:
+    device = tensor.device.type
+    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else tensor.dtype
 
 
 def is_intel() -> bool:

@@ -1,22 +1,29 @@
 """Matrix products for the equations. These compute what torch's do, in less time."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from fairseq_mmt.kernels.precision import is_intel
+from fairseq_mmt.kernels.precision import compute_dtype, is_intel
+from fairseq_mmt.kernels.switch import kernels_on
 
+Context = Any  # autograd's, on which a function keeps what it likes
+_Notes = list[tuple[Tensor, Tensor]]  # each step's input and gradient
 # Below this many multiplications, oneDNN's set-up costs more than its kernel saves.
 _ONEDNN_FROM = 2**21
-_USES_ONEDNN = hasattr(torch.ops.mkldnn, "_linear_pointwise") and not is_intel()
-ALL_IN_ONEDNN = _USES_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_ONEDNN_IS_FASTER = not is_intel()
+_HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
-def compute_dtype(tensor: Tensor) -> torch.dtype:
-    device = tensor.device.type
-    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else tensor.dtype
+def _uses_onednn() -> bool:
+    return _ONEDNN_IS_FASTER and hasattr(torch.ops.mkldnn, "_linear_pointwise") and kernels_on()
+
+
+def onednn_takes_transposes() -> bool:
+    return _HAS_AVX512 and _uses_onednn()
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -29,8 +36,8 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     if left.dim() > 2:
         return left @ right if bias is None else torch.baddbmm(bias, left, right)
     is_large = left.numel() * right.shape[1] >= _ONEDNN_FROM
-    pays = is_large and (ALL_IN_ONEDNN or left.is_contiguous())
-    if _USES_ONEDNN and pays and left.is_cpu and left.dtype == torch.float32:
+    pays = is_large and (_HAS_AVX512 or left.is_contiguous())
+    if pays and left.is_cpu and left.dtype == torch.float32 and _uses_onednn():
         # oneDNN reads either order of a dense matrix, and is very slow on any other.
         weight = right.T if right.is_contiguous() else right.T.contiguous()
         return torch.ops.mkldnn._linear_pointwise(left, weight, bias, "none", [], "")
@@ -39,13 +46,13 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
 
 class _Affine(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    def forward(context: Context, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         context.save_for_backward(inputs, weight)
         return product(inputs, weight.T, bias)
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(context: Context, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight = context.saved_tensors
         needed = context.needs_input_grad
         return (
@@ -57,7 +64,7 @@ class _Affine(torch.autograd.Function):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     inputs = inputs.to(compute_dtype(weight))
-    if not inputs.is_cpu or (inputs.dtype == weight.dtype and not _USES_ONEDNN):
+    if not (inputs.is_cpu and (_uses_onednn() if inputs.dtype == weight.dtype else kernels_on())):
         return nn.functional.linear(inputs, weight, bias)
     if inputs.dtype != weight.dtype and not torch.is_grad_enabled():
         return nn.functional.linear(inputs, weight, bias)  # autocast keeps the converted weight
@@ -66,33 +73,33 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     return rows.view(*inputs.shape[:-1], len(weight))
 
 
-class Linear(nn.Linear):
-    """Starts Kaiming-normal, as every matrix in the paper's toolkit does."""
-
-    def reset_parameters(self) -> None:
-        super().reset_parameters()
-        nn.init.kaiming_normal_(self.weight)
-
+class FastLinear(nn.Linear):
     def forward(self, inputs: Tensor) -> Tensor:
         return linear(inputs, self.weight, self.bias)
 
-    def repeated(self) -> "Repeated":
-        return Repeated(self.weight.T, self.bias)
 
-
-class Repeated:
+def repeated(right: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
     """``x @ right + bias``, for a ``right`` that every step of a time loop multiplies by.
 
-    Autograd would make a gradient of the size of ``right`` at each step, and add them up.
-    Here the steps only note their inputs and gradients, and one product at the end covers all.
     ``right`` is a matrix, or a batch of them with one for each matrix of ``x``.
+    """
+    if kernels_on():
+        return _Repeated(right, bias)
+    dtype = compute_dtype(right)
+    return lambda x: x.to(dtype) @ right.to(dtype) + (0 if bias is None else bias.to(dtype))
+
+
+class _Repeated:
+    """Autograd would make a gradient of the size of ``right`` at each step, and add them up.
+
+    Here the steps only note their inputs and gradients, and one product at the end covers all.
     """
 
     def __init__(self, right: Tensor, bias: Tensor | None = None) -> None:
         dtype = compute_dtype(right)
         self._right = right.detach().to(dtype)
         self._bias = None if bias is None else bias.detach().to(dtype)
-        self._notes: list[tuple[Tensor, Tensor]] = []
+        self._notes: _Notes = []
         # Every step depends on this, so its backward runs after all of theirs.
         self._anchor = _AllSteps.apply(right, bias, self._notes)
 
@@ -106,14 +113,19 @@ class Repeated:
 class _OneStep(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, inputs: Tensor, _: Tensor, right: Tensor, bias: Tensor | None, notes: list
+        context: Context,
+        inputs: Tensor,
+        _: Tensor,
+        right: Tensor,
+        bias: Tensor | None,
+        notes: _Notes,
     ) -> Tensor:
         context.save_for_backward(inputs, right)
         context.notes = notes
         return product(inputs, right, bias)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(context: Context, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs, right = context.saved_tensors
         context.notes.append((inputs, gradient))
         to_inputs = product(gradient, right.mT) if context.needs_input_grad[0] else None
@@ -122,13 +134,13 @@ class _OneStep(torch.autograd.Function):
 
 class _AllSteps(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, right: Tensor, bias: Tensor | None, notes: list) -> Tensor:
+    def forward(context: Context, right: Tensor, bias: Tensor | None, notes: _Notes) -> Tensor:
         context.notes = notes
         context.is_transposed = not right.is_contiguous()
         return right.new_empty(0)
 
     @staticmethod
-    def backward(context: Any, _: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(context: Context, _: Tensor) -> tuple[Tensor | None, ...]:
         inputs, gradients = (torch.cat(each, dim=-2) for each in zip(*context.notes, strict=True))
         context.notes.clear()
         # In the order of the parameter's own memory, or autograd would copy it.

@@ -5,16 +5,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from fairseq.data import Dictionary
 from fairseq.dataclass import FairseqDataclass
-from fairseq.models import FairseqEncoderDecoderModel
+from fairseq.models import FairseqDecoder, FairseqEncoderDecoderModel
+from fairseq.tasks import FairseqTask
 from torch import Tensor, nn
 
-from fairseq_mmt.models.inputs import Input
+from fairseq_mmt.models.encoder import MultimodalEncoder
+from fairseq_mmt.models.inputs import Gathered, Input
 from fairseq_mmt.models.method import Method
+from fairseq_mmt.models.patience import Patience
 from fairseq_mmt.support.checkpoints import CHECKPOINT_VERSION, PATIENCE_KEY, RECORD_KEY
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.versions import check_version
-from fairseq_mmt.support.workarounds import patience_used
+
+# What a search keeps for the decoder between its steps. None outside a search.
+IncrementalState = dict[str, dict] | None
 
 
 @dataclass
@@ -27,6 +33,10 @@ class BackboneConfig(FairseqDataclass):
     )
 
 
+def input_sizes(cfg: BackboneConfig) -> dict[str, int]:
+    return json.loads(cfg.input_sizes)
+
+
 class MultimodalModel(FairseqEncoderDecoderModel):
     """A backbone. Its decoder has ``extract_features`` and ``output_parameters``."""
 
@@ -35,22 +45,24 @@ class MultimodalModel(FairseqEncoderDecoderModel):
     config_class: ClassVar[type[BackboneConfig]]
     arch: ClassVar[str]
     method_class: ClassVar[type[Method]]
-    # The fingerprints of the dictionaries, vectors and features at hand. The task sets them.
-    made_with: dict[str, str]
-    validations_without_gain = 0
+
+    def __init__(self, encoder: MultimodalEncoder, decoder: FairseqDecoder) -> None:
+        super().__init__(encoder, decoder)
+        # The fingerprints of the dictionaries, vectors and features at hand. The task sets them.
+        self.made_with: dict[str, str] = {}
+        self.patience = Patience()
 
     @classmethod
-    def build_model(cls, cfg: Any, task: Any) -> "MultimodalModel":
+    def build_model(cls, cfg: BackboneConfig, task: FairseqTask) -> "MultimodalModel":
         if not getattr(task, "loads_pictures", False):
             raise InputError(
                 f"{cls.arch} needs --task multimodal_translation. fairseq-generate, "
                 "fairseq-validate and fairseq-interactive need that flag too."
             )
-        return cls(*cls.build_parts(cfg, task, json.loads(cfg.input_sizes)))
+        return cls.build(cfg, task.source_dictionary, task.target_dictionary)
 
     @classmethod
-    def build_parts(cls, cfg: Any, task: Any, input_sizes: Mapping[str, int]) -> tuple[Any, Any]:
-        """The encoder and the decoder."""
+    def build(cls, cfg: Any, source: Dictionary, target: Dictionary) -> "MultimodalModel":
         raise NotImplementedError
 
     @property
@@ -62,9 +74,9 @@ class MultimodalModel(FairseqEncoderDecoderModel):
         src_tokens: Tensor,
         src_lengths: Tensor,
         prev_output_tokens: Tensor,
-        inputs: Mapping[str, Any] | None = None,
-        output_layer: Callable[[Tensor, Tensor, Tensor | None], Any] | None = None,
-    ) -> tuple[Any, dict[str, Any]]:
+        inputs: Gathered | None = None,
+        output_layer: Callable[[Tensor, Tensor, Tensor | None], object] | None = None,
+    ) -> tuple[object, dict[str, object]]:
         """``output_layer(features, weight, bias)`` replaces the logits, for a loss that is faster.
 
         It runs in here because distributed training watches only this call for unused parameters.
@@ -80,7 +92,6 @@ class MultimodalModel(FairseqEncoderDecoderModel):
 
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
         """Of an exported model, which has no data-bin to be checked against."""
-        self.made_with = {}
         nn.Module.load_state_dict(self, {**weights, RECORD_KEY: self.get_extra_state()})
 
     def get_extra_state(self) -> dict[str, Any]:
@@ -88,7 +99,7 @@ class MultimodalModel(FairseqEncoderDecoderModel):
         return {
             "format_version": CHECKPOINT_VERSION,
             "arch": self.arch,
-            PATIENCE_KEY: patience_used(),
+            PATIENCE_KEY: self.patience.used,
             **self.made_with,
         }
 
@@ -98,7 +109,7 @@ class MultimodalModel(FairseqEncoderDecoderModel):
             raise InputError(
                 f"the checkpoint is of {state['arch']}, not of {self.arch}. Use another --save-dir."
             )
-        self.validations_without_gain = state[PATIENCE_KEY]
+        self.patience.saved = state[PATIENCE_KEY]
         for name, now in self.made_with.items():
             if state.get(name) != now:
                 raise InputError(

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from fairseq_mmt.kernels.products import Linear
 from fairseq_mmt.models.inputs import Input, RegionFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
 from fairseq_mmt.modules.conditional_gru import PictureMemory
 from fairseq_mmt.modules.grounding_loss import RegionScores
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory
 
 
@@ -30,7 +29,7 @@ class SourceCoAttention(Method):
     scores_regions = True
 
     @classmethod
-    def inputs(cls, cfg: Any) -> dict[str, Input]:
+    def inputs(cls, cfg: CoAttentionConfig) -> dict[str, Input]:
         return {"regions": RegionFeatures()}
 
     def __init__(self, cfg: CoAttentionConfig, sizes: Sizes) -> None:

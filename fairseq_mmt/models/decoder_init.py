@@ -1,24 +1,23 @@
 """The decoder starts from the whole picture's vector (Fig. 2a of Specia et al. 2021)."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import torch
 
-from fairseq_mmt.kernels.products import Linear
 from fairseq_mmt.models.inputs import Input, PooledFeatures
-from fairseq_mmt.models.method import Grounded, Method, Sizes
+from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory, normalized
 
 
 @register_method("decoder_init")
 class DecoderInit(Method):
     @classmethod
-    def inputs(cls, cfg: Any) -> dict[str, Input]:
+    def inputs(cls, cfg: MethodConfig) -> dict[str, Input]:
         return {"picture": PooledFeatures()}
 
-    def __init__(self, cfg: Any, sizes: Sizes) -> None:
+    def __init__(self, cfg: MethodConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)
         self.layer = Linear(sizes.inputs["picture"], sizes.decoder_state)
 

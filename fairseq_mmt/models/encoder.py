@@ -1,14 +1,14 @@
 """The source side of every model: embeddings, the method, and a backbone's layers."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from fairseq.data import Dictionary
 from fairseq.models import FairseqEncoder
 from torch import Tensor, nn
 
-from fairseq_mmt.models.inputs import Input
+from fairseq_mmt.models.inputs import Gathered, Input
 from fairseq_mmt.models.method import Grounded, Method
 from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.memory import Memory
@@ -39,7 +39,7 @@ class MultimodalEncoder(FairseqEncoder):
         self.layers = layers
 
     def forward(
-        self, src_tokens: Tensor, src_lengths: Any = None, inputs: Mapping[str, Any] | None = None
+        self, src_tokens: Tensor, src_lengths: Tensor | None = None, inputs: Gathered | None = None
     ) -> Encoded:
         own = {name: Memory(*(inputs or {})[each.key]) for name, each in self.inputs.items()}
         mask = src_tokens != self.dictionary.pad()

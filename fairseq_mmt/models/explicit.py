@@ -47,12 +47,12 @@ class _Explicit(Method):
     specification: ClassVar[type[Concatenation] | type[Projection]]
 
     @classmethod
-    def inputs(cls, cfg: Any) -> dict[str, Input]:
+    def inputs(cls, cfg: ExplicitConfig) -> dict[str, Input]:
         own: dict[str, Input] = {"own": WordVectors()}
         return own if cfg.control == "links_off" else {**own, "linked": cls.linked_input(cfg)}
 
     @classmethod
-    def linked_input(cls, cfg: Any, through_cca: bool = False) -> Input:
+    def linked_input(cls, cfg: ExplicitConfig, through_cca: bool = False) -> Input:
         from_word = cfg.control == "category_from_word"
         return UsualCategories(through_cca) if from_word else LinkedCategories(through_cca)
 

@@ -1,23 +1,22 @@
 """Gated Fusion (Wu et al. 2021): each word's state takes in the whole picture through a gate."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from fairseq_mmt.kernels.products import Linear
 from fairseq_mmt.models.inputs import Input, PooledFeatures
-from fairseq_mmt.models.method import Grounded, Method, Sizes
+from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.gate import Gate
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory, normalized
 
 
 @register_method("gated_fusion")
 class GatedFusion(Method):
     @classmethod
-    def inputs(cls, cfg: Any) -> dict[str, Input]:
+    def inputs(cls, cfg: MethodConfig) -> dict[str, Input]:
         return {"picture": PooledFeatures()}
 
-    def __init__(self, cfg: Any, sizes: Sizes) -> None:
+    def __init__(self, cfg: MethodConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)
         self.project = Linear(sizes.inputs["picture"], sizes.word_state, bias=False)
         self.gate = Gate(sizes.word_state)

@@ -1,6 +1,5 @@
 """The paper's backbone: a bidirectional GRU, and a conditional GRU with attention."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,13 +9,14 @@ from fairseq.models import FairseqIncrementalDecoder
 from torch import Tensor, nn
 
 from fairseq_mmt.kernels.dropout import Dropout
-from fairseq_mmt.kernels.products import Linear, linear
-from fairseq_mmt.models.base import BackboneConfig, MultimodalModel
+from fairseq_mmt.kernels.products import linear
+from fairseq_mmt.models.base import BackboneConfig, IncrementalState, MultimodalModel, input_sizes
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder, sentences_of_beams
 from fairseq_mmt.models.method import Sizes
 from fairseq_mmt.modules.attention import Projected
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
 from fairseq_mmt.modules.gru import BidirectionalGru
+from fairseq_mmt.modules.linear import Linear
 
 
 @dataclass
@@ -62,14 +62,20 @@ class GruDecoder(FairseqIncrementalDecoder):
         self.output_bias = nn.Parameter(torch.zeros(len(words)))
 
     def forward(
-        self, prev_output_tokens: Tensor, encoder_out: Encoded, incremental_state: Any = None
-    ) -> tuple[Tensor, dict[str, Any]]:
+        self,
+        prev_output_tokens: Tensor,
+        encoder_out: Encoded,
+        incremental_state: IncrementalState = None,
+    ) -> tuple[Tensor, dict[str, object]]:
         features, extra = self.extract_features(prev_output_tokens, encoder_out, incremental_state)
         return self.output_layer(features), extra
 
     def extract_features(
-        self, prev_output_tokens: Tensor, encoder_out: Encoded, incremental_state: Any = None
-    ) -> tuple[Tensor, dict[str, Any]]:
+        self,
+        prev_output_tokens: Tensor,
+        encoder_out: Encoded,
+        incremental_state: IncrementalState = None,
+    ) -> tuple[Tensor, dict[str, object]]:
         cache = self._cache(incremental_state)
         tokens = prev_output_tokens[:, -1:] if cache else prev_output_tokens
         embeddings = self.dropout_in(self.embed_tokens(tokens))
@@ -87,11 +93,13 @@ class GruDecoder(FairseqIncrementalDecoder):
     def output_layer(self, features: Tensor) -> Tensor:
         return linear(features, *self.output_parameters())
 
-    def reorder_incremental_state(self, incremental_state: Any, new_order: Tensor) -> None:
+    def reorder_incremental_state(
+        self, incremental_state: IncrementalState, new_order: Tensor
+    ) -> None:
         if cache := self._cache(incremental_state):
             cache["state"] = cache["state"].index_select(0, new_order)
 
-    def _cache(self, incremental_state: Any) -> dict[str, Any]:
+    def _cache(self, incremental_state: IncrementalState) -> dict[str, Any]:
         if self.get_incremental_state(incremental_state, "cache") is None:
             self.set_incremental_state(incremental_state, "cache", {})
         cache = self.get_incremental_state(incremental_state, "cache")
@@ -115,17 +123,15 @@ class GruModel(MultimodalModel):
     config = GruConfig
 
     @classmethod
-    def build_parts(
-        cls, cfg: GruConfig, task: Any, input_sizes: Mapping[str, int]
-    ) -> tuple[MultimodalEncoder, GruDecoder]:
+    def build(cls, cfg: GruConfig, source: Dictionary, target: Dictionary) -> "GruModel":
         word_state = 2 * cfg.encoder_hidden_size
-        sizes = Sizes(cfg.encoder_embed_dim, word_state, cfg.decoder_hidden_size, input_sizes)
+        sizes = Sizes(cfg.encoder_embed_dim, word_state, cfg.decoder_hidden_size, input_sizes(cfg))
         method = cls.method_class(cfg, sizes)
         encoder = MultimodalEncoder(
-            task.source_dictionary,
-            _embedding(task.source_dictionary, cfg.encoder_embed_dim),
+            source,
+            _embedding(source, cfg.encoder_embed_dim),
             method,
             method.inputs(cfg),
             _EncoderLayers(cfg, method.embedding_size),
         )
-        return encoder, GruDecoder(cfg, task.target_dictionary, method.picture_memory)
+        return cls(encoder, GruDecoder(cfg, target, method.picture_memory))

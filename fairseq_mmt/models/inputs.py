@@ -16,6 +16,8 @@ from fairseq_mmt.corpus.vectors import unit_length
 
 # From a batch's examples and its padded sentence length to (B, K, size) values and a (B, K) mask.
 Collate = Callable[[list[Example], int], tuple[np.ndarray, np.ndarray]]
+# A batch's values and mask of each input, by its key.
+Gathered = dict[str, tuple[torch.Tensor, ...]]
 
 
 class Input(ABC):
@@ -37,9 +39,7 @@ class Input(ABC):
     def open(self, tables: Tables) -> Collate: ...
 
 
-def gather(
-    collates: Mapping[str, Collate], examples: list[Example], width: int
-) -> dict[str, tuple[torch.Tensor, ...]]:
+def gather(collates: Mapping[str, Collate], examples: list[Example], width: int) -> Gathered:
     return {
         key: tuple(map(torch.from_numpy, collate(examples, width)))
         for key, collate in collates.items()

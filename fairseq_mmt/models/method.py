@@ -45,7 +45,7 @@ class Method(nn.Module):
     def inputs(cls, cfg: Any) -> dict[str, Input]:
         return {}
 
-    def __init__(self, cfg: Any, sizes: Sizes) -> None:
+    def __init__(self, cfg: MethodConfig, sizes: Sizes) -> None:
         super().__init__()
         # Set these if ``embed`` changes the size, or ``ground`` returns a picture.
         self.embedding_size = sizes.embedding

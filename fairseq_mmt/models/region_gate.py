@@ -5,17 +5,17 @@ A naming loss teaches it what the regions show, and ``--head-dropout`` gives it 
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from fairseq_mmt.kernels.dropout import Dropout
-from fairseq_mmt.kernels.products import Linear
+from fairseq_mmt.kernels.unpadded import on_real_rows
 from fairseq_mmt.models.inputs import HeadLinks, Input, RegionFeatures
 from fairseq_mmt.models.method import Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.gate import Gate, Gated
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory, normalized
 from fairseq_mmt.modules.naming_loss import naming_loss
 
@@ -34,7 +34,7 @@ class RegionGate(Method):
     config = RegionGateConfig
 
     @classmethod
-    def inputs(cls, cfg: Any) -> dict[str, Input]:
+    def inputs(cls, cfg: RegionGateConfig) -> dict[str, Input]:
         return {"regions": RegionFeatures(), "links": HeadLinks()}
 
     def __init__(self, cfg: RegionGateConfig, sizes: Sizes) -> None:
@@ -54,9 +54,9 @@ class RegionGate(Method):
     def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Gated:
         features, present = inputs["regions"]
         # Embeddings have a length of about 1, and so should what is added to them.
-        real = self.read(normalized(features[present])) * embeddings.shape[-1] ** -0.5
-        regions = real.new_zeros(*present.shape, real.shape[-1]).index_put((present,), real)
-        linked = (inputs["links"].states & present[:, None]).to(real.dtype)  # (B, N, M)
+        scale = embeddings.shape[-1] ** -0.5
+        regions = on_real_rows(lambda each: self.read(normalized(each)) * scale, features, present)
+        linked = (inputs["links"].states & present[:, None]).to(regions.dtype)  # (B, N, M)
         counts = linked.sum(dim=-1, keepdim=True)
         # The mean alone would not tell "men" from "man".
         seen = linked @ regions / counts.clamp(min=1) + (counts > 1) * self.several

@@ -6,11 +6,11 @@ from typing import Any
 
 from fairseq.dataclass import ChoiceEnum
 
-from fairseq_mmt.kernels.products import Linear
 from fairseq_mmt.models.inputs import GridFeatures, Input, PatchFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.gate import Gate
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory, masked_softmax, normalized
 
 _Kinds: Any = ChoiceEnum(["grid", "patches"])
@@ -28,7 +28,7 @@ class SelectiveAttention(Method):
     config = SelectiveAttentionConfig
 
     @classmethod
-    def inputs(cls, cfg: Any) -> dict[str, Input]:
+    def inputs(cls, cfg: SelectiveAttentionConfig) -> dict[str, Input]:
         return {"patches": GridFeatures() if cfg.attend_to == "grid" else PatchFeatures()}
 
     def __init__(self, cfg: SelectiveAttentionConfig, sizes: Sizes) -> None:

@@ -1,6 +1,5 @@
 """A Transformer backbone from fairseq's own layers. The defaults are Tiny (Wu et al. 2021)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
@@ -16,11 +15,13 @@ from fairseq.modules.transformer_layer import (
 from torch import Tensor, nn
 
 from fairseq_mmt.kernels.dropout import Dropout
-from fairseq_mmt.kernels.products import Linear, linear
-from fairseq_mmt.models.base import BackboneConfig, MultimodalModel
+from fairseq_mmt.kernels.products import linear
+from fairseq_mmt.kernels.transformer_layers import speed_up_layers
+from fairseq_mmt.models.base import BackboneConfig, IncrementalState, MultimodalModel, input_sizes
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Sizes
 from fairseq_mmt.modules.conditional_gru import PictureMemory
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.support.errors import InputError
 
 _MAX_POSITIONS = 1024
@@ -60,14 +61,8 @@ def _layers(kind: type, count: int, cfg: TransformerConfig) -> Any:
         cross_self_attention=False,
         export=True,  # torch's layer norm, whether or not apex is installed
     )
-    layers: Any = nn.ModuleList(kind(settings) for _ in range(count))
-    for layer in layers:
-        layer.dropout_module = Dropout(cfg.dropout)
-        # This picks fairseq's own attention. On a CPU, torch's takes ten times as long in bf16.
-        layer.self_attn.skip_embed_dim_check = True
-    for module in layers.modules():
-        if type(module) is nn.Linear:
-            module.__class__ = Linear  # the same weights, multiplied faster on a CPU
+    layers = nn.ModuleList(kind(settings) for _ in range(count))
+    speed_up_layers(layers, cfg.dropout)
     return layers
 
 
@@ -135,14 +130,20 @@ class TransformerDecoder(FairseqIncrementalDecoder):
             self.picture = nn.Sequential(Linear(picture.size, size), nn.LayerNorm(size))
 
     def forward(
-        self, prev_output_tokens: Tensor, encoder_out: Encoded, incremental_state: Any = None
-    ) -> tuple[Tensor, dict[str, Any]]:
+        self,
+        prev_output_tokens: Tensor,
+        encoder_out: Encoded,
+        incremental_state: IncrementalState = None,
+    ) -> tuple[Tensor, dict[str, object]]:
         features, extra = self.extract_features(prev_output_tokens, encoder_out, incremental_state)
         return self.output_layer(features), extra
 
     def extract_features(
-        self, prev_output_tokens: Tensor, encoder_out: Encoded, incremental_state: Any = None
-    ) -> tuple[Tensor, dict[str, Any]]:
+        self,
+        prev_output_tokens: Tensor,
+        encoder_out: Encoded,
+        incremental_state: IncrementalState = None,
+    ) -> tuple[Tensor, dict[str, object]]:
         (words, picture, *_), sentences, _ = encoder_out
         length = prev_output_tokens.shape[1]
         done = 0 if incremental_state is None else length - 1
@@ -188,19 +189,19 @@ class TransformerModel(MultimodalModel):
     config = TransformerConfig
 
     @classmethod
-    def build_parts(
-        cls, cfg: TransformerConfig, task: Any, input_sizes: Mapping[str, int]
-    ) -> tuple[MultimodalEncoder, TransformerDecoder]:
-        size, source, target = cfg.encoder_embed_dim, task.source_dictionary, task.target_dictionary
+    def build(
+        cls, cfg: TransformerConfig, source: Dictionary, target: Dictionary
+    ) -> "TransformerModel":
+        size = cfg.encoder_embed_dim
         if size % cfg.encoder_attention_heads:
             raise InputError("--encoder-embed-dim must be a multiple of --encoder-attention-heads.")
-        method = cls.method_class(cfg, Sizes(size, size, size, input_sizes))
+        method = cls.method_class(cfg, Sizes(size, size, size, input_sizes(cfg)))
         source_embedding = _embedding(source, size)
         # A data-bin with subwords has one dictionary for both languages.
         is_joint = source.symbols == target.symbols
         target_embedding = source_embedding if is_joint else _embedding(target, size)
         layers = _EncoderLayers(cfg, method.embedding_size)
-        return (
+        return cls(
             MultimodalEncoder(source, source_embedding, method, method.inputs(cfg), layers),
             TransformerDecoder(cfg, target, target_embedding, method.picture_memory),
         )

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fairseq_mmt.kernels.products import Linear, Repeated
+from fairseq_mmt.kernels.products import repeated
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory, masked_softmax
 
 
@@ -44,7 +45,7 @@ class Reader:
         self._keys, self._mask = memory.keys[:, None], memory.mask[:, None]
         self._query = attention.query.repeated()
         self._score = attention.score.weight[0].to(memory.keys.dtype)
-        self._weighted_sum = Repeated(memory.values)
+        self._weighted_sum = repeated(memory.values)
 
     def __call__(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """Q states for each of B sentences, as (B * Q, a), to contexts and (B * Q, K) weights."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fairseq_mmt.kernels.products import Linear
+from fairseq_mmt.kernels.unpadded import on_real_pairs, on_real_rows
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory, masked_softmax, normalized
 
 
@@ -23,10 +24,8 @@ class RegionEncoder(nn.Module):
         self.layer = Linear(feature_size, size)
 
     def forward(self, features: Memory) -> Memory:
-        # One crowded picture pads every other, so only real regions go through the layer.
-        real = torch.tanh(self.layer(normalized(features.states[features.mask])))
-        states = real.new_zeros(*features.mask.shape, real.shape[-1])
-        return Memory(states.index_put((features.mask,), real), features.mask)
+        states = on_real_rows(lambda each: torch.tanh(self.layer(normalized(each))), *features)
+        return Memory(states, features.mask)
 
 
 class CoAttention(nn.Module):
@@ -54,19 +53,9 @@ class CoAttention(nn.Module):
         return Attended(
             (word_weights @ words.states)[:, 0],
             (region_weights @ regions.states)[:, 0],
-            self._scores_by_word(word_terms, region_terms, affinity, pairs),
+            on_real_pairs(self._pair_score, word_terms, region_terms, affinity, pairs),
         )
 
-    def _scores_by_word(
-        self, word_terms: Tensor, region_terms: Tensor, affinity: Tensor, pairs: Tensor
-    ) -> Tensor:
-        """Eq. 9 with one word's term in place of the sum over words, for the real pairs only."""
-        sentence, word, region = pairs.nonzero(as_tuple=True)
-        _, word_count, region_count = pairs.shape
-        hidden = torch.addcmul(
-            region_terms.flatten(0, 1).index_select(0, sentence * region_count + region),
-            affinity[sentence, word, region, None],
-            word_terms.flatten(0, 1).index_select(0, sentence * word_count + word),
-        )
-        scores = hidden.tanh_() @ self.region_score.weight[0]
-        return scores.new_zeros(pairs.shape).index_put((sentence, word, region), scores)
+    def _pair_score(self, word_term: Tensor, region_term: Tensor, affinity: Tensor) -> Tensor:
+        """Eq. 9 with one word's term in place of the sum over words."""
+        return torch.addcmul(region_term, affinity, word_term).tanh_() @ self.region_score.weight[0]

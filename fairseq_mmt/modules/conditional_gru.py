@@ -6,10 +6,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fairseq_mmt.kernels.products import Linear
 from fairseq_mmt.modules.attention import AdditiveAttention, Projected
 from fairseq_mmt.modules.gru import gru_update
 from fairseq_mmt.modules.hierarchical_attention import HierarchicalAttention
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory
 
 

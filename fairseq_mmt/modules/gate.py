@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fairseq_mmt.kernels.products import Linear
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory
 
 

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from fairseq_mmt.kernels.products import Repeated, compute_dtype, linear
+from fairseq_mmt.kernels.gru import unrolled_gru
+from fairseq_mmt.kernels.switch import kernels_on
 
 
 def gru_update(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
@@ -30,30 +31,8 @@ class BidirectionalGru(nn.GRU):
 
     def forward(self, embeddings: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
         """B sentences of N words: (B, N, input size) and (B, N) in, (B, N, 2H) out."""
-        if embeddings.is_cuda:
-            return self._in_cudnn(embeddings, mask)
-        states = embeddings.transpose(0, 1).to(compute_dtype(self.weight_hh_l0))  # (N, B, size)
-        for layer in range(self.num_layers):
-            directions = [self._direction(states, mask, layer, back) for back in (False, True)]
-            states = torch.cat(directions, dim=-1)
-        return states.transpose(0, 1) * mask[..., None]
-
-    def _direction(self, inputs: Tensor, mask: Tensor, layer: int, backwards: bool) -> Tensor:
-        input_weight, state_weight, input_bias, state_bias = self.all_weights[2 * layer + backwards]
-        from_inputs = linear(inputs, input_weight, input_bias).unbind()
-        project_state = Repeated(state_weight.T, state_bias)
-        state = inputs.new_zeros(len(mask), self.hidden_size)
-        shortest = int(mask.sum(dim=1).min())
-        positions = range(len(inputs))
-        states = []
-        for position in reversed(positions) if backwards else positions:
-            state = gru_update(from_inputs[position], project_state(state), state)
-            if backwards and position >= shortest:
-                state = state * mask[:, position, None]
-            states.append(state)
-        return torch.stack(states[::-1] if backwards else states)
-
-    def _in_cudnn(self, embeddings: Tensor, mask: Tensor) -> Tensor:
+        if embeddings.is_cpu and kernels_on():
+            return unrolled_gru(self, gru_update, embeddings, mask)
         lengths = mask.sum(dim=1).cpu()
         inputs = embeddings.to(self.weight_hh_l0.dtype)
         packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)

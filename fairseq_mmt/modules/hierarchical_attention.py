@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from fairseq_mmt.kernels.products import Linear
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import masked_softmax
 
 

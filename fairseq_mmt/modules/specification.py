@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from fairseq_mmt.kernels.products import Linear
+from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory
 
 

@@ -1,15 +1,11 @@
-"""The output layer and its label-smoothed cross-entropy, as one operation on real tokens."""
-
-from typing import Any
+"""The output layer and its label-smoothed cross-entropy."""
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from fairseq_mmt.kernels.products import ALL_IN_ONEDNN, compute_dtype, product
-
-_LOGITS_AT_ONCE = 2**25
+from fairseq_mmt.kernels.fused_loss import fused_loss
+from fairseq_mmt.kernels.switch import kernels_on
 
 
 def translation_loss(
@@ -20,82 +16,9 @@ def translation_loss(
     As in fairseq, the right word keeps ``1 - smoothing`` and the others share the rest.
     """
     uniform = smoothing * len(weight) / (len(weight) - 1)
-    if features.is_cpu:
-        return _FusedLoss.apply(features, weight, bias, target, uniform, torch.is_grad_enabled())
-    log_probabilities = functional.linear(features, weight, bias).float().log_softmax(dim=-1)
+    if features.is_cpu and kernels_on():
+        return fused_loss(features, weight, bias, target, uniform)
+    logits = functional.linear(features, weight, bias)
+    log_probabilities = logits.to(torch.promote_types(logits.dtype, torch.float32)).log_softmax(-1)
     nll = functional.nll_loss(log_probabilities, target, reduction="sum")
     return (1 - uniform) * nll - uniform * log_probabilities.mean(dim=-1).sum(), nll.detach()
-
-
-class _FusedLoss(torch.autograd.Function):
-    """Turns the probabilities into their gradient in place, and so passes over them less often.
-
-    On a CPU, those passes over a (T, V) table cost as much as the products do.
-    """
-
-    @staticmethod
-    def forward(
-        context: Any,
-        features: Tensor,
-        weight: Tensor,
-        bias: Tensor | None,
-        target: Tensor,
-        uniform: float,
-        needs_gradient: bool,
-    ) -> tuple[Tensor, Tensor]:
-        dtype = compute_dtype(weight)
-        exact = torch.promote_types(dtype, torch.float32)
-        matrix, offsets = weight.to(dtype), None if bias is None else bias.to(dtype)
-        block = max(1, _LOGITS_AT_ONCE // len(weight))
-        nll, log_total = features.new_zeros(2, dtype=exact)
-        to_features: list[Tensor] = []
-        to_weight: list[Tensor] = []
-        to_bias: list[Tensor] = []
-        for rows, words in zip(features.to(dtype).split(block), target.split(block), strict=True):
-            logits = product(rows, matrix.T, offsets)
-            right = torch.arange(len(words)), words
-            right_logits = logits[right].to(exact)
-            probabilities = torch.softmax(logits, 1, out=logits)
-            log_totals = right_logits - probabilities[right].to(exact).log()
-            if (underflows := probabilities[right] < torch.finfo(dtype).tiny).any():
-                again = product(rows[underflows], matrix.T, offsets)
-                log_totals[underflows] = again.to(exact).logsumexp(dim=1)
-            nll, log_total = nll + (log_totals - right_logits).sum(), log_total + log_totals.sum()
-            if needs_gradient:
-                probabilities[right] -= 1 - uniform
-                to_features.append(product(probabilities, matrix))
-                _accumulate(to_weight, _weight_gradient(probabilities, rows).to(weight.dtype))
-                if bias is not None:
-                    _accumulate(to_bias, probabilities.sum(dim=0).to(weight.dtype))
-
-        # The smoothed part is linear in the logits, so it needs only the mean word.
-        mean_word, feature_sum = weight.mean(dim=0), features.sum(dim=0, dtype=exact)
-        mean_logits = (mean_word * feature_sum).sum()
-        if bias is not None:
-            mean_logits += len(target) * bias.mean()
-        if needs_gradient:
-            share = uniform / len(weight)
-            context.save_for_backward(
-                torch.cat(to_features) - uniform * mean_word,
-                to_weight[0].sub_(share * feature_sum) if uniform else to_weight[0],
-                to_bias[0].sub_(share * len(target)) if to_bias else None,
-            )
-        context.mark_non_differentiable(nll)
-        return (1 - uniform) * nll + uniform * (log_total - mean_logits), nll
-
-    @staticmethod
-    @once_differentiable
-    def backward(context: Any, scale: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        gradients = zip(context.saved_tensors, context.needs_input_grad, strict=False)
-        return *(each * scale if needed else None for each, needed in gradients), None, None, None
-
-
-def _weight_gradient(gradient: Tensor, rows: Tensor) -> Tensor:
-    """Where ``product`` would copy it, it is quicker to transpose the result than the table."""
-    if ALL_IN_ONEDNN and gradient.dtype == torch.float32:
-        return product(rows.T, gradient).T.contiguous()
-    return product(gradient.T, rows)
-
-
-def _accumulate(total: list[Tensor], term: Tensor) -> None:
-    total[:] = [total[0].add_(term) if total else term]

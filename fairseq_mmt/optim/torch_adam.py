@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, List
+from typing import List
 
 import torch
 from fairseq.dataclass import FairseqDataclass
@@ -10,6 +10,8 @@ from fairseq.dataclass.utils import eval_str_list
 from fairseq.optim import FairseqOptimizer, register_optimizer
 from omegaconf import II
 from torch import Tensor
+
+from fairseq_mmt.kernels.adam import adam, step_with_divisor
 
 
 @dataclass
@@ -28,11 +30,11 @@ class TorchAdam(FairseqOptimizer):
 
     def __init__(self, cfg: TorchAdamConfig, params: Iterable[Tensor]) -> None:
         super().__init__(cfg)
-        self._optimizer = torch.optim.Adam(params, fused=True, **self.optimizer_config)
+        self._optimizer = adam(params, self.optimizer_config)
         self._factor: float | Tensor = 1.0
 
     @property
-    def optimizer_config(self) -> dict[str, Any]:
+    def optimizer_config(self) -> dict[str, object]:
         return {
             "lr": self.cfg.lr[0],
             "betas": tuple(eval_str_list(self.cfg.adam_betas)),
@@ -58,12 +60,8 @@ class TorchAdam(FairseqOptimizer):
             self.multiply_grads((max_norm / (norm + 1e-6)).clamp(max=1))
         return norm
 
-    def step(self, closure: Any = None, scale: float = 1.0, groups: Any = None) -> None:
-        device = next(self.params).device
-        # The attribute through which torch's own GradScaler hands its divisor to a fused step.
-        divisor = torch.as_tensor(scale / self._factor, dtype=torch.float32, device=device)
-        self._optimizer.grad_scale = divisor  # type: ignore[attr-defined]
-        self._optimizer.step(closure)
+    def step(self, closure: None = None, scale: float = 1.0, groups: None = None) -> None:
+        step_with_divisor(self._optimizer, scale / self._factor)
         self._factor = 1.0
 
     def zero_grad(self) -> None:

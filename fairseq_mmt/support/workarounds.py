@@ -1,21 +1,41 @@
-"""Every workaround for fairseq, each with its reason."""
+"""Workarounds for how fairseq starts and fails. None of them changes a program that imports us."""
 
 import logging
 import sys
+import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from pickle import UnpicklingError
 from types import TracebackType
-from typing import Any
 
 from fairseq_mmt.support.errors import InputError
 
 # fairseq-fixed silently drops the last batch unless its size is a multiple of this setting.
 BATCH_SIZE_MULTIPLE = 1
+UNSAFE_CHECKPOINT = (
+    "the checkpoint is damaged, or holds Python objects, and loading those could run code. "
+    "Use one that was trained with an mmt_ architecture and --task multimodal_translation."
+)
 
 
-def show_input_errors_plainly() -> None:
+def calling_command() -> Mapping[str, object] | None:
+    """The globals of the fairseq command that has called into the plugin, if one has."""
+    for frame, _ in traceback.walk_stack(None):
+        if Path(frame.f_code.co_filename).parent.name == "fairseq_cli":
+            return frame.f_globals
+    return None
+
+
+def tidy_fairseq_command() -> None:
+    """Only inside fairseq's own commands, whose process is there to run the plugin."""
+    if calling_command():
+        _hide_deprecations()
+        _show_input_errors_plainly()
+
+
+def _show_input_errors_plainly() -> None:
     """fairseq's commands catch nothing, so bad input would end in a traceback."""
     former_hook = sys.excepthook
 
@@ -32,37 +52,12 @@ def show_input_errors_plainly() -> None:
     sys.excepthook = hook
 
 
-def hide_deprecations() -> None:
+def _hide_deprecations() -> None:
     """fairseq's commands open with a screen of warnings that users can do nothing about."""
     warnings.filterwarnings("ignore", category=UserWarning, module=r"(hydra(\..*)?|sys)$")
     warnings.filterwarnings("ignore", message=r"`torch\.(cuda\.amp|jit)\.\w+.* is deprecated")
     warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true")
     warnings.filterwarnings("ignore", message=r"\s*'config' is validated against ConfigStore")
-
-
-def _early_stopping() -> Any:
-    """The function on which fairseq-train keeps its count, or None outside training."""
-    modules = (sys.modules.get(name) for name in ("fairseq_cli.train", "__main__", "__mp_main__"))
-    return next(filter(None, (getattr(m, "should_stop_early", None) for m in modules)), None)
-
-
-def patience_used() -> int:
-    return getattr(_early_stopping(), "num_runs", 0)
-
-
-def resume_patience(used: int) -> None:
-    """fairseq restores the best score for checkpoints, but early stopping would start afresh."""
-    from fairseq.checkpoint_utils import save_checkpoint
-
-    stopping = _early_stopping()
-    if stopping and hasattr(save_checkpoint, "best") and not hasattr(stopping, "best"):
-        stopping.best, stopping.num_runs = save_checkpoint.best, used
-
-
-UNSAFE_CHECKPOINT = (
-    "the checkpoint is damaged, or holds Python objects, and loading those could run code. "
-    "Use one that was trained with an mmt_ architecture and --task multimodal_translation."
-)
 
 
 @contextmanager
@@ -71,11 +66,13 @@ def quiet_import() -> Iterator[None]:
 
     It also turns on every library's debug messages, unless logging has a handler already.
     """
-    logging.basicConfig()
-    logging.disable(logging.INFO)
+    placeholder, disabled = logging.NullHandler(), logging.root.manager.disable
+    logging.root.addHandler(placeholder)
+    logging.disable(max(disabled, logging.INFO))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(disabled)
+        logging.root.removeHandler(placeholder)

@@ -3,20 +3,19 @@
 import logging
 import os
 from collections.abc import Mapping
-from typing import Any
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import NO_LABEL
 from fairseq_mmt.corpus.tables import SplitTables
-from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.tasks.config import MultimodalTranslationConfig
 
 logger = logging.getLogger(__name__)
 _GET_LINKS = "Run fairseq-mmt prepare with --entities, or with regions and tokens in the .jsonl."
 
 
-def check_flags(cfg: Any) -> None:
+def check_flags(cfg: MultimodalTranslationConfig) -> None:
     unsupported = {
         "--left-pad-source": cfg.left_pad_source,
         "--left-pad-target": cfg.left_pad_target,
@@ -40,7 +39,7 @@ def check_flags(cfg: Any) -> None:
         raise InputError("--autocast bf16 cannot be joined with --fp16 or --amp. Choose one.")
 
 
-def adopt_languages(cfg: Any, databin: DataBin) -> None:
+def adopt_languages(cfg: MultimodalTranslationConfig, databin: DataBin) -> None:
     pair = databin.source_lang, databin.target_lang
     if cfg.source_lang not in (None, pair[0]) or cfg.target_lang not in (None, pair[1]):
         raise InputError(
@@ -52,31 +51,31 @@ def adopt_languages(cfg: Any, databin: DataBin) -> None:
         databin.checked(f"dict.{lang}.txt")
 
 
-def check_supervision(model: MultimodalModel, source: SplitTables) -> None:
-    if not model.method_class.scores_regions:
+def check_supervision(tables: SplitTables, scores_regions: bool) -> None:
+    if not scores_regions:
         raise InputError(
-            f"{model.arch} does not score regions, so it has no grounding loss. Leave out "
+            f"{tables.needed_by} does not score regions, so it has no grounding loss. Leave out "
             "--grounding-weight, or use an architecture that ends in _coattention."
         )
-    if not source.links().links["content"].any():
+    if not tables.links().links["content"].any():
         raise InputError(
-            f"--grounding-weight needs links, and {source.split} of {source.databin.path} has no "
+            f"--grounding-weight needs links, and {tables.split} of {tables.databin.path} has no "
             f"link at all. {_GET_LINKS}"
         )
 
 
 def check_links(inputs: Mapping[Input, SplitTables], is_train: bool) -> None:
     """A test set without links still translates, as every sentence without a region does."""
-    for each, source in inputs.items():
+    for each, tables in inputs.items():
         if not each.needs_links:
             continue
-        links = source.links().links
+        links = tables.links().links
         labelled = each.reads == "labels"
         if (links["label"] != NO_LABEL if labelled else links["head"]).any():
             continue
         lack = (
-            f"{source.needed_by} needs links{' with labels' if labelled else ''}, and "
-            f"{source.split} of {source.databin.path} has none."
+            f"{tables.needed_by} needs links{' with labels' if labelled else ''}, and "
+            f"{tables.split} of {tables.databin.path} has none."
         )
         if is_train:
             raise InputError(f"{lack} {_GET_LINKS}")

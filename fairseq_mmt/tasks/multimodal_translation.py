@@ -1,70 +1,37 @@
 """The task: it loads whatever the models declare, and names none of them."""
 
 import json
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Optional
 
-import torch
+from fairseq.criterions import FairseqCriterion
 from fairseq.data import Dictionary, LanguagePairDataset
-from fairseq.dataclass import ChoiceEnum
+from fairseq.data.iterators import EpochBatchIterator
 from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.search import BeamSearch
 from fairseq.tasks import FairseqTask, register_task
-from fairseq.tasks.translation import TranslationConfig, TranslationTask
-from omegaconf import II
+from fairseq.tasks.translation import TranslationTask
+from omegaconf import DictConfig
+from torch import Tensor, nn
 
 from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.links import HUMAN
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.data.hiding import Hiding, WordChoice
-from fairseq_mmt.data.multimodal_dataset import MultimodalDataset
+from fairseq_mmt.data.multimodal_dataset import Batch, MultimodalDataset
 from fairseq_mmt.data.token_files import load_token_files
 from fairseq_mmt.kernels.allocator import reuse_freed_memory
 from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.kernels.precision import autocast
 from fairseq_mmt.models.base import MultimodalModel
-from fairseq_mmt.models.inputs import HeadLinks
+from fairseq_mmt.models.inputs import HeadLinks, Input
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.workarounds import BATCH_SIZE_MULTIPLE, resume_patience
+from fairseq_mmt.support.workarounds import BATCH_SIZE_MULTIPLE, calling_command
 from fairseq_mmt.tasks import checks
+from fairseq_mmt.tasks.config import MultimodalTranslationConfig
 from fairseq_mmt.tasks.validation import Validation
-
-_Autocast: Any = ChoiceEnum(["auto", "bf16", "off"])
-
-
-@dataclass
-class MultimodalTranslationConfig(TranslationConfig):
-    left_pad_source: bool = field(default=False, metadata={"help": "not supported"})
-    link_set: Optional[str] = field(
-        default=None,
-        metadata={"help": "which of the data-bin's links (default: the checkpoint's, or human)"},
-    )
-    autocast: _Autocast = field(
-        default="off",
-        metadata={"help": "compute in bf16; auto does so only where the hardware has it"},
-    )
-    hide_words: Optional[str] = field(
-        default=None,
-        metadata={"help": "hide colours, heads, or with after-K all but the first K source words"},
-    )
-    head_dropout: float = field(
-        default=0.0, metadata={"help": "in training, hide this share of the linked head words"}
-    )
-    picture_dropout: float = field(
-        default=0.0, metadata={"help": "in training, take this share of the pictures away"}
-    )
-    eval_meteor: bool = field(
-        default=False, metadata={"help": "log Meteor in validation, searching as --eval-bleu does"}
-    )
-    meteor_jar: Optional[str] = field(
-        default=None, metadata={"help": "meteor-1.5.jar, if not where fairseq-mmt score finds it"}
-    )
-    seed: int = II("common.seed")
-    fp16: bool = II("common.fp16")
-    amp: bool = II("common.amp")
 
 
 @register_task("multimodal_translation", dataclass=MultimodalTranslationConfig)
@@ -73,9 +40,10 @@ class MultimodalTranslationTask(TranslationTask):
     cfg: MultimodalTranslationConfig
 
     @classmethod
-    def setup_task(cls, cfg: MultimodalTranslationConfig, **kwargs: Any) -> Any:
+    def setup_task(cls, cfg: MultimodalTranslationConfig, **kwargs: object) -> FairseqTask:
         checks.check_flags(cfg)
-        reuse_freed_memory()
+        if calling_command():
+            reuse_freed_memory()
         path = Path(cfg.data)
         if is_databin(path):
             checks.adopt_languages(cfg, DataBin.open(path))
@@ -83,21 +51,25 @@ class MultimodalTranslationTask(TranslationTask):
             raise InputError(f"{path} is no data-bin. Make one with: fairseq-mmt prepare ...")
         return super().setup_task(cfg, **kwargs)
 
-    def __init__(self, cfg: Any, src_dict: Dictionary, tgt_dict: Dictionary) -> None:
+    def __init__(
+        self, cfg: MultimodalTranslationConfig, src_dict: Dictionary, tgt_dict: Dictionary
+    ) -> None:
         super().__init__(cfg, src_dict, tgt_dict)
         path = Path(cfg.data)
         # A data-bin of fairseq-preprocess serves a text-only model.
         self._databin = DataBin.open(path) if is_databin(path) else None
-        self._models: list[MultimodalModel] = []
+        # What the models that were built need of a split: each input, with a model that reads it.
+        self._inputs: dict[Input, str] = {}
+        self._scores_regions: dict[str, bool] = {}  # by architecture
         self._link_set: str | None = cfg.link_set
         self._is_training = False
         self._validation = Validation(cfg, self, self._databin)
 
-    def source(self, needed_by: str, split: str = "train") -> SplitTables:
+    def tables(self, needed_by: str, split: str = "train") -> SplitTables:
         databin = self._databin or DataBin.open(Path(self.cfg.data))
         return SplitTables(databin, self._link_set or HUMAN, needed_by, split)
 
-    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> Any:
+    def build_model(self, cfg: DictConfig, from_checkpoint: bool = False) -> MultimodalModel:
         model_class = ARCH_MODEL_REGISTRY[cfg._name]
         if not issubclass(model_class, MultimodalModel):
             raise InputError(f"{cfg._name} is a text model of fairseq's. Use --task translation.")
@@ -110,24 +82,28 @@ class MultimodalTranslationTask(TranslationTask):
         }
         sizes = {}
         for name, each in model_class.method_class.inputs(cfg).items():
-            sizes[name] = self.source(cfg._name).size(each.needs[0])
+            sizes[name] = self.tables(cfg._name).size(each.needs[0])
             for need in each.needs:
-                made_with |= self.source(cfg._name).made_with(need)
+                made_with |= self.tables(cfg._name).made_with(need)
         if not from_checkpoint:
             cfg.input_sizes = json.dumps(sizes)
             cfg.trained_link_set = self._link_set or HUMAN
         model = FairseqTask.build_model(self, cfg, from_checkpoint)
         model.made_with = made_with
-        self._models.append(model)
+        self._inputs |= dict.fromkeys(model.inputs.values(), model.arch)
+        self._scores_regions[model.arch] = model.method_class.scores_regions
         return model
 
-    def check_criterion(self, grounding_weight: float) -> None:
+    def build_criterion(self, *args: object, **kwargs: object) -> FairseqCriterion:
+        """fairseq calls this only to train or to validate, and after it has built the model."""
+        criterion = super().build_criterion(*args, **kwargs)
         self._validation.start()
-        if grounding_weight and self._is_training:
-            model = self._models[-1]
-            checks.check_supervision(model, self.source(model.arch, self.cfg.train_subset))
+        if self._is_training and getattr(criterion, "grounding_weight", None):
+            for arch, scores_regions in self._scores_regions.items():
+                checks.check_supervision(self.tables(arch, self.cfg.train_subset), scores_regions)
+        return criterion
 
-    def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **_: Any) -> None:
+    def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **_: object) -> None:
         is_train = self._is_training and split == self.cfg.train_subset
         text = load_token_files(self.cfg, self._databin, split, self.src_dict, self.tgt_dict)
         if text.tgt is None and self._is_training:
@@ -136,11 +112,7 @@ class MultimodalTranslationTask(TranslationTask):
                 "trained or validated on. Choose another --train-subset or --valid-subset."
             )
         text.shuffle = is_train
-        inputs = {
-            each: self.source(model.arch, split)
-            for model in self._models
-            for each in model.inputs.values()
-        }
+        inputs = {each: self.tables(arch, split) for each, arch in self._inputs.items()}
         checks.check_links(inputs, is_train)
         hiding = self._hiding(split, is_train)
         references = None
@@ -148,10 +120,10 @@ class MultimodalTranslationTask(TranslationTask):
             references = StoredSplit(self._databin, split).references
         self.datasets[split] = MultimodalDataset(
             text,
-            self.source(self.cfg._name, split) if self._databin else None,
+            self.tables(self.cfg._name, split) if self._databin else None,
             inputs,
             hiding,
-            with_links=any(model.method_class.scores_regions for model in self._models),
+            with_links=any(self._scores_regions.values()),
             references=references,
             seed=self.cfg.seed if is_train else None,
         )
@@ -161,27 +133,27 @@ class MultimodalTranslationTask(TranslationTask):
         rates = (cfg.head_dropout, cfg.picture_dropout) if is_train else (0, 0)
         if not (cfg.hide_words or any(rates)):
             return Hiding()
-        source = self.source("hiding head words", split)
+        tables = self.tables("hiding head words", split)
         if is_train and (cfg.head_dropout or cfg.hide_words == "heads"):
-            checks.check_links({HeadLinks(): source}, is_train)
-        always = WordChoice(cfg.hide_words, source.databin.spellings) if cfg.hide_words else None
+            checks.check_links({HeadLinks(): tables}, is_train)
+        always = WordChoice(cfg.hide_words, tables.databin.spellings) if cfg.hide_words else None
         return Hiding(always, *rates)
 
-    def begin_epoch(self, epoch: int, model: Any) -> None:
-        resume_patience(self._models[-1].validations_without_gain)
+    def begin_epoch(self, epoch: int, model: nn.Module) -> None:
+        if callable(stopping := (calling_command() or {}).get("should_stop_early")):
+            _unwrapped(model).patience.follow(stopping)
 
     def has_sharded_data(self, split: str) -> bool:
         return False
 
     def build_dataset_for_inference(
-        self, src_tokens: Any, src_lengths: Any, constraints: Any = None
+        self, src_tokens: list[Tensor], src_lengths: list[int], constraints: Tensor | None = None
     ) -> LanguagePairDataset:
-        for model in self._models:
-            if model.inputs:
-                raise InputError(
-                    f"{model.arch} needs more than the words, and fairseq-interactive passes on "
-                    "nothing else. Use fairseq-mmt export, then fairseq-mmt translate."
-                )
+        if arch := next(iter(self._inputs.values()), None):
+            raise InputError(
+                f"{arch} needs more than the words, and fairseq-interactive passes on nothing "
+                "else. Use fairseq-mmt export, then fairseq-mmt translate."
+            )
         return LanguagePairDataset(
             src_tokens,
             src_lengths,
@@ -192,39 +164,55 @@ class MultimodalTranslationTask(TranslationTask):
             constraints=constraints,
         )
 
-    def build_generator(self, models: Any, args: Any, *more: Any, **kwargs: Any) -> Any:
-        generator = super().build_generator(models, args, *more, **kwargs)
+    def build_generator(self, *args: object, **kwargs: object) -> object:
+        generator = super().build_generator(*args, **kwargs)
         if type(getattr(generator, "search", None)) is BeamSearch:
             generator.search = BlockBeamSearch(self.tgt_dict)
         return generator
 
-    def get_batch_iterator(self, *args: Any, **kwargs: Any) -> Any:
+    def get_batch_iterator(self, *args: object, **kwargs: object) -> EpochBatchIterator:
         kwargs["required_batch_size_multiple"] = BATCH_SIZE_MULTIPLE
         return super().get_batch_iterator(*args, **kwargs)
 
-    def _autocast(self, model: torch.nn.Module) -> Any:
+    def _autocast(self, model: nn.Module) -> AbstractContextManager[object]:
         # fairseq's own half precision takes the place of "auto".
         choice = "off" if self.cfg.fp16 or self.cfg.amp else str(self.cfg.autocast)
         return autocast(choice, next(model.parameters()).device)
 
-    def train_step(self, sample: Any, model: Any, criterion: Any, *args: Any, **kwargs: Any) -> Any:
-        def forward_only(model: Any, sample: Any) -> Any:
+    def train_step(
+        self,
+        sample: Batch,
+        model: nn.Module,
+        criterion: FairseqCriterion,
+        *args: object,
+        **kwargs: object,
+    ) -> tuple:
+        def forward_only(model: nn.Module, sample: Batch) -> tuple:
             with self._autocast(model):
                 return criterion(model, sample)
 
         return super().train_step(sample, model, forward_only, *args, **kwargs)
 
-    def valid_step(self, sample: Any, model: Any, criterion: Any) -> Any:
+    def valid_step(self, sample: Batch, model: nn.Module, criterion: FairseqCriterion) -> tuple:
         if sample["target"] is None:
             raise InputError(f"this split has no {self.cfg.target_lang} side to validate on.")
         with self._autocast(model):
             loss, sample_size, log = FairseqTask.valid_step(self, sample, model, criterion)
-        return loss, sample_size, log | self._validation.statistics(self._models[-1], sample)
+        return loss, sample_size, log | self._validation.statistics(_unwrapped(model), sample)
 
-    def reduce_metrics(self, logging_outputs: list[dict[str, Any]], criterion: Any) -> None:
+    def reduce_metrics(
+        self, logging_outputs: list[dict[str, float]], criterion: FairseqCriterion
+    ) -> None:
         FairseqTask.reduce_metrics(self, logging_outputs, criterion)
         self._validation.log(logging_outputs)
 
-    def inference_step(self, generator: Any, models: Any, sample: Any, **kwargs: Any) -> Any:
+    def inference_step(
+        self, generator: object, models: list[nn.Module], sample: Batch, **kwargs: object
+    ) -> list:
         with self._autocast(models[0]):
             return super().inference_step(generator, models, sample, **kwargs)
+
+
+def _unwrapped(model: nn.Module) -> MultimodalModel:
+    """Distributed training puts its own modules around a model."""
+    return next(each for each in model.modules() if isinstance(each, MultimodalModel))

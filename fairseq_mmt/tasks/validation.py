@@ -3,23 +3,28 @@
 import json
 import logging
 from argparse import Namespace
+from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from fairseq import utils
 from fairseq.data import data_utils, encoders
 from fairseq.logging import metrics
+from fairseq.logging.meters import MetersDict
+from fairseq.tasks import FairseqTask
 
 from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.data.multimodal_dataset import Batch
 from fairseq_mmt.metrics.meteor import Meteor
 from fairseq_mmt.metrics.metrics import Bleu, Metric
+from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.tasks.config import MultimodalTranslationConfig
 
 logger = logging.getLogger(__name__)
 
 
-def _json_flag(text: str | None, flag: str) -> dict[str, Any]:
+def _json_flag(text: str | None, flag: str) -> dict[str, object]:
     try:
         return dict(json.loads(text or "{}"))
     except (ValueError, TypeError):
@@ -29,7 +34,9 @@ def _json_flag(text: str | None, flag: str) -> dict[str, Any]:
 class Validation:
     """Unlike fairseq's own, it reads the true references, and logs nothing unsafe to load."""
 
-    def __init__(self, cfg: Any, task: Any, databin: DataBin | None) -> None:
+    def __init__(
+        self, cfg: MultimodalTranslationConfig, task: FairseqTask, databin: DataBin | None
+    ) -> None:
         self._cfg = cfg
         self._task = task
         self._subwords = cfg.eval_bleu_remove_bpe or (databin and databin.subwords)
@@ -53,10 +60,10 @@ class Validation:
         self._metrics  # noqa: B018
 
     @cached_property
-    def _detokenize(self) -> Any:
+    def _detokenize(self) -> Callable[[str], str]:
         return encoders.build_tokenizer(self._detokenizer).decode
 
-    def statistics(self, model: Any, sample: dict[str, Any]) -> dict[str, float]:
+    def statistics(self, model: MultimodalModel, sample: Batch) -> dict[str, float]:
         if not self.is_on:
             return {}
         task, words = self._task, self._task.target_dictionary
@@ -81,7 +88,7 @@ class Validation:
     def _plain(self, line: str) -> str:
         return self._detokenize(data_utils.post_process(line, self._subwords))
 
-    def log(self, logging_outputs: list[dict[str, Any]]) -> None:
+    def log(self, logging_outputs: list[dict[str, float]]) -> None:
         logged = logging_outputs[0] if logging_outputs else {}
         for metric in self._metrics:
             if keys := [key for key in logged if key.startswith(f"_{metric.name}_")]:
@@ -90,5 +97,5 @@ class Validation:
                 metrics.log_derived(metric.name, partial(_score, metric, keys))
 
 
-def _score(metric: Metric, keys: list[str], meters: Any) -> float:
+def _score(metric: Metric, keys: list[str], meters: MetersDict) -> float:
     return round(metric.score(np.array([meters[key].sum for key in keys])), 2)

@@ -35,8 +35,8 @@ class ProbedModel:
         self._device = best_device(cpu)
         self.model.to(self._device)
         self._generator = search.generator(self.model, self._task.target_dictionary)
-        self._source = self._task.source(self.model.arch, split)
-        self.databin = self._source.databin
+        self._tables = self._task.tables(self.model.arch, split)
+        self.databin = self._tables.databin
         self.test_set = TestSet.of_split(self.databin, split)
         self._task.load_dataset(split)
         self._dataset = self._task.dataset(split)
@@ -55,10 +55,10 @@ class ProbedModel:
         present = np.array([bool(name) for name in self.links.text.images])
         needs = {need for each in self.model.inputs.values() for need in each.needs}
         for kind in needs & {"grid", "pooled", "patches"}:
-            present &= self._source.features(kind).rows != NO_ROW
+            present &= self._tables.features(kind).rows != NO_ROW
         if "regions" in needs:
             owners = np.repeat(np.arange(len(present)), np.diff(self.links.region_offsets))
-            with_features = owners[self._source.features("regions").rows != NO_ROW]
+            with_features = owners[self._tables.features("regions").rows != NO_ROW]
             present &= np.isin(np.arange(len(present)), with_features)
         return [example for example in self.examples if present[example.sentence]]
 

@@ -42,11 +42,11 @@ def export(
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise InputError(f"{output} exists and is not empty. Choose another --output.")
     model, task, cfg = load_trained(checkpoint, data, link_set)
-    source: SplitTables = task.source(model.arch)
-    databin, links = source.databin, LinkSet(source.databin, source.link_set)
+    tables: SplitTables = task.tables(model.arch)
+    databin, links = tables.databin, LinkSet(tables.databin, tables.link_set)
     needs = {need for each in model.inputs.values() for need in each.needs}
     kinds = sorted(need for need in needs - {VECTORS, USUAL_LABELS} if not need.startswith(CCA))
-    backbones = {kind: _runnable(source.features_entry(kind)["backbone"]) for kind in kinds}
+    backbones = {kind: _runnable(tables.features_entry(kind)["backbone"]) for kind in kinds}
     needs_regions = "regions" in needs or any(each.needs_links for each in model.inputs.values())
     linker = choose_linker(_training_linker(links)) if needs_regions else None
     labels = [*links.labels, *(linker.labels if linker else ())]
@@ -65,7 +65,7 @@ def export(
             shutil.copyfile(databin.checked(f"dict.{lang}.txt"), folder / f"dict.{lang}.txt")
         if databin.subwords:
             shutil.copyfile(databin.checked(MODEL_FILE), folder / layout.SUBWORDS)
-        _write_tables(folder, source, needs)
+        _write_tables(folder, tables, needs)
         own = vectors_location(databin, vectors, model.arch) if VECTORS in needs else None
         described = {}
         if own:
@@ -131,18 +131,18 @@ def _training_linker(links: LinkSet) -> LinkerSettings:
     return replace(settings, labels=tuple(labels)) if 0 < len(labels) <= MAX_LABELS else settings
 
 
-def _write_tables(folder: Path, source: SplitTables, needs: Collection[str]) -> None:
+def _write_tables(folder: Path, tables: SplitTables, needs: Collection[str]) -> None:
     cca = {
         f"{need.removeprefix(CCA)}.{part}": np.ascontiguousarray(values)
         for need in needs
         if need.startswith(CCA)
-        for part, values in source.cca(need.removeprefix(CCA))._asdict().items()
+        for part, values in tables.cca(need.removeprefix(CCA))._asdict().items()
     }
     if cca:
         save_file(cca, folder / layout.CCA)
     if USUAL_LABELS in needs:
-        labels = LinkSet(source.databin, source.link_set).labels
-        pairs = zip(source.databin.spellings, source.usual_labels().tolist(), strict=True)
+        labels = LinkSet(tables.databin, tables.link_set).labels
+        pairs = zip(tables.databin.spellings, tables.usual_labels().tolist(), strict=True)
         usual = {word: labels[label] for word, label in pairs if label != NO_LABEL}
         write_text(folder / layout.USUAL_LABELS, json.dumps(usual, ensure_ascii=False))
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,10 +53,8 @@ class ExportedModel:
             for side in ("source_lang", "target_lang")
         )
         model_class = ARCH_MODEL_REGISTRY[config["arch"]]
-        task = SimpleNamespace(
-            loads_pictures=True, source_dictionary=self._source, target_dictionary=self._target
-        )
-        self._model = model_class.build_model(model_class.config_class(**config["model"]), task)
+        cfg = model_class.config_class(**config["model"])
+        self._model = model_class.build(cfg, self._source, self._target)
         self._model.load_weights(load_file(folder / layout.WEIGHTS))
         self._device = best_device(cpu)
         self._model.to(self._device).eval()

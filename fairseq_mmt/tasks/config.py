@@ -1,0 +1,42 @@
+"""The flags of ``--task multimodal_translation``."""
+
+from dataclasses import dataclass, field
+from typing import Any, Optional
+
+from fairseq.dataclass import ChoiceEnum
+from fairseq.tasks.translation import TranslationConfig
+from omegaconf import II
+
+_Autocast: Any = ChoiceEnum(["auto", "bf16", "off"])
+
+
+@dataclass
+class MultimodalTranslationConfig(TranslationConfig):
+    left_pad_source: bool = field(default=False, metadata={"help": "not supported"})
+    link_set: Optional[str] = field(
+        default=None,
+        metadata={"help": "which of the data-bin's links (default: the checkpoint's, or human)"},
+    )
+    autocast: _Autocast = field(
+        default="off",
+        metadata={"help": "compute in bf16; auto does so only where the hardware has it"},
+    )
+    hide_words: Optional[str] = field(
+        default=None,
+        metadata={"help": "hide colours, heads, or with after-K all but the first K source words"},
+    )
+    head_dropout: float = field(
+        default=0.0, metadata={"help": "in training, hide this share of the linked head words"}
+    )
+    picture_dropout: float = field(
+        default=0.0, metadata={"help": "in training, take this share of the pictures away"}
+    )
+    eval_meteor: bool = field(
+        default=False, metadata={"help": "log Meteor in validation, searching as --eval-bleu does"}
+    )
+    meteor_jar: Optional[str] = field(
+        default=None, metadata={"help": "meteor-1.5.jar, if not where fairseq-mmt score finds it"}
+    )
+    seed: int = II("common.seed")
+    fp16: bool = II("common.fp16")
+    amp: bool = II("common.amp")

@@ -1,0 +1,194 @@
+"""Each kernel against its plain twin. test_equations.py holds both to the equations."""
+
+from types import SimpleNamespace
+
+import pytest
+import torch
+from fairseq.data import Dictionary
+from fairseq.search import BeamSearch
+from test_equations import memory, randn
+from torch import nn
+from torch.testing import assert_close
+
+from fairseq_mmt.kernels import allocator, products
+from fairseq_mmt.kernels.beam_search import BlockBeamSearch
+from fairseq_mmt.kernels.dropout import Dropout
+from fairseq_mmt.kernels.folding import fold_frozen_norms
+from fairseq_mmt.kernels.precision import has_bf16
+from fairseq_mmt.kernels.switch import VARIABLE
+from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
+from fairseq_mmt.modules.gru import BidirectionalGru
+from fairseq_mmt.modules.translation_loss import translation_loss
+from fairseq_mmt.optim.torch_adam import TorchAdam
+
+
+@pytest.fixture(autouse=True)
+def seeded_with_kernels(monkeypatch):
+    monkeypatch.setenv(VARIABLE, "on")
+    torch.manual_seed(1)
+
+
+@pytest.fixture
+def assert_twins_agree(monkeypatch):
+    """In their values and gradients, and by other operations, or the switch would do nothing."""
+
+    def check(compute, parameters, **tolerance):
+        results, parameters = [], list(parameters)
+        for switch in ("on", "off"):
+            monkeypatch.setenv(VARIABLE, switch)
+            found = compute()
+            steps = operations(found.grad_fn, set())
+            gradients = torch.autograd.grad(found.square().mean(), parameters, allow_unused=True)
+            results.append((found, gradients, steps))
+        (*fast, fast_steps), (*plain, plain_steps) = results
+        assert_close(fast, plain, **tolerance)
+        assert fast_steps != plain_steps
+
+    return check
+
+
+def operations(node, seen):
+    if node is None or node in seen:
+        return set()
+    seen.add(node)
+    return {node.name()}.union(*(operations(each, seen) for each, _ in node.next_functions))
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """An input, a weight and a bias that go to oneDNN on any processor."""
+    monkeypatch.setattr(products, "_ONEDNN_IS_FASTER", True)
+    return [torch.randn(*shape, requires_grad=True) for shape in ((150, 130), (170, 130), (170,))]
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+def test_large_products(assert_twins_agree, large):
+    assert_twins_agree(lambda: products.linear(*large), large, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (2, 4, 4)], ids=["matrix", "batch"])
+def test_a_product_repeated_in_a_loop(assert_twins_agree, shape):
+    right, start = randn(*shape).requires_grad_(), randn(*shape[:-2], 3, 4).requires_grad_()
+    bias = randn(4).requires_grad_() if len(shape) == 2 else None
+
+    def loop():
+        multiply = products.repeated(right, bias)
+        return multiply(multiply(multiply(start).tanh()).tanh())
+
+    assert_twins_agree(loop, [each for each in (right, start, bias) if each is not None])
+
+
+def test_the_unrolled_gru(assert_twins_agree):
+    encoder, words = BidirectionalGru(3, 4, 2).double(), memory([5, 2, 4], 3)
+    assert_twins_agree(lambda: encoder(*words), encoder.parameters())
+
+
+def test_the_fused_loss(assert_twins_agree):
+    parts = [randn(*shape).requires_grad_() for shape in ((5, 3), (7, 3), (7,))]
+    target = torch.tensor([1, 6, 0, 1, 3])
+    assert_twins_agree(lambda: translation_loss(*parts, target, 0.1)[0], parts)
+
+
+def test_leaving_out_padded_regions_and_pairs(assert_twins_agree):
+    encoder, layer = RegionEncoder(4, 3).double(), CoAttention(5, 4, 3).double()
+    words, regions = memory([3, 4, 2], 5), memory([2, 3, 0], 4)
+    assert_twins_agree(lambda: encoder(regions).states, encoder.parameters())
+    assert_twins_agree(lambda: layer(words, regions).region_scores, layer.parameters())
+
+
+def test_sped_up_transformer_layers(monkeypatch):
+    from fairseq.models import ARCH_MODEL_REGISTRY
+
+    kind, words, results = ARCH_MODEL_REGISTRY["mmt_transformer"], Dictionary(), []
+    tokens = torch.tensor([[3, 0, 3, 2], [0, 2, 1, 1]])
+    for switch in ("on", "off"):
+        monkeypatch.setenv(VARIABLE, switch)
+        torch.manual_seed(1)
+        model = kind.build(kind.config_class(encoder_embed_dim=16), words, words).eval()
+        is_sped_up = any(type(each) is products.FastLinear for each in model.modules())
+        assert is_sped_up == (switch == "on")
+        results.append(model(tokens, None, tokens.roll(1, 1))[0][tokens != words.pad()])
+    assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def test_dropout_is_torchs_own_when_switched_off(monkeypatch):
+    def dropped(layer):
+        torch.manual_seed(1)
+        return layer(torch.ones(100))
+
+    assert not torch.equal(dropped(Dropout(0.3)), dropped(nn.Dropout(0.3)))
+    monkeypatch.setenv(VARIABLE, "off")
+    assert torch.equal(dropped(Dropout(0.3)), dropped(nn.Dropout(0.3)))
+
+
+def test_the_allocator_is_left_alone_when_switched_off(monkeypatch):
+    calls = []
+    monkeypatch.setattr(allocator.platform, "libc_ver", lambda: ("glibc", ""))
+    libc = SimpleNamespace(mallopt=lambda *setting: calls.append(setting))
+    monkeypatch.setattr(allocator.ctypes, "CDLL", lambda _: libc)
+    for switch, count in (("off", 0), ("on", 2)):
+        monkeypatch.setenv(VARIABLE, switch)
+        allocator.reuse_freed_memory()
+        assert len(calls) == count
+
+
+def test_a_torch_without_its_private_parts_still_computes(large, monkeypatch):
+    monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace())
+    for name in ("_is_avx512_bf16_supported", "_is_amx_tile_supported"):
+        monkeypatch.delattr(torch.cpu, name, raising=False)
+    assert not has_bf16(torch.device("cpu"))
+    assert torch.equal(products.linear(*large), nn.functional.linear(*large))
+    assert torch.equal(products.product(large[0], large[1].T), large[0] @ large[1].T)
+
+
+@pytest.mark.parametrize("way", ["on", "off", "without torch's scaling"])
+def test_optimizer_equals_torchs_adam_with_scaling_clipping_and_l2(way, monkeypatch):
+    monkeypatch.setenv(VARIABLE, way)
+    ours, theirs = (torch.nn.Parameter(torch.linspace(-1, 1, 20)) for _ in range(2))
+    cfg = SimpleNamespace(lr=[0.1], adam_betas="(0.9, 0.98)", adam_eps=1e-3, weight_decay=0.1)
+    fast, plain = TorchAdam(cfg, [ours]), torch.optim.Adam([theirs], 0.1, (0.9, 0.98), 1e-3, 0.1)
+    if way.startswith("without"):
+        del fast.optimizer._step_supports_amp_scaling
+    for scale in (20, 0.1, 5):
+        gradient = scale * torch.randn(20)
+        ours.grad, theirs.grad = gradient.clone(), gradient / 4
+        fast.multiply_grads(1 / 4)
+        assert_close(fast.clip_grad_norm(1), torch.nn.utils.clip_grad_norm_(theirs, 1))
+        fast.step()
+        plain.step()
+        assert_close(ours, theirs)
+    assert hasattr(fast.optimizer, "grad_scale") == (way == "on")
+
+
+@pytest.mark.parametrize(("step", "words"), [(0, 2048), (3, 2048), (3, 2051)])
+def test_block_search_picks_what_fairseqs_picks(step, words):
+    torch.manual_seed(step)
+    lprobs, scores = torch.randn(4, 3, words), torch.randn(4, 3, 5)
+    lprobs[0, 0, -1], lprobs[..., 1] = 9, -torch.inf
+    searches = (BlockBeamSearch(Dictionary()), BeamSearch(Dictionary()))
+    assert_close(*(search.step(step, lprobs.clone(), scores) for search in searches))
+
+
+def frozen_norms(network):
+    return [each for each in network.modules() if "FrozenBatchNorm" in type(each).__name__]
+
+
+@pytest.mark.parametrize("name", ["resnet10t", "resnet14t"], ids=["basic", "bottleneck"])
+def test_folding_the_norms_changes_no_output(name):
+    from transformers import DetrConfig, DetrForObjectDetection, TimmBackboneConfig
+
+    backbone = TimmBackboneConfig(backbone=name, use_pretrained_backbone=False, out_indices=[4])
+    config = DetrConfig(backbone_config=backbone, encoder_layers=1, decoder_layers=1)
+    network = DetrForObjectDetection(config).eval()
+    before = frozen_norms(network)
+    for norm in before:
+        for values in norm.buffers():
+            values.uniform_(0.5, 1.5)
+    pixels, mask = torch.randn(1, 3, 64, 96), torch.ones(1, 64, 96)
+    with torch.no_grad():
+        ((expected, _),) = network.model.backbone(pixels, mask)
+        fold_frozen_norms(network)
+        ((found, _),) = network.model.backbone(pixels, mask)
+    assert len(frozen_norms(network)) < len(before) / 4
+    assert expected.std() > 0
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-5 * float(expected.max()))
