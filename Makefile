@@ -1,10 +1,13 @@
 VENV ?= $(CURDIR)/.venv
 export VENV
 
-.PHONY: install test lint
+.PHONY: install quick test lint
 
 install:
 	bash install.sh dev
+
+quick: install
+	"$(VENV)/bin/python" -m pytest -m quick
 
 test: install
 	"$(VENV)/bin/python" -m pytest

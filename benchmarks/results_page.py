@@ -36,44 +36,39 @@ PAPER = {
 }
 TITLES = {system.name: system.title for system in SYSTEMS}
 TITLES |= {f"{name}_{AUTOMATIC}": f"{title}, automatic links" for name, title in TITLES.items()}
+BLIND = ("text_only", "text_only_hiding", "links_off", "category_from_word")
+LANGUAGES = {"de": "German", "fr": "French", "cs": "Czech"}
+
+
+def scores(name: str, runs: list[Row]) -> list[str]:
+    cells = [TITLES[name], str(len(runs)), mean_cell(runs, "bleu")]
+    for metric, published in PAPER.items():
+        theirs = published[name][LANGS.index(runs[0]["lang"])] if name in published else None
+        cells += [mean_cell(runs, metric), f"{theirs:.2f}" if theirs else "-"]
+    return cells
+
+
+def probes(name: str, runs: list[Row]) -> list[str]:
+    drop, p = mean_cell(runs, "picture_drop"), p_value(max(float(r["picture_p"]) for r in runs))
+    hurt = sum(run["verdict"].startswith("uses") for run in runs)
+    cells = [TITLES[name], f"{drop}, {p}", mean_cell(runs, "picture_bleu_drop")]
+    return [*cells, f"{hurt} of {len(runs)}", mean_cell(runs, "grounding")]
 
 
 def tables(rows: list[Row]) -> str:
     parts = []
-    for data, lang, recipe in sorted({(r["data"], r["lang"], r["recipe"]) for r in rows}):
-        own = [r for r in rows if (r["data"], r["lang"], r["recipe"]) == (data, lang, recipe)]
-        scores, probes = [], []
-        for name, title in TITLES.items():
-            if not (runs := [row for row in own if row["system"] == name]):
-                continue
-            cells = [title, str(len(runs)), mean_cell(runs, "bleu")]
-            for metric, published in PAPER.items():
-                theirs = f"{published[name][LANGS.index(lang)]:.2f}" if name in published else "-"
-                cells += [mean_cell(runs, metric), theirs]
-            scores.append(cells)
-            largest_p = p_value(max(float(run["picture_p"]) for run in runs))
-            verdicts = "; ".join(sorted({run["verdict"].partition(",")[0] for run in runs}))
-            drops = (
-                f"{mean_cell(runs, 'picture_drop')}, {largest_p}",
-                mean_cell(runs, "picture_bleu_drop"),
-            )
-            training = "; ".join(f"{run['minutes']} on {run['hardware']}" for run in runs)
-            probes.append([title, *drops, verdicts, mean_cell(runs, "grounding"), training])
-        note = f"{own[0]['sentences']} test sentences."
-        header = ["system", "seeds", "BLEU", "Meteor", "paper's", "LTA", "paper's"]
-        probed = [
-            "wrong picture",
-            "drop in nats",
-            "drop in BLEU",
-            "verdict",
-            "grounding",
-            "minutes, processor x threads",
-        ]
-        parts += [f"### EN-{lang.upper()}, `{data}`, recipe `{recipe}`"]
-        parts += [
-            Table(header, scores).render("markdown"),
-            Table(probed, probes, [note]).render("markdown"),
-        ]
+    for lang, language in LANGUAGES.items():
+        for data, recipe in sorted({(r["data"], r["recipe"]) for r in rows if r["lang"] == lang}):
+            own = [r for r in rows if (r["data"], r["lang"], r["recipe"]) == (data, lang, recipe)]
+            systems = {n: runs for n in TITLES if (runs := [r for r in own if r["system"] == n])}
+            count = int(own[0]["sentences"])
+            parts.append(f"### {language}, `{data}`\n\nRecipe `{recipe}`, {count:,} test sentences.")
+            header = ["system", "seeds", "BLEU", "Meteor", "paper", "LTA", "paper"]
+            parts.append(Table(header, [scores(*each) for each in systems.items()]).render("markdown"))
+            seeing = [probes(*each) for each in systems.items() if each[0] not in BLIND]
+            header = ["with a wrong picture", "drop in nats", "drop in BLEU", "seeds that are hurt"]
+            if seeing:
+                parts.append(Table([*header, "% grounding"], seeing).render("markdown"))
     return "\n\n".join(parts)
 
 

@@ -18,7 +18,10 @@ PACKAGE = Path(find_spec("fairseq_mmt").origin).parent
 PLUGIN = ["--user-dir", PACKAGE, "--task", "multimodal_translation"]
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["fairseq", "torchvision", "spacy", "sklearn.covariance", "scipy.stats", "torch._dynamo"]
+    [
+        *("fairseq", "torchvision", "spacy", "sklearn.covariance", "scipy.stats", "torch._dynamo"),
+        *("pydantic.main", "sacremoses", "sacrebleu", "simplemma", "filelock", "fairseq.trainer"),
+    ]
 )
 
 
@@ -29,6 +32,11 @@ class Result(NamedTuple):
 
     def json(self):
         return json.loads(self.out)
+
+    def commands(self):
+        """What a driver has started, like "prepare" or "fairseq-train"."""
+        printed = (line.split() for line in self.out.splitlines() if line.startswith("$ "))
+        return [words[2] if words[1] == "fairseq-mmt" else words[1] for words in printed]
 
     def logged(self, tag):
         """The records that --log-format json wrote at the end of each epoch."""

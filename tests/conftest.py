@@ -1,5 +1,6 @@
 """The demo corpus and the models trained on it, each made once for all of pytest's workers."""
 
+import compileall
 import os
 import shutil
 from pathlib import Path
@@ -8,11 +9,12 @@ from pathlib import Path
 os.environ["OMP_NUM_THREADS"] = "1"
 
 import pytest
-from commands import mmt, train
+from commands import PACKAGE, Result, Started, mmt, train
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 from ready_fixtures import ready  # noqa: F401
 
+from fairseq_mmt import InputError
 from fairseq_mmt.experiments.systems import find_system
 
 settings.register_profile(
@@ -24,6 +26,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Or, where Python is told to write no bytecode, every command would compile the package again.
+compileall.compile_dir(PACKAGE, quiet=2)
 
 # What each system takes to solve the demo. Models that cannot need only its grammar.
 EPOCHS = {"subregion": 7, "coattention": 11, "sup_coattention": 10, "decoder_init": 8}
@@ -121,6 +126,33 @@ def trained(once, databin):
         return folder / "checkpoint_last.pt"
 
     return checkpoint
+
+
+@pytest.fixture
+def driver(monkeypatch, capsys):
+    """Runs ``run``, ``experiment`` or ``pipeline`` here, and what it starts as forks."""
+    from fairseq_mmt.cli.main import main
+
+    def run_command(words, log=None, shown=None):
+        print("$", *words)
+        result = Started(*words).wait()
+        print(result.out, result.err)
+        if log:
+            log.parent.mkdir(parents=True, exist_ok=True)
+            with log.open("a", encoding="utf-8") as stream:
+                stream.write(result.out + result.err)
+        if result.status:
+            raise InputError(result.err)
+
+    for module in ("run", "pipeline", "example"):
+        monkeypatch.setattr(f"fairseq_mmt.experiments.{module}.run_command", run_command)
+
+    def drive(*words, status=0):
+        result = Result(main([*map(str, words)]), *capsys.readouterr())
+        assert result.status == status, result.out[-2000:] + result.err[-4000:]
+        return result
+
+    return drive
 
 
 @pytest.fixture(scope="session")

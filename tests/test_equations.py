@@ -17,6 +17,8 @@ from fairseq_mmt.modules.memory import Memory
 from fairseq_mmt.modules.specification import Concatenation, Projection, specifying_vectors
 from fairseq_mmt.modules.translation_loss import translation_loss
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(autouse=True, params=["on", "off"])
 def seeded_with_and_without_kernels(request, monkeypatch):

@@ -57,7 +57,7 @@ def test_shards_and_a_broken_off_run_give_the_same_features(small_databin, small
     (images / "train-69.png").write_bytes((images / "train-69.png").read_bytes()[:200])
     message = mmt_refuses("extract", small_databin, *BUILTIN, "--images", images)
     assert "train-69.png does not decode" in message
-    assert DataBin.open(small_databin).derived("pooled") is None
+    assert DataBin.open(small_databin).manifest.features == {}
     shutil.copy(small_corpus / "images/train-69.png", images)
     mmt("extract", small_databin, *BUILTIN, "--images", images)
     for kind in ("regions", "pooled"):

@@ -32,8 +32,11 @@ def test_scoring_the_reference_gives_the_beams_score(trained, databin, corpus):
 
 def test_sampling_follows_the_seed(trained, databin):
     flags = (*VALID, "--sampling", "--beam", 1, "--seed")
-    first, second = (hypotheses(generate(databin, trained("text_only"), *flags, n)) for n in (1, 2))
-    assert first != second
+    first, again, other = (
+        hypotheses(generate(databin, trained("text_only"), *flags, seed)) for seed in (1, 1, 2)
+    )
+    assert first == again
+    assert sum(a[1] != b[1] for a, b in zip(first, other, strict=True)) > 15
 
 
 def test_an_ensemble_may_read_different_inputs(trained, databin, corpus):

@@ -142,7 +142,7 @@ def test_rows_are_never_guessed_and_no_pickle_runs(ours, small_databin, tmp_path
     assert "not finite" in message(npy)
     npy.write_bytes(npy.read_bytes()[:-9])
     assert "cut short" in message(npy)
-    assert DataBin.open(small_databin).derived("pooled") is None
+    assert DataBin.open(small_databin).manifest.features == {}
 
 
 def test_visual_genome_becomes_an_own_corpus(tmp_path):

@@ -21,6 +21,8 @@ from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.translation_loss import translation_loss
 from fairseq_mmt.optim.torch_adam import TorchAdam
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(autouse=True)
 def seeded_with_kernels(monkeypatch):

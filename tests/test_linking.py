@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 from commands import generate, hypotheses, mmt, mmt_refuses, train
 from files import records_of, write
+from PIL import Image
+from tiny_detector import save_tiny_detector
 
 from fairseq_mmt import Box, Region
 from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.preparation.linking.aligner import align
 from fairseq_mmt.preparation.linking.link_scores import score_links
 from fairseq_mmt.preparation.linking.mentions import Mention, Tagger
+from fairseq_mmt.vision.detectors import load_detector
 
 
 def shown(databin, link_set="auto", split="valid"):
@@ -71,6 +74,23 @@ def test_phrases_get_boxes_and_labels_from_the_list(small_databin, open_detector
     assert shown(sharded, split="train") == shown(small_databin, split="train")
     assert mmt("score-links", sharded, "--json").json()["sentences"] == 9
     assert "best F1" in mmt("detect", sharded, *flags, "--splits", "valid", "--tune-threshold").out
+
+
+def test_owlv2_gives_the_boxes_of_its_own_post_processing(tmp_path):
+    """It pads a picture to a square, so its boxes are shares of the longer side."""
+    from transformers import AutoProcessor, Owlv2ForObjectDetection
+
+    save_tiny_detector(folder := tmp_path / "owlv2", "Owlv2")
+    photo = Image.effect_mandelbrot((120, 80), (-2, -1, 1, 1), 20).convert("RGB")
+    (found,) = load_detector(str(folder), 0, cpu=True).phrases(photo, photo.size, ["a"], ["a hat"])
+    processor = AutoProcessor.from_pretrained(folder)
+    inputs = processor(text=[["a hat"]], images=photo, return_tensors="pt", max_length=16)
+    outputs = Owlv2ForObjectDetection.from_pretrained(folder)(**inputs)
+    (theirs,) = processor.image_processor.post_process_object_detection(outputs, 0, [(80, 120)])
+    best = theirs["scores"].argmax()
+    expected = np.clip(theirs["boxes"][best].tolist(), 0, [120, 80, 120, 80])
+    assert found.box == pytest.approx(expected, abs=0.1)
+    assert found.score == pytest.approx(theirs["scores"][best].item(), abs=1e-4)
 
 
 def test_a_model_trains_on_automatic_links_alone(small_corpus, databin, open_detector, tmp_path):

@@ -1,5 +1,6 @@
 """The later methods, each against a loop written from its equation."""
 
+import pytest
 import torch
 from test_equations import memory, own, randn, softmax, weighted
 from torch.testing import assert_close
@@ -10,6 +11,8 @@ from fairseq_mmt.models.gated_fusion import GatedFusion
 from fairseq_mmt.models.region_gate import RegionGate, RegionGateConfig
 from fairseq_mmt.models.selective_attention import SelectiveAttention
 from fairseq_mmt.modules.naming_loss import naming_loss
+
+pytestmark = pytest.mark.quick
 
 SIZES = Sizes(4, 4, 3, {"picture": 9, "patches": 9, "regions": 9})
 

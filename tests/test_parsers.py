@@ -1,7 +1,6 @@
 """Seeded properties: what is written is read back, and anything else ends in an InputError."""
 
 import json
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -23,8 +22,11 @@ from fairseq_mmt.preparation.vector_sources import look_up
 from fairseq_mmt.sources.entities import parse_boxes, parse_caption
 from fairseq_mmt.sources.visual_genome import convert_visual_genome
 from fairseq_mmt.studies.spreadsheet import read_csv, write_csv
+from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.translator.requests import parse_requests
+
+pytestmark = pytest.mark.quick
 
 WORDS = st.lists(st.text("abcÄé'\"&.,-<", min_size=1, max_size=6), min_size=1, max_size=8)
 JSON = st.recursive(
@@ -71,13 +73,15 @@ def test_any_value_in_the_json_form_is_taken_or_named(key, value):
 
 @given(sentences())
 def test_tokenising_keeps_a_head_inside_its_word(sentence):
-    with suppress(InputError):
-        moved = tokenized(sentence, "en", "here")
-        for old, new in zip(sentence.regions, moved.regions, strict=True):
-            for before, after in zip(old.heads, new.heads, strict=True):
-                assert (
-                    "" != letters(unescape(moved.words[after])) in letters(sentence.words[before])
-                )
+    heads = [sentence.words[head] for region in sentence.regions for head in region.heads]
+    if not all(map(letters, heads)):
+        with pytest.raises(InputError, match="only punctuation"):
+            tokenized(sentence, Tokenizer("en"), "here")
+        return
+    moved = tokenized(sentence, Tokenizer("en"), "here")
+    for old, new in zip(sentence.regions, moved.regions, strict=True):
+        for before, after in zip(old.heads, new.heads, strict=True):
+            assert "" != letters(unescape(moved.words[after])) in letters(sentence.words[before])
 
 
 @given(st.lists(st.tuples(st.booleans(), WORDS), max_size=4))

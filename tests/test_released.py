@@ -1,13 +1,18 @@
 """What earlier releases stored still opens, and gives what it gave then."""
 
+import math
 import shutil
+from argparse import Namespace
 from pathlib import Path
 
 import pytest
 from commands import PLUGIN, Result, generate, hypotheses, mmt, run
 from files import lines_of, records_of
 from interface import public_interface
-from released.make_methods import METHODS, RUNS, SEARCH, TINY, VARIANTS
+from released.make_methods import METHODS, RUNS, TINY, VARIANTS
+
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.tasks.loading import load_trained
 
 RELEASES = sorted(Path(__file__).with_name("released").glob("v*"))
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -60,20 +65,23 @@ def test_the_answers_are_analysed(release):
     assert found["systems"]["valid.de"]["mean"] == 40
 
 
+@pytest.mark.quick
 def test_no_command_flag_or_public_name_has_gone(release):
     assert not set(lines_of(release / "interface.txt")) - set(public_interface())
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("name", [*(b + suffix for b in TINY for suffix in METHODS), *VARIANTS])
 def test_every_method_translates_and_scores_as_it_did(release, name):
     folder = release / "methods"
-    found = [
-        each
-        for more in ((), ["--score-reference"])
-        for each in hypotheses(
-            generate(folder / "data-bin", folder / f"{name}.pt", *SEARCH, *more), "H"
-        )
-    ]
+    model, task, _ = load_trained(folder / f"{name}.pt", folder / "data-bin", None)
+    task.load_dataset("valid")
+    batch = task.dataset("valid").collater([task.dataset("valid")[at] for at in range(3)])
+    found = []
+    for search in (Namespace(beam=3, max_len_b=12), Namespace(score_reference=True)):
+        outputs = task.inference_step(task.build_generator([model], search), [model], batch)
+        for best in (outputs[at][0] for at in batch["id"].argsort()):
+            found.append((best["score"].item() / math.log(2), task.tgt_dict.string(best["tokens"])))
     _, scores, texts = zip(*(x.split("\t") for x in lines_of(folder / f"{name}.txt")), strict=True)
     assert [text for _, text in found] == list(texts)
     assert [score for score, _ in found] == pytest.approx([*map(float, scores)], abs=1e-4)
@@ -94,9 +102,21 @@ def test_an_export_with_subwords_and_regions_translates_as_it_did(release):
 
 
 @pytest.mark.parametrize("system", RUNS)
-def test_a_finished_run_is_neither_trained_nor_decoded_again(release, system, tmp_path):
+def test_a_finished_run_is_neither_trained_nor_decoded_again(driver, release, system, tmp_path):
     folder = shutil.copytree(release / "methods/runs" / system, tmp_path / "run")
     flags = ("--recipe", "demo", "--splits", "valid", "--out", folder)
     flags += (f"--train-flags={TINY['mmt_gru']} --max-epoch 2",)
-    result = mmt("run", release / "methods/data-bin", "--system", system, *flags)
+    result = driver("run", release / "methods/data-bin", "--system", system, *flags)
     assert result.out == f"{folder} is trained already\n"
+    assert driver("run", release / "methods/data-bin", "--system", system, *flags) == result
+
+
+def test_adding_to_the_data_bin_keeps_all_that_it_held(release, tmp_path):
+    data = shutil.copytree(release / "methods/data-bin", tmp_path / "data-bin")
+    before = DataBin.open(data).manifest
+    mmt("cca", data)
+    after = DataBin.open(data).manifest
+    assert after.model_dump(exclude={"format_version", "files"}) == before.model_dump(
+        exclude={"format_version", "files"}
+    )
+    assert set(after.files) == set(before.files)

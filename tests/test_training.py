@@ -126,6 +126,16 @@ def test_a_quarter_of_the_photographs_is_enough_to_train(small_databin, small_co
     assert math.isfinite(float(log["train_loss"])) and 0 < float(log["train_gate"]) < 1
 
 
+def test_a_model_trains_and_translates_on_patches(small_databin, tmp_path):
+    arch = ("mmt_gru_selective_attention", "--attend-to", "patches", *ONE_EPOCH)
+    assert "needs patch features" in refused(*train_words(small_databin, tmp_path, *arch))
+    mmt("extract", small_databin, "--backbone", "builtin", "--features", "patches")
+    (log,) = train(small_databin, tmp_path, *arch).logged("train")
+    assert 0 < float(log["train_gate"]) < 1
+    found = generate(small_databin, tmp_path / "checkpoint_last.pt", "--max-len-b", 5)
+    assert len(hypotheses(found)) == 7
+
+
 def test_stock_fairseq_trains_on_the_data_bin(small_databin, tmp_path):
     flags = "--arch lstm --encoder-embed-dim 8 --decoder-embed-dim 8 --decoder-out-embed-dim 8 "
     flags += "--optimizer adam --batch-size 70 --max-epoch 1 --no-save --num-workers 0 "
@@ -184,5 +194,7 @@ def test_damaged_data_bins_are_refused(with_regions, tmp_path):
     assert "cut short" in refused(*words)
     (with_regions / "dict.de.txt").write_text("hut 1\n")
     assert "not the file that this data-bin was made with" in refused(*words)
-    edit_json(with_regions / "mmt" / "manifest.json", format_version=2)
+    edit_json(with_regions / "mmt" / "manifest.json", splits={"train": {"sentences": "all"}})
+    assert "sentences of train of splits must be a whole number. Run" in refused(*words)
+    edit_json(with_regions / "mmt" / "manifest.json", format_version=3)
     assert "Upgrade fairseq_mmt" in refused(*words)

@@ -53,7 +53,7 @@ class Setting:
 
     def make_features_and_model(self) -> None:
         for databin in (self.out / "photos", self.out / "subwords"):
-            if not DataBin.open(databin).derived("cca.pool5.human"):
+            if not DataBin.open(databin).manifest.cca:
                 mmt("vectors", databin, "en_core_web_lg")
                 mmt("extract", databin, "--features", "regions", "grid", "pooled", *self.extraction)
                 mmt("cca", databin)

@@ -11,7 +11,7 @@ import torch
 
 from benchmarks.speed.processes import PLUGIN, STOCK, Watched, watch
 from benchmarks.speed.setting import Setting
-from fairseq_mmt.corpus.databin import DataBin, segmenter_of
+from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.experiments.systems import SYSTEMS, System, find_system
 from fairseq_mmt.kernels.precision import has_bf16, is_intel
@@ -74,8 +74,8 @@ def _sentences_a_second(databin: Path, run: Watched) -> float:
     tokens = [float(log["wpb"]) for log in logs]
     seconds = [float(log["wpb"]) / float(log["wps"]) for log in logs]
     opened = DataBin.open(databin)
-    segment, references = segmenter_of(opened), StoredSplit(opened, "train").references
-    pieces = sum(len(segment(word)) for line in references for word in line.split())
+    references = StoredSplit(opened, "train").references
+    pieces = sum(len(opened.codec.pieces(line.split())) for line in references)
     return sum(tokens) / sum(seconds) / (1 + pieces / len(references))
 
 

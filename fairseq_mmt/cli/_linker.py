@@ -1,11 +1,10 @@
 """Flags that say how automatic links are made."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 from fairseq_mmt.cli._options import share
-from fairseq_mmt.preparation.linking.settings import DETECTORS, LinkerSettings, read_labels
+from fairseq_mmt.corpus.linker_settings import DETECTORS
 
 
 def add_linker(parser: argparse.ArgumentParser) -> None:
@@ -32,15 +31,3 @@ def add_linker(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--tagger", metavar="NAME", help="a spaCy pipeline (default: en_core_web_md)"
     )
-
-
-def linker_settings(args: argparse.Namespace, base: LinkerSettings | None = None) -> LinkerSettings:
-    """``base``, with what the flags change."""
-    linker = args.linker or (base.linker if base else "phrases")
-    if base is None or base.linker != linker:
-        base = LinkerSettings(linker, DETECTORS[linker], (base or LinkerSettings).labels)
-    if args.detector:
-        base = replace(base, detector=args.detector, threshold=None)
-    given = {name: getattr(args, name) for name in ("threshold", "detector_size", "tagger")}
-    given["labels"] = args.labels and read_labels(args.labels)
-    return replace(base, **{name: value for name, value in given.items() if value is not None})

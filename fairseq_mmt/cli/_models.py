@@ -3,11 +3,14 @@
 import argparse
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt.cli._options import add_subset, positive
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.workarounds import quiet_import
+from fairseq_mmt.cli._options import add_subset, add_user_dir, positive
+from fairseq_mmt.experiments.plugin import load_plugin
+
+if TYPE_CHECKING:
+    from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
+    from fairseq_mmt.tasks.loading import Search
 
 _SEARCH = ("beam", "lenpen", "unkpen")
 
@@ -17,7 +20,7 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--beam", type=positive)
     group.add_argument("--lenpen", type=float)
     group.add_argument("--unkpen", type=float)
-    parser.add_argument("--user-dir", type=Path, metavar="DIR", help="a package with your method")
+    add_user_dir(parser)
 
 
 def search_flags(args: argparse.Namespace) -> dict[str, Any]:
@@ -34,25 +37,13 @@ def add_probe_options(parser: argparse.ArgumentParser) -> None:
     add_search(parser)
 
 
-def load_plugin(user_dir: Path | None) -> None:
-    if user_dir and not (user_dir / "__init__.py").is_file():
-        raise InputError(f"--user-dir must be a folder with an __init__.py, but is {user_dir}.")
-    with quiet_import():
-        from fairseq.utils import import_user_module
-
-        import fairseq_mmt.tasks  # noqa: F401
-
-        if user_dir and user_dir.name != "fairseq_mmt":
-            import_user_module(argparse.Namespace(user_dir=str(user_dir)))
-
-
-def search(args: argparse.Namespace, own: Mapping[str, Any]) -> Any:
+def search(args: argparse.Namespace, own: Mapping[str, Any]) -> "Search":
     from fairseq_mmt.tasks.loading import Search
 
     return Search(**{**own, **search_flags(args)})
 
 
-def probed_model(args: argparse.Namespace, run: Path) -> Any:
+def probed_model(args: argparse.Namespace, run: Path) -> "ProbedModel":
     from fairseq_mmt.experiments.trained import find_trained
 
     checkpoint, own = find_trained(run)

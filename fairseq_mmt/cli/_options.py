@@ -4,10 +4,12 @@ import argparse
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.tables import FORMATS
+
+if TYPE_CHECKING:
+    from fairseq_mmt.metrics.scoring import MetricChoice
 
 
 def positive(text: str) -> int:
@@ -30,6 +32,10 @@ def add_link_set(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--link-set", default="human", metavar="NAME", help="which links (default: %(default)s)"
     )
+
+
+def add_user_dir(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--user-dir", type=Path, metavar="DIR", help="a package with your method")
 
 
 def add_images(parser: argparse._ActionsContainer, help_text: str) -> None:
@@ -72,7 +78,7 @@ def add_metrics(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def metric_choice(args: argparse.Namespace, tokenize: str = "none") -> Any:
+def metric_choice(args: argparse.Namespace, tokenize: str = "none") -> "MetricChoice":
     from fairseq_mmt.metrics.scoring import MetricChoice
 
     meteor = args.meteor, args.meteor_jar, args.meteor_norm
@@ -97,18 +103,3 @@ def add_photo_job(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--num-shards", type=positive, default=1, help="split over N machines")
     parser.add_argument("--shard-id", type=int, default=0, help="this machine's part, from 0")
     add_device(parser)
-
-
-def photo_job(args: argparse.Namespace) -> tuple[Any, Any, list[str], tuple[int, int]]:
-    """The data-bin, its photographs' folders, the splits and the shard."""
-    from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.vision.folders import PhotoFolders
-
-    if not 0 <= args.shard_id < args.num_shards:
-        raise InputError(f"--shard-id must be from 0 to --num-shards - 1, but is {args.shard_id}.")
-    databin = DataBin.open(args.data)
-    folders = PhotoFolders.of(databin, args.images)
-    splits = args.splits or databin.splits
-    if not args.allow_missing_images:
-        folders.require_for(databin, splits)
-    return databin, folders, splits, (args.shard_id, args.num_shards)

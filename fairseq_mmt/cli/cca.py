@@ -3,6 +3,9 @@
 import argparse
 
 from fairseq_mmt.cli._options import add_databin, add_link_set, share
+from fairseq_mmt.preparation.settings import (
+    CcaSettings,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,21 +13,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--visual",
         choices=["pool5", "category"],
-        default="pool5",
         help="a region's features, or its label's vector (default: %(default)s)",
     )
     parser.add_argument(
         "--shrinkage",
         type=share,
-        default=0.1,
         help="how far each covariance is moved towards a sphere (default: %(default)s)",
     )
     add_link_set(parser)
+    parser.set_defaults(**CcaSettings.defaults())
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.cca import CcaKind
     from fairseq_mmt.corpus.databin import DataBin
     from fairseq_mmt.preparation.cca import add_cca
 
-    print(add_cca(DataBin.open(args.data), CcaKind(args.visual, args.link_set), args.shrinkage))
+    print(add_cca(DataBin.open(args.data), CcaSettings.of(args)))

@@ -22,7 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.experiments.data_steps import make_data
     from fairseq_mmt.experiments.grid import read_grid
 
     grid = read_grid(args.config)
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         print(*download_models(grid), sep="\n")
     elif args.prepare:
         for cell in grid.cells:
-            make_data(grid, cell)
+            grid.make_data(cell)
     else:
         _models.load_plugin(None)
         from fairseq_mmt.experiments.experiment import run_cells, write_summaries

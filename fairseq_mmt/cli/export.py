@@ -1,10 +1,10 @@
 """Write a trained model as one folder, for translate. It holds no pickle and needs no data-bin."""
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 from fairseq_mmt.cli import _linker, _models, _options
+from fairseq_mmt.preparation.settings import LinkerFlags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +26,6 @@ def run(args: argparse.Namespace) -> None:
     _models.load_plugin(args.user_dir)
     from fairseq_mmt.translator.exported.export import export
 
-    search, linker = _models.search(args, own), partial(_linker.linker_settings, args)
+    search, linker = _models.search(args, own), LinkerFlags.of(args)
     export(args.data, checkpoint, args.output, search, linker, args.link_set, args.vectors)
     print(f"wrote {args.output}")

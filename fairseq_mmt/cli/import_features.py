@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import add_databin
-from fairseq_mmt.preparation.linking.settings import LinkerSettings
+from fairseq_mmt.corpus.linker_settings import LinkerSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

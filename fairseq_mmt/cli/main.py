@@ -24,6 +24,7 @@ _SUBCOMMANDS = (
     "import-visual-genome",
     "cca",
     "run",
+    "pipeline",
     "experiment",
     "average",
     "score",

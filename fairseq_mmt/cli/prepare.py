@@ -4,6 +4,9 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import add_images, positive
+from fairseq_mmt.preparation.settings import (
+    PrepareSettings,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,7 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-t", "--target-lang", required=True, metavar="TGT")
     parser.add_argument("--destdir", type=Path, required=True, metavar="DIR")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing data-bin")
-
+    parser.add_argument(
+        "--update",
+        action="store_true",
+        help="keep an existing data-bin, with its features, if it comes out the same",
+    )
     parser.add_argument(
         "--commute", type=Path, metavar="DIR", help="add contrastive pairs in CoMMuTE's format"
     )
@@ -31,9 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     words = parser.add_argument_group("dictionaries")
-    words.add_argument(
-        "--min-count", type=positive, default=1, metavar="N", help="rarer words become <unk>"
-    )
+    words.add_argument("--min-count", type=positive, metavar="N", help="rarer words become <unk>")
     for side in ("src", "tgt"):
         words.add_argument(f"--threshold{side}", type=int, metavar="N", help="the same, one side")
         words.add_argument(f"--{side}dict", type=Path, metavar="FILE", help="use this dictionary")
@@ -54,31 +59,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     missing.add_argument(
         "--allow-missing-images", action="store_true", help="keep them, with no picture"
     )
+    parser.set_defaults(**PrepareSettings.defaults())
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.preparation.prepare import PrepareSettings, prepare
-    from fairseq_mmt.preparation.subwords import SubwordChoice
-    from fairseq_mmt.sources.parallel_text import Side
+    from fairseq_mmt.preparation.prepare import prepare
 
-    subwords = None
-    if bpe := args.bpe or args.bpe_codes:
-        subwords = SubwordChoice("subword_nmt", bpe)
-    elif model := args.sentencepiece or args.sentencepiece_model:
-        subwords = SubwordChoice("sentencepiece", model)
-    missing = "drop" if args.only_with_images else "keep" if args.allow_missing_images else "refuse"
-    settings = PrepareSettings(
-        source=Side(args.source_lang, args.thresholdsrc or args.min_count, args.srcdict),
-        target=Side(args.target_lang, args.thresholdtgt or args.min_count, args.tgtdict),
-        destdir=args.destdir,
-        overwrite=args.overwrite,
-        multi30k=args.multi30k,
-        entities=args.entities,
-        prefixes={"train": args.trainpref, "valid": args.validpref, "test": args.testpref},
-        tokenize=args.tokenize,
-        image_folders=args.images,
-        missing_images=missing,
-        subwords=subwords,
-        commute=args.commute,
-    )
-    print(prepare(settings))
+    print(prepare(PrepareSettings.of(args)))

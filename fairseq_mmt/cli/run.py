@@ -4,14 +4,16 @@ import argparse
 import shlex
 from pathlib import Path
 
-from fairseq_mmt.cli._options import add_databin, add_link_set, positive
+from fairseq_mmt.cli._options import add_databin, add_link_set, add_user_dir, positive
 from fairseq_mmt.experiments.recipes import RECIPES
 from fairseq_mmt.experiments.systems import SYSTEMS, find_system
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_databin(parser)
-    parser.add_argument("--system", required=True, help=", ".join(s.name for s in SYSTEMS))
+    parser.add_argument(
+        "--system", required=True, help=", ".join(s.name for s in SYSTEMS) + ", or your own"
+    )
     parser.add_argument("--recipe", choices=RECIPES, default="fast", help="(default: %(default)s)")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--seed", type=int, default=1)
@@ -29,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--train-flags", default="", metavar="FLAGS", help="more, like --train-flags='--lr 1e-3'"
     )
     add_link_set(parser)
+    add_user_dir(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -37,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
 
     Run(
         DataBin.open(args.data),
-        find_system(args.system),
+        find_system(args.system, args.user_dir),
         RECIPES[args.recipe],
         args.out,
         args.seed,

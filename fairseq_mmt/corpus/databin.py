@@ -1,24 +1,29 @@
-"""A data-bin's manifest, and checked access to the files that it lists."""
+"""A data-bin, with checked access to the files that its manifest lists."""
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from fairseq_mmt.corpus.manifest import (
+    Manifest,
+    SplitEntry,
+)
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_fingerprint, replacing, write_text
-from fairseq_mmt.support.versions import read_versioned
-from fairseq_mmt.text.subwords import Segmenter, segmenter
+from fairseq_mmt.text.codec import TextCodec
 
-FORMAT_VERSION = 1
 FOLDER = "mmt"
 _MANIFEST = f"{FOLDER}/manifest.json"
 MODEL_FILE = f"{FOLDER}/subwords.model"
-_SECTIONS = ("splits", "links", "derived", "files")
+
+
+def contents_match(path: Path, fingerprint: str | None) -> bool:
+    return path.is_file() and file_fingerprint(path) == fingerprint
 
 
 def is_databin(path: Path) -> bool:
@@ -28,10 +33,11 @@ def is_databin(path: Path) -> bool:
 class DataBin:
     """A fairseq data-bin with its ``mmt`` folder. docs/formats.md describes the layout."""
 
-    def __init__(self, path: Path, manifest: dict[str, Any]) -> None:
+    def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path = path
         self.manifest = manifest
         self._checked: set[str] = set()
+        self._written: dict[str, str] = {}
 
     @classmethod
     def open(cls, path: Path) -> "DataBin":
@@ -39,40 +45,29 @@ class DataBin:
             raise InputError(
                 f"{path} has no {_MANIFEST}. Make the data-bin with: fairseq-mmt prepare ..."
             )
-        name = path / _MANIFEST
-        manifest = read_versioned(name, FORMAT_VERSION)
-        for section in _SECTIONS:
-            if not isinstance(manifest.get(section), dict):
-                raise InputError(f'{name} has no "{section}". Run fairseq-mmt prepare again.')
-        return cls(path, manifest)
-
-    @classmethod
-    def create(cls, path: Path, **settings: Any) -> "DataBin":
-        (path / FOLDER).mkdir(parents=True)
-        sections: dict[str, Any] = {section: {} for section in _SECTIONS}
-        return cls(path, {"format_version": FORMAT_VERSION, **settings, **sections})
+        return cls(path, Manifest.read(path / _MANIFEST))
 
     @property
     def source_lang(self) -> str:
-        return self.manifest["source_lang"]
+        return self.manifest.source_lang
 
     @property
     def target_lang(self) -> str:
-        return self.manifest["target_lang"]
+        return self.manifest.target_lang
 
     @property
     def splits(self) -> list[str]:
-        return list(self.manifest["splits"])
+        return list(self.manifest.splits)
 
-    @property
-    def subwords(self) -> str | None:
-        """``subword_nmt`` or ``sentencepiece``, as fairseq's ``--post-process`` names them."""
-        return self.manifest["subwords"]
+    @cached_property
+    def codec(self) -> TextCodec:
+        has_model = self.manifest.subwords is not None
+        return self.manifest.codec(self.checked(MODEL_FILE).read_bytes() if has_model else b"")
 
     @cached_property
     def spellings(self) -> list[str]:
         """The source words of every split, with those that the dictionary lacks."""
-        return self.read_json(f"{FOLDER}/spellings.json")
+        return self.read_list(f"{FOLDER}/spellings.json")
 
     def tokens_stem(self, split: str, lang: str) -> str:
         """fairseq's name for a pair of ``.bin`` and ``.idx`` files."""
@@ -82,19 +77,19 @@ class DataBin:
         """The command that an error message offers as its fix."""
         return f"fairseq-mmt {subcommand} {shlex.quote(str(self.path))} {arguments}".strip()
 
-    def split_entry(self, split: str) -> dict[str, Any]:
-        if split not in self.manifest["splits"]:
+    def split_entry(self, split: str) -> SplitEntry:
+        if split not in self.manifest.splits:
             raise InputError(f'{self.path} has no split "{split}", only {", ".join(self.splits)}.')
-        return self.manifest["splits"][split]
+        return self.manifest.splits[split]
 
     def fingerprints(self, names: Sequence[str]) -> list[str]:
-        return [self.manifest["files"][name] for name in names]
+        return [self.manifest.files[name] for name in names]
 
     def checked(self, name: str) -> Path:
         """The path of a listed file, which must be as it was written."""
         path = self.path / name
         if name not in self._checked:
-            if not path.is_file() or file_fingerprint(path) != self.manifest["files"].get(name):
+            if not contents_match(path, self.manifest.files.get(name)):
                 raise InputError(
                     f"{path} is missing, or is not the file that this data-bin was made with. "
                     "Restore it, or make the data-bin again."
@@ -102,7 +97,7 @@ class DataBin:
             self._checked.add(name)
         return path
 
-    def read_json(self, name: str) -> Any:
+    def read_list(self, name: str) -> list[str]:
         return json.loads(self.checked(name).read_bytes())
 
     def read_array(self, name: str) -> np.ndarray:
@@ -110,14 +105,14 @@ class DataBin:
         return np.asarray(np.load(self.checked(name), mmap_mode="r", allow_pickle=False))
 
     def record(self, name: str) -> None:
-        self.manifest["files"][name] = file_fingerprint(self.path / name)
+        self.manifest.files[name] = self._written[name] = file_fingerprint(self.path / name)
 
     def write_text(self, name: str, text: str) -> None:
         write_text(self.path / name, text)
         self.record(name)
 
-    def write_json(self, name: str, value: Any) -> None:
-        self.write_text(name, json.dumps(value, ensure_ascii=False))
+    def write_list(self, name: str, words: Sequence[str]) -> None:
+        self.write_text(name, json.dumps(words, ensure_ascii=False))
 
     def write_array(self, name: str, array: np.ndarray) -> None:
         with replacing(self.path / name) as temporary, temporary.open("wb") as stream:
@@ -125,25 +120,22 @@ class DataBin:
         self.record(name)
 
     def save(self) -> None:
-        write_text(self.path / _MANIFEST, json.dumps(self.manifest, indent=1) + "\n")
+        self.manifest.write(self.path / _MANIFEST)
 
-    def derived(self, key: str) -> dict[str, Any] | None:
-        """The manifest's entry for vectors, features or a CCA."""
-        return self.manifest["derived"].get(key)
+    @contextmanager
+    def updating(self) -> Iterator[Manifest]:
+        """Yields the manifest to enter a written part in, saves it, and removes what it replaces.
 
-    def commit(self, key: str, entry: dict[str, Any], section: str = "derived") -> None:
-        """Switches to a new entry, whose ``files`` are written, and removes the former one's.
-
-        File names hold fingerprints, so a kill at any moment leaves the old or the new entry
+        File names hold fingerprints, so a kill at any moment leaves the old or the new part
         whole. The manifest is read again first, since another step may have run meanwhile.
         """
         latest = DataBin.open(self.path).manifest
-        outdated = set(latest[section].get(key, {}).get("files", ())) - set(entry["files"])
-        latest[section][key] = entry
-        written = self.manifest["files"]
-        latest["files"].update({name: written[name] for name in entry["files"] if name in written})
-        for name in outdated:
-            latest["files"].pop(name, None)
+        before = latest.files_of_parts()
+        yield latest
+        listed = latest.files_of_parts()
+        outdated = before - listed
+        latest.files = {name: own for name, own in latest.files.items() if name not in outdated}
+        latest.files |= {name: own for name, own in self._written.items() if name in listed}
         self.manifest = latest
         self.save()
         for name in outdated:
@@ -155,8 +147,3 @@ class DataBin:
 def offsets(lengths: Sequence[int]) -> np.ndarray:
     """Where each item starts in a flat array, and at the end the total."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]).astype(np.int64)
-
-
-def segmenter_of(databin: DataBin) -> Segmenter:
-    model = databin.checked(MODEL_FILE).read_bytes() if databin.subwords else b""
-    return segmenter(databin.subwords, model)

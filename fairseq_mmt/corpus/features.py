@@ -2,15 +2,21 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.links import LinkSet
+from fairseq_mmt.corpus.manifest import (
+    FeaturesEntry,
+    NetworkIdentity,
+    SplitFeatures,
+)
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint, replacing
+from fairseq_mmt.support.origins import Origin
 
 NO_ROW = -1
 _SAMPLED_ROWS = 32
@@ -63,40 +69,43 @@ def values_name(kind: FeatureKind, split: str, content_key: str) -> str:
 def register_features(
     databin: DataBin,
     kind: FeatureKind,
-    backbone: Mapping[str, Any],
+    network: NetworkIdentity,
+    origin: Origin,
     splits: Mapping[str, tuple[str, np.ndarray]],
 ) -> list[str]:
     """Lists each split's written values file and its rows in the manifest.
 
-    Other splits stay if the same backbone made them. Returns those that did not.
+    Other splits stay if the same network made them. Returns those that did not.
     """
-    former = DataBin.open(databin.path).derived(kind.key) or {"backbone": None, "splits": {}}
-    entries = dict(former["splits"]) if former["backbone"] == backbone else {}
+    former = DataBin.open(databin.path).manifest.features.get(kind.key)
+    entries = dict(former.splits) if former and former.network == network else {}
     for split, (name, rows) in splits.items():
         rows_name = name.removesuffix(".npy") + f".rows-{fingerprint(rows.tobytes())}.npy"
         databin.write_array(rows_name, rows.astype(np.int32))
         values = np.load(databin.path / name, mmap_mode="r", allow_pickle=False)
-        entries[split] = {
-            "values": name,
-            "rows": rows_name,
-            "shape": list(values.shape),
-            "sample": _sample_fingerprint(values),
-            "made_for": kind.made_for(databin, split),
-        }
-    shapes = {tuple(entry["shape"][1:]) for entry in entries.values()}
+        entries[split] = SplitFeatures(
+            values=name,
+            rows=rows_name,
+            shape=list(values.shape),
+            sample=_sample_fingerprint(values),
+            made_for=kind.made_for(databin, split),
+        )
+    shapes = {tuple(entry.shape[1:]) for entry in entries.values()}
     if len(shapes) > 1:
         raise InputError(
             f"the splits' {kind.name} features differ in shape ({sorted(shapes)}). "
-            "Take them all from one backbone."
+            "Take them all from one --backbone."
         )
-    files = [entry[part] for entry in entries.values() for part in ("values", "rows")]
-    record = {"backbone": dict(backbone), "shape": list(shapes.pop()), "splits": entries}
-    databin.commit(kind.key, {**record, "files": files})
-    return [split for split in former["splits"] if split not in entries]
+    files = [name for entry in entries.values() for name in (entry.values, entry.rows)]
+    with databin.updating() as manifest:
+        manifest.features[kind.key] = FeaturesEntry(
+            files=files, origin=origin, network=network, shape=list(shapes.pop()), splits=entries
+        )
+    return [split for split in (former.splits if former else ()) if split not in entries]
 
 
-def features_entry(databin: DataBin, kind: FeatureKind, needed_by: str) -> dict[str, Any]:
-    entry = databin.derived(kind.key)
+def features_entry(databin: DataBin, kind: FeatureKind, needed_by: str) -> FeaturesEntry:
+    entry = databin.manifest.features.get(kind.key)
     if entry is None:
         raise InputError(
             f"{needed_by} needs {kind.noun} features, and {databin.path} has "
@@ -106,22 +115,22 @@ def features_entry(databin: DataBin, kind: FeatureKind, needed_by: str) -> dict[
 
 
 def read_features(databin: DataBin, kind: FeatureKind, split: str, needed_by: str) -> Features:
-    entry = features_entry(databin, kind, needed_by)["splits"].get(split)
+    entry = features_entry(databin, kind, needed_by).splits.get(split)
     again = kind.command(databin)
     if entry is None:
         raise InputError(
             f"{needed_by} needs {kind.noun} features, and {databin.path} has "
             f"none for {split}. Add them with: {again}"
         )
-    path = databin.path / entry["values"]
+    path = databin.path / entry.values
     try:
         values = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
     except (OSError, ValueError, EOFError):
         raise InputError(f"{path} is missing or cut short. Make it again with: {again}") from None
-    same = list(values.shape) == entry["shape"] and _sample_fingerprint(values) == entry["sample"]
-    if not same or entry["made_for"] != kind.made_for(databin, split):
+    same = list(values.shape) == entry.shape and _sample_fingerprint(values) == entry.sample
+    if not same or entry.made_for != kind.made_for(databin, split):
         raise InputError(f"{path} was made for another text. Make it again with: {again}")
-    return Features(values, databin.read_array(entry["rows"]))
+    return Features(values, databin.read_array(entry.rows))
 
 
 def _sample_fingerprint(values: np.ndarray) -> str:

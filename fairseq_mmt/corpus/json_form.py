@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -18,7 +18,7 @@ _REGION_KEYS = ("box", "label", "tokens", "heads", "head_labels")
 
 
 def to_json(sentence: Sentence) -> str:
-    record: dict[str, Any] = {"image": sentence.image}
+    record: dict[str, object] = {"image": sentence.image}
     if sentence.size:
         record["size"] = sentence.size
     record["words"] = sentence.words
@@ -26,7 +26,7 @@ def to_json(sentence: Sentence) -> str:
     return json.dumps(record, ensure_ascii=False)
 
 
-def _region_record(region: Region) -> dict[str, Any]:
+def _region_record(region: Region) -> Mapping[str, object]:
     box = [int(edge) if edge == int(edge) else edge for edge in region.box]
     record = {"box": box, "label": region.label, "tokens": region.tokens, "heads": region.heads}
     return {**record, "head_labels": region.head_labels} if region.head_labels else record
@@ -111,7 +111,7 @@ def _parse_region(entry: Any, word_count: int, size: tuple[int, int] | None) -> 
     return Region(box, label, tuple(sorted(set(tokens))), tuple(by_head), head_labels)
 
 
-def _parse_positions(entry: dict[str, Any], key: str, word_count: int) -> list[int] | None:
+def _parse_positions(entry: Mapping[str, object], key: str, word_count: int) -> list[int] | None:
     positions = entry.get(key)
     if positions is None:
         return None
@@ -134,7 +134,7 @@ def _parse_size(size: Any) -> tuple[int, int] | None:
     return int(size[0]), int(size[1])
 
 
-def _check_words(given: Any, words: Sequence[str]) -> None:
+def _check_words(given: object, words: Sequence[str]) -> None:
     if not isinstance(given, list) or not all(map(_is_text, given)):
         raise InputError(f'"words" must be a list of tokens, but is {_shown(given)}.')
     if given == list(words):
@@ -148,7 +148,7 @@ def _check_words(given: Any, words: Sequence[str]) -> None:
             )
 
 
-def _check_keys(record: Any, required: str, known: Sequence[str], example: str) -> None:
+def _check_keys(record: object, required: str, known: Sequence[str], example: str) -> None:
     if not isinstance(record, dict) or required not in record:
         raise InputError(f"{example}, but this one is {_shown(record)}.")
     for key in record:
@@ -158,7 +158,7 @@ def _check_keys(record: Any, required: str, known: Sequence[str], example: str) 
                 raise InputError(f'the key "{key}" must be spelled "{name}".')
 
 
-def _are_numbers(values: Any, count: int) -> bool:
+def _are_numbers(values: object, count: int) -> bool:
     return (
         isinstance(values, list)
         and len(values) == count
@@ -166,12 +166,12 @@ def _are_numbers(values: Any, count: int) -> bool:
     )
 
 
-def _is_text(value: Any) -> bool:
+def _is_text(value: object) -> bool:
     return isinstance(value, str) and (
         value.isprintable() or not any(unicodedata.category(c) in ("Cc", "Cs") for c in value)
     )
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     text = repr(value)
     return text if len(text) <= 60 else text[:57] + "..."

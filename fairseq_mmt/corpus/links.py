@@ -3,11 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin, offsets
+from fairseq_mmt.corpus.manifest import (
+    LinkMaker,
+    LinkSetEntry,
+)
 from fairseq_mmt.corpus.sentence import Box, Region, Sentence, join_labels
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.support.errors import InputError
@@ -28,9 +31,9 @@ def write_link_set(
     name: str,
     splits: Mapping[str, Sequence[Sentence]],
     is_content_word: Callable[[str], bool],
-    made_by: Mapping[str, Any],
-) -> dict[str, Any]:
-    """Writes regions and links, and returns their entry. ``made_by`` says where they came from."""
+    made_by: LinkMaker,
+) -> LinkSetEntry:
+    """Writes regions and links, and returns their entry."""
     label_ids: dict[str, int] = {}
 
     def label_id(label: str) -> int:
@@ -48,14 +51,14 @@ def write_link_set(
     folder = f"{FOLDER}/links/{name}-{key}"
     for file_name, array in arrays.items():
         databin.write_array(f"{folder}/{file_name}", array)
-    databin.write_json(f"{folder}/labels.json", list(label_ids))
-    return {
-        "made_by": dict(made_by),
-        "folder": folder,
-        "usual_labels": fingerprint(usual),
-        "splits": list(splits),
-        "files": [f"{folder}/{file_name}" for file_name in (*arrays, "labels.json")],
-    }
+    databin.write_list(f"{folder}/labels.json", list(label_ids))
+    return LinkSetEntry(
+        made_by=made_by,
+        folder=folder,
+        usual_labels=fingerprint(usual),
+        splits=list(splits),
+        files=[f"{folder}/{file_name}" for file_name in (*arrays, "labels.json")],
+    )
 
 
 def link_arrays(
@@ -108,24 +111,24 @@ def _usual_labels(sentences: Sequence[Sentence]) -> dict[str, str]:
 
 class LinkSet:
     def __init__(self, databin: DataBin, name: str) -> None:
-        if name not in databin.manifest["links"]:
-            known = ", ".join(databin.manifest["links"])
+        if name not in databin.manifest.links:
+            known = ", ".join(databin.manifest.links)
             raise InputError(
                 f'{databin.path} has no links named "{name}", only {known}. '
                 "fairseq-mmt detect makes more."
             )
         self.databin = databin
         self.name = name
-        self.entry = databin.manifest["links"][name]
+        self.entry = databin.manifest.links[name]
 
     @cached_property
     def labels(self) -> list[str]:
-        return self.databin.read_json(f"{self.entry['folder']}/labels.json")
+        return self.databin.read_list(f"{self.entry.folder}/labels.json")
 
     @cached_property
     def usual_labels(self) -> np.ndarray:
         """For each spelling, the label that it usually has in train, or ``NO_LABEL``."""
-        return self.databin.read_array(f"{self.entry['folder']}/usual_labels.npy")
+        return self.databin.read_array(f"{self.entry.folder}/usual_labels.npy")
 
     def split(self, split: str) -> "Links":
         return Links(self, split)
@@ -138,12 +141,12 @@ class Links:
         databin = link_set.databin
         self.link_set = link_set
         self.text = StoredSplit(databin, split)
-        if split not in link_set.entry["splits"]:
+        if split not in link_set.entry.splits:
             raise InputError(
                 f'the links "{link_set.name}" of {databin.path} do not cover {split}. Make them '
                 "for that split too."
             )
-        names = [f"{link_set.entry['folder']}/{split}.{kind}.npy" for kind in _ARRAYS]
+        names = [f"{link_set.entry.folder}/{split}.{kind}.npy" for kind in _ARRAYS]
         arrays = [databin.read_array(name) for name in names]
         self.sizes, self.regions, self.region_offsets, self.links, self.link_offsets = arrays
         self.fingerprint = fingerprint(databin.fingerprints(names))

@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from fairseq_mmt.corpus.sentence import Region, Sentence
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.text.moses import multi30k_tokenizer, unescape
+from fairseq_mmt.text.codec import Tokenizer
+from fairseq_mmt.text.moses import unescape
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
@@ -57,9 +58,11 @@ def _spelling(word: str) -> str:
     return "".join(c for c in word.lower() if c.isalnum() or unicodedata.category(c) == "So")
 
 
-def tokenized(sentence: Sentence, lang: str, place: str) -> Sentence:
-    """A raw sentence in Multi30K's form, with its links on the new tokens."""
-    tokens = tuple(multi30k_tokenizer(lang)(" ".join(sentence.words)))
+def tokenized(sentence: Sentence, tokenizer: Tokenizer, place: str) -> Sentence:
+    """A raw sentence as the tokeniser's words, with its links moved along."""
+    if tokenizer.rules == "none":
+        return sentence
+    tokens = tokenizer.words(" ".join(sentence.words))
     if not any(region.tokens for region in sentence.regions):
         return replace(sentence, words=tokens)
     old = [_spelling(word) for word in sentence.words]

@@ -8,6 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin, offsets
+from fairseq_mmt.corpus.manifest import (
+    SplitEntry,
+)
 from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.support.errors import InputError
 
@@ -52,12 +55,12 @@ def write_split(databin: DataBin, split: Split, spelling_ids: Mapping[str, int])
     words = [spelling_ids[word] for sentence in sentences for word in sentence.words]
     databin.write_array(f"{folder}/words.npy", np.array(words, np.int32))
     databin.write_array(f"{folder}/word_offsets.npy", offsets([len(s.words) for s in sentences]))
-    databin.manifest["splits"][split.name] = {
-        "sentences": len(sentences),
-        "original_lines": split.line_count,
-        "has_target": split.targets is not None,
-        "has_contrasts": bool(split.contrasts),
-    }
+    databin.manifest.splits[split.name] = SplitEntry(
+        sentences=len(sentences),
+        original_lines=split.line_count,
+        has_target=split.targets is not None,
+        has_contrasts=bool(split.contrasts),
+    )
 
 
 class StoredSplit:
@@ -70,15 +73,15 @@ class StoredSplit:
         self.split = split
 
     def __len__(self) -> int:
-        return self._entry["sentences"]
+        return self._entry.sentences
 
     @property
     def original_line_count(self) -> int:
-        return self._entry["original_lines"]
+        return self._entry.original_lines
 
     @property
     def has_target(self) -> bool:
-        return self._entry["has_target"]
+        return self._entry.has_target
 
     def fingerprint_of(self, *names: str) -> list[str]:
         return self._databin.fingerprints([f"{self._folder}/{name}" for name in names])
@@ -98,7 +101,7 @@ class StoredSplit:
 
     @cached_property
     def contrasts(self) -> list[str]:
-        if not self._entry["has_contrasts"]:
+        if not self._entry.has_contrasts:
             raise InputError(
                 f"{self.split} of {self._databin.path} holds no contrastive pairs. "
                 "Run fairseq-mmt prepare with --commute, and use the split commute."
@@ -132,7 +135,7 @@ class StoredSplit:
 
     def pieces_of(self, index: int) -> np.ndarray | None:
         """How many subwords each word has, or None where the model reads whole words."""
-        if not self._databin.subwords:
+        if not self._databin.manifest.subwords:
             return None
         return self._pieces[self.word_offsets[index] : self.word_offsets[index + 1]]
 

@@ -1,6 +1,7 @@
 """The arrays that inputs are gathered from: a data-bin's, or those made for one translation."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,22 @@ from fairseq_mmt.corpus.cca import CcaKind, Projection, cca_entry, read_cca
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind, Features, features_entry, read_features
 from fairseq_mmt.corpus.links import Links, LinkSet
+from fairseq_mmt.corpus.manifest import (
+    FeaturesEntry,
+)
 from fairseq_mmt.corpus.vectors import Vectors, vectors_entry
 from fairseq_mmt.support.files import fingerprint
 
 # An input names what it needs: these, a kind of features, or CCA + the visual side.
 VECTORS, USUAL_LABELS, CCA = "vectors", "usual_labels", "cca."
+
+
+def feature_kinds(needs: Iterable[str]) -> list[str]:
+    return [each for each in needs if each not in (VECTORS, USUAL_LABELS) and CCA not in each]
+
+
+def cca_visuals(needs: Iterable[str]) -> list[str]:
+    return [each.removeprefix(CCA) for each in needs if each.startswith(CCA)]
 
 
 class Tables(ABC):
@@ -66,24 +78,24 @@ class SplitTables(Tables):
             self.databin, FeatureKind(kind, self.link_set), self.split, self.needed_by
         )
 
-    def features_entry(self, kind: str) -> dict:
+    def features_entry(self, kind: str) -> FeaturesEntry:
         return features_entry(self.databin, FeatureKind(kind, self.link_set), self.needed_by)
 
     def size(self, need: str) -> int:
         if need == VECTORS:
-            return vectors_entry(self.databin, self.needed_by)["size"]
-        return self.features_entry(need)["shape"][-1]
+            return vectors_entry(self.databin, self.needed_by).size
+        return self.features_entry(need).shape[-1]
 
     def made_with(self, need: str) -> dict[str, str]:
         """What a checkpoint must find unchanged, by the name that an error gives it."""
         if need == VECTORS:
-            return {"word vectors": vectors_entry(self.databin, self.needed_by)["fingerprint"]}
+            return {"word vectors": vectors_entry(self.databin, self.needed_by).fingerprint}
         if need == USUAL_LABELS:
-            usual = LinkSet(self.databin, self.link_set).entry["usual_labels"]
+            usual = LinkSet(self.databin, self.link_set).entry.usual_labels
             return {"categories of the training words": usual}
         if need.startswith(CCA):
             kind = CcaKind(need.removeprefix(CCA), self.link_set)
             entry = cca_entry(self.databin, kind, self.needed_by)
-            return {f"CCA of {kind.visual}": entry["fingerprint"]}
-        backbone = self.features_entry(need)["backbone"]
-        return {f"backbone for {need}": f"{backbone['name']} {fingerprint(backbone)}"}
+            return {f"CCA of {kind.visual}": entry.fingerprint}
+        network = self.features_entry(need).network
+        return {f"backbone for {need}": f"{network.name} {fingerprint(network.model_dump())}"}

@@ -1,17 +1,18 @@
-"""Pretrained vectors of a data-bin's words and labels, each of length 1 or, if unknown, 0."""
+"""Pretrained vectors of a data-bin's words and labels. A word's has length 1 or, if unknown, 0."""
 
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
+from fairseq_mmt.corpus.manifest import (
+    VectorsEntry,
+)
 from fairseq_mmt.corpus.sentence import label_parts
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint
-
-_KEY = "vectors"
+from fairseq_mmt.support.origins import Origin
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
@@ -33,20 +34,27 @@ def label_vector(label: str, vectors: Mapping[str, np.ndarray], size: int) -> np
 
 
 def write_vectors(
-    databin: DataBin, words: Sequence[str], table: np.ndarray, location: str, identity: str
+    databin: DataBin,
+    words: Sequence[str],
+    table: np.ndarray,
+    location: str,
+    identity: str,
+    origin: Origin,
 ) -> None:
     """``words`` are the data-bin's spellings in order, then the other words of its labels."""
     table = table.astype(np.float16)
     stem = f"{FOLDER}/vectors/{fingerprint(list(words), table.tobytes())}"
     files = [f"{stem}.npy", f"{stem}.label_words.json"]
     databin.write_array(files[0], table)
-    databin.write_json(files[1], list(words[len(databin.spellings) :]))
-    entry = {"location": location, "size": table.shape[1], "fingerprint": identity, "files": files}
-    databin.commit(_KEY, entry)
+    databin.write_list(files[1], list(words[len(databin.spellings) :]))
+    with databin.updating() as manifest:
+        manifest.vectors = VectorsEntry(
+            files=files, origin=origin, location=location, size=table.shape[1], fingerprint=identity
+        )
 
 
-def vectors_entry(databin: DataBin, needed_by: str) -> dict[str, Any]:
-    entry = databin.derived(_KEY)
+def vectors_entry(databin: DataBin, needed_by: str) -> VectorsEntry:
+    entry = databin.manifest.vectors
     if entry is None:
         raise InputError(
             f"{needed_by} needs word vectors, and {databin.path} has none. "
@@ -59,11 +67,11 @@ class Vectors:
     def __init__(self, databin: DataBin, needed_by: str) -> None:
         self._databin = databin
         self.entry = vectors_entry(databin, needed_by)
-        self.table = databin.read_array(self.entry["files"][0])  # a row per spelling, then more
+        self.table = databin.read_array(self.entry.files[0])  # a row per spelling, then more
 
     def of_labels(self, labels: Sequence[str]) -> np.ndarray:
         """A row per label, and a last row of zeros for ``NO_LABEL``."""
-        words = self._databin.spellings + self._databin.read_json(self.entry["files"][1])
+        words = self._databin.spellings + self._databin.read_list(self.entry.files[1])
         needed = {word for label in labels for word in words_of_label(label)}
         vectors = {
             word: self.table[row].astype(np.float32)
@@ -71,7 +79,7 @@ class Vectors:
             if word in needed
         }
         if len(vectors) < len(needed):
-            location = shlex.quote(self.entry["location"])
+            location = shlex.quote(self.entry.location)
             raise InputError(
                 f"the word vectors of {self._databin.path} are older than its labels. Add them "
                 f"again with: {self._databin.command('vectors', location)}"

@@ -20,7 +20,7 @@ def load_token_files(
     def load(name: str, lang: str) -> MMapIndexedDataset | None:
         stem = f"{name}.{cfg.source_lang}-{cfg.target_lang}.{lang}"
         if databin and name == split:
-            if lang == cfg.target_lang and not databin.split_entry(split)["has_target"]:
+            if lang == cfg.target_lang and not databin.split_entry(split).has_target:
                 return None
             databin.split_entry(split)
             databin.checked(f"{stem}.bin")

@@ -18,17 +18,25 @@ def user_dir() -> str:
     return package.name if Path(package.name).resolve() == package.resolve() else str(package)
 
 
-def run_command(words: Sequence[object], log: Path, shown: str | None = None) -> None:
-    """Appends all output to ``log``, and passes on the lines that hold ``shown``."""
+def run_command(words: Sequence[object], log: Path | None = None, shown: str | None = None) -> None:
+    """Appends all output to ``log``, and passes on the lines that hold ``shown``.
+
+    With no log the command speaks for itself, so its failure ends this program without a word.
+    """
     name, *arguments = map(str, words)
     print(f"$ {shlex.join([name, *arguments])}", flush=True)
-    program = Path(sysconfig.get_path("scripts"), name)
+    installed = Path(sysconfig.get_path("scripts"), name)
+    command = [str(installed) if installed.exists() else name, *arguments]
+    if log is None:
+        if status := subprocess.call(command):
+            sys.exit(status)
+        return
     log.parent.mkdir(parents=True, exist_ok=True)
     last = ""
     with (
         log.open("a", encoding="utf-8", buffering=1) as stream,
         subprocess.Popen(
-            [program if program.exists() else name, *arguments],
+            command,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",

@@ -1,20 +1,20 @@
 """Takes the runs of a grid from their data to their rows, tables and reports."""
 
-import json
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
+from pathlib import Path
+
+from pydantic import Field
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
-from fairseq_mmt.evaluation.report.findings import examine
+from fairseq_mmt.evaluation.report.findings import Findings, examine
 from fairseq_mmt.evaluation.report.page import write_report
-from fairseq_mmt.experiments.data_steps import make_data
 from fairseq_mmt.experiments.grid import Cell, Grid
 from fairseq_mmt.experiments.recipes import find_recipe
 from fairseq_mmt.experiments.results import Row, add_result, read_results, results_table
 from fairseq_mmt.experiments.run import Run
-from fairseq_mmt.experiments.stamps import read_stamp
+from fairseq_mmt.experiments.run_record import RunRecord
 from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.scores import Scores
 from fairseq_mmt.metrics.scoring import MetricChoice
@@ -22,10 +22,22 @@ from fairseq_mmt.metrics.significance import RESAMPLES
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_fingerprint, fingerprint, read_lines, write_text
+from fairseq_mmt.support.origins import Origin
+from fairseq_mmt.support.records import StoredRecord
 from fairseq_mmt.tasks.loading import Search
 from fairseq_mmt.vision.folders import PhotoFolders
 
 _FINDINGS = "findings.json"
+
+
+class _KeptFindings(Findings, StoredRecord):
+    """The probes decode the test set several times, so their results are kept."""
+
+    VERSION, UNNAMED_VERSION = 2, 1
+    FIX = "Remove it, and run the experiment again."
+
+    origin: Origin | None = None
+    state: str | None = Field(default=None, exclude=True)  # version 1's bare fingerprint
 
 
 def run_cells(grid: Grid, cells: Sequence[Cell], gpus: int) -> list[str]:
@@ -35,7 +47,7 @@ def run_cells(grid: Grid, cells: Sequence[Cell], gpus: int) -> list[str]:
     for cell in cells:
         print(f"== {cell}", flush=True)
         try:
-            make_data(grid, cell)
+            grid.make_data(cell)
             add_result(grid.results, _complete(grid, cell, gpus))
         except (InputError, OSError) as error:
             print(f"{cell} failed: {error}", file=sys.stderr, flush=True)
@@ -44,20 +56,21 @@ def run_cells(grid: Grid, cells: Sequence[Cell], gpus: int) -> list[str]:
 
 
 def _choice(grid: Grid, cell: Cell) -> MetricChoice:
-    return MetricChoice(meteor=grid.meteor, lta=grid.lta.get(cell.lang))
+    lta = grid.file.lta.get(cell.lang)
+    return MetricChoice(meteor=grid.file.meteor, lta=Path(lta) if lta else None)
 
 
 def _complete(grid: Grid, cell: Cell, gpus: int) -> Row:
-    databin, folder = DataBin.open(grid.databin(cell)), grid.folder(cell)
-    test_set = TestSet.of_split(databin, grid.split)
+    databin, folder = DataBin.open(cell.databin), grid.folder(cell)
+    test_set = TestSet.of_split(databin, grid.file.split)
     metrics = _choice(grid, cell).build(test_set, range(len(test_set)))
-    recipe, settings = find_recipe(cell.recipe), (grid.select_by, gpus, cell.train_flags)
+    recipe, settings = find_recipe(cell.recipe), (grid.file.select_by, gpus, cell.train_flags)
     run = Run(databin, cell.system, recipe, folder, cell.seed, cell.links, *settings)
-    run.complete([grid.split])
-    findings = _findings(grid, run)
-    row = {"data": cell.data.name, "system": cell.system_name, "lang": cell.lang}
+    record = run.complete([grid.file.split])
+    findings = _findings(grid, run, record)
+    row = {"data": cell.data, "system": cell.system_name, "lang": cell.lang}
     row |= {"seed": str(cell.seed), "recipe": cell.recipe, "sentences": str(len(test_set))}
-    scores = Scores({"": [findings["outputs"]]}, test_set, metrics, None, RESAMPLES)
+    scores = Scores({"": [findings.outputs]}, test_set, metrics, None, RESAMPLES)
     for column in scores.columns:
         name, (found,) = column.metric.name, column.estimates
         row[name] = f"{found.score:.2f}"
@@ -65,31 +78,32 @@ def _complete(grid: Grid, cell: Cell, gpus: int) -> Row:
             row[f"{name}_low"], row[f"{name}_high"] = (f"{edge:.1f}" for edge in found.interval)
         if name == "meteor":
             row["meteor_modules"] = column.signature.partition("modules:")[2].partition("|")[0]
-    if grounding := findings.get("grounding"):
-        row["grounding"] = f"{grounding['accuracy']:.1f}"
-    if wrong := findings.get("wrong_picture"):
-        row["picture_drop"] = f"{wrong['log_probability_drop']:.3f}"
-        row["picture_p"] = f"{wrong['p']:.2g}"
-        row["picture_bleu_drop"] = f"{wrong['bleu_drop']:.2f}"
-        row["verdict"] = wrong["verdict"]
-    stamp = read_stamp(folder) or {}
-    row |= {name: stamp.get(name, "") for name in ("hardware", "commit")}
+    if grounding := findings.grounding:
+        row["grounding"] = f"{grounding.accuracy:.1f}"
+    if wrong := findings.wrong_picture:
+        row["picture_drop"] = f"{wrong.log_probability_drop:.3f}"
+        row["picture_p"] = f"{wrong.p:.2g}"
+        row["picture_bleu_drop"] = f"{wrong.bleu_drop:.2f}"
+        row["verdict"] = wrong.verdict
+    row |= {"precision": record.precision, "hardware": record.hardware, "commit": record.commit}
     return row | {"minutes": f"{run.minutes():.1f}"}
 
 
-def _findings(grid: Grid, run: Run) -> dict[str, Any]:
-    """The probes decode the test set several times, so their results are kept."""
-    path, output = run.folder / _FINDINGS, run.output(grid.split)
-    generated = (read_stamp(run.folder) or {})["outputs"][grid.split]
-    state = fingerprint(generated, file_fingerprint(output), grid.shuffles)
-    if path.exists() and (kept := json.loads(path.read_bytes()))["state"] == state:
+def _findings(grid: Grid, run: Run, record: RunRecord) -> Findings:
+    split, shuffles = grid.file.split, grid.file.shuffles
+    path, output, decoded = run.folder / _FINDINGS, run.output(split), record.outputs[split]
+    made_from = decoded if isinstance(decoded, str) else decoded.model_dump()
+    state = fingerprint(made_from, file_fingerprint(output), shuffles)
+    origin = Origin(settings={"shuffles": shuffles}, inputs={"the translations": state})
+    kept = _KeptFindings.read(path) if path.exists() else None
+    if kept and (kept.origin == origin or kept.state == state):
         return kept
     search = Search(**run.recipe.search)  # type: ignore[arg-type]
-    probed = ProbedModel(run.folder / MODEL, run.databin.path, grid.split, search)
-    findings = examine(probed, grid.shuffles, seed=1) | {"state": state}
+    probed = ProbedModel(run.folder / MODEL, run.databin.path, split, search)
+    findings, count = examine(probed, shuffles, seed=1), len(probed.examples)
     # What is scored is what fairseq-generate wrote.
-    findings["outputs"] = (read_lines(output) + [""] * len(probed.examples))[: len(probed.examples)]
-    write_text(path, json.dumps(findings))
+    findings.outputs = (read_lines(output) + [""] * count)[:count]
+    _KeptFindings(**dict(findings), origin=origin).write(path)
     return findings
 
 
@@ -105,13 +119,13 @@ def write_summaries(grid: Grid) -> Iterator[str]:
         if (grid.folder(cell) / _FINDINGS).exists():
             tables.setdefault(cell.table, []).append(cell)
     for name, cells in tables.items():
-        findings: dict[str, list[Any]] = {}
+        findings: dict[str, list[Findings]] = {}
         one_recipe = len({cell.recipe for cell in cells}) == 1
         for cell in cells:
             system = cell.system_name if one_recipe else f"{cell.system_name}, {cell.recipe}"
-            kept = json.loads((grid.folder(cell) / _FINDINGS).read_bytes())
+            kept = _KeptFindings.read(grid.folder(cell) / _FINDINGS)
             findings.setdefault(system, []).append(kept)
-        databin, path = DataBin.open(grid.databin(cells[0])), grid.out / name / "report.html"
+        databin, path = DataBin.open(cells[0].databin), grid.out / name / "report.html"
         folders = PhotoFolders.of(databin, [], required=False)
-        write_report(path, databin, grid.split, findings, _choice(grid, cells[0]), folders)
+        write_report(path, databin, grid.file.split, findings, _choice(grid, cells[0]), folders)
         yield f"wrote {path}"

@@ -1,5 +1,6 @@
 """Which code and which machine made a result."""
 
+from collections.abc import Mapping
 import platform
 import re
 import subprocess
@@ -30,3 +31,13 @@ def hardware() -> str:
         facts = dict(re.findall(r"(?m)^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text()))
         name = f"{facts['model name']} (family {facts['cpu family']})"
     return f"{name} x{torch.get_num_threads()}"
+
+
+def precision(flags: Mapping[str, str]) -> str:
+    """What ``fairseq-train`` computes in on this machine, with these flags."""
+    from fairseq_mmt.kernels.precision import best_device, uses_bf16
+
+    if "--fp16" in flags or "--amp" in flags:
+        return "fp16"
+    in_bf16 = uses_bf16(flags.get("--autocast", "off"), best_device("--cpu" in flags))
+    return "bf16" if in_bf16 else "fp32"

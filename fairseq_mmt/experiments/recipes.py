@@ -1,6 +1,5 @@
 """How a system is trained and decoded. docs/multi30k.md says how these were chosen."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from fairseq_mmt.support.errors import InputError
@@ -11,12 +10,13 @@ class Recipe(NamedTuple):
     batch_size: int  # in sentences, over all GPUs together
     epochs: int
     flags: str
-    search: Mapping[str, float]
+    search: dict[str, int | float]
     # The learning rate rises for this share of the updates, and then falls in a line to zero.
     # None leaves the schedule to the flags.
     warmup: float | None = 0.05
     # How many of the last epochs are averaged. With 0, the validation metric picks one.
     averaged: int = 1
+    merges: int | None = None  # of BPE, where the recipe is for subwords
 
 
 RECIPES = {
@@ -47,6 +47,7 @@ RECIPES = {
         "--dropout 0.25 --normalize-before --autocast auto",
         search={"beam": 5},
         averaged=5,
+        merges=10_000,
     ),
     "demo": Recipe(
         "mmt_gru",

@@ -13,7 +13,7 @@ from fairseq_mmt.support.files import read_lines, write_text
 from fairseq_mmt.support.tables import Table
 from fairseq_mmt.support.versions import check_version
 
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
 Row = Mapping[str, str]
 _KEY = ("data", "lang", "recipe", "system", "seed")
 COLUMNS = (
@@ -21,7 +21,7 @@ COLUMNS = (
     *("bleu", "bleu_low", "bleu_high", "chrf", "ter"),
     *("meteor", "meteor_low", "meteor_high", "meteor_modules", "lta", "lta_low", "lta_high"),
     *("grounding", "picture_drop", "picture_p", "picture_bleu_drop", "verdict"),
-    *("minutes", "hardware", "commit", "format_version"),
+    *("minutes", "precision", "hardware", "commit", "format_version"),
 )
 
 
@@ -31,6 +31,8 @@ def read_results(path: Path) -> list[Row]:
         version = row.get("format_version") or ""
         if version.isdecimal():
             check_version(int(version), RESULTS_VERSION, path)
+        if version == "1":
+            row["precision"] = ""
         if set(row) != set(COLUMNS) or not version.isdecimal():
             raise InputError(
                 f"{path}, line {number}: these are not the columns that experiment writes. "
@@ -43,12 +45,11 @@ def add_result(path: Path, row: Row) -> None:
     """Replaces the same run's row. The lock keeps runs that finish together from losing one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name(f".{path.name}.lock")):
-        whole = {**row, "format_version": str(RESULTS_VERSION)}
-        rows = {tuple(each[name] for name in _KEY): each for each in (*read_results(path), whole)}
+        rows = {tuple(each[name] for name in _KEY): each for each in (*read_results(path), row)}
         stream = io.StringIO()
         writer = csv.DictWriter(stream, COLUMNS, lineterminator="\n")
         writer.writeheader()
-        writer.writerows(rows[key] for key in sorted(rows))
+        writer.writerows({**rows[key], "format_version": RESULTS_VERSION} for key in sorted(rows))
         write_text(path, stream.getvalue())
 
 

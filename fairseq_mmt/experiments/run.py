@@ -5,21 +5,22 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from fairseq_mmt.corpus.cca import CcaKind
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
+from fairseq_mmt.corpus.manifest import CcaEntry, VectorsEntry
+from fairseq_mmt.corpus.tables import USUAL_LABELS, VECTORS
 from fairseq_mmt.experiments.commands import run_command, user_dir
-from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.experiments.provenance import commit, hardware, precision
 from fairseq_mmt.experiments.recipes import Recipe
-from fairseq_mmt.experiments.stamps import claimed, read_stamp, update_stamp
+from fairseq_mmt.experiments.run_record import DATA, RECORD, RunRecord, claimed
 from fairseq_mmt.experiments.systems import System
 from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint, read_lines, write_lines
+from fairseq_mmt.support.origins import Origin
 
 # What ``--log-format simple`` writes at the end of an epoch.
 _EPOCH_LOG = re.compile(r"\| train \| epoch (\d+) .*\| train_wall ([\d.]+)")
@@ -37,18 +38,23 @@ class Run:
     gpus: int = 1
     extra_flags: Sequence[str] = ()
 
-    def complete(self, splits: Sequence[str]) -> None:
+    def complete(self, splits: Sequence[str]) -> RunRecord:
         """Leaves ``model.pt``, and for each split a text file of translations."""
         for split in splits:
             self.databin.split_entry(split)
         flags = self._training_flags()
-        with claimed(self.folder, {"the data": self._data_identity(), **_by_name(flags)}):
+        origin, in_version_1 = (
+            Origin(settings={**_by_name(flags)}, inputs={DATA: self._data_identity(needs)})
+            for needs in (self._needs(self.extra_flags), self._needs())
+        )
+        with claimed(self.folder, origin, in_version_1) as record:
             if (self.folder / MODEL).exists():
                 print(f"{self.folder} is trained already")
             else:
-                self._train(flags)
+                self._train(flags, record)
             for split in splits:
-                self._generate(split)
+                self._generate(split, record)
+        return record
 
     def output(self, split: str) -> Path:
         return self.folder / f"{split}.{self.databin.target_lang}"
@@ -59,7 +65,17 @@ class Run:
         return sum({match[1]: float(match[2]) for match in found if match}.values()) / 60
 
     def _plugin_flags(self) -> list[object]:
-        return [self.databin.path, "--user-dir", user_dir(), "--task", "multimodal_translation"]
+        package = self.system.user_dir or user_dir()
+        return [self.databin.path, "--user-dir", package, "--task", "multimodal_translation"]
+
+    def _needs(self, flags: Sequence[str] = ()) -> list[str]:
+        """Version 1 of the record took them from the system alone, whatever the flags were."""
+        needs = self.system.needs(self.recipe.backbone, flags)
+        return [need for need in needs if need != USUAL_LABELS]  # the links decide those
+
+    def _features(self, need: str, split: str) -> object:
+        entry = self.databin.manifest.features.get(FeatureKind(need, self.link_set).key)
+        return entry.splits[split].model_dump() if entry and split in entry.splits else None
 
     def _training_flags(self) -> list[str]:
         recipe = self.recipe
@@ -77,7 +93,7 @@ class Run:
         if self.link_set != HUMAN:
             flags.append(f"--link-set {self.link_set}")
         if recipe.warmup is not None:
-            updates = epochs * -(-self.databin.split_entry("train")["sentences"] // batch_size)
+            updates = epochs * -(-self.databin.split_entry("train").sentences // batch_size)
             flags.append(f"--lr-scheduler polynomial_decay --total-num-update {updates}")
             flags.append(f"--warmup-updates {int(recipe.warmup * updates)}")
         if not recipe.averaged:
@@ -86,19 +102,20 @@ class Run:
         chosen = _by_name([*shlex.split(" ".join(flags)), *self.extra_flags])
         return [word for pair in chosen.items() for word in pair if word]
 
-    def _data_identity(self) -> str:
+    def _data_identity(self, needs: Sequence[str]) -> str:
         """Of what training reads, so that features added for another system change nothing."""
         databin, links = self.databin, LinkSet(self.databin, self.link_set)
         prefixes = ("dict.", "train.", "valid.", f"{FOLDER}/train/", f"{FOLDER}/valid/")
-        files = {n: f for n, f in databin.manifest["files"].items() if n.startswith(prefixes)}
-        parts: list[Any] = [files, links.split("train").fingerprint]
-        for need in self.system.needs:
-            key = FeatureKind(need, self.link_set).key
-            entry = databin.derived(CcaKind("pool5", self.link_set).key if need == "cca" else key)
-            parts.append(entry and (entry.get("fingerprint") or entry["splits"].get("train")))
+        files = {n: f for n, f in databin.manifest.files.items() if n.startswith(prefixes)}
+        parts: list[object] = [files, links.split("train").fingerprint]
+        for need in needs:
+            entry: VectorsEntry | CcaEntry | None = databin.manifest.vectors
+            if need != VECTORS:
+                entry = databin.manifest.cca.get(f"{need}.{self.link_set}")
+            parts.append(entry.fingerprint if entry else self._features(need, "train"))
         return fingerprint(parts)
 
-    def _train(self, flags: list[str]) -> None:
+    def _train(self, flags: list[str], record: RunRecord) -> None:
         checkpoints = self.folder / "checkpoints"
         if (checkpoints / "checkpoint_last.pt").exists():
             print(f"{self.folder} resumes from its last checkpoint")
@@ -117,41 +134,44 @@ class Run:
         )
         flags += ["--num-workers", "0", "--log-format", "simple", "--save-dir", str(checkpoints)]
         log = self.folder / "train.log"
-        if not (read_stamp(self.folder) or {}).get("trained"):
+        if not record.trained:
             code = commit()
             run_command(["fairseq-train", *self._plugin_flags(), *flags], log, " | valid | ")
             # Or a run that patience has ended would train one more epoch.
-            update_stamp(self.folder, trained=True, commit=code, hardware=hardware())
+            record.trained, record.commit, record.hardware = True, code, hardware()
+            record.precision = precision(_by_name(flags))
+            record.write(self.folder / RECORD)
         chosen: list[object] = [checkpoints / f"checkpoint_{'last' if averaged else 'best'}.pt"]
         if averaged > 1:
             epochs = int(_by_name(flags)["--max-epoch"])
             chosen = [checkpoints, "--last", min(averaged, epochs)]
         run_command(["fairseq-mmt", "average", *chosen, "--output", self.folder / MODEL], log)
 
-    def _generate(self, split: str) -> None:
+    def _generate(self, split: str, record: RunRecord) -> None:
         flags = ["--gen-subset", split, "--batch-size", "128"]
         for name, value in self.recipe.search.items():
             flags += [f"--{name}", str(value)]
-        if self.databin.subwords:
-            flags += ["--post-process", self.databin.subwords]
+        if self.databin.manifest.subwords:
+            flags += ["--post-process", self.databin.manifest.subwords]
         if hidden := _by_name(self.extra_flags).get("--hide-words"):
             flags += ["--hide-words", hidden]
-        made_from = fingerprint(flags, self._split_identity(split))
-        done = (read_stamp(self.folder) or {}).get("outputs", {})
-        if done.get(split) == made_from and self.output(split).exists():
+        sentences = fingerprint(self._split_identity(split, self._needs(self.extra_flags)))
+        origin = Origin(settings={**_by_name(flags)}, inputs={DATA: sentences})
+        in_version_1 = fingerprint(flags, self._split_identity(split, self._needs()))
+        if record.outputs.get(split) in (origin, in_version_1) and self.output(split).exists():
             return
         log = self.folder / f"generate-{split}.txt"
         log.unlink(missing_ok=True)
         model = ["--path", self.folder / MODEL, "--num-workers", "0"]
         run_command(["fairseq-generate", *self._plugin_flags(), *model, *flags], log)
-        count = self.databin.split_entry(split)["sentences"]
+        count = self.databin.split_entry(split).sentences
         write_lines(self.output(split), read_output(log, count, split).lines)
-        update_stamp(self.folder, outputs=done | {split: made_from}, search=self.recipe.search)
+        record.outputs[split], record.search = origin, self.recipe.search
+        record.write(self.folder / RECORD)
 
-    def _split_identity(self, split: str) -> list[Any]:
+    def _split_identity(self, split: str, needs: Sequence[str]) -> list[object]:
         links = LinkSet(self.databin, self.link_set).split(split)
-        keys = (FeatureKind(need, self.link_set).key for need in self.system.needs)
-        features = [(self.databin.derived(key) or {}).get("splits", {}).get(split) for key in keys]
+        features = [self._features(need, split) for need in needs]
         return [links.fingerprint, links.text.fingerprint_of("source.txt"), features]
 
 

@@ -1,8 +1,12 @@
 """The systems that can be run by name."""
 
-import sys
+import argparse
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
+from fairseq_mmt.experiments.plugin import load_plugin
 from fairseq_mmt.support.errors import InputError
 
 
@@ -11,45 +15,60 @@ class System(NamedTuple):
     title: str
     suffix: str  # of the architecture
     flags: str = ""
-    # What the data-bin must hold besides text and links.
-    needs: tuple[str, ...] = ()
+    user_dir: Path | None = None  # the package of a user's own method
+
+    def needs(self, backbone: str, train_flags: Sequence[str] = ()) -> tuple[str, ...]:
+        """What the data-bin must hold besides text and links. The method itself says so."""
+        load_plugin(self.user_dir)
+        return _declared_needs(
+            ("--arch", backbone + self.suffix, *self.flags.split(), *train_flags)
+        )
+
+
+@cache
+def _declared_needs(flags: tuple[str, ...]) -> tuple[str, ...]:
+    from fairseq.dataclass.utils import gen_parser_from_dataclass
+    from fairseq.models import ARCH_MODEL_REGISTRY
+
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--arch")
+    try:
+        model = ARCH_MODEL_REGISTRY.get(arch := parser.parse_known_args(flags)[0].arch)
+        if not hasattr(model, "method_class"):
+            raise InputError(f"{arch} is no architecture of this plugin. Leave out --arch.")
+        gen_parser_from_dataclass(parser, model.config_class())
+        inputs = model.method_class.inputs(parser.parse_known_args(flags)[0])
+    except argparse.ArgumentError as error:
+        raise InputError(f"in the flags for fairseq-train, {error}.") from None
+    return tuple(dict.fromkeys(need for each in inputs.values() for need in each.needs))
 
 
 _HIDING = "--head-dropout 0.3"
 SYSTEMS = (
     System("text_only", "Text-only", ""),
-    System("subregion", "SubrAttention", "_subregion", needs=("grid",)),
-    System("coattention", "CoAttention", "_coattention", needs=("regions",)),
-    System(
-        "sup_coattention", "SupCoAttention", "_coattention", "--grounding-weight 1", ("regions",)
-    ),
-    System("explicit_conc", "ExplicitConc", "_explicit_conc", needs=("vectors",)),
-    System("explicit_proj", "ExplicitProj", "_explicit_proj", needs=("vectors",)),
-    System("explicit_cca", "ExplicitCCA", "_explicit_cca", needs=("vectors", "regions", "cca")),
-    System("links_off", "Links off", "_explicit_proj", "--control links_off", ("vectors",)),
+    System("subregion", "SubrAttention", "_subregion"),
+    System("coattention", "CoAttention", "_coattention"),
+    System("sup_coattention", "SupCoAttention", "_coattention", "--grounding-weight 1"),
+    System("explicit_conc", "ExplicitConc", "_explicit_conc"),
+    System("explicit_proj", "ExplicitProj", "_explicit_proj"),
+    System("explicit_cca", "ExplicitCCA", "_explicit_cca"),
+    System("links_off", "Links off", "_explicit_proj", "--control links_off"),
     System(
         "category_from_word",
         "Category from the word",
         "_explicit_proj",
         "--control category_from_word",
-        ("vectors",),
     ),
-    System("decoder_init", "Decoder init", "_decoder_init", needs=("pooled",)),
-    System("gated_fusion", "Gated Fusion", "_gated_fusion", needs=("pooled",)),
-    System("selective_attention", "Selective Attention", "_selective_attention", needs=("grid",)),
-    System(
-        "region_gate",
-        "RegionGate",
-        "_region_gate",
-        f"{_HIDING} --picture-dropout 0.1",
-        ("regions",),
-    ),
+    System("decoder_init", "Decoder init", "_decoder_init"),
+    System("gated_fusion", "Gated Fusion", "_gated_fusion"),
+    System("selective_attention", "Selective Attention", "_selective_attention"),
+    System("region_gate", "RegionGate", "_region_gate", f"{_HIDING} --picture-dropout 0.1"),
     System("text_only_hiding", "Text-only with hiding", "", _HIDING),
 )
 
 
-def find_system(name: str) -> System:
-    """By its name or by its title, in any letter case."""
+def find_system(name: str, user_dir: Path | None = None) -> System:
+    """Ours by name or title, in any letter case, or one of ``user_dir`` by its suffix."""
 
     def folded(text: str) -> str:
         return "".join(filter(str.isalnum, text.lower()))
@@ -57,11 +76,13 @@ def find_system(name: str) -> System:
     for system in SYSTEMS:
         if folded(name) in (folded(system.name), folded(system.title)):
             return system
-    raise InputError(f'"{name}" is no system. Choose from {", ".join(s.name for s in SYSTEMS)}.')
+    if user_dir:
+        load_plugin(user_dir)
+        from fairseq.models import ARCH_MODEL_REGISTRY
 
-
-if __name__ == "__main__":  # tells the example scripts what to prepare for some systems
-    try:
-        print(*dict.fromkeys(need for name in sys.argv[1:] for need in find_system(name).needs))
-    except InputError as error:
-        sys.exit(f"error: {error}")
+        if f"mmt_gru_{name}" in ARCH_MODEL_REGISTRY:
+            return System(name, name, f"_{name}", user_dir=user_dir)
+    raise InputError(
+        f'"{name}" is no system. Choose from {", ".join(s.name for s in SYSTEMS)}. For a method '
+        "of your own, give the name that it registers, and its folder as the user dir."
+    )

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.experiments.stamps import read_stamp
+from fairseq_mmt.experiments.run_record import read_record
 from fairseq_mmt.support.errors import InputError
 
 MODEL = "model.pt"
@@ -19,5 +19,6 @@ def find_trained(path: Path) -> Trained:
         return Trained(path, {})
     for name in (MODEL, "checkpoint_best.pt", "checkpoint_last.pt"):
         if (path / name).is_file():
-            return Trained(path / name, (read_stamp(path) or {}).get("search", {}))
+            record = read_record(path)
+            return Trained(path / name, record.search if record else {})
     raise InputError(f"{path} holds no {MODEL} and no checkpoint. Let its training finish.")

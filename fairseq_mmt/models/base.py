@@ -15,9 +15,10 @@ from fairseq_mmt.models.encoder import MultimodalEncoder
 from fairseq_mmt.models.inputs import Gathered, Input
 from fairseq_mmt.models.method import Method
 from fairseq_mmt.models.patience import Patience
-from fairseq_mmt.support.checkpoints import CHECKPOINT_VERSION, PATIENCE_KEY, RECORD_KEY
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.checkpoints import CHECKPOINT_VERSION, PATIENCE_KEY, RECORD_KEY, TEXT_KEY
+from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.text.codec import TextCodec
 
 # What a search keeps for the decoder between its steps. None outside a search.
 IncrementalState = dict[str, dict] | None
@@ -50,6 +51,7 @@ class MultimodalModel(FairseqEncoderDecoderModel):
         super().__init__(encoder, decoder)
         # The fingerprints of the dictionaries, vectors and features at hand. The task sets them.
         self.made_with: dict[str, str] = {}
+        self.codec: TextCodec | None = None
         self.patience = Patience()
 
     @classmethod
@@ -94,12 +96,13 @@ class MultimodalModel(FairseqEncoderDecoderModel):
         """Of an exported model, which has no data-bin to be checked against."""
         nn.Module.load_state_dict(self, {**weights, RECORD_KEY: self.get_extra_state()})
 
-    def get_extra_state(self) -> dict[str, Any]:
+    def get_extra_state(self) -> dict[str, object]:
         """Saved among the weights, the one part of a checkpoint that a resumed run reads too."""
         return {
             "format_version": CHECKPOINT_VERSION,
             "arch": self.arch,
             PATIENCE_KEY: self.patience.used,
+            TEXT_KEY: self.codec and self.codec.model_dump(mode="json"),
             **self.made_with,
         }
 
@@ -118,3 +121,9 @@ class MultimodalModel(FairseqEncoderDecoderModel):
                     "flags that it was trained with, or train into another --save-dir. For new "
                     "text, run prepare with --srcdict and --tgtdict."
                 )
+        trained = state.get(TEXT_KEY) and TextCodec.checked(state[TEXT_KEY])
+        if trained and self.codec and trained.subword_model != self.codec.subword_model:
+            warn(
+                "the checkpoint and the data-bin split words into pieces differently. Give prepare "
+                "the model's mmt/subwords.model, with --bpe-codes or --sentencepiece-model"
+            )

@@ -10,6 +10,9 @@ from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, read_features
 from fairseq_mmt.corpus.links import LinkSet
 from fairseq_mmt.corpus.vectors import Vectors, unit_length
+from fairseq_mmt.preparation.settings import (
+    CcaSettings,
+)
 from fairseq_mmt.support.errors import InputError
 
 _BLOCK = 4096
@@ -61,9 +64,10 @@ def _inverse_root(covariance: np.ndarray) -> np.ndarray:
     return (axes[:, real] / np.sqrt(variances[real])) @ axes[:, real].T
 
 
-def add_cca(databin: DataBin, kind: CcaKind, shrinkage: float) -> str:
-    projection, correlations = fit_cca(_training_pairs(databin, kind), shrinkage)
-    write_cca(databin, kind, projection, shrinkage)
+def add_cca(databin: DataBin, settings: CcaSettings) -> str:
+    kind = settings.kind
+    projection, correlations = fit_cca(_training_pairs(databin, kind), settings.shrinkage)
+    write_cca(databin, kind, projection, settings.origin(databin))
     directions = (correlations > _NEGLIGIBLE).sum()
     return f"fitted on train: words and {kind.visual} vectors correlate in {directions} directions"
 

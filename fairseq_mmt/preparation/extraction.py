@@ -23,6 +23,9 @@ from fairseq_mmt.corpus.features import (
 from fairseq_mmt.corpus.json_form import checked_box
 from fairseq_mmt.corpus.links import Links, LinkSet
 from fairseq_mmt.corpus.sentence import Box
+from fairseq_mmt.preparation.settings import (
+    ExtractSettings,
+)
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_fingerprint, fingerprint, replacing
 from fairseq_mmt.vision.extractor import Extractor, Picture
@@ -71,20 +74,17 @@ class _Job:
         return self.path.with_suffix(".parts") / f"{number:06}.npy"
 
 
-def extract(
-    databin: DataBin,
-    extractor: Extractor,
-    folders: PhotoFolders,
-    kinds: Sequence[FeatureKind],
-    splits: Sequence[str],
-    cache: Path | None = None,
-    shard: tuple[int, int] = (0, 1),
-) -> Iterator[str]:
+def extract(databin: DataBin, settings: ExtractSettings) -> Iterator[str]:
     """Yields lines of summary. A run of one shard among several leaves the data-bin as it is."""
+    folders, cache, shard = settings.photographs(databin), settings.cache, settings.shard
+    mode = settings.region_mode, settings.crop_size
+    extractor = Extractor(settings.backbone, *mode, settings.autocast, settings.cpu)
+    kinds = [FeatureKind(name, settings.link_set) for name in dict.fromkeys(settings.features)]
+    origins = {kind: settings.origin(databin, kind) for kind in kinds}
     own_cache = databin.path / FOLDER / "unfinished"
-    link_set = LinkSet(databin, kinds[0].link_set)
+    link_set = LinkSet(databin, settings.link_set)
     done: dict[FeatureKind, dict[str, tuple[str, np.ndarray]]] = {kind: {} for kind in kinds}
-    for split in splits:
+    for split in settings.splits_of(databin):
         photos, jobs = _plan(link_set.split(split), extractor, folders, kinds, cache or own_cache)
         for job in jobs:
             installed = databin.path / values_name(job.kind, split, job.key)
@@ -98,8 +98,8 @@ def extract(
             name = values_name(job.kind, split, job.key)
             _link(job.path, databin.path / name)
             done[job.kind][split] = name, job.rows
-        made = ", ".join(f"{job.shape[0]:,} {job.kind.name}" for job in jobs)
-        yield f"{split}: {made or 'nothing to extract'}"
+        counts = ", ".join(f"{job.shape[0]:,} {job.kind.name}" for job in jobs)
+        yield f"{split}: {counts or 'nothing to extract'}"
     if shard[1] > 1:
         yield "this shard is done. When all are, run once more without --num-shards to merge them"
         return
@@ -109,9 +109,9 @@ def extract(
             "and that prepare was given --entities or a .jsonl file."
         )
     for kind, by_split in done.items():
-        backbone = extractor.identity(kind.name)
-        if by_split and (dropped := register_features(databin, kind, backbone, by_split)):
-            yield f"removed another backbone's {kind.name} features for {', '.join(dropped)}"
+        made = extractor.identity(kind.name), origins[kind]
+        if by_split and (dropped := register_features(databin, kind, *made, by_split)):
+            yield f"removed another network's {kind.name} features for {', '.join(dropped)}"
     shutil.rmtree(own_cache, ignore_errors=True)
 
 
@@ -146,7 +146,8 @@ def _plan(
         is_regions = kind.name == "regions"
         count = int(first_rows[-1]) if is_regions else len(photos)
         all_boxes = [list(photo.boxes) for photo in photos] if is_regions else None
-        key = fingerprint(extractor.identity(kind.name), extractor.precision, contents, all_boxes)
+        network = extractor.identity(kind.name).model_dump()
+        key = fingerprint(network, extractor.precision, contents, all_boxes)
         if count:
             shape = (count, *extractor.shape(kind.name))
             jobs.append(_Job(kind, region_rows if is_regions else picture_rows, shape, key, cache))

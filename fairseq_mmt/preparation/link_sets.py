@@ -1,17 +1,19 @@
 """Stores a further set of links beside those that ``prepare`` wrote."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import HUMAN, LinkSet, write_link_set
+from fairseq_mmt.corpus.manifest import (
+    LinkMaker,
+)
 from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.vectors import Vectors
 from fairseq_mmt.preparation.summary import summarize_links
 from fairseq_mmt.preparation.word_vectors import add_vectors
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.origins import Origin
 from fairseq_mmt.text.content_words import content_word_test
 
 
@@ -27,25 +29,27 @@ def store_link_set(
     databin: DataBin,
     name: str,
     splits: Mapping[str, Sequence[Sentence]],
-    made_by: Mapping[str, Any],
+    made_by: LinkMaker,
+    origin: Origin,
 ) -> Iterator[str]:
     """Other splits of the set stay if they were made the same way. Yields lines of summary."""
     check_new_name(name)
     databin.manifest = DataBin.open(databin.path).manifest
-    former = databin.manifest["links"].get(name)
-    others = [split for split in former["splits"] if split not in splits] if former else []
+    former = databin.manifest.links.get(name)
+    others = [split for split in former.splits if split not in splits] if former else []
     whole = dict(splits)
-    if others and former["made_by"] == json.loads(json.dumps(made_by)):
+    if former and former.made_by == made_by:
         whole |= {split: list(LinkSet(databin, name).split(split)) for split in others}
     elif others:
         yield f"removed the {name} links of {', '.join(others)}, which were made another way"
     ordered = {split: whole[split] for split in databin.splits if split in whole}
     entry = write_link_set(databin, name, ordered, content_word_test(databin.source_lang), made_by)
-    databin.commit(name, entry, "links")
+    with databin.updating() as manifest:
+        manifest.links[name] = entry.model_copy(update={"origin": origin})
     for split, sentences in splits.items():
         yield f"{split}: {summarize_links(sentences)}"
-    if vectors := databin.derived("vectors"):
+    if vectors := databin.manifest.vectors:
         try:
             Vectors(databin, name).of_labels(LinkSet(databin, name).labels)
         except InputError:
-            yield add_vectors(databin, vectors["location"])
+            yield add_vectors(databin, vectors.location)

@@ -13,14 +13,14 @@ import numpy as np
 from fairseq_mmt.corpus.databin import FOLDER, MODEL_FILE, DataBin
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import open_bytes, read_lines
-from fairseq_mmt.text.subwords import segmenter
+from fairseq_mmt.text.subwords import SubwordKind, segmenter
 
 _Texts = Mapping[str, Sequence[Sequence[str]]]
 _MAX_MODEL_BYTES = 2**27
 
 
 class SubwordChoice(NamedTuple):
-    kind: str
+    kind: SubwordKind
     size_or_file: int | Path
 
 
@@ -41,15 +41,12 @@ def add_subwords(
         model = (_learn_codes if kind == "subword_nmt" else _learn_sentencepiece)(text, given)
     (databin.path / MODEL_FILE).write_bytes(model)
     databin.record(MODEL_FILE)
-    segment = segmenter(kind, model)
+    codec = databin.codec
     for split, sentences in sources.items():
-        counts = [len(segment(word)) for words in sentences for word in words]
+        counts = [*map(len, codec.pieces_by_word(chain.from_iterable(sentences)))]
         databin.write_array(f"{FOLDER}/{split}/pieces.npy", np.array(counts, np.int32))
     return [
-        {
-            split: [list(chain.from_iterable(map(segment, words))) for words in sentences]
-            for split, sentences in side.items()
-        }
+        {split: [codec.pieces(words) for words in sentences] for split, sentences in side.items()}
         for side in (sources, targets)
     ]
 

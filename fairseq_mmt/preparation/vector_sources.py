@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from tqdm import tqdm
@@ -64,7 +64,7 @@ def _listed_words(source: str) -> Iterator[str]:
             yield from (word for _, word, _ in _rows(stream, path)[1])
 
 
-def _rows(stream: Any, path: Path) -> tuple[bool, Iterator[tuple[int, str, bytes]]]:
+def _rows(stream: BinaryIO, path: Path) -> tuple[bool, Iterator[tuple[int, str, bytes]]]:
     stream.seek(0)
     is_binary = ".bin" in (suffix.lower() for suffix in path.suffixes[-2:])
     return is_binary, (_word2vec_rows if is_binary else _text_rows)(stream, path)
@@ -100,7 +100,7 @@ def _cut_short(path: Path, found: int, count: int) -> InputError:
     )
 
 
-def _text_rows(stream: Any, path: Path) -> Iterator[tuple[int, str, bytes]]:
+def _text_rows(stream: BinaryIO, path: Path) -> Iterator[tuple[int, str, bytes]]:
     """``.vec`` and word2vec's text form. GloVe's, which has no first line of sizes, works too."""
     count, size, found = None, None, 0
     for number, line in enumerate(iter(lambda: stream.readline(_MAX_LINE_BYTES), b""), 1):
@@ -132,7 +132,7 @@ def _is_decimal(field: bytes) -> bool:
     return b"." in field and field.lstrip(b"-").replace(b".", b"", 1).isdigit()
 
 
-def _word2vec_rows(stream: Any, path: Path) -> Iterator[tuple[int, str, bytes]]:
+def _word2vec_rows(stream: BinaryIO, path: Path) -> Iterator[tuple[int, str, bytes]]:
     header = _header(stream.readline(_MAX_LINE_BYTES))
     if header is None:
         raise InputError(f"{path} is neither fastText's nor word2vec's .bin. Check the file.")

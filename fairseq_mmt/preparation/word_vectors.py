@@ -11,6 +11,10 @@ from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.sentence import label_parts
 from fairseq_mmt.corpus.vectors import unit_length, vectors_entry, words_of_label, write_vectors
+from fairseq_mmt.preparation.settings import (
+    located,
+    vectors_origin,
+)
 from fairseq_mmt.preparation.vector_sources import look_up
 from fairseq_mmt.support.errors import InputError, first_few, warn
 from fairseq_mmt.support.files import fingerprint, replacing, write_lines
@@ -19,9 +23,7 @@ from fairseq_mmt.text.moses import unescape
 
 def add_vectors(databin: DataBin, source: str) -> str:
     """Returns a line that says how many words were found."""
-    labels = [
-        label for name in databin.manifest["links"] for label in LinkSet(databin, name).labels
-    ]
+    labels = [label for name in databin.manifest.links for label in LinkSet(databin, name).labels]
     in_labels = {word for label in labels for word in words_of_label(label)}
     words = databin.spellings + sorted(in_labels - set(databin.spellings))
     dictionary = _dictionary_words(databin)
@@ -33,7 +35,9 @@ def add_vectors(databin: DataBin, source: str) -> str:
     if broken := sorted(word for word, vector in found.items() if not np.isfinite(vector).all()):
         raise InputError(f"{source} has vectors that are not finite: {first_few(broken)}.")
     table = _table(found, words)
-    write_vectors(databin, words, table, _located(source), _identity(found, dictionary))
+    write_vectors(
+        databin, words, table, located(source), _identity(found, dictionary), vectors_origin(source)
+    )
     if unknown := sorted(word for word in in_labels if unescape(word) not in found):
         warn(f"{source} lacks {len(unknown):,} words of the labels: {first_few(unknown)}")
     known = sum(unescape(word) in found for word in words)
@@ -61,19 +65,15 @@ def _identity(found: Mapping[str, np.ndarray], dictionary: Sequence[str]) -> str
 def check_same_vectors(databin: DataBin, source: str) -> None:
     dictionary = _dictionary_words(databin)
     found = look_up(source, set(map(unescape, dictionary)))
-    if not found or _identity(found, dictionary) != vectors_entry(databin, "")["fingerprint"]:
+    if not found or _identity(found, dictionary) != vectors_entry(databin, "").fingerprint:
         raise InputError(
             f"{source} is not what the vectors of {databin.path} came from. Check --vectors."
         )
 
 
-def _located(source: str) -> str:
-    return str(Path(source).resolve()) if Path(source).exists() else source
-
-
 def vectors_location(databin: DataBin, given: str | None, needed_by: str) -> str:
     """The given file or pipeline, or else the one that the data-bin's vectors came from."""
-    return _located(given) if given else vectors_entry(databin, needed_by)["location"]
+    return located(given) if given else vectors_entry(databin, needed_by).location
 
 
 def vector_lookup(source: str, words: Collection[str]) -> Callable[[str], np.ndarray]:

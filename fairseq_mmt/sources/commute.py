@@ -10,6 +10,7 @@ from fairseq_mmt.sources.own_corpus import read_pictures
 from fairseq_mmt.sources.parallel_text import read_targets, read_words
 from fairseq_mmt.support.errors import check_line_counts
 from fairseq_mmt.support.files import plain_or_gzipped
+from fairseq_mmt.text.codec import Tokenizer
 
 
 def read_commute(folder: Path, source_lang: str, target_lang: str) -> Split:
@@ -24,11 +25,11 @@ def read_commute(folder: Path, source_lang: str, target_lang: str) -> Split:
         check_line_counts(order, len(images), source, len(words))
         sentences = [Sentence(*pair) for pair in zip(words, images, strict=True)]
     sentences = [
-        tokenized(sentence, source_lang, f"{source}, line {number}")
+        tokenized(sentence, Tokenizer(source_lang), f"{source}, line {number}")
         for number, sentence in enumerate(sentences, 1)
     ]
     right, wrong = (
-        read_targets(plain_or_gzipped(folder / name), target_lang, source, len(words))
+        read_targets(plain_or_gzipped(folder / name), Tokenizer(target_lang), source, len(words))
         for name in (f"correct.{target_lang}", f"incorrect.{target_lang}")
     )
     return Split("commute", sentences, right, range(1, len(words) + 1), len(words), wrong)

@@ -11,13 +11,14 @@ from fairseq_mmt.sources.entities import Entities
 from fairseq_mmt.sources.parallel_text import read_targets, read_words
 from fairseq_mmt.support.errors import InputError, check_line_counts, first_few
 from fairseq_mmt.support.files import plain_or_gzipped, read_lines
+from fairseq_mmt.text.codec import ON_WHITESPACE, Tokenizer
 
 SPLIT_NAMES = {"train": "train", "val": "valid", "test_2016_flickr": "test"}
 
 
 class _TextFile(NamedTuple):
     path: Path
-    tokenize_as: str | None
+    tokenizer: Tokenizer
 
 
 def read_image_list(path: Path) -> list[str]:
@@ -32,7 +33,7 @@ def read_multi30k(
     root: Path, source_lang: str, target_lang: str, entities: Entities | None, notes: list[str]
 ) -> list[Split]:
     """Every split that has a source side. What is skipped or lacking goes into ``notes``."""
-    task = _task_folder(root)
+    task = task_folder(root)
     lists = {
         path.name.partition(".")[0]: path
         for path in sorted((task / "image_splits").glob("[!.]*.txt*"))
@@ -56,7 +57,7 @@ def read_multi30k(
     return splits
 
 
-def _task_folder(root: Path) -> Path:
+def task_folder(root: Path) -> Path:
     for folder in (root / "data" / "task1", root / "task1", root):
         if (folder / "image_splits").is_dir():
             if folder.name == "task2":
@@ -73,8 +74,8 @@ def _task_folder(root: Path) -> Path:
 
 def _text_file(task: Path, name: str, lang: str) -> _TextFile | None:
     candidates = (
-        _TextFile(plain_or_gzipped(task / "tok" / f"{name}.lc.norm.tok.{lang}"), None),
-        _TextFile(plain_or_gzipped(task / "raw" / f"{name}.{lang}"), lang),
+        _TextFile(plain_or_gzipped(task / "tok" / f"{name}.lc.norm.tok.{lang}"), ON_WHITESPACE),
+        _TextFile(plain_or_gzipped(task / "raw" / f"{name}.{lang}"), Tokenizer(lang)),
     )
     return next((file for file in candidates if file.path.is_file()), None)
 

@@ -9,25 +9,27 @@ from fairseq_mmt.corpus.splits import Split
 from fairseq_mmt.sources.parallel_text import check_words, read_targets, read_words
 from fairseq_mmt.support.errors import InputError, check_line_counts
 from fairseq_mmt.support.files import plain_or_gzipped, read_lines
+from fairseq_mmt.text.codec import TextCodec
 
 
-def read_split(name: str, prefix: str, source_lang: str, target_lang: str, tokenize: bool) -> Split:
-    source, target, pictures = (
-        plain_or_gzipped(Path(f"{prefix}.{suffix}"))
-        for suffix in (source_lang, target_lang, "jsonl")
-    )
+def corpus_files(prefix: str, source_lang: str, target_lang: str) -> list[Path]:
+    suffixes = (source_lang, target_lang, "jsonl")
+    return [plain_or_gzipped(Path(f"{prefix}.{suffix}")) for suffix in suffixes]
+
+
+def read_split(name: str, prefix: str, codec: TextCodec) -> Split:
+    source, target, pictures = corpus_files(prefix, codec.source_lang, codec.target_lang)
     words = read_words(source)
     targets = None
     if target.exists() or name == "train":
-        targets = read_targets(target, target_lang if tokenize else None, source, len(words))
+        targets = read_targets(target, codec.target, source, len(words))
     if pictures.exists():
         sentences = read_pictures(pictures, words, source)
     else:
         sentences = [Sentence(line_words) for line_words in words]
-    if tokenize:
-        for at, sentence in enumerate(sentences):
-            sentences[at] = tokenized(sentence, source_lang, f"{source}, line {at + 1}")
-            check_words(sentences[at].words, source, at + 1)
+    for at, sentence in enumerate(sentences):
+        sentences[at] = tokenized(sentence, codec.source, f"{source}, line {at + 1}")
+        check_words(sentences[at].words, source, at + 1)
     return Split(name, sentences, targets, range(1, len(words) + 1), len(words))
 
 

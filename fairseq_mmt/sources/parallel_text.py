@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fairseq_mmt.corpus.sentence import MAX_WORDS
 from fairseq_mmt.support.errors import InputError, check_line_counts
 from fairseq_mmt.support.files import read_lines
-from fairseq_mmt.text.moses import multi30k_tokenizer
+from fairseq_mmt.text.codec import ON_WHITESPACE, Tokenizer
 
 _RESERVED = frozenset({"<s>", "</s>", "<pad>"})
 
@@ -32,14 +32,13 @@ def check_words(words: tuple[str, ...], path: Path, number: int) -> None:
         )
 
 
-def read_words(path: Path, tokenize_as: str | None = None) -> list[tuple[str, ...]]:
-    """Each line's words: split on whitespace, or tokenised as raw text of a language."""
+def read_words(path: Path, tokenizer: Tokenizer = ON_WHITESPACE) -> list[tuple[str, ...]]:
     sentences = []
     for number, line in enumerate(read_lines(path), 1):
         words = tuple(line.split())
         check_words(words, path, number)
-        if tokenize_as:
-            words = tuple(multi30k_tokenizer(tokenize_as)(line))
+        if tokenizer.rules != "none":
+            words = tokenizer.words(line)
             check_words(words, path, number)
         sentences.append(words)
     if not sentences:
@@ -48,8 +47,8 @@ def read_words(path: Path, tokenize_as: str | None = None) -> list[tuple[str, ..
 
 
 def read_targets(
-    path: Path, tokenize_as: str | None, source: Path, source_count: int
+    path: Path, tokenizer: Tokenizer, source: Path, source_count: int
 ) -> list[tuple[str, ...]]:
-    targets = read_words(path, tokenize_as)
+    targets = read_words(path, tokenizer)
     check_line_counts(path, len(targets), source, source_count)
     return targets

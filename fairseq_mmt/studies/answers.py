@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import Field, JsonValue
+
 from fairseq_mmt.studies.forms import KEY, STUDY_VERSION
 from fairseq_mmt.studies.kinds import CATEGORIES, SCALES
 from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import parse_json, read_text
-from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.support.records import StoredRecord
 
 Row = dict[str, Any]
 
@@ -20,70 +21,78 @@ class Answers(NamedTuple):
     original_lines: int = 0
 
 
-def _read_versioned(path: Path, required: dict[str, type]) -> dict[str, Any]:
-    record = parse_json(read_text(path), path)
-    if not isinstance(record, dict) or not all(
-        isinstance(record.get(k), t) for k, t in required.items()
-    ):
-        if isinstance(record, dict) and "format_version" in record:
-            check_version(record["format_version"], STUDY_VERSION, path)
-        what = "the key of a study" if "kind" in required else "a file of answers that a form saved"
-        raise InputError(f"{path} is not {what}.")
-    check_version(record.get("format_version"), STUDY_VERSION, path)
-    return record
+class _Key(StoredRecord):
+    VERSION = STUDY_VERSION
+    FIX = "Give the study's folder, or its key.json, first."
+
+    study: str
+    kind: str
+    lang: str
+    original_lines: int
+    items: list[Row]
+    raters: dict[str, list[tuple[int, bool]]]  # each task's item, and whether its sides are swapped
+
+
+class _Saved(StoredRecord):
+    VERSION = STUDY_VERSION
+    FIX = "Give only files of answers that a form saved."
+
+    study: str
+    rater: str
+    revision: int
+    filling: JsonValue = Field(None, alias="copy")
+    answers: dict[str, JsonValue]
 
 
 def read_answers(study: Path, paths: Sequence[Path]) -> Answers:
     """``paths`` are files, or folders of them."""
     key_path = study / KEY if study.is_dir() else study
-    key = _read_versioned(key_path, {"study": str, "kind": str, "items": list, "raters": dict})
+    key = _Key.read(key_path)
     files = [
         file
         for path in paths
         for file in (sorted(path.glob("[!.]*.[jJ][sS][oO][nN]")) if path.is_dir() else [path])
         if file.resolve() != key_path.resolve()
     ]
-    latest: dict[str, tuple[dict[str, Any], Path]] = {}
+    latest: dict[str, tuple[_Saved, Path]] = {}
     for path in files:
-        saved = _read_versioned(
-            path, {"study": str, "rater": str, "revision": int, "answers": dict}
-        )
-        if saved["study"] != key["study"] or saved["rater"] not in key["raters"]:
+        saved = _Saved.read(path)
+        if saved.study != key.study or saved.rater not in key.raters:
             raise InputError(
                 f"{path} holds answers from another study than {study}. Leave it out, or name "
                 "the folder that its form came from."
             )
-        former, former_path = latest.setdefault(saved["rater"], (saved, path))
-        if former.get("copy") != saved.get("copy"):
+        former, former_path = latest.setdefault(saved.rater, (saved, path))
+        if former.filling != saved.filling:
             raise InputError(
-                f"{former_path} and {path} are two separate fillings of the form {saved['rater']}. "
+                f"{former_path} and {path} are two separate fillings of the form {saved.rater}. "
                 "Each form is for one person: leave one of them out."
             )
-        if saved["revision"] > former["revision"]:
-            latest[saved["rater"]] = saved, path
+        if saved.revision > former.revision:
+            latest[saved.rater] = saved, path
     rows = [row for rater in sorted(latest) for row in _rows(key, *latest[rater])]
     if not rows:
         raise InputError("there is no answer to analyse. Give the files that the raters saved.")
-    return Answers(key["kind"], rows, key["lang"], key["original_lines"])
+    return Answers(key.kind, rows, key.lang, key.original_lines)
 
 
-def _rows(key: dict[str, Any], saved: dict[str, Any], path: Path) -> Iterator[Row]:
-    tasks = {str(number): task for number, task in enumerate(key["raters"][saved["rater"]])}
-    if len(saved["answers"]) < len(tasks):
+def _rows(key: _Key, saved: _Saved, path: Path) -> Iterator[Row]:
+    tasks = {str(number): task for number, task in enumerate(key.raters[saved.rater])}
+    if len(saved.answers) < len(tasks):
         warn(
-            f"{path} answers {len(saved['answers']):,} of {len(tasks):,} items, "
+            f"{path} answers {len(saved.answers):,} of {len(tasks):,} items, "
             "and counts as far as it goes"
         )
-    for task, answer in saved["answers"].items():
+    for task, answer in saved.answers.items():
         if task not in tasks or not isinstance(answer, dict):
             raise InputError(
                 f'{path}: "{task[:20]}" is no answer to this form. Ask for the file again.'
             )
         number, swapped = tasks[task]
-        item = key["items"][number]
-        for own in _judgements(key["kind"], item, answer, swapped, f"{path}, answer {task}"):
+        item = key.items[number]
+        for own in _judgements(key.kind, item, answer, swapped, f"{path}, answer {task}"):
             yield {
-                "participant": saved["rater"],
+                "participant": saved.rater,
                 "item": str(number + 1),
                 "line": item["line"],
                 **own,

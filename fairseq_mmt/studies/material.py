@@ -13,7 +13,7 @@ from fairseq_mmt.metrics.test_set import read_sentences
 from fairseq_mmt.sources.multi30k import read_image_list
 from fairseq_mmt.support.errors import InputError, check_line_counts, warn
 from fairseq_mmt.support.files import read_lines
-from fairseq_mmt.text.moses import detokenize
+from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.vision.folders import PhotoFolders
 
 
@@ -87,7 +87,9 @@ class Material:
 
 def readable(lines: Sequence[str], lang: str) -> list[str]:
     """Raters should not see the tokeniser's spaces and escapes."""
-    return list(lines) if looks_raw(lines) else [detokenize(line.split(), lang) for line in lines]
+    return (
+        list(lines) if looks_raw(lines) else [Tokenizer(lang).text(line.split()) for line in lines]
+    )
 
 
 def sample(

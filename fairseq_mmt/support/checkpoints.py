@@ -16,6 +16,7 @@ from fairseq_mmt.support.workarounds import UNSAFE_CHECKPOINT
 CHECKPOINT_VERSION = 1
 # torch's key for what a model's ``get_extra_state`` returns.
 RECORD_KEY = "_extra_state"
+TEXT_KEY = "text"
 PATIENCE_KEY = "validations_without_gain"
 
 
@@ -70,6 +71,6 @@ def average_checkpoints(paths: Sequence[Path], output: Path) -> None:
         torch.save(state, temporary)
 
 
-def _identity(weights: dict[str, Any]) -> dict[str, Any]:
+def _identity(weights: dict[str, Any]) -> dict[str, object]:
     shapes = {name: value.shape for name, value in weights.items() if name != RECORD_KEY}
-    return {**shapes, **weights[RECORD_KEY], PATIENCE_KEY: None}
+    return {**shapes, **weights[RECORD_KEY], PATIENCE_KEY: None, TEXT_KEY: None}

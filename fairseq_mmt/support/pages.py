@@ -6,12 +6,11 @@ import html
 import io
 import json
 from importlib.resources import files
-from typing import Any
 
 from PIL import Image
 
 
-def html_page(title: str, package: str, name: str, data: Any, lang: str = "en") -> str:
+def html_page(title: str, package: str, name: str, data: object, lang: str = "en") -> str:
     """``name.js`` of ``package`` builds the page from ``data``, and writes text only as text."""
     shared, own = files("fairseq_mmt.support"), files(package)
     script, style = (

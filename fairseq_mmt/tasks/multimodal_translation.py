@@ -90,6 +90,7 @@ class MultimodalTranslationTask(TranslationTask):
             cfg.trained_link_set = self._link_set or HUMAN
         model = FairseqTask.build_model(self, cfg, from_checkpoint)
         model.made_with = made_with
+        model.codec = self._databin.codec if self._databin else None
         self._inputs |= dict.fromkeys(model.inputs.values(), model.arch)
         self._scores_regions[model.arch] = model.method_class.scores_regions
         return model

@@ -39,7 +39,7 @@ class Validation:
     ) -> None:
         self._cfg = cfg
         self._task = task
-        self._subwords = cfg.eval_bleu_remove_bpe or (databin and databin.subwords)
+        self._codec = databin.codec if databin else None
         self.is_on = cfg.eval_bleu or cfg.eval_meteor
         self._search = Namespace(**_json_flag(cfg.eval_bleu_args, "--eval-bleu-args"))
         detokenizer = _json_flag(cfg.eval_bleu_detok_args, "--eval-bleu-detok-args")
@@ -86,7 +86,9 @@ class Validation:
         }
 
     def _plain(self, line: str) -> str:
-        return self._detokenize(data_utils.post_process(line, self._subwords))
+        if self._codec and not self._cfg.eval_bleu_remove_bpe:
+            return self._detokenize(" ".join(self._codec.words_of_pieces(line.split())))
+        return self._detokenize(data_utils.post_process(line, self._cfg.eval_bleu_remove_bpe))
 
     def log(self, logging_outputs: list[dict[str, float]]) -> None:
         logged = logging_outputs[0] if logging_outputs else {}

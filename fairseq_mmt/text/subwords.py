@@ -2,13 +2,17 @@
 
 import io
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from typing import Literal
 
+# As fairseq's --post-process names them.
+SubwordKind = Literal["subword_nmt", "sentencepiece"]
 Segmenter = Callable[[str], Sequence[str]]
 
 
-def segmenter(kind: str | None, model: bytes = b"") -> Segmenter:
-    """``kind`` is ``subword_nmt``, ``sentencepiece`` or, for whole words, None."""
+@lru_cache(maxsize=4)
+def segmenter(kind: SubwordKind | None, model: bytes) -> Segmenter:
+    """With no ``kind``, words stay whole."""
     if kind is None:
         return lambda word: (word,)
     if kind == "sentencepiece":
@@ -21,3 +25,10 @@ def segmenter(kind: str | None, model: bytes = b"") -> Segmenter:
 
     merges = BPE(io.StringIO(model.decode()))
     return cache(lambda word: merges.segment_tokens([word]))
+
+
+def joined(kind: SubwordKind | None, pieces: Sequence[str]) -> str:
+    if kind == "sentencepiece":
+        return "".join(pieces).replace("▁", " ")
+    line = " ".join(pieces)
+    return f"{line} ".replace("@@ ", "") if kind else line

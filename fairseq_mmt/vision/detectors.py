@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 from torchvision.ops import box_convert, nms
 
 from fairseq_mmt.corpus.sentence import Box
@@ -108,7 +109,7 @@ class Detector(ABC):
     ) -> Sighting: ...
 
 
-def _detection(seen: Sighting, at: Any, score: float, size: tuple[int, int]) -> Detection | None:
+def _detection(seen: Sighting, at: Tensor, score: float, size: tuple[int, int]) -> Detection | None:
     box = Box(*(round(edge, 1) for edge in Box(*seen.boxes[at].tolist()).scaled((1, 1), size)))
     label = seen.labels[int(seen.label_scores[at].argmax())]
     return (
@@ -122,7 +123,7 @@ class ClosedDetector(Detector):
     is_open = False
     side = 400
 
-    def __init__(self, name: str, network: Any, precision: str, cpu: bool) -> None:
+    def __init__(self, name: str, network: nn.Module, precision: str, cpu: bool) -> None:
         super().__init__(name, network, precision, cpu)
         # Only now, so that the fingerprint is that of the published weights.
         fold_frozen_norms(self._network)
@@ -147,9 +148,9 @@ class ClosedDetector(Detector):
 class OwlDetector(Detector):
     """OWL-ViT and OWLv2. One pass serves every query, and each text is encoded once."""
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self._embeddings: dict[str, Tensor] = {}
+    @cached_property
+    def _embeddings(self) -> dict[str, Tensor]:
+        return {}
 
     def _look(self, photo: Image.Image, labels: Sequence[str], phrases: Sequence[str]) -> Sighting:
         network = self._network
@@ -193,7 +194,7 @@ class AnyOpenDetector(Detector):
         ask = pipeline("zero-shot-object-detection", self._network, device=self._device, **parts)
         queries = [*labels, *phrases]
         found = ask(photo, candidate_labels=list(dict.fromkeys(queries)), threshold=0.0)
-        best: dict[str, list[Any]] = {query: [] for query in queries}
+        best: dict[str, list[dict]] = {query: [] for query in queries}
         for each in found:  # by falling score
             best[each["label"]] += [each][: 10 - len(best[each["label"]])]
         found = [each for own in best.values() for each in own]

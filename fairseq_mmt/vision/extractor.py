@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -11,6 +11,9 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import roi_align
 
+from fairseq_mmt.corpus.manifest import (
+    NetworkIdentity,
+)
 from fairseq_mmt.corpus.sentence import Box
 from fairseq_mmt.kernels.precision import autocast, best_device, uses_bf16
 from fairseq_mmt.support.errors import InputError
@@ -42,7 +45,7 @@ class Extractor:
     def __init__(
         self,
         network: str,
-        region_mode: str = "crop",
+        region_mode: Literal["crop", "roi"] = "crop",
         crop_size: int = SIDE,
         autocast: str = "off",
         cpu: bool = False,
@@ -54,14 +57,14 @@ class Extractor:
         self._region_mode, self._crop_size, self._autocast = region_mode, crop_size, autocast
         self.precision = "bf16" if uses_bf16(autocast, self._device) else "fp32"
 
-    def identity(self, kind: str) -> dict[str, Any]:
-        """What a checkpoint must find again in a data-bin's features."""
-        identity: dict[str, Any] = {"name": self._network.name, "weights": self._weights}
-        if kind == "regions":
-            identity["region_mode"] = self._region_mode
-            if self._region_mode == "crop":
-                identity["crop_size"] = self._crop_size
-        return identity
+    def identity(self, kind: str) -> NetworkIdentity:
+        mode = self._region_mode if kind == "regions" else None
+        return NetworkIdentity(
+            name=self._network.name,
+            weights=self._weights,
+            region_mode=mode,
+            crop_size=self._crop_size if mode == "crop" else None,
+        )
 
     def shape(self, kind: str) -> tuple[int, ...]:
         return self._blank_features[kind].shape[1:]

@@ -28,7 +28,7 @@ class PhotoFolders:
     @classmethod
     def of(cls, databin: DataBin, given: Sequence[Path], required: bool = True) -> "PhotoFolders":
         """The given folders, or else those that ``prepare`` was given."""
-        folders = given or [Path(folder) for folder in databin.manifest["image_folders"]]
+        folders = given or [Path(folder) for folder in databin.manifest.image_folders]
         if required and not folders:
             raise InputError("the photographs are needed. Name their folder with --images.")
         return cls(folders)
@@ -57,7 +57,7 @@ class PhotoFolders:
             )
 
     def require_for(self, databin: DataBin, splits: Sequence[str]) -> None:
-        if not databin.manifest["allow_missing_images"]:
+        if not databin.manifest.allow_missing_images:
             self.require(
                 (name for split in splits for name in StoredSplit(databin, split).images),
                 "Add their folder to --images, or pass --allow-missing-images to keep their "

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from fairseq import utils
-from fairseq.data import data_utils
 from tqdm import tqdm
 
-from fairseq_mmt.corpus.databin import segmenter_of
 from fairseq_mmt.corpus.examples import Example
 from fairseq_mmt.corpus.features import NO_ROW
+from fairseq_mmt.data.multimodal_dataset import Batch, Item
 from fairseq_mmt.kernels.precision import best_device
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.tasks.loading import Search, load_trained
@@ -74,10 +72,9 @@ class ProbedModel:
         for numbers, _, batch in self._batches(list(new.values()), "translating"):
             found = self._task.inference_step(self._generator, [self.model], batch)
             for number, hypotheses in zip(numbers, found, strict=True):
-                text = words.string(hypotheses[0]["tokens"].cpu())
-                self._translated[new_keys[number]] = data_utils.post_process(
-                    text, self.databin.subwords
-                )
+                pieces = words.string(hypotheses[0]["tokens"].cpu()).split()
+                text = " ".join(self.databin.codec.words_of_pieces(pieces))
+                self._translated[new_keys[number]] = text
         return [self._translated[key] for key in keys]
 
     def _seen_as(self, example: Example) -> tuple:
@@ -115,16 +112,14 @@ class ProbedModel:
 
     def _batches(
         self, examples: Sequence[Example], doing: str, targets: Sequence[str] | None = None
-    ) -> Iterator[tuple[list[int], dict[int, Any], Any]]:
+    ) -> Iterator[tuple[list[int], dict[int, Item], Batch]]:
         order = sorted(range(len(examples)), key=lambda at: len(examples[at].words))
-        segment, words = segmenter_of(self.databin), self._task.target_dictionary
+        codec, words = self.databin.codec, self._task.target_dictionary
         for start in tqdm(range(0, len(order), _BATCH), doing, leave=False, disable=None):
             items = {at: self._dataset.item(examples[at], at) for at in order[start:][:_BATCH]}
             for at, item in items.items() if targets else ():
                 assert targets is not None
-                ids = [
-                    words.index(piece) for word in targets[at].split() for piece in segment(word)
-                ]
+                ids = map(words.index, codec.pieces(targets[at].split()))
                 item["target"] = torch.tensor([*ids, words.eos()])
             batch = self._dataset.collater(list(items.values()))
             moved = utils.apply_to_sample(lambda tensor: tensor.to(self._device), batch)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import LinkSet
 from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.metrics.lta import Lta
 from fairseq_mmt.metrics.scores import Scores
 from fairseq_mmt.metrics.scoring import MetricChoice
@@ -25,14 +25,14 @@ from fairseq_mmt.vision.photos import load_photo
 MAX_BROWSED = 5000
 _PHOTO_SIDE = 400
 # What ``examine`` found in each run of each system. The first system is the baseline.
-Findings = Mapping[str, Sequence[Mapping[str, Any]]]
+BySystem = Mapping[str, Sequence[Findings]]
 
 
 def write_report(
     path: Path,
     databin: DataBin,
     split: str,
-    findings: Findings,
+    findings: BySystem,
     choice: MetricChoice,
     folders: PhotoFolders,
     subset: Path | None = None,
@@ -40,20 +40,20 @@ def write_report(
     whole = TestSet.of_split(databin, split)
     positions = whole.positions(subset)
     test_set, metrics = whole.keeping(positions), choice.build(whole, positions)
-    systems = {name: [run["outputs"] for run in runs] for name, runs in findings.items()}
+    systems = {name: [run.outputs for run in runs] for name, runs in findings.items()}
     scores = Scores(systems, test_set, metrics, next(iter(findings)), RESAMPLES)
     listed = next((metric.listed for metric in metrics if isinstance(metric, Lta)), None)
     firsts = [runs[0] for runs in findings.values()]
     # The boxes are those of a model that rates them, so that its weights can be drawn.
-    link_set = next((run for run in firsts if "weights" in run), firsts[0])["link_set"]
+    link_set = next((run for run in firsts if run.weights), firsts[0]).link_set
     links = LinkSet(databin, link_set).split(split)
     sentences = []
     for at, index in enumerate(
         tqdm(positions[:MAX_BROWSED], "pictures", leave=False, disable=None)
     ):
-        outputs = [run["outputs"][at].split() for run in firsts]
-        weights = [run.get("weights") if run["link_set"] == link_set else None for run in firsts]
-        record = {
+        outputs = [run.outputs[at].split() for run in firsts]
+        weights = [run.weights if run.link_set == link_set else None for run in firsts]
+        record: dict[str, object] = {
             "line": test_set.lines[at],
             "reference": unescape(test_set.references[0][at]),
             "outputs": [_marked(words, outputs[0]) for words in outputs],
@@ -76,27 +76,27 @@ def write_report(
     return scores
 
 
-def probe_table(findings: Findings) -> Table:
+def probe_table(findings: BySystem) -> Table:
     rows, notes = [], {}
     for name, runs in findings.items():
         for number, run in enumerate(runs, 1):
             row = [f"{name}, run {number}" if len(runs) > 1 else name, "not probed: no pictures"]
             row += ["-"] * 3
-            if wrong := run.get("wrong_picture"):
-                row[1] = wrong["verdict"]
-                row[2] = f"{wrong['log_probability_drop']:.3f}, {p_value(wrong['p'])}"
-                row[3] = f"{wrong['bleu_drop']:.2f} ± {wrong['bleu_drop_deviation']:.2f}"
+            if wrong := run.wrong_picture:
+                row[1] = wrong.verdict
+                row[2] = f"{wrong.log_probability_drop:.3f}, {p_value(wrong.p)}"
+                row[3] = f"{wrong.bleu_drop:.2f} ± {wrong.bleu_drop_deviation:.2f}"
                 notes["drops"] = (
-                    f"Drops are for another sentence's picture, over {wrong['shuffles']} shuffles. "
+                    f"Drops are for another sentence's picture, over {wrong.shuffles} shuffles. "
                     "Log-probabilities are of the reference, in nats per sentence. A model that "
                     "uses the picture need not translate better for it: see the scores."
                 )
-            if found := run.get("grounding"):
-                row[4] = f"{found['accuracy']:.1f}%"
+            if found := run.grounding:
+                row[4] = f"{found.accuracy:.1f}%"
                 notes["grounding"] = (
-                    f"Grounding: a random box is right for {found['random']:.1f}% of "
-                    f"{found['words']:,} head words, the largest box "
-                    f"for {found['largest_box']:.1f}%."
+                    f"Grounding: a random box is right for {found.random:.1f}% of "
+                    f"{found.words:,} head words, the largest box "
+                    f"for {found.largest_box:.1f}%."
                 )
             rows.append(row)
     header = ["system", "verdict", "drop in log-probability", "drop in BLEU", "grounding"]
@@ -112,7 +112,7 @@ def _marked(words: list[str], baseline: list[str]) -> list[tuple[str, bool]]:
     ]
 
 
-def _picture(sentence: Sentence, folders: PhotoFolders) -> dict[str, Any]:
+def _picture(sentence: Sentence, folders: PhotoFolders) -> dict[str, object]:
     path = folders.find(sentence.image) if sentence.image else None
     photo = load_photo(path) if path else None
     size = sentence.size or (photo.size if photo else None)

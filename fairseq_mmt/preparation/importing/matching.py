@@ -1,14 +1,17 @@
 """What all importers check: which picture a row is of, and that its values are usable."""
 
 from collections.abc import Sequence
-from pathlib import PurePosixPath
-from typing import Any
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.manifest import (
+    NetworkIdentity,
+)
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.origins import Origin
 
 _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 
@@ -43,11 +46,15 @@ def as_float16(values: np.ndarray, place: object) -> np.ndarray:
     return rounded
 
 
-def imported_identity(databin: DataBin, kind: FeatureKind, backbone: str) -> dict[str, Any]:
-    former, identity = databin.derived(kind.key), {"name": backbone, "imported": True}
-    if former and former["backbone"].get("imported") and former["backbone"] != identity:
+def imported_identity(databin: DataBin, kind: FeatureKind, name: str) -> NetworkIdentity:
+    former = databin.manifest.features.get(kind.key)
+    if former and former.network.imported and former.network.name != name:
         raise InputError(
-            f'the {kind.noun} features imported so far come from "{former["backbone"]["name"]}". '
+            f'the {kind.noun} features imported so far come from "{former.network.name}". '
             "Give the same --backbone, or prepare a new data-bin."
         )
-    return identity
+    return NetworkIdentity(name=name, imported=True)
+
+
+def import_origin(path: Path, split: str, contents: str) -> Origin:
+    return Origin(settings={"FILE": str(path), "--split": split}, inputs={"the file": contents})

@@ -21,6 +21,7 @@ from fairseq_mmt.preparation.importing.matching import (
     as_float16,
     ids_of,
     image_id,
+    import_origin,
     imported_identity,
 )
 from fairseq_mmt.sources.multi30k import SPLIT_NAMES, read_image_list
@@ -46,11 +47,11 @@ def import_pictures(
     kind: FeatureKind,
     split: str,
     path: Path,
-    backbone: str,
+    network: str,
     image_list: Path | None = None,
     dataset: str | None = None,
 ) -> str:
-    text, identity = StoredSplit(databin, split), imported_identity(databin, kind, backbone)
+    text, identity = StoredSplit(databin, split), imported_identity(databin, kind, network)
     with open_rows(path, dataset) as file:
         if image_list or file.ids is not None:
             _check_fork_name(path, image_list)
@@ -62,11 +63,13 @@ def import_pictures(
         if not rows:
             raise InputError(f"{split} of {databin.path} names no picture to import features for.")
         shape = _positions(file.values[rows[0]], kind.name, path).shape
-        name = values_name(kind, split, fingerprint(file_fingerprint(path), dataset, rows))
+        contents = file_fingerprint(path)
+        name = values_name(kind, split, fingerprint(contents, dataset, rows))
         write_values(databin.path / name, (len(rows), *shape), _each(file, rows, kind, shape, path))
     own_rows = np.where(np.array(wanted) == NO_ROW, NO_ROW, np.searchsorted(rows, wanted))
-    dropped = register_features(databin, kind, identity, {split: (name, own_rows)})
-    removed = f"; removed another backbone's for {', '.join(dropped)}" if dropped else ""
+    origin = import_origin(path, split, contents)
+    dropped = register_features(databin, kind, identity, origin, {split: (name, own_rows)})
+    removed = f"; removed another network's for {', '.join(dropped)}" if dropped else ""
     return f"{split}: {len(rows):,} {kind.noun} features of shape {shape}{removed}"
 
 

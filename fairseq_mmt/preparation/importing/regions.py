@@ -19,10 +19,18 @@ from fairseq_mmt.corpus.features import (
 )
 from fairseq_mmt.corpus.json_form import checked_box
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
+from fairseq_mmt.corpus.manifest import (
+    LinkMaker,
+)
 from fairseq_mmt.corpus.sentence import Box, Region, Sentence, each_box_once
 from fairseq_mmt.corpus.vectors import words_of_label
 from fairseq_mmt.preparation.importing.bottom_up import read_bottom_up
-from fairseq_mmt.preparation.importing.matching import ids_of, image_id, imported_identity
+from fairseq_mmt.preparation.importing.matching import (
+    ids_of,
+    image_id,
+    import_origin,
+    imported_identity,
+)
 from fairseq_mmt.preparation.link_sets import check_new_name, store_link_set
 from fairseq_mmt.preparation.linking.aligner import align
 from fairseq_mmt.preparation.linking.mentions import Tagger
@@ -39,7 +47,7 @@ class ImportSettings:
     path: Path
     split: str
     link_set: str
-    backbone: str
+    network: str
     label_names: Path | None = None
     tagger: str | None = None  # given, nouns are linked to the boxes
     vectors: str | None = None
@@ -53,7 +61,7 @@ class _Picture(NamedTuple):
 
 def import_regions(databin: DataBin, settings: ImportSettings) -> Iterator[str]:
     kind, split = FeatureKind("regions", settings.link_set), settings.split
-    identity = imported_identity(databin, kind, settings.backbone)
+    identity = imported_identity(databin, kind, settings.network)
     if settings.link_set != HUMAN:
         check_new_name(settings.link_set)
     sentences = list(LinkSet(databin, HUMAN).split(split))
@@ -70,15 +78,19 @@ def import_regions(databin: DataBin, settings: ImportSettings) -> Iterator[str]:
             for sentence, picture in zip(sentences, of_sentences, strict=True)
             for region in sentence.regions
         ]
-        name = values_name(kind, split, file_fingerprint(raw))
+        contents = file_fingerprint(raw)
+        name, origin = (
+            values_name(kind, split, contents),
+            import_origin(settings.path, split, contents),
+        )
         with raw.open("rb") as stream:
             blocks = (np.frombuffer(each, "<f2") for each in iter(lambda: stream.read(2**24), b""))
             write_values(databin.path / name, shape, blocks)
     if settings.link_set != HUMAN:
-        made_by = {"imported": settings.backbone, "tagger": settings.tagger}
-        yield from store_link_set(databin, settings.link_set, {split: sentences}, made_by)
-    dropped = register_features(databin, kind, identity, {split: (name, np.array(rows))})
-    removed = f"; removed another backbone's for {', '.join(dropped)}" if dropped else ""
+        made_by = LinkMaker(imported=settings.network, tagger=settings.tagger)
+        yield from store_link_set(databin, settings.link_set, {split: sentences}, made_by, origin)
+    dropped = register_features(databin, kind, identity, origin, {split: (name, np.array(rows))})
+    removed = f"; removed another network's for {', '.join(dropped)}" if dropped else ""
     yield f"{split}: {shape[0]:,} region features of {shape[2]} values{removed}"
 
 

@@ -1,47 +1,43 @@
 """Adds a set of automatic links to a data-bin."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.links import HUMAN, Links, LinkSet
+from fairseq_mmt.corpus.manifest import (
+    LinkMaker,
+)
 from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.vectors import words_of_label
-from fairseq_mmt.preparation.link_sets import store_link_set
+from fairseq_mmt.preparation.link_sets import check_new_name, store_link_set
 from fairseq_mmt.preparation.linking.aligner import VectorOf
 from fairseq_mmt.preparation.linking.detection import Seen, detect_split
 from fairseq_mmt.preparation.linking.link_scores import score_links
 from fairseq_mmt.preparation.linking.linker import Linker
+from fairseq_mmt.preparation.settings import (
+    DetectSettings,
+)
 from fairseq_mmt.preparation.word_vectors import vector_lookup, vectors_location
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.moses import unescape
-from fairseq_mmt.vision.folders import PhotoFolders
 
 _THRESHOLDS = (0, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9)
 
 
-@dataclass(frozen=True)
-class DetectSettings:
-    link_set: str
-    splits: Sequence[str]
-    vectors: str | None = None
-    true_phrases: bool = False
-    tune_threshold: bool = False
-    cache: Path | None = None
-    shard: tuple[int, int] = (0, 1)
-
-
-def add_automatic_links(
-    databin: DataBin, linker: Linker, folders: PhotoFolders, settings: DetectSettings
-) -> Iterator[str]:
+def add_automatic_links(databin: DataBin, settings: DetectSettings) -> Iterator[str]:
     """Yields lines of summary. A run of one shard among several leaves the data-bin as it is."""
+    check_new_name(settings.link_set)
+    folders, origin = settings.photographs(databin), settings.origin(databin)
+    linker = Linker(
+        settings.linker_settings(), databin.source_lang, settings.autocast, settings.cpu
+    )
     vectors = (
         None if linker.by_phrase else vectors_location(databin, settings.vectors, "--linker labels")
     )
-    if settings.tune_threshold and "valid" not in settings.splits:
+    if settings.tune_threshold and "valid" not in settings.splits_of(databin):
         raise InputError("--tune-threshold chooses on valid. Add it to --splits.")
-    given = {split: LinkSet(databin, HUMAN).split(split) for split in settings.splits}
+    given = {split: LinkSet(databin, HUMAN).split(split) for split in settings.splits_of(databin)}
     cache = settings.cache or databin.path / FOLDER / "detections"
     seen = {
         split: detect_split(links, linker, folders, settings.true_phrases, cache, settings.shard)
@@ -73,13 +69,13 @@ def add_automatic_links(
         linker.settings = replace(linker.settings, threshold=best)
         yield f"the threshold {best:g} has the best F1 on valid, {scores[best].f1:.1f}"
     splits = {split: _linked(given[split], seen[split], linker, vector_of) for split in given}
-    made_by = {
-        "linker": asdict(linker.settings),
-        "weights": linker.detector.weights,
-        "vectors": vectors,
-        "true_phrases": settings.true_phrases,
-    }
-    yield from store_link_set(databin, settings.link_set, splits, made_by)
+    made_by = LinkMaker(
+        linker=linker.settings,
+        weights=linker.detector.weights,
+        vectors=vectors,
+        true_phrases=settings.true_phrases,
+    )
+    yield from store_link_set(databin, settings.link_set, splits, made_by, origin)
 
 
 def _linked(

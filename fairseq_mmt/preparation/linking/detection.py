@@ -4,20 +4,20 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from pydantic import TypeAdapter
 from tqdm import tqdm
 
 from fairseq_mmt.corpus.links import Links
-from fairseq_mmt.corpus.sentence import Box
 from fairseq_mmt.preparation.linking.linker import Answers, Linker
 from fairseq_mmt.preparation.linking.mentions import Mention, linked_mentions
 from fairseq_mmt.support.files import file_fingerprint, fingerprint, write_text
-from fairseq_mmt.vision.detectors import Detection
 from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo
 
 PART_PICTURES = 16
+_CACHED = TypeAdapter(list[tuple[tuple[int, int], Answers]])
 
 
 class Seen(NamedTuple):
@@ -77,8 +77,8 @@ def _answers(
     """Kept before any threshold, so that trying another one costs no detection."""
     contents = [(file_fingerprint(photo.path), photo.size) for photo in photos]
     path = cache / f"detections-{fingerprint(linker.identity(), contents, queries)}.json"
-    with suppress(OSError, ValueError, TypeError):
-        return _parsed(json.loads(path.read_bytes()))
+    with suppress(OSError, ValueError):
+        return _CACHED.validate_json(path.read_bytes())
     results = []
     for photo, own in zip(photos, queries, strict=True):
         image = load_photo(photo.path)
@@ -86,10 +86,3 @@ def _answers(
         results.append((size, linker.look(image, size, own)))
     write_text(path, json.dumps(results))
     return results
-
-
-def _parsed(stored: Any) -> list[tuple[tuple[int, int], Answers]]:
-    return [
-        ((width, height), [each and Detection(Box(*each[0]), *each[1:]) for each in answers])
-        for (width, height), answers in stored
-    ]

@@ -4,18 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from PIL import Image
 
-from fairseq_mmt.corpus.sentence import Region, each_box_once
-from fairseq_mmt.preparation.linking.aligner import VectorOf, align
-from fairseq_mmt.preparation.linking.mentions import Mention, Tagger
-from fairseq_mmt.preparation.linking.settings import (
+from fairseq_mmt.corpus.linker_settings import (
     OPEN_LABELS_THRESHOLD,
     THRESHOLDS,
     LinkerSettings,
 )
+from fairseq_mmt.corpus.sentence import Region, each_box_once
+from fairseq_mmt.preparation.linking.aligner import VectorOf, align
+from fairseq_mmt.preparation.linking.mentions import Mention, Tagger
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.vision.detectors import Detection, load_detector
 
@@ -44,7 +43,7 @@ class Linker:
     def tagger(self) -> Tagger:
         return Tagger(self.settings.tagger, self._lang, self.by_phrase)
 
-    def identity(self) -> list[Any]:
+    def identity(self) -> list[object]:
         """What the detector's answers depend on, beside the photograph and the queries."""
         detector, settings = self.detector, self.settings
         asked = settings.labels if detector.is_open else settings.detector_size

@@ -2,26 +2,31 @@
 
 import json
 import shutil
-from collections.abc import Callable, Collection
-from dataclasses import asdict, fields, replace
+from collections.abc import Collection
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from omegaconf import DictConfig
+from pydantic import JsonValue
 from safetensors.numpy import save_file
 from safetensors.torch import save_file as save_tensors
 
 from fairseq_mmt.corpus.databin import MODEL_FILE
+from fairseq_mmt.corpus.linker_settings import DETECTORS, MAX_LABELS, LinkerSettings
 from fairseq_mmt.corpus.links import NO_LABEL, LinkSet
+from fairseq_mmt.corpus.manifest import (
+    NetworkIdentity,
+)
 from fairseq_mmt.corpus.sentence import label_parts
-from fairseq_mmt.corpus.tables import CCA, USUAL_LABELS, VECTORS, SplitTables
+from fairseq_mmt.corpus.tables import USUAL_LABELS, VECTORS, SplitTables, cca_visuals, feature_kinds
 from fairseq_mmt.corpus.vectors import unit_length, vectors_entry, words_of_label
-from fairseq_mmt.preparation.linking.settings import DETECTORS, MAX_LABELS, LinkerSettings
+from fairseq_mmt.preparation.settings import LinkerFlags
 from fairseq_mmt.preparation.vector_sources import commonest, look_up
 from fairseq_mmt.preparation.word_vectors import check_same_vectors, vectors_location
 from fairseq_mmt.support.checkpoints import RECORD_KEY
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import replacing, write_text
+from fairseq_mmt.support.files import file_fingerprint, replacing, write_text
 from fairseq_mmt.tasks.loading import Search, load_trained
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.translator.exported import folder as layout
@@ -34,21 +39,22 @@ def export(
     checkpoint: Path,
     output: Path,
     search: Search,
-    choose_linker: Callable[[LinkerSettings], LinkerSettings],
+    linker_flags: LinkerFlags,
     link_set: str | None = None,
     vectors: str | None = None,
 ) -> None:
-    """``choose_linker`` may change how new sentences are linked."""
+    """``linker_flags`` may change how new sentences are linked."""
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise InputError(f"{output} exists and is not empty. Choose another --output.")
     model, task, cfg = load_trained(checkpoint, data, link_set)
-    tables: SplitTables = task.tables(model.arch)
+    tables = task.tables(model.arch)
     databin, links = tables.databin, LinkSet(tables.databin, tables.link_set)
     needs = {need for each in model.inputs.values() for need in each.needs}
-    kinds = sorted(need for need in needs - {VECTORS, USUAL_LABELS} if not need.startswith(CCA))
-    backbones = {kind: _runnable(tables.features_entry(kind)["backbone"]) for kind in kinds}
+    networks = {
+        k: _runnable(tables.features_entry(k).network) for k in sorted(feature_kinds(needs))
+    }
     needs_regions = "regions" in needs or any(each.needs_links for each in model.inputs.values())
-    linker = choose_linker(_training_linker(links)) if needs_regions else None
+    linker = linker_flags.linker_settings(_training_linker(links)) if needs_regions else None
     labels = [*links.labels, *(linker.labels if linker else ())]
     words = {
         *map(unescape, databin.spellings),
@@ -63,54 +69,67 @@ def export(
         save_tensors(weights, folder / layout.WEIGHTS)
         for lang in (databin.source_lang, databin.target_lang):
             shutil.copyfile(databin.checked(f"dict.{lang}.txt"), folder / f"dict.{lang}.txt")
-        if databin.subwords:
+        if databin.manifest.subwords:
             shutil.copyfile(databin.checked(MODEL_FILE), folder / layout.SUBWORDS)
         _write_tables(folder, tables, needs)
-        own = vectors_location(databin, vectors, model.arch) if VECTORS in needs else None
-        described = {}
-        if own:
-            check_same_vectors(databin, own)
-            _write_vectors(folder, "vectors", own, words)
-            described["model"] = {"file": "vectors", "name": Path(own).name}
-            described["model"]["fingerprint"] = vectors_entry(databin, model.arch)["fingerprint"]
-        if linker and linker.linker == "labels":
-            recorded = links.entry["made_by"].get("vectors")
-            moved = vectors and (not own or recorded == vectors_entry(databin, "")["location"])
-            aligning = vectors_location(
-                databin, vectors if moved else recorded or vectors, "--linker labels"
-            )
-            file = "vectors" if aligning == own else "linker_vectors"
-            if aligning != own:
-                _write_vectors(folder, file, aligning, words)
-            described["linker"] = {"file": file, "name": Path(aligning).name}
-        config = {
-            "arch": model.arch,
-            "model": _model_settings(type(model).config_class, cfg.model),
-            "source_lang": databin.source_lang,
-            "target_lang": databin.target_lang,
-            "tokenizer": databin.manifest["tokenizer"],
-            "subwords": databin.subwords,
-            "search": search._asdict(),
-            "vectors": described,
-            "cca": sorted(need.removeprefix(CCA) for need in needs if need.startswith(CCA)),
-            "backbones": backbones,
-            "linker": linker and asdict(_without_paths(linker)),
-        }
-        layout.write_config(folder, config)
+        described = _write_all_vectors(folder, tables, words, VECTORS in needs, linker, vectors)
+        config = layout.ExportConfig(
+            **databin.codec.model_dump(exclude={"subword_model"}),
+            arch=model.arch,
+            model=_model_settings(type(model).config_class, cfg.model),
+            search=search._asdict(),
+            vectors=described,
+            cca=sorted(cca_visuals(needs)),
+            backbones=networks,
+            linker=linker and _without_paths(linker),
+            files={path.name: file_fingerprint(path) for path in sorted(folder.iterdir())},
+        )
+        config.write(folder / layout.CONFIG)
 
 
-def _model_settings(config_class: type, saved: Any) -> dict[str, Any]:
+def _write_all_vectors(
+    folder: Path,
+    tables: SplitTables,
+    words: set[str],
+    model_reads_them: bool,
+    linker: LinkerSettings | None,
+    given: str | None,
+) -> dict[str, layout.VectorsFile]:
+    """The model's and the linker's, in one file if they are the same."""
+    databin, own, described = tables.databin, None, {}
+    if model_reads_them:
+        own = vectors_location(databin, given, tables.needed_by)
+        check_same_vectors(databin, own)
+        _write_vectors(folder, "vectors", own, words)
+        identity = vectors_entry(databin, tables.needed_by).fingerprint
+        described["model"] = layout.VectorsFile(
+            file="vectors", name=Path(own).name, fingerprint=identity
+        )
+    if linker and linker.linker == "labels":
+        recorded = LinkSet(databin, tables.link_set).entry.made_by.vectors
+        moved = given and (not own or recorded == vectors_entry(databin, "").location)
+        aligning = vectors_location(
+            databin, given if moved else recorded or given, "--linker labels"
+        )
+        file = "vectors" if aligning == own else "linker_vectors"
+        if aligning != own:
+            _write_vectors(folder, file, aligning, words)
+        described["linker"] = layout.VectorsFile(file=file, name=Path(aligning).name)
+    return described
+
+
+def _model_settings(config_class: type, saved: DictConfig) -> dict[str, JsonValue]:
     values = {each.name: saved[each.name] for each in fields(config_class) if each.name != "_name"}
     return json.loads(json.dumps(values, default=str))
 
 
-def _runnable(backbone: dict[str, Any]) -> dict[str, Any]:
-    if backbone.get("imported"):
+def _runnable(network: NetworkIdentity) -> NetworkIdentity:
+    if network.imported:
         raise InputError(
-            f'this model was trained on imported features ("{backbone["name"]}"), which cannot be '
+            f'this model was trained on imported features ("{network.name}"), which cannot be '
             "made for a new photograph. Train on features from fairseq-mmt extract."
         )
-    return {**backbone, "name": _portable(backbone["name"])}
+    return network.model_copy(update={"name": _portable(network.name)})
 
 
 def _portable(name: str) -> str:
@@ -124,8 +143,8 @@ def _without_paths(linker: LinkerSettings) -> LinkerSettings:
 
 def _training_linker(links: LinkSet) -> LinkerSettings:
     """For links that no linker made, a detector chooses among the labels that training saw."""
-    if made := links.entry["made_by"].get("linker"):
-        return LinkerSettings(**{**made, "labels": tuple(made["labels"])})
+    if made := links.entry.made_by.linker:
+        return made
     settings = LinkerSettings("phrases", DETECTORS["phrases"])
     labels = sorted({part for label in links.labels for part in label_parts(label)})
     return replace(settings, labels=tuple(labels)) if 0 < len(labels) <= MAX_LABELS else settings
@@ -133,10 +152,9 @@ def _training_linker(links: LinkSet) -> LinkerSettings:
 
 def _write_tables(folder: Path, tables: SplitTables, needs: Collection[str]) -> None:
     cca = {
-        f"{need.removeprefix(CCA)}.{part}": np.ascontiguousarray(values)
-        for need in needs
-        if need.startswith(CCA)
-        for part, values in tables.cca(need.removeprefix(CCA))._asdict().items()
+        f"{visual}.{part}": np.ascontiguousarray(values)
+        for visual in cca_visuals(needs)
+        for part, values in tables.cca(visual)._asdict().items()
     }
     if cca:
         save_file(cca, folder / layout.CCA)

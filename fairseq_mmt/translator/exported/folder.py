@@ -1,19 +1,24 @@
 """The files of an exported model, written and read. docs/formats.md describes them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from pydantic import Field, JsonValue
 from safetensors.numpy import load_file, save_file
 
+from fairseq_mmt.corpus.databin import contents_match
+from fairseq_mmt.corpus.linker_settings import LinkerSettings
+from fairseq_mmt.corpus.manifest import (
+    NetworkIdentity,
+)
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_fingerprint, write_text
-from fairseq_mmt.support.versions import read_versioned
+from fairseq_mmt.support.files import write_text
+from fairseq_mmt.support.records import Record, StoredRecord
+from fairseq_mmt.text.codec import TextForm
 from fairseq_mmt.text.moses import unescape
 
-EXPORT_VERSION = 1
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 CCA = "cca.safetensors"
@@ -21,26 +26,39 @@ SUBWORDS = "subwords.model"
 USUAL_LABELS = "usual_labels.json"
 
 
-def write_config(folder: Path, config: Mapping[str, Any]) -> None:
-    """Last of all, since it lists the other files' hashes."""
-    files = {path.name: file_fingerprint(path) for path in sorted(folder.iterdir())}
-    record = {"format_version": EXPORT_VERSION, **config, "files": files}
-    write_text(folder / CONFIG, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
+class VectorsFile(Record):
+    file: str
+    name: str
+    fingerprint: str | None = None
 
 
-def read_config(folder: Path) -> dict[str, Any]:
+class ExportConfig(TextForm, StoredRecord):
+    VERSION = 1
+    FIX = "Export the model again."
+
+    arch: str
+    model: dict[str, JsonValue]  # the fields of the architecture's own config
+    search: dict[str, int | float]
+    vectors: dict[str, VectorsFile]  # of the "model", and of the "linker"
+    cca: list[str]
+    feature_networks: dict[str, NetworkIdentity] = Field(alias="backbones")  # by kind
+    linker: LinkerSettings | None
+    files: dict[str, str]  # each one's fingerprint
+
+
+def read_config(folder: Path) -> ExportConfig:
     path = folder / CONFIG
     if not path.is_file():
         raise InputError(
             f"{folder} is no exported model: it has no {CONFIG}. Make one with: "
             "fairseq-mmt export DATA_BIN CHECKPOINT --output DIR"
         )
-    config = read_versioned(path, EXPORT_VERSION)
-    if not isinstance(config.get("files"), dict) or WEIGHTS not in config["files"]:
+    config = ExportConfig.read(path)
+    if WEIGHTS not in config.files:
         raise InputError(f"{path} is damaged: it lists no weights. Export the model again.")
-    for name, expected in config["files"].items():
+    for name, expected in config.files.items():
         file = folder / Path(name).name
-        if not file.is_file() or file_fingerprint(file) != expected:
+        if not contents_match(file, expected):
             raise InputError(f"{file} is missing or changed. Copy or export the model again.")
     return config
 

@@ -48,15 +48,15 @@ class BatchTables(Tables):
 
     def __init__(
         self,
-        stored: ExportedTables,
+        exported: ExportedTables,
         sentences: Sequence[Sentence],
         features: Sequence[Mapping[str, np.ndarray]],
         shapes: Mapping[str, tuple[int, ...]],
     ) -> None:
-        self._stored, self._features, self._shapes = stored, features, shapes
+        self._exported, self._features, self._shapes = exported, features, shapes
         self._words = [word for sentence in sentences for word in sentence.words]
         self._labels: dict[str, int] = {}
-        self._usual = [self._label_id(stored.usual_labels.get(word, "")) for word in self._words]
+        self._usual = [self._label_id(exported.usual_labels.get(word, "")) for word in self._words]
         self.examples = []
         words = regions = 0
         for number, sentence in enumerate(sentences):
@@ -69,10 +69,10 @@ class BatchTables(Tables):
         return self._labels.setdefault(label, len(self._labels)) if label else NO_LABEL
 
     def word_vectors(self) -> np.ndarray:
-        return np.stack([*map(self._stored.vectors, self._words)]).astype(np.float16)
+        return np.stack([*map(self._exported.vectors, self._words)]).astype(np.float16)
 
     def label_vectors(self) -> np.ndarray:
-        table = self._stored.vectors
+        table = self._exported.vectors
         vectors = {word: table(word) for label in self._labels for word in words_of_label(label)}
         return np.stack([label_vector(each, vectors, table.size) for each in [*self._labels, ""]])
 
@@ -80,7 +80,7 @@ class BatchTables(Tables):
         return np.array(self._usual)
 
     def cca(self, visual: str) -> Projection:
-        return Projection(*(self._stored.cca[f"{visual}.{part}"] for part in Projection._fields))
+        return Projection(*(self._exported.cca[f"{visual}.{part}"] for part in Projection._fields))
 
     def features(self, kind: str) -> Features:
         values = [np.zeros((1, *self._shapes[kind]), np.float16)]

@@ -1,0 +1,41 @@
+"""Go from the demo corpus or Multi30K to a data-bin, trained systems and scores. It resumes."""
+
+import argparse
+from pathlib import Path
+
+from fairseq_mmt.cli import _options
+from fairseq_mmt.experiments.recipes import RECIPES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--lang", help="the target language: de (the default), fr or cs")
+    parser.add_argument(
+        "--system", action="append", metavar="NAME", help="as for run; the first is the baseline"
+    )
+    parser.add_argument("--recipe", choices=RECIPES, help="(default: demo, or on Multi30K fast)")
+    parser.add_argument("--seed", type=int)
+    parser.add_argument("--train-flags", metavar="FLAGS", help="as for run")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="(default: runs/demo or runs/en-LANG)"
+    )
+    parser.add_argument("--data-only", action="store_true", help="stop after the data-bin")
+    _options.add_user_dir(parser)
+
+    group = parser.add_argument_group("Multi30K, with flags of prepare, vectors and extract")
+    for flag in ("--multi30k", "--entities", "--destdir", "--cache"):
+        group.add_argument(flag, type=Path, metavar="PATH")
+    _options.add_images(group, "the photographs")
+    missing = group.add_mutually_exclusive_group()
+    for flag in ("--only-with-images", "--allow-missing-images"):
+        missing.add_argument(flag, action="store_true")
+    group.add_argument("--min-count", type=_options.positive, help="(default: 2, or with --bpe 1)")
+    group.add_argument("--bpe", type=_options.positive, metavar="MERGES")
+    group.add_argument("--features", action="append", help="one that no --system asks for")
+    for flag in ("--vectors", "--backbone", "--region-mode", "--autocast"):
+        group.add_argument(flag)
+
+
+def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.experiments.example import ExampleFlags, Multi30kFlags, run_example
+
+    run_example(ExampleFlags.of(args), Multi30kFlags.of(args))

@@ -1,0 +1,121 @@
+"""What a data-bin holds, and how each part was made. docs/formats.md describes the files."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import model_serializer
+
+from fairseq_mmt.corpus.linker_settings import LinkerSettings
+from fairseq_mmt.support.origins import Origin
+from fairseq_mmt.support.records import Record, StoredRecord
+from fairseq_mmt.text.codec import TextForm
+
+
+class SplitEntry(Record):
+    sentences: int
+    original_lines: int
+    has_target: bool
+    has_contrasts: bool
+
+
+class Part(Record):
+    """Something that a command has added. Version 1 recorded no origins."""
+
+    files: list[str]
+    origin: Origin | None = None
+
+
+class LinkMaker(Record):
+    """Splits can share a link set only if this is the same for all."""
+
+    labels: Literal["entities", "corpus"] | None = None  # of people's links
+    linker: LinkerSettings | None = None
+    weights: str | None = None  # the detector's
+    vectors: str | None = None
+    true_phrases: bool = False
+    imported: str | None = None
+    tagger: str | None = None
+
+
+class LinkSetEntry(Part):
+    made_by: LinkMaker
+    folder: str
+    usual_labels: str  # a fingerprint
+    splits: list[str]
+
+
+class VectorsEntry(Part):
+    location: str
+    size: int
+    fingerprint: str
+
+
+class NetworkIdentity(Record):
+    """What made some features. A checkpoint must find it again."""
+
+    name: str
+    weights: str | None = None
+    region_mode: Literal["crop", "roi"] | None = None
+    crop_size: int | None = None
+    imported: bool | None = None
+
+    @model_serializer(mode="wrap")
+    def _what_applies(self, dump: Callable[[Record], dict]) -> dict:
+        """Checkpoints hold a fingerprint of this, which a field added later must not change."""
+        return {name: value for name, value in dump(self).items() if value is not None}
+
+
+class SplitFeatures(Record):
+    values: str
+    rows: str
+    shape: list[int]
+    sample: str  # a fingerprint of some rows
+    made_for: str  # and of the pictures and boxes
+
+
+class FeaturesEntry(Part):
+    network: NetworkIdentity
+    shape: list[int]
+    splits: dict[str, SplitFeatures]
+
+
+class CcaEntry(Part):
+    origin: Origin
+    fingerprint: str
+
+
+class Manifest(TextForm, StoredRecord):
+    VERSION = 2
+    FIX = "Run fairseq-mmt prepare again."
+
+    origin: Origin | None = None
+    image_folders: list[str]
+    allow_missing_images: bool
+    splits: dict[str, SplitEntry]
+    links: dict[str, LinkSetEntry]
+    vectors: VectorsEntry | None = None
+    features: dict[str, FeaturesEntry] = {}
+    cca: dict[str, CcaEntry] = {}
+    files: dict[str, str]  # each one's fingerprint
+
+    def files_of_parts(self) -> set[str]:
+        parts = (*self.links.values(), self.vectors, *self.features.values(), *self.cca.values())
+        return {name for part in parts if part for name in part.files}
+
+    @classmethod
+    def upgraded(cls, stored: dict[str, Any]) -> object:
+        """Version 1 listed vectors, features and CCAs together."""
+        derived, features, cca = stored.pop("derived"), {}, {}
+        vectors = derived.pop("vectors", None)
+        for key, entry in derived.items():
+            if key.startswith("cca."):
+                _, visual, link_set = key.split(".")
+                flags = {"--visual": visual, "--shrinkage": entry["shrinkage"]}
+                origin = {
+                    "settings": flags | {"--link-set": link_set},
+                    "inputs": entry["made_from"],
+                }
+                cca[key] = entry | {"origin": origin}
+            else:
+                features[key] = entry | {"network": entry["backbone"]}
+        return stored | {"vectors": vectors, "features": features, "cca": cca}
