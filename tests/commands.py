@@ -1,6 +1,6 @@
 """Runs the installed commands, each in a process of its own.
 
-The processes are forks of one that has imported fairseq, which saves 6 seconds a command.
+The processes are forks of one that has imported fairseq, which saves 7 seconds a command.
 """
 
 import json
@@ -8,7 +8,6 @@ import multiprocessing
 import os
 import sys
 import tempfile
-from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -17,11 +16,10 @@ from typing import NamedTuple
 PACKAGE = Path(find_spec("fairseq_mmt").origin).parent
 PLUGIN = ["--user-dir", PACKAGE, "--task", "multimodal_translation"]
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(
-    [
-        *("fairseq", "torchvision", "spacy", "sklearn.covariance", "scipy.stats", "torch._dynamo"),
-        *("pydantic.main", "sacremoses", "sacrebleu", "simplemma", "filelock", "fairseq.trainer"),
-    ]
+_CONTEXT.set_forkserver_preload(["preloaded"])
+# The server does not inherit sys.path.
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parent)])
 )
 
 
@@ -51,6 +49,8 @@ class Result(NamedTuple):
 def _child(words, folder, environment):
     import logging
 
+    from preloaded import COMMANDS
+
     os.environ.update(environment)
     for number, name in enumerate(("in", "out", "err")):
         os.dup2(os.open(folder / name, os.O_RDWR | os.O_CREAT), number)
@@ -59,8 +59,7 @@ def _child(words, folder, environment):
     logging.root.setLevel(logging.WARNING)
     sys.argv = words
     try:
-        (command,) = set(entry_points(group="console_scripts", name=words[0]))
-        sys.exit(command.load()())
+        sys.exit(COMMANDS[words[0]].load()())
     except Exception:
         sys.excepthook(*sys.exc_info())
         sys.exit(1)
@@ -125,7 +124,7 @@ def train_words(databin, folder, arch, *flags):
         *small.split(),
         *("--criterion", "grounded_cross_entropy", "--optimizer", "torch_adam", "--lr", 5e-3),
         *("--clip-norm", 1, "--batch-size", 32, "--num-workers", 0, "--log-format", "json"),
-        *("--distributed-world-size", 1, *flags),
+        *("--distributed-world-size", 1, "--data-buffer-size", 0, *flags),
     ]
 
 

@@ -42,7 +42,7 @@ def test_a_checkpoint_resumes(release, tmp_path):
     flags = "--arch mmt_gru_explicit_cca --encoder-hidden-size 8 --decoder-hidden-size 8 "
     flags += "--decoder-embed-dim 8 --encoder-embed-dim 8 --encoder-layers 1 --max-epoch 11 "
     flags += "--criterion grounded_cross_entropy --optimizer torch_adam --batch-size 8 "
-    flags += "--log-format json --distributed-world-size 1"
+    flags += "--log-format json --distributed-world-size 1 --num-workers 0"
     result = run(
         "fairseq-train", release / "data-bin", *PLUGIN, *flags.split(), "--save-dir", tmp_path
     )

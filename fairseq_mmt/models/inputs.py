@@ -96,7 +96,7 @@ class LinkedCategories(_Categories):
 
     def open(self, tables: Tables) -> Collate:
         table = self.label_table(tables)
-        has_vector = table.any(axis=1)
+        has_vector = np.asarray(table.any(axis=1))
 
         def collate(examples: list[Example], width: int) -> tuple[np.ndarray, np.ndarray]:
             values = np.zeros((len(examples), width, table.shape[1]), np.float32)
@@ -188,7 +188,7 @@ class HeadLinks(Input):
     def open(self, tables: Tables) -> Collate:
         def collate(examples: list[Example], width: int) -> tuple[np.ndarray, np.ndarray]:
             linked = link_table(examples, width, "head")
-            return linked, linked.any(axis=-1)
+            return linked, np.asarray(linked.any(axis=-1))
 
         return collate
 
@@ -213,6 +213,6 @@ class LinkedCca(Input):
             projected = torch.zeros(*present.shape, matrix.shape[1])
             projected[torch.from_numpy(present)] = (real - mean) @ matrix
             values = normalize(torch.from_numpy(linked).float() @ projected, dim=-1)
-            return values.numpy(), linked.any(axis=-1)
+            return values.numpy(), np.asarray(linked.any(axis=-1))
 
         return collate

@@ -85,7 +85,8 @@ def _training_pairs(databin: DataBin, kind: CcaKind) -> Iterator[tuple[np.ndarra
         rows = features.rows[train.region_offsets[sentences] + heads["region"]]
     else:
         table, rows = vectors.of_labels(train.link_set.labels), heads["label"]
-    usable = np.flatnonzero((rows != NO_ROW) & vectors.table.any(axis=1)[words])
+    has_vector = np.asarray(vectors.table.any(axis=1))
+    usable = np.flatnonzero((rows != NO_ROW) & has_vector[words])
     for start in range(0, len(usable), _BLOCK):
         block = usable[start : start + _BLOCK]
         visual = table[rows[block]].astype(np.float32)

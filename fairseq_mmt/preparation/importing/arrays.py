@@ -4,11 +4,14 @@ import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fairseq_mmt.support.errors import InputError, first_few
+
+if TYPE_CHECKING:
+    import h5py
 
 _ID_NAMES = ("ids", "image_ids", "image_id", "images", "names")
 
@@ -71,7 +74,7 @@ class _TensorRows:
 
 
 class _DatasetRows:
-    def __init__(self, group: Any, names: Sequence[str]) -> None:
+    def __init__(self, group: "h5py.Group", names: Sequence[str]) -> None:
         self._group, self._names = group, names
 
     def __len__(self) -> int:
@@ -81,7 +84,7 @@ class _DatasetRows:
         return np.asarray(self._group[self._names[row]])
 
 
-def _hdf5_rows(file: Any, path: Path, chosen: str | None) -> Rows:
+def _hdf5_rows(file: "h5py.File", path: Path, chosen: str | None) -> Rows:
     """One table, with or without a list of ids beside it, or one dataset for each picture."""
     import h5py
 
