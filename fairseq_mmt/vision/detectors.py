@@ -13,7 +13,7 @@ from torchvision.ops import box_convert, nms
 from fairseq_mmt.corpus.sentence import Box
 from fairseq_mmt.kernels.folding import fold_frozen_norms
 from fairseq_mmt.kernels.precision import autocast, best_device, uses_bf16
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.vision.pretrained import load_pretrained, weights_fingerprint
 
 MAX_DETECTIONS = 100
@@ -219,7 +219,7 @@ def load_detector(name: str, side: int, precision: str = "off", cpu: bool = Fals
         chosen = OwlDetector if kind in ("owlvit", "owlv2") else AnyOpenDetector
         return chosen(name, network, precision, cpu)
     if kind not in modeling_auto.MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES:
-        raise InputError(f'"{name}" is a {kind} model, and no object detector. Check --detector.')
+        raise SetupError(f'"{name}" is a {kind} model, and no object detector. Check --detector.')
     network = load_pretrained("AutoModelForObjectDetection", name, "--detector")
     detector = ClosedDetector(name, network, precision, cpu)
     detector.side = side

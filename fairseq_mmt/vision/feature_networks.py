@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.transforms import Normalize
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.vision.pretrained import cannot_load, load_pretrained
 
 BUILTIN = "builtin"
@@ -58,7 +58,7 @@ class TimmNetwork(FeatureNetwork):
             raise cannot_load(name, "--backbone", error) from None
         self.network = network
         if not hasattr(network, "forward_intermediates"):
-            raise InputError(f'timm gives no feature maps for "{name}". Choose another --backbone.')
+            raise SetupError(f'timm gives no feature maps for "{name}". Choose another --backbone.')
         settings = timm.data.resolve_model_data_config(self.network)
         self.normalize = Normalize(settings["mean"], settings["std"])
         self._side = settings["input_size"][1:]
@@ -89,7 +89,7 @@ class TransformersNetwork(FeatureNetwork):
         processor = load_pretrained("AutoImageProcessor", name, "--backbone")
         config = self.network.config
         if not isinstance(getattr(config, "patch_size", None), int) or hasattr(config, "depths"):
-            raise InputError(f'"{name}" is no plain vision Transformer. Give its name in timm.')
+            raise SetupError(f'"{name}" is no plain vision Transformer. Give its name in timm.')
         self.normalize = Normalize(processor.image_mean, processor.image_std)
         size = getattr(processor, "crop_size", None) or processor.size
         self._side = size["height"]

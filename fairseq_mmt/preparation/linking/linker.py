@@ -15,7 +15,7 @@ from fairseq_mmt.corpus.linker_settings import (
 from fairseq_mmt.corpus.sentence import Region, each_box_once
 from fairseq_mmt.preparation.linking.aligner import VectorOf, align
 from fairseq_mmt.preparation.linking.mentions import Mention, Tagger
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.vision.detectors import Detection, load_detector
 
 # Each phrase's best box, or with the paper's linker every box that was found.
@@ -29,7 +29,7 @@ class Linker:
         self.detector = load_detector(settings.detector, settings.detector_size, autocast, cpu)
         self.by_phrase = settings.linker == "phrases"
         if self.by_phrase and not self.detector.is_open:
-            raise InputError(
+            raise SetupError(
                 f"{settings.detector} knows fixed classes only, and cannot be asked for phrases. "
                 "Pass --linker labels, or choose an open-vocabulary --detector."
             )

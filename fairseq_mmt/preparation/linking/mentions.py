@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.text.moses import unescape
 
 _NOUNS = ("NOUN", "PROPN")
@@ -42,11 +42,11 @@ class Tagger:
         try:
             self._pipeline = spacy.load(name, exclude=unused)
         except (OSError, ValueError):
-            raise InputError(
+            raise SetupError(
                 f"the spaCy pipeline {name} is not installed. Run: python -m spacy download {name}"
             ) from None
         if self._pipeline.lang != lang[:2]:
-            raise InputError(
+            raise SetupError(
                 f"{name} tags {self._pipeline.lang}, not {lang}. Choose another --tagger."
             )
         self._phrases = phrases

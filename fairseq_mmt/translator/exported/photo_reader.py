@@ -13,7 +13,7 @@ from fairseq_mmt.corpus.sentence import Sentence, each_box_once
 from fairseq_mmt.preparation.linking.aligner import align
 from fairseq_mmt.preparation.linking.linker import Linker
 from fairseq_mmt.preparation.linking.mentions import Tagger
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.translator.exported.folder import ExportConfig
 from fairseq_mmt.translator.exported.tables import ExportedTables
 from fairseq_mmt.vision.extractor import SIDE, Extractor, Picture
@@ -79,7 +79,7 @@ class PhotoReader:
                 )
             extractors[kind] = shared[name]
             if shared[name].identity(kind).weights != recorded.weights:
-                raise InputError(
+                raise SetupError(
                     f'"{name}" has other weights than the network that this model was trained '
                     "with. Name the right one with --backbone."
                 )
