@@ -27,6 +27,9 @@ def _commands(parser=None, command="fairseq-mmt"):
             yield f"{command} {flag}" + " (a switch)" * (action.nargs == 0)
             if action.default not in (None, False, []):
                 yield f"{command} {flag} defaults to {action.default}"
+            elif stated := re.search(r"\(default: (\w+)[,)]", action.help or ""):
+                # One that depends on other flags is chosen later, and the help names it first.
+                yield f"{command} {flag} defaults to {stated[1]}"
         if not isinstance(action.choices, range | None):
             for choice in action.choices:
                 yield " ".join([command, *action.option_strings[:1], choice])

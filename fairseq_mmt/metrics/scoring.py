@@ -14,7 +14,7 @@ from fairseq_mmt.metrics.scores import Systems
 from fairseq_mmt.metrics.senses import SenseScore
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.support.errors import warn
-from fairseq_mmt.text.moses import multi30k_tokenizer
+from fairseq_mmt.text.codec import Tokenizer
 
 _ATTACHED_STOP = re.compile(r"\w\w[.!?]$")
 
@@ -53,7 +53,7 @@ def normalized(lines: Sequence[str], lang: str) -> list[str]:
     """Text that is in Multi30K's form stays as it is: tokenising twice would split its escapes."""
     if all(line == line.lower() for line in lines) and not looks_raw(lines):
         return list(lines)
-    return [" ".join(multi30k_tokenizer(lang)(line)) for line in lines]
+    return [" ".join(Tokenizer(lang).words(line)) for line in lines]
 
 
 def with_normalized_references(test_set: TestSet) -> TestSet:
