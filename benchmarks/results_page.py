@@ -62,9 +62,13 @@ def tables(rows: list[Row]) -> str:
             own = [r for r in rows if (r["data"], r["lang"], r["recipe"]) == (data, lang, recipe)]
             systems = {n: runs for n in TITLES if (runs := [r for r in own if r["system"] == n])}
             count = int(own[0]["sentences"])
-            parts.append(f"### {language}, `{data}`\n\nRecipe `{recipe}`, {count:,} test sentences.")
+            parts.append(
+                f"### {language}, `{data}`\n\nRecipe `{recipe}`, {count:,} test sentences."
+            )
             header = ["system", "seeds", "BLEU", "Meteor", "paper", "LTA", "paper"]
-            parts.append(Table(header, [scores(*each) for each in systems.items()]).render("markdown"))
+            parts.append(
+                Table(header, [scores(*each) for each in systems.items()]).render("markdown")
+            )
             seeing = [probes(*each) for each in systems.items() if each[0] not in BLIND]
             header = ["with a wrong picture", "drop in nats", "drop in BLEU", "seeds that are hurt"]
             if seeing:

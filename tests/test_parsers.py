@@ -24,7 +24,8 @@ from fairseq_mmt.sources.visual_genome import convert_visual_genome
 from fairseq_mmt.studies.spreadsheet import read_csv, write_csv
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape
-from fairseq_mmt.translator.requests import parse_requests
+from fairseq_mmt.translator.batches.forms import read_form
+from fairseq_mmt.translator.batches.rows import Columns
 
 pytestmark = pytest.mark.quick
 
@@ -147,7 +148,11 @@ READERS = {
     ),
     "input.jsonl": (
         '{"sentence": "a hat", "image": "1.jpg"}\n',
-        lambda path: list(parse_requests([path.read_text("latin-1")], path, path.parent)),
+        lambda path: [
+            row.request
+            for row in read_form(path, Columns(None, None, path), False).rows()
+            if row.request
+        ],
     ),
     "grid.yaml": (
         "out: o\ndata:\n  d: {prepare: {bpe: 9}}\nruns:\n"

@@ -47,7 +47,8 @@ def read_glossary(path: Path, source_lang: str, target_lang: str) -> Glossary:
     rows = [each for each in records(lines, delimiter) if "".join(each.cells).strip()]
     if rows and (columns := _named_columns(rows[0].cells, source_lang, target_lang)):
         rows = [
-            row._replace(cells=["".join(row.cells[at : at + 1]) for at in columns]) for row in rows[1:]
+            row._replace(cells=["".join(row.cells[at : at + 1]) for at in columns])
+            for row in rows[1:]
         ]
     if not rows:
         raise InputError(f"{path} holds no terms. {_EXAMPLE}")
@@ -66,7 +67,11 @@ def _named_columns(cells: list[str], source_lang: str, target_lang: str) -> list
     names = [cell.strip().lower() for cell in cells]
     sources, targets, marks = (
         [at for at, name in enumerate(names) if name in known]
-        for known in ((*_SOURCE_HEADINGS, source_lang), (*_TARGET_HEADINGS, target_lang), _MARK_HEADINGS)
+        for known in (
+            (*_SOURCE_HEADINGS, source_lang),
+            (*_TARGET_HEADINGS, target_lang),
+            _MARK_HEADINGS,
+        )
     )
     return [sources[0], targets[0], *marks] if sources and targets else None
 
