@@ -1,9 +1,9 @@
 """Which code and which machine made a result."""
 
-from collections.abc import Mapping
 import platform
 import re
 import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
