@@ -36,6 +36,7 @@ def term(text):
         ("de", "Das [Siegel/neut] fehlt", "Seehund/masc", 0, "Der Seehund fehlt|Den Seehund fehlt"),
         ("de", "für ihre alte, rote [Tasse/fem]", "Pokal/masc", 3, "für ihren alten, roten Pokal"),
         ("de", "Im kalten [Teich/masc]", "Pfütze/fem", 1, "In der kalten Pfütze"),
+        ("de", "für eine solche [Note/fem]", "Fleck/masc", 0, "für einen solchen Fleck"),
         ("de", "zur [Bank/fem]", "Ufer/neut", 0, "zum Ufer"),
         ("de", "mit schwarzem [Hut/masc]", "Mütze/fem", 1, "mit schwarzer Mütze"),
         ("de", "mit einer dunklen [Brille/fem]", "Gläser/pl", 1, "mit dunklen Gläsern"),

@@ -104,6 +104,8 @@ class German(Grammar):
         ]
 
     def fillings(self, gap: Gap, term: Term) -> list[Filled]:
+        if term.is_plural and re.search(r"\b(viel|wenig|etwas) $", gap.before):
+            return []  # what was a mass is now counted, which changes the verb too
         genders = ["pl"] if term.is_plural else [term.gender] if term.gender else list(_DER)[:3]
         old = "pl" if gap.old.is_plural else gap.old.gender
         fillings = []
@@ -155,7 +157,7 @@ def _phrase_start(words: list[str], modifiers: int, bare: bool) -> tuple[int, _D
             break
         if determiner := _determiner(words[at]):
             is_pronoun = bare and determiner.stem == "d" and at and words[at - 1].endswith(",")
-            if is_pronoun or (between and not modifiers):
+            if is_pronoun or (between and bare and not modifiers):
                 break
             return at, determiner
         if words[at] in _PREPOSITIONS or not words[at].islower():
