@@ -139,6 +139,17 @@ def test_each_layout_of_an_entry_gives_its_nouns():
     assert senses("bat /b/ <n>\nmaza\na stick, of wood\n") == [["maza"]]
 
 
+def test_a_noun_may_stand_for_one_of_its_compounds(tmp_path):
+    words = {"gum": "Zahnfleisch", "chewing gum": "Kaugummi", "begum": "Fürstin"}
+    words |= {"wine": "Wein", "winegum": "Weingummi"}
+    entries = [(word, f"{word} /x/\n{german} <masc>\n") for word, german in words.items()]
+    lexicon = Lexicon([str(save_dictionary(tmp_path, entries))], "de", grammar_of("de"))
+    assert [each.text for each in lexicon.narrower("gum", "gum", False)] == [
+        "Kaugummi",
+        "Weingummi",
+    ]
+
+
 def test_a_small_dictionary_borrows_senses_and_genders(tmp_path):
     direct = [("seal", "seal /s/\n1. sceller\n2. sceau\n")]
     onward = [("robbe", "Robbe /r/ <n, fem>\nphoque\nein Tier\n")]

@@ -16,6 +16,7 @@ TRIED = {
     "evidence": (1.5, 3, 5),
     "seen": (8, 9, 11),
     "doubt": (0, 3, 5),
+    "narrowing": (0, 1, 2, 4, 99),
     "good_fit": (10, 12, 14, 99),
     "per_nat": (0, 0.1, 0.2),
     "word_gain": (0, 1, 2),

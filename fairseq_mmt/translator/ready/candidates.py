@@ -10,6 +10,7 @@ from fairseq_mmt.translator.ready.nouns import Noun
 
 # On the Zipf scale. A rarer word is jargon, and a word gains nothing by being commoner.
 _RAREST, _COMMON = 1.3, 4.0
+_PEOPLE = ("man", "woman", "boy", "girl", "child", "kid", "baby", "lady", "guy", "person", "people")
 _TERMS_OF_A_SENSE, _MOST_TERMS = 4, 30
 
 
@@ -40,6 +41,7 @@ class Candidates:
         self.is_fixed_compound = bool(noun.compound and lexicon.senses(whole, whole, False))
         # The terms that the picture is asked about, each with its frequency.
         self.offered = dict.fromkeys(listed, _COMMON)
+        self.narrower: list[Term] = []
         if not self.is_binding:
             counted = {
                 term: min(lexicon.frequency(term.text), _COMMON)
@@ -50,6 +52,11 @@ class Candidates:
             }
             commonest = sorted(counted, key=counted.__getitem__, reverse=True)[:_MOST_TERMS]
             self.offered |= {term: counted[term] for term in commonest if counted[term] >= _RAREST}
+            # Where the sentence has narrowed the noun itself, the picture must not do so again.
+            # Nor may it give a person a trade or a title.
+            if not noun.compound and not self._feminine and noun.lemma not in _PEOPLE:
+                self.narrower = lexicon.narrower(word, noun.lemma, noun.is_plural)
+                self.offered |= {t: min(lexicon.frequency(t.text), _COMMON) for t in self.narrower}
 
     def rivals_of(self, own: Term) -> list[Term]:
         """The offered terms that the dictionary never lists as its synonyms."""

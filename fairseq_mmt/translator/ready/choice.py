@@ -38,6 +38,7 @@ class Thresholds:
     word_gain: float = 1.0  # over the translator's own word, for a term to be tried
     # Taken off the translator's word if the dictionary lacks it, or it is the source's word.
     doubt: float = 3.0
+    narrowing: float = 1.0  # taken off a compound's term, which says more than the source does
     evidence: float = 3.0  # that a change needs
     # A translation that fits the picture better than this needs that much more, by half.
     good_fit: float = 12.0
@@ -130,12 +131,14 @@ class SenseChooser:
         forms = [slot.term, slot.term._replace(text=word)][: 1 + (slot.start > slot.word_start)]
         current = max(self._seen(forms, view).values())
         senses = _weighed({**seen, slot.term: current})
-        is_doubtful = own.is_doubtful(slot.term)
+        bar = current - limits.doubt * own.is_doubtful(slot.term)
         gains = {
             term: gain
             for term in own.rivals_of(slot.term)
             if seen[term] >= limits.seen
-            and (gain := seen[term] - current + limits.doubt * is_doubtful) >= limits.word_gain
+            and not (term in own.narrower and slot.start > slot.word_start)
+            and (gain := seen[term] - (current + limits.narrowing if term in own.narrower else bar))
+            >= limits.word_gain
         }
         if change := self._best_change(source, noun, translation, slot, gains, view):
             sentence, term = change

@@ -4,6 +4,7 @@ import gzip
 import re
 import string
 import zlib
+from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,6 +32,16 @@ class Dictd:
                 key = _key(match[1])
                 self._places[key] = f"{self._places.get(key, '')}{match[2]} "
         self._index = index
+        self._backwards = sorted(key[::-1] for key in self._places)
+
+    def compounds(self, word: str) -> Iterator[str]:
+        """The headwords that end in this word: "horseshoe", "chewing gum"."""
+        ending = _key(word)[::-1]
+        start, end = (bisect_right(self._backwards, ending + last) for last in ("", "\uffff"))
+        for key in (each[::-1] for each in self._backwards[start:end]):
+            first = key[: -len(ending)]
+            if first.endswith(" ") or (len(first) > 2 and first in self._places):
+                yield key
 
     def entries(self, word: str) -> Iterator[str]:
         for place in self._places.get(_key(word), "").split(" ")[:-1]:

@@ -15,6 +15,7 @@ from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
 from fairseq_mmt.translator.ready.settings import three_letters
 
 _PIVOT_TERMS = 2
+_NARROWER_TERMS = 3
 _ORDINARY = 3.0
 
 
@@ -38,6 +39,7 @@ class Lexicon:
         has_counts = target_lang in wordfreq.available_languages()
         self._frequencies = wordfreq.get_frequency_dict(target_lang) if has_counts else None
         self.senses = lru_cache(2**12)(self._senses)
+        self.narrower = lru_cache(2**12)(self._narrower)
 
     def frequency(self, text: str) -> float:
         """On the Zipf scale: 3 is once in a million words, and 0 is never seen."""
@@ -53,6 +55,19 @@ class Lexicon:
             plurals = ([*map(self._grammar.plural, sense)] for sense in self._looked_up(lemma))
             senses += [tuple(filter(None, sense)) for sense in plurals]
         return [sense for sense in dict.fromkeys(senses) if sense]
+
+    def _narrower(self, word: str, lemma: str, is_plural: bool) -> list[Term]:
+        """The commonest translations of its compounds, since people say "gum" for chewing gum."""
+        if is_plural and not any(
+            term.is_plural for sense in self._looked_up(word) for term in sense
+        ):
+            return [*filter(None, map(self._grammar.plural, self.narrower(lemma, lemma, False)))]
+        compounds = {each for first, *_ in self._chains for each in first.compounds(word)}
+        senses = (sense for each in sorted(compounds) for sense in self._looked_up(each))
+        own = {term.text for sense in self.senses(word, lemma, is_plural) for term in sense}
+        terms = {t.text: t for sense in senses for t in sense[:_PIVOT_TERMS] if t.text not in own}
+        fitting = (term for term in terms.values() if term.is_plural == is_plural)
+        return sorted(fitting, key=lambda term: -self.frequency(term.text))[:_NARROWER_TERMS]
 
     def _looked_up(self, word: str) -> list[Sense]:
         found = []
