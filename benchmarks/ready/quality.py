@@ -3,7 +3,7 @@
 import argparse
 import random
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import starmap
 from pathlib import Path
 
@@ -39,23 +39,16 @@ def with_wrong_pictures(items: Sequence[Item]) -> list[Item]:
     ]
 
 
-def systems(model: ReadyModel, items: Sequence[Item], folder: Path) -> list[str]:
-    """Writes the outputs, and returns the flags that name them to ``score``."""
-    right, wrong = (
-        translated(model, prepared(model, e)) for e in (items, with_wrong_pictures(items))
-    )
-    outputs = {
-        "none": [each.without_picture for each in right],
-        "picture": [each.text for each in right],
-        "wrong": [each.text for each in wrong],
-    }
-    for name, lines in outputs.items():
-        write_lines(folder / name, lines)
-    changed = [(item, each) for item, each in zip(items, right, strict=True) if each.changes]
-    write_lines(folder / "changed.tsv", starmap(_changed, changed))
-    counts = [sum(bool(each.changes) for each in found) for found in (right, wrong)]
-    print(f"\n{folder.name}: {counts[0]} of {len(items)} change, {counts[1]} by a wrong picture")
-    return [*(str(folder / name) for name in outputs), "--baseline=none"]
+def systems(model: ReadyModel, shown: Mapping[str, Sequence[Item]], folder: Path) -> list[str]:
+    """Writes an output for each set of pictures, and returns the flags that give them to score."""
+    for name, items in shown.items():
+        found = translated(model, prepared(model, items))
+        changed = [(item, each) for item, each in zip(items, found, strict=True) if each.changes]
+        write_lines(folder / name, found)
+        write_lines(folder / "none", (each.without_picture for each in found))
+        write_lines(folder / f"{name}-changed.tsv", starmap(_changed, changed))
+        print(f"{folder.name}, {name}: {len(changed)} of {len(items)} sentences change")
+    return [*(str(folder / name) for name in ("none", *shown)), "--baseline=none"]
 
 
 def _changed(item: Item, found: Translation) -> str:
@@ -64,7 +57,8 @@ def _changed(item: Item, found: Translation) -> str:
 
 def on_commute(lang: str) -> None:
     items, folder, pairs = commute(lang), OUT / f"commute-{lang}", commute_folder(lang)
-    flags = systems(remembering_model(lang), items, folder)
+    shown = {"picture": items, "wrong": with_wrong_pictures(items)}
+    flags = systems(remembering_model(lang), shown, folder)
     flags += map(str, pairs.glob("zerommt.*"))
     write_lines(folder / "other.txt", (n for n, e in enumerate(items, 1) if not e.is_tuning))
     for subset in (
@@ -77,7 +71,7 @@ def on_commute(lang: str) -> None:
 
 def on_test_2016() -> None:
     folder, data = OUT / "test2016-de", data_folder()
-    flags = systems(remembering_model("de"), multi30k("test_2016_flickr"), folder)
+    flags = systems(remembering_model("de"), {"picture": multi30k("test_2016_flickr")}, folder)
     references = multi30k_file("raw/test_2016_flickr.de")
     flags += ["--lang=de", f"--ref={references}"]
     mmt("score", *flags, "--tokenize", "13a")

@@ -91,15 +91,16 @@ def measure_start() -> None:
 
 
 def measure_memory() -> None:
-    """Of every 20 rows, 19 are new training sentences and one is of val, with its photograph."""
-    plain, pictured = iter(read_lines(multi30k_file("raw/train.en"))), cycle(multi30k("val"))
+    """Every 40th row is of val, with its photograph. The others are short training sentences."""
+    short = [each for each in read_lines(multi30k_file("raw/train.en")) if len(each) < 52]
+    plain, pictured = iter(short), cycle(multi30k("val"))
     table = OUT / "rows.csv"
     OUT.mkdir(parents=True, exist_ok=True)
     with table.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(["sentence", "image"])
-        for _ in range(ROWS // 20):
-            writer.writerows([next(pictured)[:2], *([each, ""] for each in islice(plain, 19))])
+        for _ in range(ROWS // 40):
+            writer.writerows([next(pictured)[:2], *([each, ""] for each in islice(plain, 39))])
     words = ["fairseq-mmt", "translate", "en-de", "--input", table]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
         for row, _ in enumerate(job.stdout):
