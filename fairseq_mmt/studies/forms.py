@@ -117,7 +117,7 @@ def write_study(
             for rater, own in pages.items()
         },
     }
-    study = fingerprint(key)
+    study = fingerprint(key, texts)  # other instructions make another study
 
     @cache
     def picture(at: int) -> str:

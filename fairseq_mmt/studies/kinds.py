@@ -12,6 +12,11 @@ CATEGORIES = {
     "inaccurate": "Original translation inaccurate",
 }
 SCALES = {"rating": (1, 7), "direct": (0, 100)}
+_KEPT = "This browser keeps your answers if you close the page."
+_WRITING_TEXTS = {
+    "keys": f"Tab moves on, and Ctrl+Enter turns the page. {_KEPT}",
+    "lacks_text": "The translation is empty.",
+}
 COMMON_TEXTS = {
     "title": "Sentences and pictures",
     "start": "Start",
@@ -19,9 +24,13 @@ COMMON_TEXTS = {
     "next": "Next",
     "save": "Save my answers",
     "progress": "{done} of {total} answered",
-    "keys": "Tab moves on, number keys choose, and Ctrl+Enter turns the page. "
-    "This browser keeps your answers if you close the page.",
+    "keys": f"Number keys choose, and Enter turns the page. {_KEPT}",
     "unanswered": "Please answer everything on this page.",
+    "lacks_answer": "An answer is missing.",
+    "restart": "Start over",
+    "restart_question": "This erases all your answers in this browser.",
+    "erase": "Erase them",
+    "keep": "Keep them",
     "finished": "That is all. Thank you! Please save your answers, and send the file back.",
     "not_kept": "This browser does not keep answers. Save them before you close the page.",
     "picture": "The picture",
@@ -72,6 +81,9 @@ KINDS = {
             "instructions": "You will see a picture, a sentence about it, and a translation. Move "
             "the slider to say how well the translation keeps the meaning of the sentence.",
             "question": "How well does the translation keep the meaning?",
+            "keys": f"The arrow keys move the slider, and Enter turns the page. {_KEPT}",
+            "translation": "Translation",
+            "lacks_answer": "Move or tap the slider.",
             "low": "Not at all",
             "high": "Perfectly",
         },
@@ -86,6 +98,8 @@ KINDS = {
             "Leave matters of taste alone. If you change something, tick the reason.",
             "question": "Correct the translation, or leave it as it is",
             "why": "Why did you change it?",
+            "lacks_reason": "Tick a reason for your change.",
+            **_WRITING_TEXTS,
             **CATEGORIES,
         },
     ),
@@ -101,6 +115,8 @@ KINDS = {
             "needed": "Was the picture needed?",
             "yes": "Yes",
             "no": "No",
+            "lacks_needed": "Say whether the picture was needed.",
+            **_WRITING_TEXTS,
         },
     ),
 }

@@ -13,3 +13,13 @@ function element(tag, properties = {}, ...children) {
   node.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
   return node;
 }
+
+// By the language's usual script, since a sentence in Arabic may well open with a Latin name.
+function direction(lang) {
+  try {
+    const { script } = new Intl.Locale(lang.replaceAll("_", "-")).maximize();
+    return script ? (/^(Arab|Hebr|Thaa|Syrc|Nkoo|Adlm|Rohg)$/.test(script) ? "rtl" : "ltr") : "auto";
+  } catch {
+    return "auto";
+  }
+}
