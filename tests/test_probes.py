@@ -103,6 +103,53 @@ def test_the_report_in_a_browser(trained, databin, corpus, tmp_path, page):
     assert all(each.locator("mark").count() for each in page.locator("article").all())
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.locator(".scores").evaluate("table => table.parentNode.scrollLeft = 999")
+    name, *_, score = (
+        each.bounding_box() for each in page.locator(".scores tr:nth-child(2) td").all()
+    )
+    assert name["x"] >= 0 and name["x"] + name["width"] <= score["x"] < 360 - score["width"]
+    page.set_viewport_size({"width": 1100, "height": 700})
+    page.uncheck("#differs")
+    assert_the_report_can_be_searched_and_compared(page)
+
+
+def assert_the_report_can_be_searched_and_compared(page):
+    sentences = page.evaluate("data.sentences")
+    texts = [[each["reference"].split(), *each["outputs"]] for each in sentences]
+    expected = sum(any("mütze" in words for words in own) for own in texts)
+    assert expected > sum("mütze" in own[0] for own in texts)
+    page.fill("#search", "mütz")
+    assert page.inner_text("#count") == "none"
+    page.fill("#search", "Mütze")
+    page.reload()
+    assert page.inner_text("#count").endswith(f"of {expected}")
+    assert set(page.locator(".hit").all_inner_texts()) == {"mütze"}
+    page.fill("#search", "nothing")
+    page.fill("#line", "45")
+    page.keyboard.press("Enter")
+    assert page.inner_text("#count-below") == "41 to 60 of 61"
+    bar, card = (page.locator(each).bounding_box() for each in (".controls", "#line-45"))
+    assert 0 <= card["y"] - bar["y"] - bar["height"] < 20
+    word = page.locator("#line-45 .linked").first
+    word.hover()
+    word.focus()
+    page.mouse.move(0, 0)
+    assert page.locator("#line-45 .lit").count()
+    page.click("#next-below")
+    assert page.inner_text("#count") == "61 to 61 of 61"
+    page.select_option("#base", "1")
+    page.check("#differs")
+    rows = page.locator("article").first.locator("dd")
+    assert [bool(rows.nth(at).locator("mark").count()) for at in (2, 3)] == [False, True]
+    assert page.locator(".scores tr:nth-child(3) strong").count() == 4
+    explained = " ".join(page.locator(".explained").all_inner_texts())
+    assert "Lower is better" in explained and "LTA" in explained and "no evidence:" in explained
+
+
+def test_a_verdict_says_when_there_are_too_few_sentences(trained, databin, tmp_path):
+    flags = ("--subset", write(tmp_path / "lines", *"12345"), *QUICK, "--json")
+    found = mmt("probe", "wrong-picture", databin, trained("sup_coattention"), *flags).json()
+    assert found["verdict"].startswith("too few sentences")
 
 
 def test_a_sentence_with_markup_stays_text_and_filters_by_ambiguity(

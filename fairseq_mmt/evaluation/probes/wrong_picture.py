@@ -13,6 +13,8 @@ from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.tables import Table, p_value
 
 SIGNIFICANCE = 0.01
+# With n sentences the test's p is at least 2 to the power of -n.
+FEWEST_SENTENCES = 7
 
 
 @dataclass(frozen=True)
@@ -82,11 +84,13 @@ def wrong_picture(probed: ProbedModel, shuffles: int, seed: int) -> WrongPicture
         bleu,
         float(bleu_drops.mean()),
         float(bleu_drops.std(ddof=min(1, shuffles - 1))),
-        verdict(probed.reads, p < SIGNIFICANCE and drops.mean() > 0),
+        verdict(probed.reads, p < SIGNIFICANCE and drops.mean() > 0, len(examples)),
     )
 
 
-def verdict(reads: str | None, drops: bool) -> str:
+def verdict(reads: str | None, drops: bool, sentences: int) -> str:
+    if reads and sentences < FEWEST_SENTENCES:
+        return f"too few sentences to tell, as the test needs {FEWEST_SENTENCES} with a picture"
     if not drops:
         return "no evidence that this model uses the picture"
     if reads == "labels":

@@ -1,7 +1,6 @@
 """Gathers what report.js draws."""
 
 from collections.abc import Mapping, Sequence
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from tqdm import tqdm
@@ -56,8 +55,7 @@ def write_report(
         record: dict[str, object] = {
             "line": test_set.lines[at],
             "reference": unescape(test_set.references[0][at]),
-            "outputs": [_marked(words, outputs[0]) for words in outputs],
-            "differs": any(words != outputs[0] for words in outputs),
+            "outputs": [[*map(unescape, words)] for words in outputs],
             "ambiguous": [unescape(item.source) for item in listed.items[at]] if listed else [],
             "weights": [each and each[at] for each in weights],
         }
@@ -66,7 +64,11 @@ def write_report(
     data = {
         "title": title,
         "systems": list(findings),
+        "runs": [len(runs) for runs in findings.values()],
+        "langs": [databin.source_lang, databin.target_lang],
         "scores": scores.table()._asdict(),
+        "best": _best_cells(scores),
+        "metrics": [column.metric.name for column in scores.columns],
         "probes": probe_table(findings)._asdict(),
         "sentences": sentences,
         "sentence_count": len(test_set),
@@ -103,12 +105,13 @@ def probe_table(findings: BySystem) -> Table:
     return Table(header, rows, list(notes.values()))
 
 
-def _marked(words: list[str], baseline: list[str]) -> list[tuple[str, bool]]:
-    """Runs of words, each with whether the baseline has something else there."""
-    changes = SequenceMatcher(None, baseline, words, autojunk=False).get_opcodes()
+def _best_cells(scores: Scores) -> list[tuple[int, int]]:
+    """Rows and columns of the table, in which all but the baseline have a second row."""
     return [
-        (unescape(" ".join(words[start:end])), kind != "equal")
-        for kind, _, _, start, end in changes
+        (max(0, 2 * system - 1), column + 1)
+        for column, own in enumerate(scores.columns)
+        for system in range(len(scores.names))
+        if len(scores.names) > 1 and own.rank(system) == 1
     ]
 
 

@@ -1,13 +1,79 @@
 const PAGE = 20;
+const METRICS = {
+  bleu: "BLEU is the share of runs of one to four words that the reference has too. Higher is better.",
+  chrf: "chrF compares runs of letters, so a nearly right word counts. Higher is better.",
+  ter: "TER is the number of edits that turn the output into the reference, per 100 words. Lower is better.",
+  meteor: "Meteor matches words and their stems, and minds their order. Higher is better.",
+  lta: "LTA, lexical translation accuracy, is how often an ambiguous word gets the reference's translation. In the paper's form, another known translation of the word takes a point off. Higher is better.",
+  sense_right: "Right sense is the share of outputs with a word of the correct translation and none of the incorrect one. Higher is better.",
+  sense_wrong: "Wrong sense is the reverse. Lower is better.",
+};
+const VERDICTS = {
+  "uses the picture": "With another sentence's picture, the reference becomes less likely (p < 0.01). That alone does not make the translations better.",
+  "uses the labels": "The same, for a model that reads only the boxes' labels. A label often follows from the word, so this may not be the picture's doing.",
+  "no evidence": "Another sentence's picture does the reference no harm that the test can detect.",
+  "too few sentences": "So few sentences have a picture that the test could not succeed, whatever the model does.",
+  "not probed": "There are not two pictures to exchange.",
+};
 
-function table({ header, rows, notes }, className) {
-  const row = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
-  const body = element("table", { className }, row("th", header), rows.map((r) => row("td", r)));
+function table({ header, rows, notes }, className, best = []) {
+  const isBest = (row, column) => best.some(([r, c]) => r === row && c === column);
+  const cell = (row) => (text, column) => element("td", {}, isBest(row, column) ? element("strong", {}, text) : text);
+  const body = element("table", { className },
+    element("tr", {}, header.map((text) => element("th", {}, text))),
+    rows.map((cells, row) => element("tr", {}, cells.map(cell(row)))));
   return [
     element("div", { className: "scroll", tabIndex: 0 }, body),
     notes.map((note) => element("p", { className: "note" }, note)),
   ];
 }
+
+const explained = (texts) => element("ul", { className: "explained" }, texts.map((text) => element("li", {}, text)));
+
+// The positions of the words that a longest common subsequence with the other list leaves out.
+function differing(words, other) {
+  const longest = Array.from({ length: words.length + 1 }, () => new Uint16Array(other.length + 1));
+  for (let i = words.length; i--; ) {
+    for (let j = other.length; j--; ) {
+      longest[i][j] = words[i] === other[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1]);
+    }
+  }
+  const [own, gaps] = [new Set(), new Set()];
+  for (let i = 0, j = 0; i < words.length || j < other.length; ) {
+    if (i < words.length && words[i] === other[j]) [i, j] = [i + 1, j + 1];
+    else if (i < words.length && (j === other.length || longest[i + 1][j] >= longest[i][j + 1])) own.add(i++);
+    else {
+      if (!own.has(i - 1)) gaps.add(i);
+      j++;
+    }
+  }
+  return { own, gaps };
+}
+
+const folded = (text) => text.normalize().toLowerCase();
+
+// Whole words, one after another. A star stands for any letters.
+function searchPattern(query) {
+  const letter = "[\\p{L}\\p{M}\\p{N}]";
+  const escaped = folded(query).trim().replace(/[.+?^${}()|[\]\\]/g, "\\$&");
+  const words = escaped.replace(/\*+/g, `${letter}*`).replace(/\s+/g, " ");
+  return /[^\s*]/.test(query) ? new RegExp(`(?<!${letter})${words}(?!${letter})`, "gu") : null;
+}
+
+// The positions of the words that the pattern touches.
+function hits(words, pattern) {
+  const [found, lowered] = [new Set(), words.map(folded)];
+  for (const match of pattern ? lowered.join(" ").matchAll(pattern) : []) {
+    let start = 0;
+    lowered.forEach((word, at) => {
+      if (start < match.index + match[0].length && match.index < start + word.length) found.add(at);
+      start += word.length + 1;
+    });
+  }
+  return found;
+}
+
+const shownWord = (word, isHit) => (isHit ? element("span", { className: "hit" }, word) : word);
 
 function figure(sentence) {
   const boxes = sentence.regions.map(({ box, label }, number) => {
@@ -26,20 +92,28 @@ function figure(sentence) {
 
 // Hovering over the node, or focusing it, lights up these regions.
 function lighting(node, boxes) {
-  const light = (on) => () => boxes.forEach((box) => box.classList.toggle("lit", on));
-  node.tabIndex = 0;
-  node.onmouseenter = node.onfocus = light(true);
-  node.onmouseleave = node.onblur = light(false);
-  return node;
+  boxes.forEach((box) => (box.lighters ??= []).push(node));
+  const light = () => boxes.forEach((box) =>
+    box.classList.toggle("lit", box.lighters.some((each) => each.isPointedAt || each === document.activeElement)));
+  const point = (isPointedAt) => () => light(Object.assign(node, { isPointedAt }));
+  return Object.assign(node, { tabIndex: 0, onmouseenter: point(true), onmouseleave: point(false), onfocus: light, onblur: light });
 }
 
-function source(sentence, boxes) {
+function source(sentence, boxes, pattern) {
+  const found = hits(sentence.words, pattern);
   return sentence.words.map((word, position) => {
     const own = boxes.filter((_, number) => sentence.regions[number].tokens.includes(position));
-    const node = element(sentence.ambiguous.includes(word) ? "b" : "span", {}, word);
+    const node = element(sentence.ambiguous.includes(folded(word)) ? "b" : "span", {}, shownWord(word, found.has(position)));
     if (own.length) lighting(node, own).className = "linked";
     return [node, " "];
   });
+}
+
+function translation(words, base, pattern) {
+  const [found, { own, gaps }] = [hits(words, pattern), differing(words, base)];
+  const gap = (at) => gaps.has(at) && [element("mark", {}, "∅"), " "];
+  const marked = (word, at) => (own.has(at) ? element("mark", {}, word) : word);
+  return [words.map((word, at) => [gap(at), marked(shownWord(word, found.has(at)), at), " "]), gap(words.length)];
 }
 
 function weights(sentence, values, system, boxes) {
@@ -64,62 +138,123 @@ function weights(sentence, values, system, boxes) {
   return details;
 }
 
-function card(sentence) {
+function card(sentence, pattern, base, compared) {
   const [picture, boxes] = figure(sentence);
-  const entry = (name, ...text) => [element("dt", {}, name), element("dd", {}, text)];
-  const marked = ([text, differs]) => [differs ? element("mark", {}, text || "∅") : text, " "];
-  return element("article", { className: "card" }, picture, element("div", {},
+  const [sourceLang, targetLang] = data.langs;
+  const entry = (name, lang, text) => [element("dt", {}, name), element("dd", { lang, dir: direction(lang) }, text)];
+  const [reference, shown] = [sentence.reference.split(" "), [...new Set([base, ...compared])]];
+  return element("article", { className: "card", id: `line-${sentence.line}`, tabIndex: -1 }, picture, element("div", {},
     element("p", { className: "note" }, `line ${sentence.line}`, sentence.image && `, ${sentence.image}`),
     element("dl", {},
-      entry("source", source(sentence, boxes)),
-      entry("reference", sentence.reference),
-      data.systems.map((name, number) => entry(name, sentence.outputs[number].map(marked)))),
-    sentence.weights.map((each, number) => each && weights(sentence, each, data.systems[number], boxes))));
+      entry("source", sourceLang, source(sentence, boxes, pattern)),
+      entry("reference", targetLang, translation(reference, reference, pattern)),
+      shown.map((at) => entry(data.systems[at], targetLang, translation(sentence.outputs[at], sentence.outputs[base], pattern)))),
+    shown.map((at) => sentence.weights[at] && weights(sentence, sentence.weights[at], data.systems[at], boxes))));
 }
 
 function browser() {
   let page = 0;
+  let chosen = [];
   const list = element("div", { id: "sentences" });
-  const count = element("span", { id: "count", role: "status" });
   const restart = () => show(0);
-  const differs = element("input", { type: "checkbox", id: "differs", onchange: restart });
-  const ambiguous = element("input", { type: "checkbox", id: "ambiguous", onchange: restart });
-  const photos = element("input", { type: "checkbox", id: "photos", onchange: restart });
-  const search = element("input", { type: "search", id: "search", oninput: restart, size: 12 });
-  const previous = element("button", { id: "previous", onclick: () => show(page - 1) }, "Previous");
-  const next = element("button", { id: "next", onclick: () => show(page + 1) }, "Next");
-  ambiguous.disabled = !data.has_list;
+  const checkbox = (id) => element("input", { type: "checkbox", id, onchange: restart });
+  const options = () => data.systems.map((name, value) => element("option", { value }, name));
+  // These are kept in the address, so that a reload or a link brings them back.
+  const fields = {
+    differs: checkbox("differs"),
+    ambiguous: checkbox("ambiguous"),
+    photos: checkbox("photos"),
+    search: element("input", { type: "search", id: "search", oninput: restart, size: 12, title: "Whole words. A * stands for any letters." }),
+    system: element("select", { id: "system", onchange: restart }, element("option", { value: "" }, "all systems"), options()),
+    base: element("select", { id: "base", onchange: restart }, options()),
+  };
+  const line = element("input", { type: "number", id: "line", min: 1, onchange: goToLine, oninput: () => line.setCustomValidity("") });
+  const pagers = ["", "-below"].map((place) => [
+    element("button", { id: `previous${place}`, onclick: () => turn(-1) }, "Previous"),
+    element("span", { id: `count${place}`, role: place ? "none" : "status" }),
+    element("button", { id: `next${place}`, onclick: () => turn(1) }, "Next")]);
+  const property = (field) => (field.type === "checkbox" ? "checked" : "value");
+  fields.ambiguous.disabled = !data.has_list;
 
   function show(number) {
-    const query = search.value.toLowerCase();
-    const chosen = data.sentences.filter((each) =>
-      (!differs.checked || each.differs) && (!ambiguous.checked || each.ambiguous.length) &&
-      (!photos.checked || each.photo) &&
-      `${each.words.join(" ")} ${each.reference}`.toLowerCase().includes(query));
-    page = number;
+    const { differs, ambiguous, photos, search, system } = fields;
+    const [pattern, base] = [searchPattern(search.value), Number(fields.base.value)];
+    const compared = system.value ? [Number(system.value)] : [...data.systems.keys()];
+    const texts = (each) => [each.words, [each.reference], ...[base, ...compared].map((at) => each.outputs[at])];
+    chosen = data.sentences.filter((each) =>
+      (!differs.checked || compared.some((at) => each.outputs[at].join(" ") !== each.outputs[base].join(" "))) &&
+      (!ambiguous.checked || each.ambiguous.length) && (!photos.checked || each.photo) &&
+      (!pattern || texts(each).some((words) => folded(words.join(" ")).search(pattern) >= 0)));
+    page = Math.max(0, Math.min(number, Math.ceil(chosen.length / PAGE) - 1));
     const [start, end] = [page * PAGE, Math.min(chosen.length, (page + 1) * PAGE)];
-    list.replaceChildren(...chosen.slice(start, end).map(card));
-    count.textContent = chosen.length ? `${start + 1} to ${end} of ${chosen.length}` : "none";
-    previous.disabled = page === 0;
-    next.disabled = end === chosen.length;
-    if (list.getBoundingClientRect().top < 0) list.parentNode.scrollIntoView();
+    list.replaceChildren(...chosen.slice(start, end).map((each) => card(each, pattern, base, compared)));
+    for (const [previous, count, next] of pagers) {
+      count.textContent = chosen.length ? `${start + 1} to ${end} of ${chosen.length}` : "none";
+      previous.disabled = page === 0;
+      next.disabled = end === chosen.length;
+    }
+    const kept = [...Object.entries(fields).map(([name, field]) => [name, field[property(field)]]), ["page", page]];
+    const address = new URLSearchParams(kept.filter(([, value]) => value));
+    history.replaceState(null, "", `#${address}`);
+    if (list.getBoundingClientRect().top < 0) list.scrollIntoView();
+  }
+
+  function turn(step) {
+    show(page + step);
+    if (document.activeElement.id.endsWith("-below") || document.activeElement.disabled) list.firstChild?.focus();
+  }
+
+  function goToLine() {
+    const wanted = data.sentences.find((each) => each.line === Number(line.value));
+    line.setCustomValidity(wanted || !line.value ? "" : "This line is not among the sentences here.");
+    if (!wanted) return line.reportValidity();
+    if (!chosen.includes(wanted)) {
+      for (const name of ["differs", "ambiguous", "photos", "search"]) fields[name][property(fields[name])] = "";
+      show(0);
+    }
+    show(Math.floor(chosen.indexOf(wanted) / PAGE));
+    const node = document.getElementById(`line-${wanted.line}`);
+    node.focus({ preventScroll: true });
+    node.scrollIntoView();
+  }
+
+  function restore() {
+    const address = new URLSearchParams(location.hash.slice(1));
+    for (const [name, field] of Object.entries(fields)) field[property(field)] = address.get(name) ?? "";
+    for (const select of [fields.system, fields.base]) select.selectedIndex = Math.max(0, select.selectedIndex);
+    show(Math.floor(Number(address.get("page"))) || 0);
   }
 
   const label = (...parts) => element("label", {}, parts);
   const controls = element("div", { className: "bar controls" },
-    label(differs, " differs from baseline"),
-    label(ambiguous, data.has_list ? " ambiguous word" : " ambiguous word (needs --lta)"),
-    label(photos, " has a photograph"), label("search ", search), previous, count, next);
-  show(0);
-  return element("section", {}, controls, list);
+    data.systems.length > 1 && [label("compare ", fields.system), label("with ", fields.base)],
+    label(fields.differs, " they differ"),
+    label(fields.ambiguous, data.has_list ? " ambiguous word" : " ambiguous word (needs --lta)"),
+    label(fields.photos, " has a photograph"), label("search ", fields.search), label("go to line ", line),
+    element("span", { className: "bar" }, pagers[0]));
+  // Whatever is focused or gone to must clear the bar, whose height depends on the window's width.
+  new ResizeObserver(() => {
+    const covered = getComputedStyle(controls).position === "sticky" ? controls.offsetHeight : 0;
+    document.documentElement.style.scrollPaddingTop = `${covered + 8}px`;
+  }).observe(controls);
+  addEventListener("hashchange", restore);
+  restore();
+  return element("section", {}, controls, list, element("nav", { className: "bar" }, pagers[1]));
 }
 
-const shown = data.sentences.length < data.sentence_count ? `The first ${data.sentences.length} are shown. ` : "";
+const notes = [
+  data.sentences.length < data.sentence_count && `The first ${data.sentences.length} are shown.`,
+  data.runs.some((count) => count > 1) && "Where a system has several runs, the sentences are those of run 1, the first that was named.",
+  "Point at an underlined word to see its regions. Orange marks show where a system differs from the one it is compared with.",
+  "Ambiguous words are bold. Search finds whole words, and a * stands for any letters.",
+];
+const verdicts = Object.entries(VERDICTS).filter(([name]) => data.probes.rows.some((row) => row[1].startsWith(name)));
 main.append(element("div", {},
   element("h1", {}, data.title),
-  element("h2", {}, "Scores"), table(data.scores, "scores"),
+  element("h2", {}, "Scores"), table(data.scores, "scores", data.best),
+  explained([...data.metrics.map((name) => METRICS[name]), data.best.length > 0 && "The best score of each column is bold."].filter(Boolean)),
   element("h2", {}, "Does the model use the picture?"), table(data.probes, "probes"),
+  explained(verdicts.map(([name, meaning]) => [element("b", {}, `${name}: `), meaning])),
   element("h2", {}, "Sentences"),
-  element("p", { className: "note" }, shown,
-    `Point at an underlined word to see its regions. Marks show where a system differs from ${data.systems[0]}. Ambiguous words are bold.`),
+  element("p", { className: "note" }, notes.filter(Boolean).join(" ")),
   browser()));
