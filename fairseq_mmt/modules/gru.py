@@ -1,10 +1,13 @@
 """The gated recurrent unit (Cho et al. 2014), and the encoder that runs it both ways."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from fairseq_mmt.kernels.gru import unrolled_gru
+from fairseq_mmt.kernels.precision import compute_dtype
 from fairseq_mmt.kernels.switch import kernels_on
 
 
@@ -36,5 +39,8 @@ class BidirectionalGru(nn.GRU):
         lengths = mask.sum(dim=1).cpu()
         inputs = embeddings.to(self.weight_hh_l0.dtype)
         packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)
-        states, _ = super().forward(packed)
+        # Under bf16 autocast cuDNN would run in fp16, whose gradients nobody scales.
+        is_bf16 = compute_dtype(inputs) == torch.bfloat16
+        with torch.autocast(inputs.device.type, enabled=False) if is_bf16 else nullcontext():
+            states, _ = super().forward(packed)
         return pad_packed_sequence(states, batch_first=True, total_length=mask.shape[1])[0]

@@ -28,10 +28,15 @@ class TorchAdamConfig(FairseqDataclass):
 class TorchAdam(FairseqOptimizer):
     """Normalising and clipping only change one factor, which the fused step then applies."""
 
+    # fairseq's --amp unscales the gradients to measure them, and then lets GradScaler do so again.
+    # With this, GradScaler leaves them to ``step``.
+    _step_supports_amp_scaling = True
+
     def __init__(self, cfg: TorchAdamConfig, params: Iterable[Tensor]) -> None:
         super().__init__(cfg)
         self._optimizer = adam(params, self.optimizer_config)
         self._factor: float | Tensor = 1.0
+        self._was_measured = False
 
     @property
     def optimizer_config(self) -> dict[str, object]:
@@ -52,6 +57,7 @@ class TorchAdam(FairseqOptimizer):
     def clip_grad_norm(
         self, max_norm: float, aggregate_norm_fn: Callable[[Tensor], Tensor] | None = None
     ) -> Tensor:
+        self._was_measured = True
         gradients = [p.grad.reshape(-1) for p in self.params if p.grad is not None]
         norm = torch.stack([each @ each for each in gradients]).sum().sqrt() * self._factor
         if aggregate_norm_fn:
@@ -61,8 +67,15 @@ class TorchAdam(FairseqOptimizer):
         return norm
 
     def step(self, closure: None = None, scale: float = 1.0, groups: None = None) -> None:
-        step_with_divisor(self._optimizer, scale / self._factor)
-        self._factor = 1.0
+        factor, is_unscaled = self._factor, self._was_measured
+        self._factor, self._was_measured = 1.0, False  # with --amp, zero_grad is never called
+        # Under --amp, torch's GradScaler sets these two for the step.
+        if getattr(self, "found_inf", 0):
+            return
+        loss_scale = getattr(self, "grad_scale", None)
+        if loss_scale is not None and not is_unscaled:
+            scale = scale * loss_scale
+        step_with_divisor(self._optimizer, scale / factor)
 
     def zero_grad(self) -> None:
         super().zero_grad()
