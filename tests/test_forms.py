@@ -156,3 +156,114 @@ def test_a_rating_study_builds_from_the_real_files(real, tmp_path):
         "study", "rating", *flags, "--images", real / "flickr30k_images", "--out", tmp_path / "s"
     )
     assert "50 forms with 200 items" in result.out
+
+
+@pytest.fixture
+def rating(study, tmp_path):
+    lines = write(tmp_path / "lines", *(f"ein satz {line}" for line in range(70)))
+    others = write(tmp_path / "others", *(f"noch ein satz {line}" for line in range(70)))
+    flags = ("--split", "train", "--translations", lines, "--descriptions", others)
+    return study("rating", *flags, "--sentences", 4, "--raters", 1, "--answers-per-item", 1)
+
+
+def answers_in(page, tmp_path):
+    return json.loads(saved(page, tmp_path / "now.json").read_text("utf-8"))["answers"]
+
+
+def test_a_key_answers_the_marked_card_in_view_and_only_once(rating, page, tmp_path):
+    page.goto((rating / "forms/rater-001.html").as_uri())
+    for key in ("Enter", "1", "6", "5"):
+        page.keyboard.press(key)
+    page.reload()
+    assert page.get_attribute(".current", "id") == "task-3"
+    assert 0 < page.locator(".current").bounding_box()["y"] < 200
+    for _ in range(3):  # held down
+        page.keyboard.down("4")
+    page.keyboard.up("4")
+    assert [each["rating"] for each in answers_in(page, tmp_path).values()] == [1, 6, 5, 4]
+    page.evaluate("scrollTo(0, 0)")
+    page.wait_for_selector("#task-0.current")
+    page.keyboard.press("7")
+    assert [each["rating"] for each in answers_in(page, tmp_path).values()] == [7, 6, 5, 4]
+
+
+def test_a_double_click_or_a_held_key_accepts_no_unseen_sentence(study, outputs, page, tmp_path):
+    begin(page, study("post-editing", "--translations", outputs[0]))
+    page.dblclick("#next")
+    for _ in range(3):
+        page.keyboard.down("Enter")
+    assert page.inner_text("#progress") == "2 of 7 answered"
+
+
+def test_the_slider_under_a_finger(study, outputs, page, tmp_path):
+    phone = {"viewport": {"width": 360, "height": 420}, "has_touch": True, "is_mobile": True}
+    page = page.context.browser.new_page(**phone)
+    begin(page, study("direct", *outputs))
+    assert "Translation" in page.inner_text("section")
+    page.tap(".question")
+    page.click("#next")
+    assert "Move or tap the slider" in page.inner_text("#problem")
+    slider = page.get_by_role("slider")
+    slider.tap()
+    assert answers_in(page, tmp_path) == {"0": {"score": 50}} and not page.inner_text("#problem")
+    slider.scroll_into_view_if_needed()
+    box, finger = slider.bounding_box(), page.context.new_cdp_session(page)
+    scrolled = page.evaluate("scrollY")
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 8, "touchEnd"]):
+        point = {"x": box["x"] + 0.87 * box["width"] + step, "y": box["y"] + 20 + 12 * step}
+        points = [] if kind == "touchEnd" else [point]
+        finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    page.wait_for_function(f"() => scrollY < {scrolled}")
+    assert slider.input_value() == "50" and answers_in(page, tmp_path) == {"0": {"score": 50}}
+
+
+def test_typed_text_is_kept_across_tabs_and_saved_unfinished(study, page, tmp_path):
+    folder, context = study("translation"), page.context.browser.new_context()
+    first, second = context.new_page(), context.new_page()
+    begin(first, folder)
+    second.goto(first.url)
+    first.keyboard.type("2 Leute")
+    first.click("#next")
+    assert "Say whether" in first.inner_text("#problem")
+    second.wait_for_function("() => document.querySelector('textarea').value === '2 Leute'")
+    early = saved(first, tmp_path / "early.json")
+    second.get_by_label("Yes").check()
+    second.click("#next")
+    second.keyboard.type("Ein Hund")
+    late = saved(second, tmp_path / "late.json")
+    assert analysed(folder, early, "--write-reference", tmp_path / "ref")["needed"] == 0
+    assert lines_of(tmp_path / "ref") == ["2 Leute"]
+    found = analysed(folder, late, early)
+    assert (found["sentences"], found["needed"], found["share_needed"]) == (2, 1, 1)
+
+
+def test_a_capital_is_an_edit_and_the_reference_takes_the_edit(study, page, tmp_path):
+    drafts = write(tmp_path / "drafts", *["das essen"] * 7)
+    flags = ("--sentences", 1, "--raters", 2, "--answers-per-item", 2)
+    folder = study("post-editing", "--translations", drafts, *flags)
+    begin(page, folder)
+    page.click("#next")
+    saved(page, tmp_path / "answers/1.json")
+    begin(page, folder, 2)
+    page.fill("textarea", "das Essen")
+    page.click("#next")
+    assert "Tick a reason" in page.inner_text("#problem")
+    saved(page, tmp_path / "answers/2.json")
+    found = analysed(folder, tmp_path / "answers", "--write-reference", tmp_path / "ref")
+    assert (found["edited"], found["ter"]) == (1, 0.5)
+    assert lines_of(tmp_path / "ref") == ["das Essen"]
+
+
+def test_new_instructions_start_afresh_and_so_can_a_rater(study, outputs, page, tmp_path):
+    flags = ("--baseline", *outputs, "--sentences", 1)
+    begin(page, study("pairwise", *flags))
+    for key in ("1", "Enter"):
+        page.keyboard.press(key)
+    page.click("#restart")
+    page.click("#erase")
+    assert page.inner_text("#progress") == "0 of 1 answered"
+    page.click("#start")
+    texts = write(tmp_path / "texts.json", {"lang": "he", "instructions": "שלום"})
+    folder = study("pairwise", *flags, "--instructions", texts, name="again")
+    page.goto((folder / "forms/rater-001.html").as_uri())
+    assert page.is_visible("#start") and page.get_attribute("html", "dir") == "rtl"

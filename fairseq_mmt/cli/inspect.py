@@ -30,5 +30,7 @@ def run(args: argparse.Namespace) -> None:
     links = LinkSet(databin, args.link_set).split(args.split)
     for index in inspection.chosen_indices(links, args.line):
         if args.draw:
-            inspection.draw(links.sentence(index), PhotoFolders.of(databin, args.images), args.draw)
+            folders = PhotoFolders.of(databin, args.images)
+            folders.require_unchanged(databin, args.split)
+            inspection.draw(links.sentence(index), folders, args.draw)
         print(to_json(links.sentence(index)) if args.json else inspection.describe(links, index))

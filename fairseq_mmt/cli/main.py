@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from fairseq_mmt import InputError, __version__
+from fairseq_mmt.cli._outputs import inputs_protected
 from fairseq_mmt.kernels.allocator import reuse_freed_memory
 
 _SUBCOMMANDS = (
@@ -75,7 +76,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # as every file that is read, whatever the locale
     try:
-        args.run(args)
+        with inputs_protected(args):
+            args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as head, has seen enough. Python's own flush at exit must not fail too.

@@ -27,6 +27,7 @@ def run(args: argparse.Namespace) -> None:
         systems = {first: systems[first], **systems}
     databin, choice = DataBin.open(args.data), _options.metric_choice(args)
     folders = PhotoFolders.of(databin, args.images, required=False)
+    folders.require_unchanged(databin, args.split)
     choice.build(TestSet.of_split(databin, args.split), [])  # fails now, not after the probes
     _models.load_plugin(args.user_dir)
     from fairseq_mmt.evaluation.report.findings import examine

@@ -91,10 +91,6 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError("--draw needs --image.")
     if args.images and not args.images.is_dir():
         raise InputError(f"--images must name a folder, but is {args.images}.")
-    inputs = [Path(each) for each in (args.input, args.image, args.glossary) if each]
-    for flag, path in (("--output", args.output), ("--draw", args.draw)):
-        if path and path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
-            raise InputError(f"{flag} would replace {path}, which is read. Name another file.")
     if not language_pair(args.model):
         from fairseq_mmt.translator.exported.folder import read_config
 

@@ -15,6 +15,7 @@ from fairseq_mmt.corpus.manifest import (
 )
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_fingerprint, replacing, write_text
+from fairseq_mmt.support.locks import in_turn
 from fairseq_mmt.text.codec import TextCodec
 
 FOLDER = "mmt"
@@ -129,6 +130,10 @@ class DataBin:
         File names hold fingerprints, so a kill at any moment leaves the old or the new part
         whole. The manifest is read again first, since another step may have run meanwhile.
         """
+        with in_turn(self.path / FOLDER, "update"):
+            yield from self._update()
+
+    def _update(self) -> Iterator[Manifest]:
         latest = DataBin.open(self.path).manifest
         before = latest.files_of_parts()
         yield latest

@@ -72,6 +72,7 @@ def register_features(
     network: NetworkIdentity,
     origin: Origin,
     splits: Mapping[str, tuple[str, np.ndarray]],
+    unordered_weights: str | None = None,
 ) -> list[str]:
     """Lists each split's written values file and its rows in the manifest.
 
@@ -99,7 +100,12 @@ def register_features(
     files = [name for entry in entries.values() for name in (entry.values, entry.rows)]
     with databin.updating() as manifest:
         manifest.features[kind.key] = FeaturesEntry(
-            files=files, origin=origin, network=network, shape=list(shapes.pop()), splits=entries
+            files=files,
+            origin=origin,
+            network=network,
+            shape=list(shapes.pop()),
+            splits=entries,
+            unordered_weights=unordered_weights,
         )
     return [split for split in (former.splits if former else ()) if split not in entries]
 

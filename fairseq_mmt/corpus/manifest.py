@@ -58,6 +58,7 @@ class NetworkIdentity(Record):
     region_mode: Literal["crop", "roi"] | None = None
     crop_size: int | None = None
     imported: bool | None = None
+    pooling: Literal["head", "mean"] | None = None  # of a network with no class token
 
     @model_serializer(mode="wrap")
     def _what_applies(self, dump: Callable[[Record], dict]) -> dict:
@@ -75,6 +76,7 @@ class SplitFeatures(Record):
 
 class FeaturesEntry(Part):
     network: NetworkIdentity
+    unordered_weights: str | None = None  # a fingerprint that outlives a library's reordering
     shape: list[int]
     splits: dict[str, SplitFeatures]
 

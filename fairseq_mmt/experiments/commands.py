@@ -28,7 +28,7 @@ def run_command(words: Sequence[object], log: Path | None = None, shown: str | N
     installed = Path(sysconfig.get_path("scripts"), name)
     command = [str(installed) if installed.exists() else name, *arguments]
     if log is None:
-        if status := subprocess.call(command):
+        if status := subprocess.call(command, close_fds=False):
             sys.exit(status)
         return
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -37,6 +37,7 @@ def run_command(words: Sequence[object], log: Path | None = None, shown: str | N
         log.open("a", encoding="utf-8", buffering=1) as stream,
         subprocess.Popen(
             command,
+            close_fds=False,  # so that it holds the lock on its run's folder
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",

@@ -76,7 +76,7 @@ class GridFile(UsersRecord):
 
 
 def read_grid_file(path: Path) -> GridFile:
-    text = read_text(path)
+    text = read_text(path, composed=False)
     if len(text) > _MAX_CHARACTERS:
         raise InputError(f"{path} has over {_MAX_CHARACTERS:,} characters, which is the limit.")
     try:

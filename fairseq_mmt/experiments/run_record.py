@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.locks import alone_with_children
 from fairseq_mmt.support.origins import Origin
 from fairseq_mmt.support.records import StoredRecord
 
@@ -44,13 +43,7 @@ def claimed(
     folder: Path, origin: Origin, in_version_1: Origin | None = None
 ) -> Iterator[RunRecord]:
     """Holds the folder for one process. Work of another origin is moved aside first."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.parent / f".{folder.name}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another process is working in {folder}. Wait for it to end.") from None
-    try:
+    with alone_with_children(folder):
         record = read_record(folder)
         if record is None and folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder} exists and holds no {RECORD}. Choose another folder.")
@@ -63,5 +56,3 @@ def claimed(
         record = record or RunRecord(origin=origin)
         record.write(folder / RECORD)
         yield record
-    finally:
-        lock.release()

@@ -11,7 +11,7 @@ from fairseq_mmt.support.files import fingerprint
 
 
 class Lta(Metric):
-    """``wmt18`` counts accepted words as written.
+    """``wmt18`` counts accepted words as whole tokens.
 
     ``paper`` compares lemmas, and takes a point off for another known translation of the word.
     """
@@ -24,6 +24,10 @@ class Lta(Metric):
         self._lang = lang
 
     def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
+        # The list is read in lower case. Against lower-cased references, WMT18 counts a capital
+        # in an output as a miss.
+        if any(line != line.lower() for line in references[0]):
+            outputs = [output.lower() for output in outputs]
         rows = [
             (sum(self._points(item, output.split()) for item in items), len(items))
             for output, items in zip(outputs, self.listed.items, strict=True)

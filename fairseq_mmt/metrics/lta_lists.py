@@ -32,7 +32,7 @@ class _Row(NamedTuple):
 
 
 def read_lta_list(path: Path, test_set: TestSet) -> LtaList:
-    numbered = [(n, line) for n, line in enumerate(read_lines(path), 1) if line.strip()]
+    numbered = [(n, line.lower()) for n, line in enumerate(read_lines(path), 1) if line.strip()]
     if not numbered:
         raise InputError(f"{path} is empty. It needs one ambiguous word a line.")
     has_sentences = "|" in numbered[0][1]
@@ -96,9 +96,9 @@ def _by_sentence(rows: list[_Row], test_set: TestSet) -> list[list[Item]]:
         assert isinstance(place, tuple)
         by_source[place[0], place[2]].append(item)
         by_target[place[1]].append(item)
-    items = [by_target[reference] for reference in test_set.references[0]]
+    items = [by_target[reference.lower()] for reference in test_set.references[0]]
     if test_set.sources and test_set.images:
-        keys = zip(test_set.sources, test_set.images, strict=True)
+        keys = zip(map(str.lower, test_set.sources), map(str.lower, test_set.images), strict=True)
         items = [by_source[key] or found for key, found in zip(keys, items, strict=True)]
     expected = len(rows) * len(items) / (test_set.original_count or test_set.lines[-1])
     # A few sentences of one test set are in another too.

@@ -25,12 +25,14 @@ _WITHOUT_PARAPHRASES = {
     "de": ("exact stem", "1.0 0.8"),
     "fr": ("exact stem", "1.0 0.2"),
     "es": ("exact stem", "1.0 0.8"),
-    "ru": ("exact stem", "1.0 0.2"),
+    "ru": ("exact stem", "1.0 0.5"),
     "en": ("exact stem synonym", "1.0 0.6 0.8"),
     "cz": ("exact", "1.0"),
 }
 _STEMMED_ONLY = ("da", "fi", "hu", "it", "nl", "no", "pt", "ro", "se", "tr")
 _METEOR_CODES = {"cs": "cz", "sv": "se"}
+# They could undo our locale, or clash with our memory and collector.
+_JAVA_SETTINGS = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS")
 _STATISTICS = 23
 _LENGTHS, _CHUNKS, _MATCHES = slice(0, 2), 20, slice(21, 23)
 
@@ -57,11 +59,18 @@ class Meteor(Metric):
     def __init__(self, lang: str, jar: str | Path | None = None, normalize: bool = False) -> None:
         path = find_jar(jar)
         code = _METEOR_CODES.get(lang, lang)
+        if normalize and code not in _WITHOUT_PARAPHRASES:
+            raise InputError(
+                f'Meteor cannot normalise "{lang}", only cs, de, en, es, fr and ru. Leave out '
+                "--meteor-norm, and give it tokenised text."
+            )
         flags = []
         if code in _WITHOUT_PARAPHRASES:
             self._modules, weights = _WITHOUT_PARAPHRASES[code]
-            if (path.parent / "data" / f"paraphrase-{code}.gz").is_file():
+            # Meteor's own way to the table fails if the jar's path has a space.
+            if (path.parent / (table := f"data/paraphrase-{code}.gz")).is_file():
                 self._modules += " paraphrase"
+                flags = ["-a", table]
             else:
                 flags = ["-m", self._modules, "-w", weights]
                 self.title = "Meteor (no paraphrases)"
@@ -123,7 +132,20 @@ class _Process:
         locale = ["-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8"]
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._child = subprocess.Popen(
-            [java, "-Xmx2G", "-XX:+UseSerialGC", *locale, "-jar", jar, "-", "-", "-stdio", *flags],
+            [
+                os.path.abspath(java),
+                "-Xmx2G",
+                "-XX:+UseSerialGC",
+                *locale,
+                "-jar",
+                jar.absolute(),
+                "-",
+                "-",
+                "-stdio",
+                *flags,
+            ],
+            cwd=jar.parent,
+            env={name: value for name, value in os.environ.items() if name not in _JAVA_SETTINGS},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
@@ -150,7 +172,7 @@ class _Process:
         self._stop()
         self._errors.seek(0)
         said = self._errors.read(2000).decode(errors="replace").splitlines()
-        reason = next((f" ({line})" for line in said if not line.startswith("Picked up")), "")
+        reason = f" ({said[0]})" if said else ""
         raise InputError(
             f"Meteor {problem}{reason}. Check the jar, and that Java can have 2 GB of memory."
         )

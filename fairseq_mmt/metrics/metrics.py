@@ -14,6 +14,7 @@ class Metric(ABC):
     name: str
     title: str
     higher_is_better = True
+    most_words: int | None = None  # in a sentence, if it is too slow for long ones
 
     @abstractmethod
     def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
@@ -60,6 +61,7 @@ class Chrf(_SacreBleuMetric):
 class Ter(_SacreBleuMetric):
     name, title = "ter", "TER"
     higher_is_better = False
+    most_words = 250  # its time grows with the cube of a sentence's length
 
-    def __init__(self) -> None:
-        self._metric = sacrebleu.TER()
+    def __init__(self, case_sensitive: bool = False) -> None:
+        self._metric = sacrebleu.TER(case_sensitive=case_sensitive)

@@ -9,6 +9,7 @@ import numpy as np
 from fairseq_mmt.metrics.metrics import Metric
 from fairseq_mmt.metrics.significance import Estimate, estimate
 from fairseq_mmt.metrics.test_set import TestSet
+from fairseq_mmt.support.errors import warn
 from fairseq_mmt.support.tables import Table, p_value
 
 # Each system's runs, and each run's translations.
@@ -41,7 +42,14 @@ class Scores:
         self.columns = []
         self._baseline, self._resamples, self._seed = baseline, resamples, seed
         first = None if baseline is None else self.names.index(baseline)
+        texts = [*test_set.references, *(run for runs in systems.values() for run in runs)]
+        longest = max((len(line.split()) for text in texts for line in text), default=0)
         for metric in metrics:
+            if metric.most_words and longest > metric.most_words:
+                warn(
+                    f"{metric.title} is left out, as a sentence has over {metric.most_words} words"
+                )
+                continue
             statistics = [
                 np.stack([metric.statistics(run, test_set.references) for run in runs])
                 for runs in systems.values()

@@ -12,7 +12,7 @@ from fairseq_mmt.metrics.metrics import Bleu, Chrf, Metric, Ter
 from fairseq_mmt.metrics.outputs import check_no_subwords, check_same_test_set, read_output
 from fairseq_mmt.metrics.scores import Systems
 from fairseq_mmt.metrics.senses import SenseScore
-from fairseq_mmt.metrics.test_set import TestSet
+from fairseq_mmt.metrics.test_set import TestSet, check_lengths
 from fairseq_mmt.support.errors import warn
 from fairseq_mmt.text.codec import Tokenizer
 
@@ -79,6 +79,7 @@ def read_systems(
 
     def read(path: Path) -> list[str]:
         output = read_output(path, len(test_set), test_set.name)
+        check_lengths(output.lines, path)
         check_no_subwords(output.lines, references, path)
         check_same_test_set(output, references, path)
         if normalize:

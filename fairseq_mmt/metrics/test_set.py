@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import normalize
 
 from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.sentence import MAX_WORDS
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.support.errors import InputError, check_line_counts
 from fairseq_mmt.support.files import fingerprint, plain_or_gzipped, read_lines
+
+_MAX_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,8 @@ class TestSet:
     def of_split(cls, databin: DataBin, split: str) -> "TestSet":
         text = StoredSplit(databin, split)
         name, count = f"{split} of {databin.path}", text.original_line_count
-        lang = databin.target_lang
-        found = cls(name, lang, [text.references], text.lines, count, text.sources, text.images)
+        lang, references = databin.target_lang, [normalize("NFC", r) for r in text.references]
+        found = cls(name, lang, [references], text.lines, count, text.sources, text.images)
         with suppress(InputError):
             return replace(found, incorrect=text.contrasts)
         return found
@@ -99,7 +103,17 @@ class TestSet:
 def read_sentences(path: Path) -> list[str]:
     if not (lines := read_lines(path)):
         raise InputError(f"{path} is empty. It needs one sentence a line.")
+    check_lengths(lines, path)
     return [" ".join(line.split()) for line in lines]
+
+
+def check_lengths(sentences: Sequence[str], name: object) -> None:
+    for number, sentence in enumerate(sentences, 1):
+        if len(sentence) > _MAX_CHARACTERS or len(sentence.split()) > MAX_WORDS:
+            raise InputError(
+                f"{name}, line {number}: a sentence has at most {MAX_WORDS:,} words and "
+                f"{_MAX_CHARACTERS:,} characters. Put each on a line of its own."
+            )
 
 
 def read_line_numbers(path: Path) -> list[int]:

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,12 +22,14 @@ from fairseq_mmt.corpus.features import (
 )
 from fairseq_mmt.corpus.json_form import checked_box
 from fairseq_mmt.corpus.links import Links, LinkSet
+from fairseq_mmt.corpus.photographs import record_photographs
 from fairseq_mmt.corpus.sentence import Box
 from fairseq_mmt.preparation.settings import (
     ExtractSettings,
 )
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_fingerprint, fingerprint, replacing
+from fairseq_mmt.support.locks import in_turn
 from fairseq_mmt.vision.extractor import Extractor, Picture
 from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo
@@ -76,14 +78,28 @@ class _Job:
 
 def extract(databin: DataBin, settings: ExtractSettings) -> Iterator[str]:
     """Yields lines of summary. A run of one shard among several leaves the data-bin as it is."""
+    with ExitStack() as locks:
+        if settings.shard[1] == 1:  # shards only add parts, and merging removes them
+            locks.enter_context(in_turn(databin.path / FOLDER, "extract"))
+            if settings.cache:
+                locks.enter_context(in_turn(settings.cache, "extraction"))
+            databin.manifest = DataBin.open(databin.path).manifest
+        yield from _extract(databin, settings)
+
+
+def _extract(databin: DataBin, settings: ExtractSettings) -> Iterator[str]:
     folders, cache, shard = settings.photographs(databin), settings.cache, settings.shard
     mode = settings.region_mode, settings.crop_size
     extractor = Extractor(settings.backbone, *mode, settings.autocast, settings.cpu)
+    for entry in databin.manifest.features.values():
+        if entry.network.name == settings.backbone:
+            extractor.go_by(entry.network.weights, entry.unordered_weights)
     kinds = [FeatureKind(name, settings.link_set) for name in dict.fromkeys(settings.features)]
     origins = {kind: settings.origin(databin, kind) for kind in kinds}
     own_cache = databin.path / FOLDER / "unfinished"
     link_set = LinkSet(databin, settings.link_set)
     done: dict[FeatureKind, dict[str, tuple[str, np.ndarray]]] = {kind: {} for kind in kinds}
+    merged = []
     for split in settings.splits_of(databin):
         photos, jobs = _plan(link_set.split(split), extractor, folders, kinds, cache or own_cache)
         for job in jobs:
@@ -98,6 +114,7 @@ def extract(databin: DataBin, settings: ExtractSettings) -> Iterator[str]:
             name = values_name(job.kind, split, job.key)
             _link(job.path, databin.path / name)
             done[job.kind][split] = name, job.rows
+            merged.append(job.path)
         counts = ", ".join(f"{job.shape[0]:,} {job.kind.name}" for job in jobs)
         yield f"{split}: {counts or 'nothing to extract'}"
     if shard[1] > 1:
@@ -110,9 +127,17 @@ def extract(databin: DataBin, settings: ExtractSettings) -> Iterator[str]:
         )
     for kind, by_split in done.items():
         made = extractor.identity(kind.name), origins[kind]
-        if by_split and (dropped := register_features(databin, kind, *made, by_split)):
+        unordered = extractor.fingerprints.unordered
+        if by_split and (dropped := register_features(databin, kind, *made, by_split, unordered)):
             yield f"removed another network's {kind.name} features for {', '.join(dropped)}"
-    shutil.rmtree(own_cache, ignore_errors=True)
+        command = f"extract --features {kind.name} --link-set {kind.link_set}"
+        for split, (name, _) in by_split.items():
+            paths = folders.of_split(databin, split)
+            record_photographs(databin, split, kind.key, name, command, paths)
+    for path in merged if not cache else ():
+        path.unlink(missing_ok=True)
+    with suppress(OSError):  # it may hold another job's parts
+        own_cache.rmdir()
 
 
 def _plan(

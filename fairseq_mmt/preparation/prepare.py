@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin, contents_match, is_databin
 from fairseq_mmt.corpus.links import HUMAN, write_link_set
@@ -12,6 +11,7 @@ from fairseq_mmt.corpus.manifest import (
     LinkMaker,
     Manifest,
 )
+from fairseq_mmt.corpus.ownership import foreign_files
 from fairseq_mmt.corpus.splits import Split, write_split
 from fairseq_mmt.preparation import summary
 from fairseq_mmt.preparation.settings import (
@@ -25,6 +25,7 @@ from fairseq_mmt.sources.multi30k import read_multi30k
 from fairseq_mmt.sources.parallel_text import Side
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import replacing
+from fairseq_mmt.support.temporaries import scratch_folder
 from fairseq_mmt.support.workarounds import quiet_import
 from fairseq_mmt.text.codec import TextCodec
 from fairseq_mmt.text.content_words import content_word_test
@@ -44,9 +45,8 @@ def prepare(settings: PrepareSettings) -> str:
     if settings.images:
         splits = _with_photos(splits, folders, settings, notes)
     notes += summary.corpus_notes(splits)
-    destdir.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=destdir.parent, prefix=".partial-") as scratch:
-        made = DataBin(Path(scratch, destdir.name), manifest)
+    with scratch_folder(destdir.parent) as scratch:
+        made = DataBin(scratch / destdir.name, manifest)
         summaries = _write(made, splits, settings)
         if may_keep and _renewed(destdir, made.manifest):
             notes.append(f"{settings.destdir} holds just this already, so nothing in it is lost")
@@ -118,10 +118,8 @@ def _check_destdir(destdir: Path, overwrite: bool) -> None:
             raise InputError(f"{destdir} exists and is not empty. Choose another --destdir.")
     elif not overwrite:
         raise InputError(f"{destdir} is a data-bin already. Pass --overwrite to replace it.")
-    else:
-        for path in destdir.iterdir():
-            if not re.fullmatch(rf"{FOLDER}|dict\.\w+\.txt|.+\.(bin|idx)", path.name):
-                raise InputError(f"--overwrite would remove {path} too. Move it elsewhere first.")
+    elif path := next(foreign_files(destdir), None):
+        raise InputError(f"--overwrite would remove {path} too. Move it elsewhere first.")
 
 
 def _read(settings: PrepareSettings, codec: TextCodec, notes: list[str]) -> list[Split]:

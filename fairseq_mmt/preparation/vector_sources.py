@@ -1,6 +1,7 @@
 """Looks words up in fastText, word2vec or spaCy vectors. Files are streamed, not loaded."""
 
 import codecs
+import unicodedata
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import open_bytes
+from fairseq_mmt.support.files import GZIP_MARK, decode, open_bytes
 
 MAX_VECTOR_SIZE = 4096
 _MAX_LINE_BYTES = 2**20
@@ -108,6 +109,7 @@ def _text_rows(stream: BinaryIO, path: Path) -> Iterator[tuple[int, str, bytes]]
         if not line:
             continue
         if size is None:
+            decode(line, path)  # the first line tells UTF-16 and gzip from UTF-8
             count, size = _header(line) or (None, len(line.split()) - 1)
             _check_size(size, path)
             if count is not None:
@@ -123,9 +125,13 @@ def _text_rows(stream: BinaryIO, path: Path) -> Iterator[tuple[int, str, bytes]]
                 )
             word, values = b" ".join(fields[:-size]), b" ".join(fields[-size:])
         found += 1
-        yield number, word.decode(errors="replace"), values
+        yield number, _word(word), values
     if count is not None and found < count:
         raise _cut_short(path, found, count)
+
+
+def _word(spelling: bytes) -> str:
+    return unicodedata.normalize("NFC", spelling.decode(errors="replace"))
 
 
 def _is_decimal(field: bytes) -> bool:
@@ -133,7 +139,9 @@ def _is_decimal(field: bytes) -> bool:
 
 
 def _word2vec_rows(stream: BinaryIO, path: Path) -> Iterator[tuple[int, str, bytes]]:
-    header = _header(stream.readline(_MAX_LINE_BYTES))
+    header = _header(first := stream.readline(_MAX_LINE_BYTES))
+    if first.startswith(GZIP_MARK):
+        decode(first, path)
     if header is None:
         raise InputError(f"{path} is neither fastText's nor word2vec's .bin. Check the file.")
     count, size = header
@@ -146,7 +154,7 @@ def _word2vec_rows(stream: BinaryIO, path: Path) -> Iterator[tuple[int, str, byt
             space = buffer.find(b" ")
             if space < 0 or len(buffer) < space + 1 + 4 * size:
                 raise _cut_short(path, number, count)
-        word = buffer[start:space].lstrip(b"\n").decode(errors="replace")
+        word = _word(buffer[start:space].lstrip(b"\n"))
         start = space + 1 + 4 * size
         yield number, word, buffer[space + 1 : start]
 

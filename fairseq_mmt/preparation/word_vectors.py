@@ -105,6 +105,12 @@ def train_fasttext(databin: DataBin, output: Path, size: int, epochs: int) -> No
         )
         _spread(model)
         model.save_model(str(temporary))
+        # fastText says nothing of a write that failed. Its file ends with this matrix.
+        ending = model.get_output_matrix().tobytes()
+        with temporary.open("rb") as stream:
+            stream.seek(max(0, temporary.stat().st_size - len(ending)))
+            if stream.read() != ending:
+                raise InputError(f"cannot write {output} to its end. Make room on the disk.")
 
 
 def _spread(model: Any) -> None:

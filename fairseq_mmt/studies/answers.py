@@ -1,5 +1,6 @@
 """Joins raters' answer files with the key, into one row for each judgement."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -99,6 +100,10 @@ def _rows(key: _Key, saved: _Saved, path: Path) -> Iterator[Row]:
             }
 
 
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
 def on_scale(value: Any, kind: str, place: str) -> float:
     low, high = SCALES[kind]
     is_number = type(value) in (int, float) and low <= value <= high
@@ -130,14 +135,14 @@ def _judgements(kind: str, item: Row, answer: Row, swapped: bool, place: str) ->
         winner = "system" if (choice == "first") != swapped else "baseline"
         return [{"system": item["system"], "winner": "tie" if choice == "tie" else winner}]
     if isinstance(answer.get("text"), str):
-        written = {"source": item["source"], "text": " ".join(answer["text"].split())}
+        written = {"source": item["source"], "text": _plain(answer["text"])}
         ticked = answer.get("categories")
         if (
             kind == "post-editing"
             and isinstance(ticked, list)
             and all(c in [*CATEGORIES] for c in ticked)
         ):
-            return [{**written, "original": item["text"], "categories": " ".join(ticked)}]
-        if kind == "translation" and isinstance(answer.get("needed"), bool):
-            return [{**written, "needed": answer["needed"]}]
+            return [{**written, "original": _plain(item["text"]), "categories": " ".join(ticked)}]
+        if kind == "translation" and isinstance(answer.get("needed"), bool | None):
+            return [{**written, "needed": answer.get("needed")}]
     raise InputError(f"{place}: this is no answer that the form gives. Ask for the file again.")

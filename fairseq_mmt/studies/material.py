@@ -35,6 +35,7 @@ class Material:
         sizes = [links.size_of(index) for index in range(len(text))]
         sources = readable(text.sources, databin.source_lang)
         folders, count = PhotoFolders.of(databin, images), text.original_line_count
+        folders.require_unchanged(databin, text.split)
         return cls(
             name, databin.target_lang, text.images, sizes, text.lines, count, sources, folders
         )

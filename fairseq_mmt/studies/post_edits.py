@@ -11,9 +11,10 @@ from fairseq_mmt.metrics.test_set import read_sentences
 from fairseq_mmt.studies.answers import Row
 from fairseq_mmt.studies.kinds import CATEGORIES
 from fairseq_mmt.studies.result import Result
-from fairseq_mmt.support.errors import check_line_counts
+from fairseq_mmt.support.errors import InputError, check_line_counts
 from fairseq_mmt.support.files import write_lines
 from fairseq_mmt.support.tables import Table
+from fairseq_mmt.text.moses import cased_tokenizer, unescape
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,12 @@ class PostEdits:
         )
 
 
-def compare(originals: Sequence[str], edits: Sequence[str], lang: str) -> PostEdits:
-    """Both sides are lower-cased, normalised and tokenised first."""
-    before, after = normalized(originals, lang), normalized(edits, lang)
+def compare(before: Sequence[str], after: Sequence[str]) -> PostEdits:
+    """Of tokenised sentences."""
     changed = [at for at in range(len(before)) if before[at] != after[at]]
     if not changed:
         return PostEdits(len(before), 0, 0.0, 0.0, [])
-    metric = Ter()
+    metric = Ter(case_sensitive=True)
     rows = metric.statistics([before[at] for at in changed], [[after[at] for at in changed]])
     ter = sum(map(metric.score, rows)) / len(rows) / 100
     words = float(rows[:, 0].sum()) / max(sum(len(line.split()) for line in after), 1)
@@ -46,13 +46,25 @@ def compare(originals: Sequence[str], edits: Sequence[str], lang: str) -> PostEd
 
 
 def compare_files(original: Path, edited: Path, lang: str) -> PostEdits:
+    """As Frank et al. did, both sides are lower-cased, normalised and tokenised first."""
     before, after = read_sentences(original), read_sentences(edited)
     check_line_counts(edited, len(after), original, len(before))
-    return compare(before, after, lang)
+    for path, lines in ((original, before), (edited, after)):
+        for number, line in enumerate(lines, 1):
+            if len(line.split()) > Ter.most_words:
+                raise InputError(
+                    f"{path}, line {number}: TER takes at most {Ter.most_words} words. Split it."
+                )
+    return compare(normalized(before, lang), normalized(after, lang))
 
 
 def analyse_post_editing(rows: Sequence[Row], lang: str) -> Result:
-    found = compare([row["original"] for row in rows], [row["text"] for row in rows], lang)
+    """A corrected capital is an edit, as the form took it to be."""
+    tokenize = cased_tokenizer(lang)
+    before, after = (
+        [" ".join(tokenize(unescape(row[side]))) for row in rows] for side in ("original", "text")
+    )
+    found = compare(before, after)
     edited = [rows[number - 1] for number in found.lines]
     ticks = Counter(category for row in edited for category in set(row["categories"].split()))
     counts = {title: ticks[name] for name, title in CATEGORIES.items()}
@@ -68,20 +80,22 @@ def analyse_post_editing(rows: Sequence[Row], lang: str) -> Result:
 
 def analyse_translation(rows: Sequence[Row]) -> Result:
     needed = [row["line"] for row in rows if row["needed"]]
+    asked = sum(row["needed"] is not None for row in rows)  # a form may be saved before Yes or No
     values = {
         "sentences": len(rows),
         "needed": len(needed),
-        "share_needed": len(needed) / len(rows),
+        "share_needed": len(needed) / max(asked, 1),
     }
-    cells = [[f"{len(rows):,}", f"{len(needed):,}", f"{100 * len(needed) / len(rows):.1f}"]]
-    counts = {"translations": {"needed": len(needed), "not needed": len(rows) - len(needed)}}
+    cells = [[f"{len(rows):,}", f"{len(needed):,}", f"{100 * len(needed) / max(asked, 1):.1f}"]]
+    counts = {"translations": {"needed": len(needed), "not needed": asked - len(needed)}}
     table = Table(["translations", "picture needed", "%"], cells)
     return Result({**values, "lines": sorted(set(needed))}, [table], counts, "the picture was")
 
 
 def write_reference(path: Path, rows: Sequence[Row], line_count: int) -> str:
-    """In the test set's order. Where several raters wrote a line, the first one's is taken."""
-    texts = {row["line"]: row["text"] for row in reversed(rows)}
+    """In the test set's order. Of several raters, the first who changed a line has it."""
+    in_order = sorted(rows, key=lambda row: row["text"] == row.get("original"))
+    texts = {row["line"]: row["text"] for row in reversed(in_order)}
     write_lines(path, (texts[line] for line in sorted(texts)))
     if len(texts) == line_count:
         return f"wrote {path}"

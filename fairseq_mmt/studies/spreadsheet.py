@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fairseq_mmt.studies.answers import Answers, Row, on_scale
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import InputError, first_few, warn
 from fairseq_mmt.support.files import fingerprint, read_text, split_lines, write_text
 
 _COLUMNS = {
@@ -44,7 +44,22 @@ def read_csv(paths: Sequence[Path]) -> Answers:
         raise InputError(
             f"the files are of different studies: {', '.join(sorted(kinds))}. Analyse each alone."
         )
-    return Answers(kinds.pop(), [row for _, rows in tables for row in rows])
+    rows = [row for _, own in tables for row in own]
+    for column in rows[0].keys() & {"participant", "item", "system"}:
+        _spell_alike(rows, column)
+    return Answers(kinds.pop(), rows)
+
+
+def _spell_alike(rows: Sequence[Row], column: str) -> None:
+    """Names that differ only in letter case or spacing are one, spelled as it first was."""
+    first: dict[str, str] = {}
+    merged = {}
+    for row in rows:
+        usual = first.setdefault(" ".join(row[column].casefold().split()), row[column])
+        if usual != row[column]:
+            merged[row[column]], row[column] = f"{row[column]} as {usual}", usual
+    if merged:
+        warn(f'in "{column}", some names are read as one: {first_few(list(merged.values()))}')
 
 
 def _read_table(path: Path) -> tuple[str, list[Row]]:

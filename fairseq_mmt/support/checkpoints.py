@@ -1,6 +1,9 @@
 """Reads checkpoints with torch's safe loading, and averages them."""
 
+import io
 import re
+import shutil
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from pickle import UnpicklingError
@@ -8,8 +11,8 @@ from typing import Any
 
 import torch
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import replacing
+from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.support.files import replacing, write_bytes
 from fairseq_mmt.support.versions import check_version
 from fairseq_mmt.support.workarounds import UNSAFE_CHECKPOINT
 
@@ -18,6 +21,7 @@ CHECKPOINT_VERSION = 1
 RECORD_KEY = "_extra_state"
 TEXT_KEY = "text"
 PATIENCE_KEY = "validations_without_gain"
+_COPIES = ("checkpoint_last", "checkpoint_best")
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -67,8 +71,21 @@ def average_checkpoints(paths: Sequence[Path], output: Path) -> None:
     for name, total in totals.items():
         weights[name] = (total / len(paths)).to(weights[name].dtype)
     state.pop("last_optimizer_state", None)
-    with replacing(output) as temporary:
-        torch.save(state, temporary)
+    content = io.BytesIO()
+    torch.save(state, content)  # which would hide a full disk behind an error of its own
+    write_bytes(output, content.getvalue())
+
+
+def mend_cut_copies(folder: Path) -> None:
+    """fairseq writes one checkpoint safely, and a kill can cut its copies under other names."""
+    paths = sorted(folder.glob("checkpoint*.pt"), key=lambda path: path.stat().st_mtime_ns)
+    cut = [path for path in paths if path.stem in _COPIES and not zipfile.is_zipfile(path)]
+    if not cut or not (whole := next(filter(zipfile.is_zipfile, reversed(paths)), None)):
+        return
+    for path in cut:
+        warn(f"{path} was cut short, and is copied again from {whole.name}")
+        with replacing(path) as temporary:
+            shutil.copyfile(whole, temporary)
 
 
 def _identity(weights: dict[str, Any]) -> dict[str, object]:

@@ -1,11 +1,11 @@
 """Reading users' text files, writing without loss, and fingerprints."""
 
+import errno
 import gzip
 import hashlib
 import json
 import os
-import shutil
-import uuid
+import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,9 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.temporaries import DISPLACED, remove, temporary_name
 
 MAX_TEXT_BYTES = 2**30
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FINGERPRINT_DIGITS = 16
+GZIP_MARK = b"\x1f\x8b"
 
 
 @contextmanager
@@ -30,20 +33,31 @@ def open_bytes(path: Path) -> Iterator[Any]:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def decode(content: bytes, name: object) -> str:
+def decode(content: bytes, name: object, composed: bool = True) -> str:
+    """``composed`` joins the letters and accents that macOS writes apart. Paths must stay apart."""
     try:
-        return content.decode("utf-8-sig")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
+        if content.startswith(GZIP_MARK):
+            raise InputError(
+                f"{name} is packed with gzip. Unpack it, or end its name in .gz."
+            ) from None
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+    if (zero := text.find("\0")) >= 0:
+        line = text.count("\n", 0, zero) + 1
+        raise InputError(f"{name}, line {line}: there is a NUL, as in UTF-16. Save it as UTF-8.")
+    return unicodedata.normalize("NFC", text) if composed else text
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, composed: bool = True) -> str:
+    content = bytearray()
     with open_bytes(path) as stream:
-        content = stream.read(MAX_TEXT_BYTES + 1)
-    if len(content) > MAX_TEXT_BYTES:
-        raise InputError(f"{path} holds over 1 GiB of text, which is the limit. Split it.")
-    return decode(content, path)
+        while block := stream.read(2**20):  # asked for the limit, read would reserve it
+            content += block
+            if len(content) > MAX_TEXT_BYTES:
+                raise InputError(f"{path} holds over 1 GiB of text, which is the limit. Split it.")
+    return decode(bytes(content), path, composed)
 
 
 def split_lines(text: str) -> list[str]:
@@ -82,24 +96,29 @@ def plain_or_gzipped(path: Path) -> Path:
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a temporary name for a file or folder, which becomes ``path`` only on success."""
     path = Path(os.path.abspath(path))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}")
-    displaced = temporary.with_name(temporary.name + ".old")
+    temporary = temporary_name(path)
+    displaced = temporary.with_name(temporary.name + DISPLACED)
     try:
         yield temporary
         if temporary.is_dir() and path.is_dir():
             path.rename(displaced)
         temporary.replace(path)
-        shutil.rmtree(displaced, ignore_errors=True)
+        remove(displaced)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise InputError(f"cannot write {path}: {error.strerror}. Make room on the disk.") from None
     finally:
-        if temporary.is_dir():
-            shutil.rmtree(temporary)
-        temporary.unlink(missing_ok=True)
+        remove(temporary)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(text.encode())
+    write_bytes(path, text.encode())
 
 
 def write_lines(path: Path, lines: Iterable[object]) -> None:

@@ -79,7 +79,7 @@ class StoredRecord(Record):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        stored = parse_json(read_text(path), path)
+        stored = parse_json(read_text(path, composed=False), path)
         is_object = isinstance(stored, dict)
         version = stored.get("format_version", cls.UNNAMED_VERSION) if is_object else None
         check_version(version, cls.VERSION, path)

@@ -11,6 +11,7 @@ from pickle import UnpicklingError
 from types import TracebackType
 
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import NO_ROOM
 
 # fairseq-fixed silently drops the last batch unless its size is a multiple of this setting.
 BATCH_SIZE_MULTIPLE = 1
@@ -44,12 +45,18 @@ def _show_input_errors_plainly() -> None:
         ours = next((e for e in (error, error.__context__) if isinstance(e, InputError)), None)
         if ours is not None:
             print(f"error: {ours}", file=sys.stderr)
+        elif full := next(filter(_is_full_disk, (error, error.__context__)), None):
+            print(f"error: {full}. Make room on the disk, and run this again.", file=sys.stderr)
         elif isinstance(error, UnpicklingError) and "weights_only" in str(error):
             print(f"error: {UNSAFE_CHECKPOINT}", file=sys.stderr)
         else:
             former_hook(kind, error, trace)
 
     sys.excepthook = hook
+
+
+def _is_full_disk(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in NO_ROOM
 
 
 def _hide_deprecations() -> None:

@@ -3,13 +3,15 @@
 import logging
 import os
 from collections.abc import Mapping
+from pathlib import Path
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import NO_LABEL
 from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.models.inputs import Input
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
+from fairseq_mmt.vision.folders import PhotoFolders
 
 logger = logging.getLogger(__name__)
 _GET_LINKS = "Run fairseq-mmt prepare with --entities, or with regions and tokens in the .jsonl."
@@ -80,3 +82,12 @@ def check_links(inputs: Mapping[Input, SplitTables], is_train: bool) -> None:
         if is_train:
             raise InputError(f"{lack} {_GET_LINKS}")
         logger.warning(f"{lack} It is translated WITHOUT its pictures.")
+
+
+def warn_of_replaced_photographs(databin: DataBin, split: str) -> None:
+    """Training needs no photograph, so it may well run where there are none."""
+    folders = [path for each in databin.manifest.image_folders if (path := Path(each)).is_dir()]
+    try:
+        PhotoFolders(folders).require_unchanged(databin, split)
+    except InputError as error:
+        warn(str(error))

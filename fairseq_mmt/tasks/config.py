@@ -40,3 +40,4 @@ class MultimodalTranslationConfig(TranslationConfig):
     seed: int = II("common.seed")
     fp16: bool = II("common.fp16")
     amp: bool = II("common.amp")
+    save_dir: str = II("checkpoint.save_dir")

@@ -26,6 +26,7 @@ from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.kernels.precision import autocast
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import HeadLinks, Input
+from fairseq_mmt.support.checkpoints import mend_cut_copies
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint
 from fairseq_mmt.support.workarounds import BATCH_SIZE_MULTIPLE, calling_command
@@ -99,6 +100,8 @@ class MultimodalTranslationTask(TranslationTask):
         """fairseq calls this only to train or to validate, and after it has built the model."""
         criterion = super().build_criterion(*args, **kwargs)
         self._validation.start()
+        if self._is_training and calling_command():
+            mend_cut_copies(Path(self.cfg.save_dir))
         if self._is_training and getattr(criterion, "grounding_weight", None):
             for arch, scores_regions in self._scores_regions.items():
                 checks.check_supervision(self.tables(arch, self.cfg.train_subset), scores_regions)
@@ -115,6 +118,8 @@ class MultimodalTranslationTask(TranslationTask):
         text.shuffle = is_train
         inputs = {each: self.tables(arch, split) for each, arch in self._inputs.items()}
         checks.check_links(inputs, is_train)
+        if self._databin and any(each.reads for each in inputs):
+            checks.warn_of_replaced_photographs(self._databin, split)
         hiding = self._hiding(split, is_train)
         references = None
         if self._validation.is_on and self._databin and text.tgt is not None and not is_train:

@@ -1,6 +1,7 @@
 """Multi30K's form of text: lower-cased, normalised and tokenised by the Moses rules."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -22,12 +23,25 @@ def unescape(text: str) -> str:
     return _ESCAPE.sub(lambda match: _ESCAPES[match[0]], text) if "&" in text else text
 
 
-@cache
 def multi30k_tokenizer(lang: str) -> Callable[[str], list[str]]:
+    return lambda line: cased_tokenizer(lang)(line.lower())
+
+
+@cache
+def cased_tokenizer(lang: str) -> Callable[[str], list[str]]:
     from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
     normalizer, tokenizer = MosesPunctNormalizer(lang), MosesTokenizer(lang)
-    return lambda line: tokenizer.tokenize(normalizer.normalize(line.lower()))
+    # Moses puts spaces around all but letters, and so around a joiner or an accent inside a word.
+    inner = "\u200c\u200d" + "".join(
+        each
+        for each in map(chr, range(0x2_0000))
+        if unicodedata.category(each) in ("Mn", "Mc") and not "\ufe00" <= each <= "\ufe0f"
+    )
+    other, padded = tokenizer.PAD_NOT_ISALNUM
+    outside_words = re.compile(rf"{other.pattern}(?<![\w{inner}][{inner}])")
+    tokenizer.PAD_NOT_ISALNUM = outside_words, padded
+    return lambda line: tokenizer.tokenize(normalizer.normalize(line))
 
 
 def detokenize(words: Sequence[str], lang: str) -> str:

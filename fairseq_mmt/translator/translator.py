@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -178,6 +179,7 @@ class Translator:
             raise InputError(f"the sentence must be text, but is {sentence!r:.60}.")
         if any(each == "\0" or "\ud800" <= each <= "\udfff" for each in sentence):
             raise InputError("the sentence holds bytes that are not text. Save it as UTF-8.")
+        sentence = unicodedata.normalize("NFC", sentence)
         photo = None if request.image is None else as_photo(request.image)
         regions = plain_regions(request.regions, sentence)
         return self._model.prepare(sentence, photo, regions, plain(request.size))

@@ -44,7 +44,7 @@ class Detector(ABC):
         self.name = name
         self.weights = weights_fingerprint(network)
         self._device, self._autocast = best_device(cpu), precision
-        self._network = network.eval().requires_grad_(False).to(self._device)
+        self._network = network.float().eval().requires_grad_(False).to(self._device)
         self._processor = load_pretrained("AutoProcessor", name, "--detector")
         self.precision = "bf16" if uses_bf16(precision, self._device) else "fp32"
 
@@ -182,7 +182,7 @@ class OwlDetector(Detector):
         return torch.stack([self._embeddings[text] for text in texts])
 
 
-class AnyOpenDetector(Detector):
+class GroundingDinoDetector(Detector):
     """Through transformers' pipeline, which takes one pass for each query."""
 
     def _look(self, photo: Image.Image, labels: Sequence[str], phrases: Sequence[str]) -> Sighting:
@@ -192,7 +192,8 @@ class AnyOpenDetector(Detector):
         processor = self._processor
         parts = {"tokenizer": processor.tokenizer, "image_processor": processor.image_processor}
         ask = pipeline("zero-shot-object-detection", self._network, device=self._device, **parts)
-        queries = [*labels, *phrases]
+        # It was trained on lower-cased queries that end in a full stop, and finds nothing without.
+        queries = [f"{each.lower().rstrip('. ')}." for each in (*labels, *phrases)]
         found = ask(photo, candidate_labels=list(dict.fromkeys(queries)), threshold=0.0)
         best: dict[str, list[dict]] = {query: [] for query in queries}
         for each in found:  # by falling score
@@ -210,14 +211,24 @@ class AnyOpenDetector(Detector):
         )
 
 
+_OPEN_FAMILIES: dict[str, type[Detector]] = {
+    **dict.fromkeys(("owlvit", "owlv2"), OwlDetector),
+    **dict.fromkeys(("grounding-dino", "mm-grounding-dino"), GroundingDinoDetector),
+}
+
+
 def load_detector(name: str, side: int, precision: str = "off", cpu: bool = False) -> Detector:
     from transformers.models.auto import modeling_auto
 
     kind = load_pretrained("AutoConfig", name, "--detector").model_type
     if kind in modeling_auto.MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING_NAMES:
+        if kind not in _OPEN_FAMILIES:
+            raise SetupError(
+                f'"{name}" is a {kind}, which we cannot ask for phrases. Give --detector one of '
+                f"these: {', '.join(_OPEN_FAMILIES)}."
+            )
         network = load_pretrained("AutoModelForZeroShotObjectDetection", name, "--detector")
-        chosen = OwlDetector if kind in ("owlvit", "owlv2") else AnyOpenDetector
-        return chosen(name, network, precision, cpu)
+        return _OPEN_FAMILIES[kind](name, network, precision, cpu)
     if kind not in modeling_auto.MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES:
         raise SetupError(f'"{name}" is a {kind} model, and no object detector. Check --detector.')
     network = load_pretrained("AutoModelForObjectDetection", name, "--detector")

@@ -18,7 +18,7 @@ from fairseq_mmt.corpus.sentence import Box
 from fairseq_mmt.kernels.precision import autocast, best_device, uses_bf16
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.vision.feature_networks import Maps, load_feature_network
-from fairseq_mmt.vision.pretrained import weights_fingerprint
+from fairseq_mmt.vision.pretrained import WeightFingerprints
 
 SIDE = 224
 GRID_SIDE = 14
@@ -52,7 +52,8 @@ class Extractor:
     ) -> None:
         self._device = best_device(cpu)
         self._network = load_feature_network(network, self._device)
-        self._weights = weights_fingerprint(self._network)
+        self.fingerprints = WeightFingerprints(self._network)
+        self._weights = self.fingerprints.ordered
         self._network.to(memory_format=torch.channels_last)
         self._region_mode, self._crop_size, self._autocast = region_mode, crop_size, autocast
         self.precision = "bf16" if uses_bf16(autocast, self._device) else "fp32"
@@ -64,7 +65,19 @@ class Extractor:
             weights=self._weights,
             region_mode=mode,
             crop_size=self._crop_size if mode == "crop" else None,
+            pooling=self._network.pooling if kind == "pooled" or mode == "crop" else None,
         )
+
+    def go_by(self, weights: str | None, unordered: str | None) -> bool:
+        """Takes over a recorded fingerprint, if it is of this network."""
+        if weights and self.fingerprints.matches(weights, unordered):
+            self._weights = weights
+            return True
+        return False
+
+    def pool_by_first_token(self) -> None:
+        """For a model that was trained on such features, though the network has no class token."""
+        self._network.pooling = None
 
     def shape(self, kind: str) -> tuple[int, ...]:
         return self._blank_features[kind].shape[1:]

@@ -1,6 +1,6 @@
 """Networks that turn pixels into feature maps: timm's, transformers', and a small built-in one."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,15 @@ from fairseq_mmt.vision.pretrained import cannot_load, load_pretrained
 
 BUILTIN = "builtin"
 _GRID_STRIDE = 16
+Pooling = Literal["head", "mean"] | None
+# What stands for the whole picture in each family of transformers. None: its class token.
+_FAMILIES: dict[str, Pooling] = {
+    **dict.fromkeys(("vit", "deit", "beit", "data2vec-vision", "vit_mae", "vit_msn")),
+    **dict.fromkeys(("dinov2", "dinov2_with_registers", "dinov3_vit")),
+    **dict.fromkeys(("clip_vision_model", "chinese_clip_vision_model")),
+    "siglip_vision_model": "head",
+    "ijepa": "mean",
+}
 
 
 class Maps(NamedTuple):
@@ -27,6 +36,7 @@ class FeatureNetwork(nn.Module):
     """Takes (B, 3, height, width) pixels from 0 to 1, and returns ``Maps``."""
 
     name: str
+    pooling: Pooling = None
 
 
 class ColourHistograms(FeatureNetwork):
@@ -78,28 +88,40 @@ class TimmNetwork(FeatureNetwork):
 
 
 class TransformersNetwork(FeatureNetwork):
-    """A vision Transformer: its class token stands for the picture."""
+    """A plain vision Transformer."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
         self.name = name
         network = load_pretrained("AutoModel", name, "--backbone")
-        self.network = getattr(network, "vision_model", network)
+        self.network = getattr(network, "vision_model", network).float()
         self.network.pooler = None  # ViT's is not among its published weights, and so is random
-        processor = load_pretrained("AutoImageProcessor", name, "--backbone")
         config = self.network.config
-        if not isinstance(getattr(config, "patch_size", None), int) or hasattr(config, "depths"):
-            raise SetupError(f'"{name}" is no plain vision Transformer. Give its name in timm.')
+        if config.model_type not in _FAMILIES:
+            raise SetupError(
+                f'"{name}" is a {config.model_type}, and no plain vision Transformer that we know. '
+                f"Give its name in timm, or one of these: {', '.join(_FAMILIES)}."
+            )
+        self.pooling = _FAMILIES[config.model_type]
+        if self.pooling == "head" and not getattr(config, "vision_use_head", True):
+            self.pooling = "mean"
+        config.mask_ratio = 0.0  # ViT-MAE would hide three quarters of the picture
+        processor = load_pretrained("AutoImageProcessor", name, "--backbone")
         self.normalize = Normalize(processor.image_mean, processor.image_std)
         size = getattr(processor, "crop_size", None) or processor.size
-        self._side = size["height"]
+        self._side = size.get("height") or size["shortest_edge"]
 
     def forward(self, pixels: Tensor) -> Maps:
         pixels = functional.interpolate(pixels, self._side, mode="bilinear", antialias=True)
-        tokens = self.network(pixel_values=self.normalize(pixels)).last_hidden_state
-        side = self._side // self.network.config.patch_size
+        side, options = self._side // self.network.config.patch_size, {}
+        if self.network.config.model_type == "vit_mae":  # it sorts its patches by this
+            options["noise"] = torch.arange(side * side).to(pixels).expand(len(pixels), -1)
+        output = self.network(pixel_values=self.normalize(pixels), **options)
+        tokens = output.last_hidden_state
         cells = tokens[:, -side * side :].mT.unflatten(-1, (side, side))
-        return Maps(cells, cells, tokens[:, 0], tokens)
+        if self.pooling == "head":
+            return Maps(cells, cells, output.pooler_output, tokens)
+        return Maps(cells, cells, tokens.mean(dim=1) if self.pooling else tokens[:, 0], tokens)
 
 
 def load_feature_network(name: str, device: torch.device) -> FeatureNetwork:

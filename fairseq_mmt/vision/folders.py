@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.photographs import replaced_photographs
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.support.errors import InputError, first_few
 
@@ -62,6 +63,18 @@ class PhotoFolders:
                 (name for split in splits for name in StoredSplit(databin, split).images),
                 "Add their folder to --images, or pass --allow-missing-images to keep their "
                 "sentences with no picture. To drop them, run prepare with --only-with-images.",
+            )
+
+    def of_split(self, databin: DataBin, split: str) -> dict[str, Path]:
+        names = filter(None, StoredSplit(databin, split).images)
+        return {name: path for name in names if (path := self.find(name))}
+
+    def require_unchanged(self, databin: DataBin, split: str) -> None:
+        for paths, command in replaced_photographs(databin, split, self.find):
+            raise InputError(
+                f"{len(paths):,} of the photographs of {split} changed after they were read "
+                f"({first_few(paths)}), so results would be those of the old ones. Put them back, "
+                f"or run again, with the same flags: {command}"
             )
 
     def _matches(self, path: Path) -> list[Path]:

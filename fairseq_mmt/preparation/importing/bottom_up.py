@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -46,6 +47,8 @@ def read_bottom_up(
     """Only the pictures whose ids are wanted are decoded."""
     for place, key, fields in (_npz_records if path.is_dir() else _tsv_records)(path, wanted):
         boxes, features = fields["boxes"], fields["features"]
+        if features.ndim == boxes.ndim == 2 and len(features) != len(boxes) == features.shape[1]:
+            features = np.ascontiguousarray(features.T)  # as MCAN writes them
         fits = boxes.ndim == features.ndim == 2 and boxes.shape == (len(features), 4)
         if not fits or features.dtype.kind != "f" or boxes.dtype.kind not in "fiu":
             raise InputError(
@@ -73,7 +76,7 @@ def _labels(
     if given.shape != (count,):
         raise InputError(f"{place}: there are {count} boxes, but labels of shape {given.shape}.")
     if given.dtype.kind == "U":
-        return [" ".join(label.lower().split()) for label in given.tolist()]
+        return [" ".join(normalize("NFC", label).lower().split()) for label in given.tolist()]
     if given.dtype.kind not in "iu" or not all(0 <= each < len(vocabulary) for each in given):
         raise InputError(f"{place}: a class is not among the {len(vocabulary):,} of --label-names.")
     return [vocabulary[each] for each in given]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 
 def image_id(name: str) -> str:
     """``17`` for 17, 17.jpg, photos/17.JPG and COCO_val2014_000000000017.jpg."""
-    path = PurePosixPath(name.strip().replace("\\", "/").lower())
+    path = PurePosixPath(normalize("NFC", name).strip().replace("\\", "/").lower())
     stem = path.stem if path.suffix in _PHOTO_SUFFIXES else path.name
     return stem.rpartition("_")[2].lstrip("0") if stem.startswith("coco_") else stem
 

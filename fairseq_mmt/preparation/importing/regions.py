@@ -1,6 +1,5 @@
 """Imports bottom-up features, for the human links' boxes or as a set of regions of their own."""
 
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,6 +36,7 @@ from fairseq_mmt.preparation.linking.mentions import Tagger
 from fairseq_mmt.preparation.word_vectors import vector_lookup, vectors_location
 from fairseq_mmt.support.errors import InputError, first_few
 from fairseq_mmt.support.files import file_fingerprint, read_lines
+from fairseq_mmt.support.temporaries import scratch_folder
 from fairseq_mmt.text.moses import unescape
 
 _SAME_BOX_PIXELS = 1.01
@@ -66,7 +66,7 @@ def import_regions(databin: DataBin, settings: ImportSettings) -> Iterator[str]:
         check_new_name(settings.link_set)
     sentences = list(LinkSet(databin, HUMAN).split(split))
     names = ids_of([sentence.image or "" for sentence in sentences], split)
-    with tempfile.TemporaryDirectory(dir=databin.path / FOLDER, prefix=".partial-") as folder:
+    with scratch_folder(databin.path / FOLDER) as folder:
         raw = Path(folder, "values")
         with raw.open("wb") as stream:
             pictures, shape = _read(settings, names, stream)
@@ -152,7 +152,11 @@ def _with_regions(
         return boxed
     labels = {region.label for sentence in boxed for region in sentence.regions}
     if not any(labels):
-        raise InputError(f"--link needs labels, and {settings.path} gives none. Add --label-names.")
+        fix = "Save each box's class as the array objects_id, and name the classes with"
+        raise InputError(
+            f"--link needs labels, and {settings.path} gives none that can be read: the pickled "
+            f'"info" of some .npz files could run code. {fix} --label-names. Or leave out --link.'
+        )
     words = {
         *map(unescape, databin.spellings),
         *(w for each in labels for w in words_of_label(each)),

@@ -8,6 +8,7 @@ from fairseq_mmt.corpus.links import HUMAN, Links, LinkSet
 from fairseq_mmt.corpus.manifest import (
     LinkMaker,
 )
+from fairseq_mmt.corpus.photographs import record_photographs
 from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.vectors import words_of_label
 from fairseq_mmt.preparation.link_sets import check_new_name, store_link_set
@@ -76,6 +77,13 @@ def add_automatic_links(databin: DataBin, settings: DetectSettings) -> Iterator[
         true_phrases=settings.true_phrases,
     )
     yield from store_link_set(databin, settings.link_set, splits, made_by, origin)
+    command, entry = (
+        f"detect --link-set {settings.link_set}",
+        databin.manifest.links[settings.link_set],
+    )
+    for split in splits:
+        paths = folders.of_split(databin, split)
+        record_photographs(databin, split, command, entry.files[0], command, paths)
 
 
 def _linked(

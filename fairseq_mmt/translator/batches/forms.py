@@ -30,7 +30,7 @@ def read_form(path: Path | None, columns: Columns, json_as_text: bool) -> Form:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _WORKBOOKS:
         raise InputError(f"{path} is a workbook. Save its sheet as CSV in UTF-8.")
-    text = read_text(path)
+    text = read_text(path, composed=False)  # the other columns go back out as they came
     lines = without_trailing_blanks(split_lines(text))
     first = next((line for line in lines if line.strip()), "")
     if suffix in _TABLES or (first and _is_table(first, columns, path)):
@@ -49,7 +49,9 @@ def _standard_input(columns: Columns, json_as_text: bool) -> Form:
     if first.strip() and _is_table(first, columns, STANDARD_INPUT):
         content = b"".join([*opening, sys.stdin.buffer.read()])
         has_mark = content.startswith(codecs.BOM_UTF8)
-        return TableForm(decode(content, STANDARD_INPUT), STANDARD_INPUT, columns, has_mark)
+        return TableForm(
+            decode(content, STANDARD_INPUT, composed=False), STANDARD_INPUT, columns, has_mark
+        )
 
     def lines() -> Iterator[str]:
         for line in chain(opening, sys.stdin.buffer):
@@ -60,8 +62,6 @@ def _standard_input(columns: Columns, json_as_text: bool) -> Form:
 
 
 def _is_table(first: str, columns: Columns, name: object) -> bool:
-    if "\0" in first:
-        raise InputError(f"{name}, line 1: this is not UTF-8. Save it as UTF-8.")
     if first.strip() in ("[", "{") or first.lstrip().startswith("[{"):
         raise InputError(f"{name}, line 1: this is one JSON document. Write one object a line.")
     if is_json(first):

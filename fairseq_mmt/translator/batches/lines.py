@@ -60,7 +60,12 @@ class LineForm:
                 f'each line must be like {{"{text_key}": "a hat", "{image_key}": "1.jpg"}}. '
                 "--text-column and --image-column name other keys."
             )
-        path = self.columns.folder / image.strip() if image and image.strip() else None
+        for key in ("images", "region", "sizes"):
+            if key != image_key and _value(record, key) is not None:
+                usual = key + "s" if key == "region" else key[:-1]
+                if _value(record, usual) is None:
+                    raise InputError(f'the key "{key}" must be spelled "{usual}".')
+        path = self.columns.photograph(image or "")
         return Request(sentence, path, _value(record, "regions"), _value(record, "size"))
 
     def opening(self) -> str:

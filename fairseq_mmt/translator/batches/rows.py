@@ -2,11 +2,16 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
+from unicodedata import normalize
 
+from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.requests import Request
+from fairseq_mmt.vision.folders import PhotoFolders
 
 ADDED = ("translation", "error")
 
@@ -18,6 +23,19 @@ class Columns:
     text: str | None
     image: str | None
     folder: Path  # of the photographs
+
+    def photograph(self, name: str) -> Path | None:
+        """Also under another letter case or form of accents. A missing one is its row's error."""
+        if not (name := name.strip()):
+            return None
+        path = self.folder / name
+        with suppress(InputError, OSError, ValueError):
+            return path if path.exists() else self._folders.find(name) or path
+        return path
+
+    @cached_property
+    def _folders(self) -> PhotoFolders:
+        return PhotoFolders([self.folder])
 
 
 class Row(NamedTuple):
@@ -51,7 +69,7 @@ class Form(Protocol):
 
 
 def same_name(name: str, wanted: str) -> bool:
-    return name.strip().casefold() == wanted.strip().casefold()
+    return len({normalize("NFC", each).strip().casefold() for each in (name, wanted)}) == 1
 
 
 def kept_names(names: Iterable[str], added: Iterable[str] = ADDED) -> list[str]:

@@ -32,7 +32,7 @@ def opens_a_table(line: str, columns: Columns) -> bool:
 
 class TableForm:
     def __init__(self, text: str, name: str, columns: Columns, has_mark: bool) -> None:
-        self._name, self._folder, self._has_mark = name, columns.folder, has_mark
+        self._name, self._columns, self._has_mark = name, columns, has_mark
         self._lines = table_lines(text)
         wanted = columns.text or "sentence"
         delimiter = find_delimiter(self._lines, lambda row: any(same_name(c, wanted) for c in row))
@@ -89,8 +89,7 @@ class TableForm:
             )
         if len(names) > 1 and not "".join(cells).strip():
             return row
-        image = "" if self._image is None else cells[self._image].strip()
-        path = self._folder / image if image else None
+        path = None if self._image is None else self._columns.photograph(cells[self._image])
         return row._replace(request=Request(cells[self._text], path))
 
     def opening(self) -> str:

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from omegaconf import DictConfig
 from pydantic import JsonValue
-from safetensors.numpy import save_file
-from safetensors.torch import save_file as save_tensors
+from safetensors.numpy import save
+from safetensors.torch import save as save_tensors
 
 from fairseq_mmt.corpus.databin import MODEL_FILE
 from fairseq_mmt.corpus.linker_settings import DETECTORS, MAX_LABELS, LinkerSettings
@@ -66,7 +66,7 @@ def export(
         weights = {
             k: v.clone().contiguous() for k, v in model.state_dict().items() if k != RECORD_KEY
         }
-        save_tensors(weights, folder / layout.WEIGHTS)
+        (folder / layout.WEIGHTS).write_bytes(save_tensors(weights))
         for lang in (databin.source_lang, databin.target_lang):
             shutil.copyfile(databin.checked(f"dict.{lang}.txt"), folder / f"dict.{lang}.txt")
         if databin.manifest.subwords:
@@ -81,6 +81,7 @@ def export(
             vectors=described,
             cca=sorted(cca_visuals(needs)),
             backbones=networks,
+            unordered_weights={k: tables.features_entry(k).unordered_weights for k in networks},
             linker=linker and _without_paths(linker),
             files={path.name: file_fingerprint(path) for path in sorted(folder.iterdir())},
         )
@@ -157,7 +158,7 @@ def _write_tables(folder: Path, tables: SplitTables, needs: Collection[str]) -> 
         for part, values in tables.cca(visual)._asdict().items()
     }
     if cca:
-        save_file(cca, folder / layout.CCA)
+        (folder / layout.CCA).write_bytes(save(cca))
     if USUAL_LABELS in needs:
         labels = LinkSet(tables.databin, tables.link_set).labels
         pairs = zip(tables.databin.spellings, tables.usual_labels().tolist(), strict=True)

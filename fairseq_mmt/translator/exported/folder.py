@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from pydantic import Field, JsonValue
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from fairseq_mmt.corpus.databin import contents_match
 from fairseq_mmt.corpus.linker_settings import LinkerSettings
@@ -43,6 +43,7 @@ class ExportConfig(TextForm, StoredRecord):
     cca: list[str]
     feature_networks: dict[str, NetworkIdentity] = Field(alias="backbones")  # by kind
     linker: LinkerSettings | None
+    unordered_weights: dict[str, str | None] = Field(default_factory=dict)  # by kind
     files: dict[str, str]  # each one's fingerprint
 
 
@@ -65,7 +66,7 @@ def read_config(folder: Path) -> ExportConfig:
 
 def write_word_table(folder: Path, name: str, words: Sequence[str], table: np.ndarray) -> None:
     write_text(folder / f"{name}.json", json.dumps(words, ensure_ascii=False))
-    save_file({"vectors": table.astype(np.float16)}, folder / f"{name}.safetensors")
+    (folder / f"{name}.safetensors").write_bytes(save({"vectors": table.astype(np.float16)}))
 
 
 class WordTable:

@@ -78,7 +78,9 @@ class PhotoReader:
                     name, recorded.region_mode or "crop", recorded.crop_size or SIDE, cpu=self._cpu
                 )
             extractors[kind] = shared[name]
-            if shared[name].identity(kind).weights != recorded.weights:
+            if shared[name].identity(kind).pooling and not recorded.pooling:
+                shared[name].pool_by_first_token()
+            if not shared[name].go_by(recorded.weights, self._config.unordered_weights.get(kind)):
                 raise SetupError(
                     f'"{name}" has other weights than the network that this model was trained '
                     "with. Name the right one with --backbone."

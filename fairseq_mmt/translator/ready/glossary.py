@@ -1,7 +1,6 @@
 """A user's own terms, from a table."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -39,10 +38,7 @@ def glossary_key(text: str) -> str:
 
 
 def read_glossary(path: Path, source_lang: str, target_lang: str) -> Glossary:
-    text = unicodedata.normalize("NFC", read_text(path))
-    if "\0" in text:
-        raise InputError(f"{path}, line 1: this is not UTF-8. Save it as UTF-8.")
-    lines = table_lines(text)
+    lines = table_lines(read_text(path))
     delimiter = find_delimiter(lines, lambda cells: len(cells) > 1) or ","
     rows = [each for each in records(lines, delimiter) if "".join(each.cells).strip()]
     if rows and (columns := _named_columns(rows[0].cells, source_lang, target_lang)):

@@ -1,7 +1,6 @@
 """The ready translator, from a caption and a photograph to its translation."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -56,7 +55,7 @@ class ReadyModel:
         self, sentence: str, photo: Image.Image | None, regions: Any, size: Any
     ) -> Prepared:
         """Checks one request, finds its nouns, and looks at its photograph."""
-        words = unicodedata.normalize("NFC", sentence[: _MAX_CHARACTERS + 1]).split()
+        words = sentence[: _MAX_CHARACTERS + 1].split()
         if not words:
             raise InputError("the sentence is empty. Give some words to translate.")
         if len(sentence) > _MAX_CHARACTERS or len(words) > MAX_WORDS:
@@ -66,8 +65,8 @@ class ReadyModel:
             )
         size = list(photo.size) if photo and size is None else size
         caption = parse_sentence({"image": None, "size": size, "regions": regions}, words)
-        parts, text = self.parts, unicodedata.normalize("NFC", sentence)
-        found = segments(text, parts.settings.source_lang, self._text_model.can_write)
+        parts = self.parts
+        found = segments(sentence, parts.settings.source_lang, self._text_model.can_write)
         for segment in found:
             tokens = self._text_model.source_tokens(segment.source)
             if segment.source.count(" ") >= _MAX_SENTENCE_WORDS or len(tokens) > MAX_SOURCE_TOKENS:

@@ -1,0 +1,42 @@
+"""One writer at a time."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fairseq_mmt.support.errors import InputError, warn
+
+
+@contextmanager
+def in_turn(folder: Path, job: str) -> Iterator[None]:
+    """Waits for any other process that does this job in this folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / f".{job}.lock")
+    try:
+        lock.acquire(timeout=2)
+    except Timeout:
+        warn(f"waiting for another {job} in {folder} to end")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def alone_with_children(folder: Path) -> Iterator[None]:
+    """Refuses a folder that is in use. A command started meanwhile holds it too, even if we die."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.parent / f".{folder.name}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another process is working in {folder}. Wait for it to end.") from None
+    try:
+        os.set_inheritable(lock._context.lock_file_fd or 0, True)
+        yield
+    finally:
+        lock.release()
