@@ -11,7 +11,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from tiny_ready import save_dictionary
 
@@ -109,6 +109,7 @@ PIECES = [
 
 
 @given(st.lists(st.sampled_from([*PIECES, *[" "] * 6, "\n"]), max_size=25).map("".join))
+@example("é éé Sao, São")
 def test_no_character_of_a_caption_is_lost(caption):
     def printed(text):
         return Counter("".join(text.split()))

@@ -102,7 +102,7 @@ def save_t5(folder):
     import transformers
 
     torch.manual_seed(1)
-    tokenizer = _tokenizer([*CORPUS, *CORPUS.values(), "german"])
+    tokenizer = _tokenizer([*CORPUS, *CORPUS.values(), *COLOURS, "german die"])
     config = transformers.T5Config(
         vocab_size=len(tokenizer),
         **{"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 1, "num_heads": 4},
@@ -163,7 +163,7 @@ def save_family(family, folder):
         else:
             words.write_text(json.dumps(vocabulary))
             tokenizer = transformers.M2M100Tokenizer(str(words), pieces)
-        size = len(listed) + (3 if family == "nllb" else 108)  # the languages, and made-up words
+        size = len(tokenizer) if family == "nllb" else len(listed) + 108  # languages and fillers
         network = transformers.M2M100ForConditionalGeneration(
             transformers.M2M100Config(vocab_size=size, **sizes)
         )

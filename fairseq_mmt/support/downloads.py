@@ -66,23 +66,38 @@ def save_member(source: IO[bytes], size: int, path: Path) -> None:
 
 def from_hub(name: str, flag: str, load: Callable[[bool], _Loaded], size: str = "") -> _Loaded:
     """Calls ``load(local_files_only)``, and asks huggingface.co only for what is not at hand."""
-    import huggingface_hub
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     try:
         try:
-            return load(True)
+            with quiet_transformers():
+                return load(True)
         except Exception:  # half a download fails in many ways
             if Path(name).exists():
                 raise
         announce(f"Fetching {name} from huggingface.co{size and f' ({size})'}")
-        huggingface_hub.utils.enable_progress_bars()
         return load(False)
     except Exception as error:  # transformers passes on whatever its download raised
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-        raise SetupError(
-            f'cannot load "{name}" ({reason}). Check {flag} and the connection to '
-            "huggingface.co, or name a folder that holds the model."
-        ) from None
+        raise cannot_load(name, flag, error) from None
+
+
+def cannot_load(name: str, flag: str, error: Exception) -> SetupError:
+    reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+    return SetupError(
+        f'cannot load "{name}" ({reason}). Check {flag} and the connection to huggingface.co, '
+        "or name a folder that holds the model."
+    )
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Loading prints a progress bar, and a report on weights that we do not use."""
+    from transformers import logging
+
+    verbosity, shows_progress = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if shows_progress:
+            logging.enable_progress_bar()

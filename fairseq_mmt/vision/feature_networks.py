@@ -7,8 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.transforms import Normalize
 
+from fairseq_mmt.support.downloads import cannot_load
 from fairseq_mmt.support.errors import SetupError
-from fairseq_mmt.vision.pretrained import cannot_load, load_pretrained
+from fairseq_mmt.vision.pretrained import load_pretrained
 
 BUILTIN = "builtin"
 _GRID_STRIDE = 16

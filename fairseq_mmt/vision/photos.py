@@ -2,7 +2,6 @@
 
 import io
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +15,6 @@ from fairseq_mmt.support.errors import InputError
 MAX_PIXELS = 120_000_000
 # Pillow hands some other formats, such as EPS, to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
-
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def _too_large(name: object) -> str:

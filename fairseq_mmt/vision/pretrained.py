@@ -1,23 +1,14 @@
 """Loads published networks by name, and says in one line why that failed."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 from torch import Tensor, nn
 
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.support.downloads import cannot_load, quiet_transformers
 from fairseq_mmt.support.files import fingerprint
-
-
-def cannot_load(name: str, flag: str, error: Exception) -> SetupError:
-    reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-    return SetupError(
-        f'cannot load "{name}" ({reason}). Check {flag} and the connection to huggingface.co, '
-        "or name a folder that holds the model."
-    )
 
 
 def load_pretrained(auto_class: str, name: str, flag: str) -> Any:
@@ -25,26 +16,10 @@ def load_pretrained(auto_class: str, name: str, flag: str) -> Any:
     import transformers
 
     try:
-        with _quiet_transformers():
+        with quiet_transformers():
             return getattr(transformers, auto_class).from_pretrained(name, trust_remote_code=False)
     except Exception as error:  # transformers passes on whatever its download raised
         raise cannot_load(name, flag, error) from None
-
-
-@contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    """Loading prints a progress bar, and a report on weights that we do not use."""
-    from transformers import logging
-
-    verbosity, shows_progress = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if shows_progress:
-            logging.enable_progress_bar()
 
 
 def weights_fingerprint(network: nn.Module) -> str:

@@ -39,20 +39,24 @@ class Segment(NamedTuple):
     def restored(self, translation: str) -> tuple[str, list[str]]:
         """With all that was kept from the translator, and notes on what it may have dropped."""
         notes = _losses(self.source, translation, self.stand_ins)
-        lost = []
-        for stand_in, original in self.stand_ins.items():
-            is_code = stand_in != _folded(original)
-            pattern = regex.compile(rf"(?<!\w){regex.escape(stand_in)}(?!\d)", regex.IGNORECASE)
-            parts = pattern.split(translation)
-            if is_code and len(parts) == 1:
-                lost.append(original)
-            spellings = [
-                original[0].upper() + original[1:]
-                if found[0].isupper() and not is_code
-                else original
-                for found in pattern.findall(translation)
-            ]
-            translation = "".join(a + b for a, b in zip(parts, [*spellings, ""], strict=True))
+        originals = {each.lower(): original for each, original in self.stand_ins.items()}
+        # A code must come back. A word without its accents may be translated, or inflected.
+        unseen = {each.lower() for each, own in self.stand_ins.items() if each != _folded(own)}
+        codes = set(unseen)
+
+        def put_back(match: regex.Match) -> str:
+            found, original = match[0], originals[match[0].lower()]
+            unseen.discard(found.lower())
+            is_capital = found[0].isupper() and found.lower() not in codes
+            return original[0].upper() + original[1:] if is_capital else original
+
+        if originals:
+            choices = (
+                regex.escape(each) + (r"(?!\d)" if each in codes or len(each) > 3 else r"\b")
+                for each in sorted(originals, key=len, reverse=True)
+            )
+            translation = regex.sub(rf"(?i)(?<!\w)(?:{'|'.join(choices)})", put_back, translation)
+        lost = [original for each, original in originals.items() if each in unseen]
         if lost:
             notes.append(f"the translator left out {' '.join(lost)}, which now stands at the end")
         return self.lead + " ".join([translation, *lost]) + self.trail, notes
@@ -118,7 +122,7 @@ def _segment(space: str, words: list[str], first: int, can_write: Callable[[str]
     lead = words[:start]
     trail: list[str] = []
     source: list[str] = []
-    for word in words[start:end]:
+    for position, word in enumerate(words[start:end], start):
         if not can_write(word) and any(map(str.isalpha, bare := _ALL_EMOJI.sub("", word))):
             if emoji := "".join(_ALL_EMOJI.findall(word)):
                 (trail if source or word.startswith(bare) else lead).append(emoji)
@@ -130,7 +134,9 @@ def _segment(space: str, words: list[str], first: int, can_write: Callable[[str]
                 opening, core, closing = "", word, ""
             folded = _folded(core)
             is_spelling = folded.replace("-", "").isalpha() and can_write(folded)
-            is_free = folded not in words and stand_ins.get(folded, core) == core
+            # Or another word would get this one's accents.
+            others = (_folded(each).lower() for at, each in enumerate(words) if at != position)
+            is_free = not any(folded.lower() in each for each in others)
             stand_in = folded if is_spelling and is_free else next(codes)
             stand_ins[stand_in] = core
             word = opening + stand_in + closing
