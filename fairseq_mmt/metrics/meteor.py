@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from fairseq_mmt.metrics.metrics import Metric, References
+from fairseq_mmt.support.downloads import cache_folder
 from fairseq_mmt.support.errors import InputError
 
 JAR_VARIABLE = "METEOR_JAR"
@@ -38,8 +39,7 @@ _LENGTHS, _CHUNKS, _MATCHES = slice(0, 2), 20, slice(21, 23)
 
 
 def installed_jar() -> Path:
-    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(cache, "fairseq_mmt", "meteor-1.5", JAR_NAME)
+    return cache_folder() / "meteor-1.5" / JAR_NAME
 
 
 def find_jar(given: str | Path | None) -> Path:
