@@ -24,8 +24,7 @@ class Lta(Metric):
         self._lang = lang
 
     def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
-        # The list is read in lower case. Against lower-cased references, WMT18 counts a capital
-        # in an output as a miss.
+        # Lists are in lower case. Against lower-cased references, a capital is a miss.
         if any(line != line.lower() for line in references[0]):
             outputs = [output.lower() for output in outputs]
         rows = [

@@ -7,12 +7,14 @@ from typing import NamedTuple
 from fairseq_mmt.metrics.lemmas import readings
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import read_lines
+from fairseq_mmt.support.files import fingerprint, read_lines
 
 # The first index and the size of test 2017, train, val and test 2016 in MLTD_full.
 _BLOCKS = ((0, 1000), (1000, 29000), (30000, 1014), (31014, 1000))
 # On its own test set a list agrees with over 90% of the references, on another with under 10%.
 _LEAST_AGREEMENT = 0.5
+# It has some stray capitals, which the official scores count as misses. Other lists are lowered.
+_WMT18_LIST = "77c13d407996aad9"
 
 
 class Item(NamedTuple):
@@ -32,9 +34,11 @@ class _Row(NamedTuple):
 
 
 def read_lta_list(path: Path, test_set: TestSet) -> LtaList:
-    numbered = [(n, line.lower()) for n, line in enumerate(read_lines(path), 1) if line.strip()]
+    numbered = [(n, line) for n, line in enumerate(read_lines(path), 1) if line.strip()]
     if not numbered:
         raise InputError(f"{path} is empty. It needs one ambiguous word a line.")
+    if fingerprint([line.split() for _, line in numbered]) != _WMT18_LIST:
+        numbered = [(number, line.lower()) for number, line in numbered]
     has_sentences = "|" in numbered[0][1]
     rows = [_parse(line, has_sentences, f"{path}, line {number}") for number, line in numbered]
     translations: dict[str, set[str]] = defaultdict(set)
