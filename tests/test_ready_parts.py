@@ -37,6 +37,7 @@ def term(text):
         ("de", "für ihre alte, rote [Tasse/fem]", "Pokal/masc", 3, "für ihren alten, roten Pokal"),
         ("de", "Im kalten [Teich/masc]", "Pfütze/fem", 1, "In der kalten Pfütze"),
         ("de", "für eine solche [Note/fem]", "Fleck/masc", 0, "für einen solchen Fleck"),
+        ("de", "Es gibt eine [Linie/fem]", "Abriss/masc", 0, "Es gibt einen Abriss"),
         ("de", "zur [Bank/fem]", "Ufer/neut", 0, "zum Ufer"),
         ("de", "mit schwarzem [Hut/masc]", "Mütze/fem", 1, "mit schwarzer Mütze"),
         ("de", "mit einer dunklen [Brille/fem]", "Gläser/pl", 1, "mit dunklen Gläsern"),
@@ -68,6 +69,15 @@ def test_the_source_tells_a_subject_from_an_object():
 def test_a_verb_before_its_subject_follows_it_into_the_plural():
     assert grammar_of("de").renumbered("Ist das meine Gläser", True) == "Sind das meine Gläser"
     assert grammar_of("de").renumbered("Dort liegt meine Gläser", True) is None
+
+
+def test_a_plural_that_becomes_a_singular_gets_an_article():
+    for before, opening in (
+        ("Er trägt neue ", "Er trägt eine neue Spange"),
+        ("mit ", "mit Spange"),
+    ):
+        gap = Gap(before, term("Klammern/pl"), "", 1, False, "object")
+        assert grammar_of("de").fillings(gap, term("Spange/fem"))[0].opening == opening
 
 
 def test_a_relative_pronoun_is_not_taken_for_an_article():

@@ -128,8 +128,18 @@ def _openings(gap: Gap, noun: str, gender: str) -> Iterator[str]:
     words = [parts[at] for at in places]
     start, determiner = _phrase_start(words, gap.modifiers, not gap.has_determiner)
     cases = _open_cases(words, start, determiner, gap.old)
-    if _NOMINATIVE in cases and gap.role and len(cases) > 1:
-        cases = [case for case in cases if (case == _NOMINATIVE) == (gap.role == "subject")]
+    role = "object" if "gibt" in words[max(0, start - 2) : start] else gap.role
+    if _NOMINATIVE in cases and role and len(cases) > 1:
+        cases = [case for case in cases if (case == _NOMINATIVE) == (role == "subject")]
+    # A plural needs no article, and its singular does, except after a preposition: "mit Brille".
+    follows_preposition = start and words[start - 1] in _PREPOSITIONS
+    if gap.old.is_plural and gender != "pl" and not determiner and not follows_preposition:
+        at = places[start] if start < len(words) else -1
+        before = "".join([*parts[:at], "ein ", *parts[at:]])
+        if not gap.has_determiner and gap.before:
+            with_article = gap._replace(before=before, old=Term(""), has_determiner=True)
+            yield from _openings(with_article, noun, gender)
+        return
     for case in cases:
         new = list(parts)
         for at, word in enumerate(_agreeing(words[start:], determiner, gender, case), start):
