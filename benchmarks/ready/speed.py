@@ -91,16 +91,17 @@ def measure_start() -> None:
 
 
 def measure_memory() -> None:
-    """Every 40th row is of val, with its photograph. The others are short training sentences."""
-    short = [each for each in read_lines(multi30k_file("raw/train.en")) if len(each) < 52]
+    """Every 50th row is of val, with its photograph. The others are training sentences' ends."""
+    sentences = read_lines(multi30k_file("raw/train.en"))
+    short = dict.fromkeys(" ".join(each.split()[-3:]) for each in sentences)
     plain, pictured = iter(short), cycle(multi30k("val"))
     table = OUT / "rows.csv"
     OUT.mkdir(parents=True, exist_ok=True)
     with table.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(["sentence", "image"])
-        for _ in range(ROWS // 40):
-            writer.writerows([next(pictured)[:2], *([each, ""] for each in islice(plain, 39))])
+        for _ in range(ROWS // 50):
+            writer.writerows([next(pictured)[:2], *([each, ""] for each in islice(plain, 49))])
     words = ["fairseq-mmt", "translate", "en-de", "--input", table]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
         for row, _ in enumerate(job.stdout):

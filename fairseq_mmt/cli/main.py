@@ -72,7 +72,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
-    reuse_freed_memory()
+    if not args.run.__module__.endswith(".translate"):  # which must fit a small laptop
+        reuse_freed_memory()
     warnings.filterwarnings("ignore", "Image size")  # Pillow's, from 89 megapixels. We have a limit
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,4 +1,4 @@
-"""Keeps freed memory for the next batch."""
+"""Keeps freed memory for the next batch, or gives it back."""
 
 import ctypes
 import platform
@@ -17,3 +17,9 @@ def reuse_freed_memory() -> None:
     if kernels_on() and platform.libc_ver()[0] == "glibc":
         for setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(setting, _KEPT_BYTES)
+
+
+def return_freed_memory() -> None:
+    """The reverse: glibc keeps the holes in its heap, which loading a tokeniser leaves many of."""
+    if kernels_on() and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

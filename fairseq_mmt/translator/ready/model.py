@@ -8,6 +8,7 @@ from PIL import Image
 
 from fairseq_mmt.corpus.json_form import parse_sentence
 from fairseq_mmt.corpus.sentence import MAX_WORDS, Box, Region, Sentence, each_box_once
+from fairseq_mmt.kernels.allocator import return_freed_memory
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.ready.captions import Segment, segments
 from fairseq_mmt.translator.ready.choice import Decision, SenseChooser, Thresholds, View
@@ -87,6 +88,8 @@ class ReadyModel:
         sources = [each.segment.source for one in prepared for each in one.sentences]
         sources = list(dict.fromkeys(filter(None, sources)))
         drafts = dict(zip(sources, self._text_model.translate(sources, nbest), strict=True))
+        if len(sources) > 1:
+            return_freed_memory()
         drafts[""] = [Decoded("", 0.0)]
         return [
             _joined(

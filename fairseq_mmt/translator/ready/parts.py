@@ -3,6 +3,7 @@
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
+from fairseq_mmt.kernels.allocator import return_freed_memory
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.translator.ready.glossary import Glossary, read_glossary
 from fairseq_mmt.translator.ready.grammar import grammar_of
@@ -69,7 +70,9 @@ class Parts:
     def load_all(self) -> None:
         """The small ones first, so that a missing one is told of before gigabytes are fetched."""
         for name in ("lexicon", "noun_finder", "text_model", "image_text", "detector"):
-            getattr(self, name)
+            if name not in vars(self):
+                getattr(self, name)
+                return_freed_memory()
 
     def _candidates(self, noun: "Noun") -> "Candidates":
         from fairseq_mmt.translator.ready.candidates import Candidates

@@ -20,7 +20,7 @@ from fairseq_mmt.translator.ready.settings import DOWNLOAD_SIZES, ReadySettings,
 CONVERSION_VERSION = 1
 FAMILIES = ("t5", "marian", "m2m_100", "mbart")  # NLLB is an M2M100
 MAX_SOURCE_TOKENS = 400
-_BATCH_TOKENS = 512
+_BATCH_TOKENS = 256
 _FLAG = "--text-model"
 
 
