@@ -90,7 +90,7 @@ def measure_start() -> None:
             print(f"first translation, {name}: {taken:.1f} s")
 
 
-def measure_memory() -> None:
+def measure_memory(beam: int) -> None:
     """Every 50th row is of val, with its photograph. The others are training sentences' ends."""
     sentences = read_lines(multi30k_file("raw/train.en"))
     short = dict.fromkeys(" ".join(each.split()[-3:]) for each in sentences)
@@ -102,7 +102,7 @@ def measure_memory() -> None:
         writer.writerow(["sentence", "image"])
         for _ in range(ROWS // 50):
             writer.writerows([next(pictured)[:2], *([each, ""] for each in islice(plain, 49))])
-    words = ["fairseq-mmt", "translate", "en-de", "--input", table]
+    words = ["fairseq-mmt", "translate", "en-de", "--input", table, "--beam", str(beam)]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
         for row, _ in enumerate(job.stdout):
             if row in (100, 1000, 2500, 5000, 7500, ROWS - 50):
@@ -116,11 +116,13 @@ def measure_memory() -> None:
                 )
 
 
-PARTS = {"time": measure_time, "start": measure_start, "memory": measure_memory}
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--only", nargs="+", choices=["time", "start", "memory"])
+    parser.add_argument("--beam", type=int, default=ReadySettings.beam, help="for memory")
+    args = parser.parse_args()
     print(f"{hardware()}, commit {commit()}")
-    for part in parser.parse_args().only:
-        PARTS[part]()
+    parts = {"time": measure_time, "start": measure_start}
+    parts["memory"] = lambda: measure_memory(args.beam)
+    for name in args.only or parts:
+        parts[name]()
