@@ -73,9 +73,16 @@ def test_the_letter_case_of_a_list_makes_no_difference(tmp_path, listed, written
     )
 
 
+def test_vectors_with_old_mac_line_ends_are_refused(tmp_path):
+    (tmp_path / "v.vec").write_bytes(b"2 2\rhat 1 0\rtree 0 1\r")
+    with pytest.raises(InputError, match="CR alone"):
+        look_up(str(tmp_path / "v.vec"), ["hat"])
+
+
 def test_names_in_two_spellings_are_one(tmp_path, capsys):
-    path = write(tmp_path / "a.csv", "rater,item,system,score", "a,1,base,10", "A,2,BASE,20")
-    assert {(row["participant"], row["system"]) for row in read_csv([path]).rows} == {("a", "base")}
+    path = write(tmp_path / "a.csv", "rater,item,system,score", "a,1,base,10", "A,1.0,BASE,20")
+    names = {(row["participant"], row["item"], row["system"]) for row in read_csv([path]).rows}
+    assert names == {("a", "1", "base")}
     assert "BASE as base" in capsys.readouterr().err
 
 

@@ -95,7 +95,7 @@ def _parse_region(entry: Any, word_count: int, size: tuple[int, int] | None) -> 
     label = "" if entry.get("label") is None else entry["label"]
     if not _is_text(label):
         raise InputError(f'"label" must be text, but is {_shown(label)}.')
-    label = unicodedata.normalize("NFC", label)  # JSON may write an accent as an escape
+    label = unicodedata.normalize("NFC", label).strip()  # JSON may escape an accent
     tokens = _parse_positions(entry, "tokens", word_count)
     heads = _parse_positions(entry, "heads", word_count)
     if tokens is None:
@@ -107,7 +107,7 @@ def _parse_region(entry: Any, word_count: int, size: tuple[int, int] | None) -> 
     labels = entry.get("head_labels") or [label] * len(heads)
     if not (isinstance(labels, list) and len(labels) == len(heads) and all(map(_is_text, labels))):
         raise InputError(f'"head_labels" must give one label per head, but is {_shown(labels)}.')
-    labels = [unicodedata.normalize("NFC", each) for each in labels]
+    labels = [unicodedata.normalize("NFC", each).strip() for each in labels]
     by_head = dict(sorted(zip(heads, labels, strict=True)))
     head_labels = tuple(by_head.values()) if set(labels) - {label} else ()
     return Region(box, label, tuple(sorted(set(tokens))), tuple(by_head), head_labels)

@@ -110,6 +110,8 @@ def _text_rows(stream: BinaryIO, path: Path) -> Iterator[tuple[int, str, bytes]]
             continue
         if size is None:
             decode(line, path)  # the first line tells UTF-16 and gzip from UTF-8
+            if b"\r" in line:
+                raise InputError(f"{path} ends its lines with CR alone. Save it with LF or CRLF.")
             count, size = _header(line) or (None, len(line.split()) - 1)
             _check_size(size, path)
             if count is not None:

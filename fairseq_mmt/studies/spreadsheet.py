@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -50,12 +51,18 @@ def read_csv(paths: Sequence[Path]) -> Answers:
     return Answers(kinds.pop(), rows)
 
 
+def _folded(name: str) -> str:
+    """A spreadsheet may also write 12 as 12.0, and a Japanese keyboard as full-width digits."""
+    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", plain)
+
+
 def _spell_alike(rows: Sequence[Row], column: str) -> None:
     """Names that differ only in letter case or spacing are one, spelled as it first was."""
     first: dict[str, str] = {}
     merged = {}
     for row in rows:
-        usual = first.setdefault(" ".join(row[column].casefold().split()), row[column])
+        usual = first.setdefault(_folded(row[column]), row[column])
         if usual != row[column]:
             merged[row[column]], row[column] = f"{row[column]} as {usual}", usual
     if merged:
