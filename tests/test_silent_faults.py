@@ -306,3 +306,17 @@ def test_bottom_up_files_of_mcan_and_milvlg(small_databin, tmp_path):
     flags = ("--split", "test", "--features", "regions", "--link")
     flags += ("--label-names", write(tmp_path / "names", "a", "b", "c"))
     assert "the array objects_id" in mmt_refuses("import-features", small_databin, tmp_path, *flags)
+
+
+def test_a_rounded_id_and_broken_json_are_refused(tmp_path):
+    from fairseq_mmt.sources.visual_genome import convert_visual_genome
+    from fairseq_mmt.studies.forms import read_texts
+
+    with pytest.raises(InputError, match="line 1: a spreadsheet has rounded"):
+        convert_visual_genome(
+            write(tmp_path / "a.tsv", "1.2E+07\t1\t2\t9\t9\ta hat\tein hut"),
+            str(tmp_path / "p"),
+            "de",
+        )
+    with pytest.raises(InputError, match="not valid JSON"):
+        read_texts("direct", write(tmp_path / "texts.json", "// mine", {"lang": "de"}))

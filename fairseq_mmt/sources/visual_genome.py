@@ -1,5 +1,6 @@
 """Converts the Visual Genome translation sets (Parida et al. 2019) to our own-corpus form."""
 
+import re
 from pathlib import Path
 
 from fairseq_mmt.corpus.json_form import to_json
@@ -29,6 +30,11 @@ def convert_visual_genome(path: Path, prefix: str, target_lang: str) -> str:
                 continue  # the columns' names
             raise InputError(
                 f"{path}, line {number}: an id and four whole numbers must come first."
+            )
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", cells[0], re.IGNORECASE):
+            raise InputError(
+                f"{path}, line {number}: a spreadsheet has rounded the id to {cells[0]}. Save "
+                "that column as text."
             )
         x, y, width, height = map(int, cells[1:5])
         words, box = tuple(cells[5].split()), Box(max(x, 0), max(y, 0), x + width, y + height)

@@ -42,7 +42,10 @@ def read_texts(kind: str, path: Path | None) -> dict[str, str]:
     if path is None:
         return texts
     content = read_text(path).replace("\r\n", "\n").strip()
-    given = parse_json(content, path) if content.startswith("{") else {"instructions": content}
+    is_json = content.startswith("{") or path.suffix.lower() == ".json"
+    given = parse_json(content, path) if is_json else {"instructions": content}
+    if not isinstance(given, dict):
+        raise InputError(f'{path} must hold one object, like {{"instructions": "..."}}.')
     if unknown := [
         key for key, text in given.items() if key not in texts or not isinstance(text, str)
     ]:
