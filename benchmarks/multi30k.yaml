@@ -8,6 +8,34 @@ lta:
   de: $MMT_DATA/mlt/ENDE_MLTD_full.txt
   fr: $MMT_DATA/mlt/ENFR_MLTD_full.txt
 data:
+  pretrained:
+    prepare:
+      multi30k: $MMT_DATA/multi30k
+      pretrained: google-t5/t5-base
+  photos:
+    prepare:
+      multi30k: $MMT_DATA/multi30k
+      entities: $MMT_DATA/flickr30k_entities/annotations.zip
+      images: &images [$MMT_DATA/flickr30k_images, $MMT_DATA/flickr30k_test_2016]
+      only-with-images: true
+      min-count: 2
+    vectors: en_core_web_lg
+    extract: &siglip {backbone: google/siglip2-base-patch16-224, region-mode: roi}
+  photos_pretrained:
+    prepare:
+      multi30k: $MMT_DATA/multi30k
+      entities: $MMT_DATA/flickr30k_entities/annotations.zip
+      images: *images
+      only-with-images: true
+      pretrained: google-t5/t5-base
+    extract: *siglip
+  photos_subwords:
+    prepare:
+      multi30k: $MMT_DATA/multi30k
+      images: *images
+      only-with-images: true
+      bpe: 4000
+    extract: *siglip
   full:
     prepare:
       multi30k: $MMT_DATA/multi30k
@@ -19,39 +47,35 @@ data:
       multi30k: $MMT_DATA/multi30k
       entities: $MMT_DATA/flickr30k_entities/annotations.zip
       bpe: 10000
-  photos:
-    prepare: &photos
-      multi30k: $MMT_DATA/multi30k
-      entities: $MMT_DATA/flickr30k_entities/annotations.zip
-      min-count: 2
-      images: $MMT_DATA/flickr30k_images
-      only-with-images: true
-    vectors: en_core_web_lg
-    extract: {backbone: resnet50.a1_in1k, region-mode: roi, autocast: auto}
-    detect: {linker: labels, autocast: auto}
-  photos_dino:
-    prepare: *photos
-    extract: {backbone: facebook/dinov2-small, region-mode: roi, autocast: auto}
 runs:
+  - data: pretrained
+    recipe: finetune_quick
+    systems: [text_only]
+    langs: [de, fr]
+  - data: pretrained
+    recipe: finetune
+    systems: [text_only]
+    langs: [de]
+  - data: photos_pretrained
+    recipe: finetune
+    systems: [text_only, region_gate]
+    langs: [de]
+  - data: photos
+    systems:
+      [text_only, coattention, sup_coattention, subregion, text_only_hiding, region_gate,
+       explicit_proj, links_off]
+    langs: [de]
+  - data: photos_subwords
+    recipe: tiny
+    systems: [text_only, gated_fusion]
+    langs: [de]
   - data: full
     systems: [text_only, explicit_proj]
     langs: [de, fr, cs]
   - data: full
     systems: [explicit_conc, links_off, category_from_word]
     langs: [de]
-  - data: photos
-    systems: [text_only, explicit_proj, links_off, sup_coattention, coattention, explicit_cca, subregion]
-    langs: [de]
-    seeds: [1, 2]
-  - data: photos
-    links: auto
-    systems: [explicit_proj, explicit_conc]
-    langs: [de]
-    seeds: [1, 2]
   - data: subwords
     recipe: tiny
     systems: [text_only]
-    langs: [de]
-  - data: photos_dino
-    systems: [text_only_hiding, region_gate]
     langs: [de]

@@ -12,7 +12,10 @@ With no --multi30k, it runs on a synthetic English-German demo corpus.
                        explicit_proj, explicit_cca, links_off, category_from_word, and the others
                        of fairseq-mmt run --help; may be repeated, and the first is the baseline
   --user-dir DIR       the package of a --system of your own
-  --recipe NAME        fast (the default), paper, or tiny for a Transformer on subwords
+  --recipe NAME        fast (the default), paper, tiny for a Transformer on subwords, or
+                       finetune and finetune_quick for a pretrained translator
+  --pretrained NAME    the translator to fine-tune; default: google-t5/t5-base
+  --cased              let a model from scratch write capitals
   --seed N
   --out DIR            default: runs/demo or runs/en-$lang in the checkout
 and, as for preprocess/prepare_multi30k.sh: --entities, --vectors, --images, --only-with-images,

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import share
-from fairseq_mmt.corpus.linker_settings import DETECTORS
+from fairseq_mmt.corpus.linker_settings import DETECTORS, MULTILINGUAL_MODEL
 
 
 def add_linker(parser: argparse.ArgumentParser) -> None:
@@ -29,5 +29,10 @@ def add_linker(parser: argparse.ArgumentParser) -> None:
         help="the shorter side for DETR and its kin (default: 400)",
     )
     group.add_argument(
-        "--tagger", metavar="NAME", help="a spaCy pipeline (default: en_core_web_md)"
+        "--tagger", metavar="NAME", help="a spaCy pipeline (default: like en_core_web_md)"
+    )
+    group.add_argument(
+        "--multilingual-model",
+        metavar="NAME",
+        help=f"for a source that is not English (default: {MULTILINGUAL_MODEL})",
     )

@@ -5,14 +5,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt.cli._options import add_subset, add_user_dir, positive
+from fairseq_mmt.cli import _ready
+from fairseq_mmt.cli._options import add_subset, add_user_dir, not_negative, positive
 from fairseq_mmt.experiments.plugin import load_plugin
 
 if TYPE_CHECKING:
+    from fairseq_mmt.corpus.databin import DataBin
     from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
+    from fairseq_mmt.experiments.evaluator import Evaluator
     from fairseq_mmt.tasks.loading import Search
 
-_SEARCH = ("beam", "lenpen", "unkpen")
+_SEARCH = ("beam", "lenpen", "unkpen", "max_len_a", "max_len_b", "quick")
 
 
 def add_search(parser: argparse.ArgumentParser) -> None:
@@ -23,18 +26,29 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     add_user_dir(parser)
 
 
+def add_limits(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("a source of n tokens gets at most A * n + B")
+    group.add_argument("--max-len-a", type=not_negative, metavar="A", help="(default: 2)")
+    group.add_argument("--max-len-b", type=positive, metavar="B", help="(default: 10)")
+    parser.add_argument(
+        "--quick", action="store_const", const=True, help="faster on a CPU, and not quite the same"
+    )
+
+
 def search_flags(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name in _SEARCH if (value := getattr(args, name)) is not None}
+    return {name: value for name in _SEARCH if (value := getattr(args, name, None)) is not None}
 
 
-def add_probe_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--split", default="test", help="(default: test, or commute for pairs)")
+def add_probe_options(parser: argparse.ArgumentParser, with_split: bool = True) -> None:
+    if with_split:
+        parser.add_argument("--split", default="test", help="(default: test, or commute for pairs)")
     parser.add_argument("--link-set", metavar="NAME", help="(default: the checkpoint's)")
     parser.add_argument("--seed", type=positive, default=1, help="of the shuffles")
     parser.add_argument("--shuffles", type=positive, default=5, help="(default: %(default)s)")
     parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
     add_subset(parser)
     add_search(parser)
+    add_limits(parser)
 
 
 def search(args: argparse.Namespace, own: Mapping[str, Any]) -> "Search":
@@ -43,14 +57,24 @@ def search(args: argparse.Namespace, own: Mapping[str, Any]) -> "Search":
     return Search(**{**own, **search_flags(args)})
 
 
+def evaluator(args: argparse.Namespace, databin: "DataBin", with_bleu: bool) -> "Evaluator":
+    from fairseq_mmt.experiments.evaluator import Evaluator
+
+    ready = {name: value for name, value in _ready.options(args).items() if name != "unkpen"}
+    where = args.link_set, args.subset, args.cpu
+    return Evaluator(
+        databin, args.shuffles, args.seed, with_bleu, search_flags(args), *where, ready
+    )
+
+
 def probed_model(args: argparse.Namespace, run: Path) -> "ProbedModel":
     from fairseq_mmt.experiments.trained import find_trained
 
-    checkpoint, own = find_trained(run)
+    checkpoints, own = find_trained(run)
     load_plugin(args.user_dir)
     from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 
     chosen = search(args, own)
     return ProbedModel(
-        checkpoint, args.data, args.split, chosen, args.link_set, args.subset, args.cpu
+        checkpoints, args.data, args.split, chosen, args.link_set, args.subset, args.cpu
     )

@@ -24,6 +24,12 @@ def share(text: str) -> float:
     return float(text)
 
 
+def not_negative(text: str) -> float:
+    if not 0 <= float(text) < 1000:
+        raise argparse.ArgumentTypeError(f"must be from 0 to below 1000, but is {text}")
+    return float(text)
+
+
 def add_databin(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA_BIN", help="made by fairseq-mmt prepare")
 

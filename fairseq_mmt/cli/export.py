@@ -9,7 +9,9 @@ from fairseq_mmt.preparation.settings import LinkerFlags
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _options.add_databin(parser)
-    parser.add_argument("model", type=Path, metavar="RUN", help="a checkpoint or a run's folder")
+    parser.add_argument(
+        "model", type=Path, metavar="RUN", help="a checkpoint, a run's folder, or A:B"
+    )
     parser.add_argument("--output", type=Path, required=True, metavar="DIR")
     parser.add_argument("--link-set", metavar="NAME", help="(default: the checkpoint's)")
     parser.add_argument(
@@ -17,15 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     _linker.add_linker(parser)
     _models.add_search(parser)
+    _models.add_limits(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.experiments.trained import find_trained
 
-    checkpoint, own = find_trained(args.model)
+    checkpoints, own = find_trained(args.model)
     _models.load_plugin(args.user_dir)
     from fairseq_mmt.translator.exported.export import export
 
     search, linker = _models.search(args, own), LinkerFlags.of(args)
-    export(args.data, checkpoint, args.output, search, linker, args.link_set, args.vectors)
+    export(args.data, checkpoints, args.output, search, linker, args.link_set, args.vectors)
     print(f"wrote {args.output}")

@@ -16,6 +16,7 @@ from fairseq_mmt.kernels.allocator import reuse_freed_memory
 _SUBCOMMANDS = (
     "demo",
     "prepare",
+    "add-split",
     "inspect",
     "vectors",
     "train-vectors",
@@ -31,6 +32,7 @@ _SUBCOMMANDS = (
     "average",
     "score",
     "install-meteor",
+    "evaluate",
     "probe",
     "report",
     "export",

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli import _options
-from fairseq_mmt.experiments.recipes import RECIPES
+from fairseq_mmt.experiments.recipes import BASE_MODEL, RECIPES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         missing.add_argument(flag, action="store_true")
     group.add_argument("--min-count", type=_options.positive, help="(default: 2, or with --bpe 1)")
     group.add_argument("--bpe", type=_options.positive, metavar="MERGES")
+    group.add_argument("--cased", action="store_true", help="keep the target's capitals")
+    group.add_argument("--pretrained", metavar="NAME", help=f"(for finetune: {BASE_MODEL})")
     group.add_argument("--features", action="append", help="one that no --system asks for")
     for flag in ("--vectors", "--backbone", "--region-mode", "--autocast"):
         group.add_argument(flag)

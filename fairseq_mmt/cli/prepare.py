@@ -23,6 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--commute", type=Path, metavar="DIR", help="add contrastive pairs in CoMMuTE's format"
     )
 
+    parser.add_argument(
+        "--cased", action="store_true", help="keep the target's capitals, for cased translations"
+    )
+
     multi30k = parser.add_argument_group("Multi30K")
     multi30k.add_argument("--multi30k", type=Path, metavar="DIR", help="a clone of the corpus")
     multi30k.add_argument("--entities", type=Path, metavar="ZIP_OR_DIR", help="Flickr30K Entities")
@@ -49,6 +53,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choice.add_argument(f"--{flag}", type=positive, metavar=size, help=f"learn {learned}")
     choice.add_argument("--bpe-codes", type=Path, metavar="FILE", help="subword-nmt's or fastBPE's")
     choice.add_argument("--sentencepiece-model", type=Path, metavar="FILE")
+    choice.add_argument(
+        "--pretrained", metavar="NAME", help="cased text in this translator's pieces, to fine-tune"
+    )
+    choice.add_argument(
+        "--like",
+        type=Path,
+        metavar="DATA_BIN",
+        help="take over its case, subwords, dictionaries, vectors and features, to fine-tune",
+    )
 
     photos = parser.add_argument_group("photographs")
     add_images(photos, "folders to check now and to remember for extract and inspect")

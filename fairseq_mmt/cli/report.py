@@ -8,7 +8,7 @@ from fairseq_mmt.cli import _models, _options, _systems
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _options.add_databin(parser)
-    _systems.add_systems(parser, "RUN", "a checkpoint or a run's folder")
+    _systems.add_systems(parser, "RUN", "a checkpoint, a run's folder, an ensemble A:B, or en-de")
     parser.add_argument("--baseline", metavar="NAME_OR_RUN", help="(default: the first)")
     parser.add_argument("--output", type=Path, required=True, metavar="HTML")
     _options.add_images(parser, "where the photographs are, if not where prepare saw them")
@@ -21,20 +21,17 @@ def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.metrics.test_set import TestSet
     from fairseq_mmt.vision.folders import PhotoFolders
 
-    systems = _systems.named_systems(args.paths, args.system)
-    if args.baseline:
-        first = _systems.find_baseline(systems, args.baseline)
-        systems = {first: systems[first], **systems}
+    systems = _systems.baseline_first(args)
     databin, choice = DataBin.open(args.data), _options.metric_choice(args)
     folders = PhotoFolders.of(databin, args.images, required=False)
     folders.require_unchanged(databin, args.split)
     choice.build(TestSet.of_split(databin, args.split), [])  # fails now, not after the probes
     _models.load_plugin(args.user_dir)
-    from fairseq_mmt.evaluation.report.findings import examine
     from fairseq_mmt.evaluation.report.page import probe_table, write_report
 
+    evaluator = _models.evaluator(args, databin, with_bleu=True)
     findings = {
-        name: [examine(_models.probed_model(args, run), args.shuffles, args.seed) for run in runs]
+        name: [evaluator.findings(run, args.split) for run in runs]
         for name, runs in systems.items()
     }
     scores = write_report(args.output, databin, args.split, findings, choice, folders, args.subset)

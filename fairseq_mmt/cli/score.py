@@ -65,7 +65,9 @@ def run(args: argparse.Namespace) -> None:
     files = _systems.named_systems(args.paths, args.system)
     baseline = args.baseline and _systems.find_baseline(files, args.baseline)
     if args.data:
-        sets = [TestSet.of_split(DataBin.open(args.data), args.split)]
+        databin = DataBin.open(args.data)
+        sets = [TestSet.of_split(databin, args.split)]
+        args.normalize |= databin.manifest.cased  # its models write raw text
     elif args.commute:
         sets = [TestSet.of_pairs(args.commute, args.lang)]
     else:

@@ -38,7 +38,7 @@ class DataBin:
         self.path = path
         self.manifest = manifest
         self._checked: set[str] = set()
-        self._written: dict[str, str] = {}
+        self.written: dict[str, str] = {}
 
     @classmethod
     def open(cls, path: Path) -> "DataBin":
@@ -57,6 +57,10 @@ class DataBin:
         return self.manifest.target_lang
 
     @property
+    def langs(self) -> tuple[str, str]:
+        return self.source_lang, self.target_lang
+
+    @property
     def splits(self) -> list[str]:
         return list(self.manifest.splits)
 
@@ -68,7 +72,12 @@ class DataBin:
     @cached_property
     def spellings(self) -> list[str]:
         """The source words of every split, with those that the dictionary lacks."""
-        return self.read_list(f"{FOLDER}/spellings.json")
+        return self.read_list(self.manifest.spellings)
+
+    def text_identity(self) -> list[str | None]:
+        """Of the dictionaries and the subword model."""
+        names = (f"dict.{self.source_lang}.txt", f"dict.{self.target_lang}.txt", MODEL_FILE)
+        return [*map(self.manifest.files.get, names)]
 
     def tokens_stem(self, split: str, lang: str) -> str:
         """fairseq's name for a pair of ``.bin`` and ``.idx`` files."""
@@ -106,7 +115,7 @@ class DataBin:
         return np.asarray(np.load(self.checked(name), mmap_mode="r", allow_pickle=False))
 
     def record(self, name: str) -> None:
-        self.manifest.files[name] = self._written[name] = file_fingerprint(self.path / name)
+        self.manifest.files[name] = self.written[name] = file_fingerprint(self.path / name)
 
     def write_text(self, name: str, text: str) -> None:
         write_text(self.path / name, text)
@@ -140,7 +149,7 @@ class DataBin:
         listed = latest.files_of_parts()
         outdated = before - listed
         latest.files = {name: own for name, own in latest.files.items() if name not in outdated}
-        latest.files |= {name: own for name, own in self._written.items() if name in listed}
+        latest.files |= {name: own for name, own in self.written.items() if name in listed}
         self.manifest = latest
         self.save()
         for name in outdated:

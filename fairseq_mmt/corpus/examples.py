@@ -39,12 +39,21 @@ class Example(NamedTuple):
         return self._replace(links=self.links[:0], regions=slice(0, 0), picture=NO_ROW)
 
     def with_picture_of(self, other: int, split: Links) -> "Example":
-        """A link to region k goes to region k mod m of the other's m, and takes its label."""
+        """Each link goes to a region of the other's with another label, if it has any.
+
+        Of m such regions, a link to region k takes number k mod m, and its label.
+        """
         regions = split.region_range(other)
         labels = split.regions["label"][regions]
         links = self.links.copy() if len(labels) else self.links[:0]
         if len(links):
-            links["region"] %= len(labels)
+            own = split.regions["label"][self.regions].tolist()
+            others = (np.flatnonzero(labels != label) for label in own)
+            moved = [
+                each[k % len(each)] if len(each) else k % len(labels)
+                for k, each in enumerate(others)
+            ]
+            links["region"] = np.array(moved)[links["region"]]
             links["label"] = np.where(links["head"], labels[links["region"]], NO_LABEL)
         return self._replace(links=links, regions=regions, picture=other)
 

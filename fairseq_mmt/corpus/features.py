@@ -1,13 +1,14 @@
 """Visual features: memory-mapped float16 rows, and the row of each sentence or region."""
 
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
-from fairseq_mmt.corpus.links import LinkSet
+from fairseq_mmt.corpus.links import AUTOMATIC, LinkSet, serving_links
 from fairseq_mmt.corpus.manifest import (
     FeaturesEntry,
     NetworkIdentity,
@@ -42,9 +43,26 @@ class FeatureKind(NamedTuple):
             return LinkSet(databin, self.link_set).split(split).boxes_fingerprint
         return fingerprint(StoredSplit(databin, split).fingerprint_of("images.txt"))
 
-    def command(self, databin: DataBin) -> str:
-        links = f" --link-set {self.link_set}" if self.name == "regions" else ""
-        return databin.command("extract", f"--features {self.name}{links}")
+    def can_exist(self, databin: DataBin, splits: Sequence[str]) -> bool:
+        """Whether the splits have any box or picture to take these features from."""
+        if self.name == "regions":
+            return LinkSet(databin, self.link_set).has_boxes(splits)
+        return any(any(StoredSplit(databin, split).images) for split in splits)
+
+    def command(self, databin: DataBin, network: NetworkIdentity | None = None) -> str:
+        """With no ``network``, for the one that the data-bin has."""
+        entries = databin.manifest.features
+        entry = entries.get(self.key) or next(iter(entries.values()), None)
+        network = network or (entry.network if entry else None)
+        words = ["--features", self.name]
+        if self.name == "regions":
+            words += ["--link-set", self.link_set]
+        if network and network.imported:
+            return f"{databin.command('import-features')} ..., for the features {network.name}"
+        words += [
+            str(word) for pair in (network.flags() if network else {}).items() for word in pair
+        ]
+        return databin.command("extract", shlex.join(words))
 
 
 class Features(NamedTuple):
@@ -113,11 +131,22 @@ def register_features(
 def features_entry(databin: DataBin, kind: FeatureKind, needed_by: str) -> FeaturesEntry:
     entry = databin.manifest.features.get(kind.key)
     if entry is None:
-        raise InputError(
-            f"{needed_by} needs {kind.noun} features, and {databin.path} has "
-            f"none. Add them with: {kind.command(databin)}"
-        )
+        raise InputError(f"{needed_by} needs {kind.noun} features, and {_lack(databin, kind)}")
     return entry
+
+
+def _lack(databin: DataBin, kind: FeatureKind) -> str:
+    """What is missing, and a fix that can work."""
+    if kind.can_exist(databin, databin.splits):
+        return f"{databin.path} has none. Add them with: {kind.command(databin)}"
+    if not kind._replace(name="pooled").can_exist(databin, databin.splits):
+        return f"{databin.path} names no picture. Run fairseq-mmt prepare with a .jsonl file."
+    other = serving_links(databin, kind.link_set, databin.splits)
+    lack = f'the links "{kind.link_set}" of {databin.path} have no box.'
+    if other != kind.link_set:
+        return f"{lack} Pass --link-set {other}."
+    commands = databin.command("detect"), kind._replace(link_set=AUTOMATIC).command(databin)
+    return f"{lack} Find some, and then pass --link-set {AUTOMATIC}: {' && '.join(commands)}"
 
 
 def read_features(databin: DataBin, kind: FeatureKind, split: str, needed_by: str) -> Features:

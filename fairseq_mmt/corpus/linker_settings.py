@@ -7,6 +7,7 @@ from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import read_lines
 
 DETECTORS = {"phrases": "google/owlvit-base-patch32", "labels": "facebook/detr-resnet-50"}
+MULTILINGUAL_MODEL = "google/siglip2-base-patch16-224"
 # Chosen on val: see docs/own-photographs.md.
 THRESHOLDS = {"phrases": 0.02, "labels": 0.5}
 OPEN_LABELS_THRESHOLD = 0.05
@@ -31,6 +32,16 @@ class LinkerSettings:
     threshold: float | None = None  # None: the default for this linker and detector
     detector_size: int = 400
     tagger: str = "en_core_web_md"
+    # Detectors read English. This model finds the label that a phrase in another language means.
+    multilingual_model: str | None = None
+
+    @classmethod
+    def usual(cls, linker: str, lang: str) -> "LinkerSettings":
+        if lang[:2] == "en":
+            return cls(linker, DETECTORS[linker])
+        model = MULTILINGUAL_MODEL if linker == "phrases" else None
+        tagger = f"{lang[:2]}_core_news_md"
+        return cls(linker, DETECTORS[linker], tagger=tagger, multilingual_model=model)
 
 
 def read_labels(path: Path) -> tuple[str, ...]:

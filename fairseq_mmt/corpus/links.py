@@ -16,7 +16,7 @@ from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint
 
-HUMAN = "human"
+HUMAN, AUTOMATIC = "human", "auto"
 NO_LABEL = -1
 REGION = np.dtype([("box", "<f8", 4), ("label", "<i4")])
 # ``token`` and ``region`` count within the sentence. Only a head has a label.
@@ -109,6 +109,15 @@ def _usual_labels(sentences: Sequence[Sentence]) -> dict[str, str]:
     }
 
 
+def serving_links(databin: DataBin, trained: str, splits: Sequence[str]) -> str:
+    """The set that a model was trained with if it has boxes there, and else one that has."""
+    entries = databin.manifest.links
+    names = sorted(entries, key=lambda name: (name != trained, name != HUMAN, name != AUTOMATIC))
+    covering = [name for name in names if set(splits) & set(entries[name].splits)]
+    with_boxes = (name for name in covering if LinkSet(databin, name).has_boxes(splits))
+    return next(with_boxes, covering[0] if covering else HUMAN)
+
+
 class LinkSet:
     def __init__(self, databin: DataBin, name: str) -> None:
         if name not in databin.manifest.links:
@@ -128,7 +137,12 @@ class LinkSet:
     @cached_property
     def usual_labels(self) -> np.ndarray:
         """For each spelling, the label that it usually has in train, or ``NO_LABEL``."""
-        return self.databin.read_array(f"{self.entry.folder}/usual_labels.npy")
+        stored = self.databin.read_array(f"{self.entry.folder}/usual_labels.npy")
+        added = len(self.databin.spellings) - len(stored)  # by a later split, so not in train
+        return np.pad(stored, (0, added), constant_values=NO_LABEL)
+
+    def has_boxes(self, splits: Sequence[str]) -> bool:
+        return any(len(self.split(each).regions) for each in splits if each in self.entry.splits)
 
     def split(self, split: str) -> "Links":
         return Links(self, split)
@@ -144,7 +158,7 @@ class Links:
         if split not in link_set.entry.splits:
             raise InputError(
                 f'the links "{link_set.name}" of {databin.path} do not cover {split}. Make them '
-                "for that split too."
+                f"with: {databin.command('detect', f'--link-set {link_set.name} --splits {split}')}"
             )
         names = [f"{link_set.entry.folder}/{split}.{kind}.npy" for kind in _ARRAYS]
         arrays = [databin.read_array(name) for name in names]

@@ -65,6 +65,11 @@ class NetworkIdentity(Record):
         """Checkpoints hold a fingerprint of this, which a field added later must not change."""
         return {name: value for name, value in dump(self).items() if value is not None}
 
+    def flags(self) -> dict[str, object]:
+        """Those of ``extract`` that make such features."""
+        given = {"--backbone": self.name, "--region-mode": self.region_mode}
+        return {k: v for k, v in (given | {"--crop-size": self.crop_size}).items() if v}
+
 
 class SplitFeatures(Record):
     values: str
@@ -87,13 +92,14 @@ class CcaEntry(Part):
 
 
 class Manifest(TextForm, StoredRecord):
-    VERSION = 2
+    VERSION = 3
     FIX = "Run fairseq-mmt prepare again."
 
     origin: Origin | None = None
     image_folders: list[str]
     allow_missing_images: bool
     splits: dict[str, SplitEntry]
+    spellings: str = "mmt/spellings.json"  # an added split brings a longer list
     links: dict[str, LinkSetEntry]
     vectors: VectorsEntry | None = None
     features: dict[str, FeaturesEntry] = {}
@@ -102,11 +108,13 @@ class Manifest(TextForm, StoredRecord):
 
     def files_of_parts(self) -> set[str]:
         parts = (*self.links.values(), self.vectors, *self.features.values(), *self.cca.values())
-        return {name for part in parts if part for name in part.files}
+        return {self.spellings, *(name for part in parts if part for name in part.files)}
 
     @classmethod
     def upgraded(cls, stored: dict[str, Any]) -> object:
         """Version 1 listed vectors, features and CCAs together."""
+        if stored["format_version"] > 1:
+            return stored
         derived, features, cca = stored.pop("derived"), {}, {}
         vectors = derived.pop("vectors", None)
         for key, entry in derived.items():

@@ -4,15 +4,35 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_mmt.corpus.databin import FOLDER, DataBin, offsets
+from fairseq_mmt.corpus.databin import FOLDER, DataBin, is_databin, offsets
 from fairseq_mmt.corpus.manifest import (
     SplitEntry,
 )
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import InputError, warn
+
+_TOO_MANY_UNKNOWN = 0.25
+
+
+def warn_if_mostly_unknown(split: str, share: float) -> None:
+    if share > _TOO_MANY_UNKNOWN:
+        warn(
+            f"{share:.0%} of the source of {split} is not in the dictionary, so its translations "
+            "will be poor. Check its language. To make text as the training data was made, use "
+            "fairseq-mmt add-split, or prepare with --like"
+        )
+
+
+class RawText(NamedTuple):
+    """The lines as people wrote them, before lower-casing and tokenising."""
+
+    source: list[str]
+    reference: list[str] | None = None
+    contrast: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -27,10 +47,13 @@ class Split:
     line_count: int
     # In a contrastive set, each sentence's wrong translation.
     contrasts: list[tuple[str, ...]] | None = None
+    raw: RawText | None = None
 
     def keeping(self, positions: Sequence[int]) -> "Split":
+        raw = [lines and [lines[at] for at in positions] for lines in self.raw or ()]
         return replace(
             self,
+            raw=RawText._make(raw) if raw else None,
             sentences=[self.sentences[at] for at in positions],
             targets=None if self.targets is None else [self.targets[at] for at in positions],
             lines=[self.lines[at] for at in positions],
@@ -52,6 +75,10 @@ def write_split(databin: DataBin, split: Split, spelling_ids: Mapping[str, int])
         write_lines("reference.txt", [" ".join(words) for words in split.targets])
     if split.contrasts:
         write_lines("contrast.txt", [" ".join(words) for words in split.contrasts])
+    keeps_raw = databin.manifest.cased or is_databin(databin.path)  # so that of an added split
+    for name, lines in split.raw._asdict().items() if split.raw and keeps_raw else ():
+        if lines:
+            write_lines(f"raw_{name}.txt", lines)
     words = [spelling_ids[word] for sentence in sentences for word in sentence.words]
     databin.write_array(f"{folder}/words.npy", np.array(words, np.int32))
     databin.write_array(f"{folder}/word_offsets.npy", offsets([len(s.words) for s in sentences]))
@@ -107,6 +134,25 @@ class StoredSplit:
                 "Run fairseq-mmt prepare with --commute, and use the split commute."
             )
         return self._read("contrast.txt")
+
+    @cached_property
+    def written_contrasts(self) -> list[str]:
+        """As ``TextCodec.target_pieces`` takes them."""
+        contrasts = self.contrasts
+        return self._read("raw_contrast.txt") if self._databin.manifest.cased else contrasts
+
+    def whole_pairs(self) -> list[bool]:
+        """For each line of a contrastive set, whether its partner was kept too."""
+        kept, count = set(self.lines), self.original_line_count
+        partners = (line + 1 if line % 2 else line - 1 for line in self.lines)
+        return [partner in kept or partner > count for partner in partners]
+
+    def raw(self, side: str) -> list[str] | None:
+        """A field of ``RawText``, where the data-bin has kept it."""
+        name = f"raw_{side}.txt"
+        return (
+            self._read(name) if f"{self._folder}/{name}" in self._databin.manifest.files else None
+        )
 
     @cached_property
     def images(self) -> list[str]:

@@ -1,23 +1,22 @@
 """The arrays that inputs are gathered from: a data-bin's, or those made for one translation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from fairseq_mmt.corpus.cca import CcaKind, Projection, cca_entry, read_cca
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.features import FeatureKind, Features, features_entry, read_features
+from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, Features, features_entry, read_features
 from fairseq_mmt.corpus.links import Links, LinkSet
-from fairseq_mmt.corpus.manifest import (
-    FeaturesEntry,
-)
+from fairseq_mmt.corpus.manifest import FeaturesEntry, NetworkIdentity
 from fairseq_mmt.corpus.vectors import Vectors, vectors_entry
 from fairseq_mmt.support.files import fingerprint
 
 # An input names what it needs: these, a kind of features, or CCA + the visual side.
 VECTORS, USUAL_LABELS, CCA = "vectors", "usual_labels", "cca."
+NETWORK_FOR = "backbone for "
 
 
 def feature_kinds(needs: Iterable[str]) -> list[str]:
@@ -56,12 +55,16 @@ class SplitTables(Tables):
     link_set: str
     needed_by: str
     split: str = "train"
+    # The set that the model was trained with, where the split has only another.
+    trained_links: str | None = None
+    # The size of each kind of features, for a split that has no picture to take them from.
+    sizes: Mapping[str, int] = field(default_factory=dict)
 
     def links(self) -> Links:
         return LinkSet(self.databin, self.link_set).split(self.split)
 
     def word_vectors(self) -> np.ndarray:
-        return Vectors(self.databin, self.needed_by).table
+        return Vectors(self.databin, self.needed_by).of_words(self.links().text.words)
 
     def label_vectors(self) -> np.ndarray:
         labels = LinkSet(self.databin, self.link_set).labels
@@ -71,12 +74,19 @@ class SplitTables(Tables):
         return LinkSet(self.databin, self.link_set).usual_labels
 
     def cca(self, visual: str) -> Projection:
-        return read_cca(self.databin, CcaKind(visual, self.link_set), self.needed_by)
+        return read_cca(self.databin, self._cca_kind(visual), self.needed_by)
 
     def features(self, kind: str) -> Features:
-        return read_features(
-            self.databin, FeatureKind(kind, self.link_set), self.split, self.needed_by
-        )
+        own = FeatureKind(kind, self.link_set)
+        if kind in self.sizes and not own.can_exist(self.databin, [self.split]):
+            entry = self.databin.manifest.features.get(own.key)
+            if not (entry and self.split in entry.splits):  # as imported ones can be
+                rows = np.full(0 if kind == "regions" else len(self.links().text), NO_ROW)
+                return Features(np.zeros((1, 1, self.sizes[kind]), np.float16), rows)
+        return read_features(self.databin, own, self.split, self.needed_by)
+
+    def _cca_kind(self, visual: str) -> CcaKind:
+        return CcaKind(visual, self.trained_links or self.link_set)
 
     def features_entry(self, kind: str) -> FeaturesEntry:
         return features_entry(self.databin, FeatureKind(kind, self.link_set), self.needed_by)
@@ -94,8 +104,11 @@ class SplitTables(Tables):
             usual = LinkSet(self.databin, self.link_set).entry.usual_labels
             return {"categories of the training words": usual}
         if need.startswith(CCA):
-            kind = CcaKind(need.removeprefix(CCA), self.link_set)
+            kind = self._cca_kind(need.removeprefix(CCA))
             entry = cca_entry(self.databin, kind, self.needed_by)
             return {f"CCA of {kind.visual}": entry.fingerprint}
-        network = self.features_entry(need).network
-        return {f"backbone for {need}": f"{network.name} {fingerprint(network.model_dump())}"}
+        return {NETWORK_FOR + need: self.network_name(self.features_entry(need).network)}
+
+    @staticmethod
+    def network_name(network: NetworkIdentity) -> str:
+        return f"{network.name} {fingerprint(network.model_dump())}"

@@ -68,10 +68,24 @@ class Vectors:
         self._databin = databin
         self.entry = vectors_entry(databin, needed_by)
         self.table = databin.read_array(self.entry.files[0])  # a row per spelling, then more
+        self._label_words = databin.read_list(self.entry.files[1])
+        self._spellings = len(self.table) - len(self._label_words)  # add-split appends to them
+
+    def of_words(self, words: np.ndarray) -> np.ndarray:
+        """The table, if it has rows for these spellings."""
+        if words.max(initial=-1) >= self._spellings:
+            raise self._outdated("words")
+        return self.table
+
+    def _outdated(self, what: str) -> InputError:
+        return InputError(
+            f"the word vectors of {self._databin.path} are older than its {what}. Add them "
+            f"again with: {self._databin.command('vectors', shlex.quote(self.entry.location))}"
+        )
 
     def of_labels(self, labels: Sequence[str]) -> np.ndarray:
         """A row per label, and a last row of zeros for ``NO_LABEL``."""
-        words = self._databin.spellings + self._databin.read_list(self.entry.files[1])
+        words = self._databin.spellings[: self._spellings] + self._label_words
         needed = {word for label in labels for word in words_of_label(label)}
         vectors = {
             word: self.table[row].astype(np.float32)
@@ -79,10 +93,6 @@ class Vectors:
             if word in needed
         }
         if len(vectors) < len(needed):
-            location = shlex.quote(self.entry.location)
-            raise InputError(
-                f"the word vectors of {self._databin.path} are older than its labels. Add them "
-                f"again with: {self._databin.command('vectors', location)}"
-            )
+            raise self._outdated("labels")
         size = self.table.shape[1]
         return np.stack([label_vector(label, vectors, size) for label in [*labels, ""]])

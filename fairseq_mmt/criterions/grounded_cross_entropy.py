@@ -78,6 +78,9 @@ class GroundedCrossEntropy(FairseqCriterion):
         if (gates := extra["gates"]) is not None:
             log["gate"] = (gates.states.detach().float().mean(dim=-1) * gates.mask).sum()
             log["gated_words"] = gates.mask.sum()
+        if (weights := extra.get("picture_weights")) is not None:
+            log["picture_weight"] = weights[real].float().sum()
+            log["mixed_tokens"] = sample["ntokens"]
         # A copy of its own, because the trainer multiplies an idle worker's loss by 0 in place.
         return loss.clone(), sample_size, {"loss": loss.detach(), **log}
 
@@ -102,6 +105,7 @@ class GroundedCrossEntropy(FairseqCriterion):
             log_mean(name, total(name) / math.log(2), total(count))
         log_mean("grounding_accuracy", 100 * total("grounding_hits"), total("heads"))
         log_mean("gate", total("gate"), total("gated_words"))
+        log_mean("picture_weight", total("picture_weight"), total("mixed_tokens"))
         metrics.log_derived("ppl", lambda meters: utils.get_perplexity(meters["nll_loss"].avg))
 
     @staticmethod

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from fairseq.data import BaseWrapperDataset, LanguagePairDataset, data_utils
 
-from fairseq_mmt.corpus.examples import Example, encode, link_table
+from fairseq_mmt.corpus.examples import Encoding, Example, encode, link_table
 from fairseq_mmt.corpus.links import Links
 from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.data.hiding import Hiding
-from fairseq_mmt.models.inputs import Collate, Input, gather
+from fairseq_mmt.models.inputs import TRUE_WORDS, Collate, Input, gather
 
 # fairseq's dicts, of one sentence and of several.
 Item = dict[str, Any]
@@ -22,7 +22,8 @@ Batch = Item
 class MultimodalDataset(BaseWrapperDataset):
     """``tables`` is None for a data-bin of ``fairseq-preprocess``, which holds only text.
 
-    With ``with_links``, batches also hold the true links. ``seed`` is given in training.
+    With ``with_links``, batches also hold the true links, and with ``with_true_words`` the words
+    before hiding. ``seed`` is given in training.
     """
 
     def __init__(
@@ -34,12 +35,14 @@ class MultimodalDataset(BaseWrapperDataset):
         with_links: bool = False,
         references: list[str] | None = None,
         seed: int | None = None,
+        with_true_words: bool = False,
     ) -> None:
         super().__init__(text)
         self._tables = tables
         self._inputs = inputs
         self._hiding = hiding
         self._with_links = with_links
+        self._with_true_words = with_true_words
         self._references = references
         self._seed = seed
         self._epoch = 1
@@ -84,16 +87,31 @@ class MultimodalDataset(BaseWrapperDataset):
             batch["references"] = [self._references[number] for number in numbers]
         if self._is_plain:
             return batch
-        by_number = {sample["id"]: sample["encoding"].example for sample in samples}
-        examples = [by_number[number] for number in numbers]
+        by_number = {sample["id"]: sample["encoding"] for sample in samples}
+        encodings = [by_number[number] for number in numbers]
+        examples = [each.example for each in encodings]
         width = batch["net_input"]["src_tokens"].shape[1]
         batch["net_input"]["inputs"] = gather(self._collates, examples, width)
+        if self._with_true_words:
+            batch["net_input"]["inputs"][TRUE_WORDS] = self._true_words(encodings, width)
         if self._with_links:
             batch["links"] = {
                 kind: torch.from_numpy(link_table(examples, width, kind))
                 for kind in ("content", "head")
             }
         return batch
+
+    def _true_words(self, encodings: list[Encoding], width: int) -> tuple[torch.Tensor, ...]:
+        """The (B, P) stored tokens, and (B, N, P): which of them spell each token's word."""
+        sentences = [each.example.sentence for each in encodings]
+        stored = [self.dataset.src[sentence] for sentence in sentences]
+        tokens = data_utils.collate_tokens(stored, self.dataset.src_dict.pad())
+        same_word = np.zeros((len(tokens), width, tokens.shape[1]), bool)
+        for row, sentence, encoding in zip(same_word, sentences, encodings, strict=True):
+            words, counts = encoding.word_of_token, self.links.text.pieces_of(sentence)
+            owners = words if counts is None else np.repeat(np.arange(len(counts)), counts)
+            row[: len(words), : len(owners)] = words[:, None] == owners
+        return tokens, torch.from_numpy(same_word)
 
     @property
     def can_reuse_epoch_itr_across_epochs(self) -> bool:

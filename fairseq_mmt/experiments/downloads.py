@@ -10,7 +10,9 @@ from fairseq_mmt.corpus.tables import feature_kinds
 from fairseq_mmt.experiments.grid import Grid
 from fairseq_mmt.metrics.meteor import JAR_VARIABLE, OFFICIAL_URL, find_jar, installed_jar
 from fairseq_mmt.metrics.meteor_install import install_meteor
+from fairseq_mmt.models.pretrained_network import load_network
 from fairseq_mmt.preparation.linking.linker import Linker
+from fairseq_mmt.preparation.pretrained_text import read_vocabulary
 from fairseq_mmt.vision.feature_networks import load_feature_network
 
 
@@ -20,8 +22,16 @@ def download_models(grid: Grid) -> Iterator[str]:
     for name in sorted(networks):
         load_feature_network(name, torch.device("cpu"))
         yield f"the feature network {name} is ready"
-    for each in {cell.plan.detect.linker_settings() for cell in grid.cells if cell.links != HUMAN}:
-        Linker(each, grid.file.source_lang, cpu=True).tagger  # noqa: B018
+    for name in sorted({cell.plan.prepare.pretrained or "" for cell in grid.cells} - {""}):
+        load_network(name, 0)
+        read_vocabulary(
+            name,
+            next(c.plan.prepare.langs for c in grid.cells if c.plan.prepare.pretrained == name),
+        )
+        yield f"the pretrained translator {name} is ready"
+    lang = grid.file.source_lang
+    for each in {c.plan.detect.linker_settings(lang) for c in grid.cells if c.links != HUMAN}:
+        Linker(each, lang, cpu=True).tagger  # noqa: B018
         yield f"the detector {each.detector} and the tagger {each.tagger} are ready"
     if grid.file.meteor or grid.file.select_by == "meteor":
         if not os.environ.get(JAR_VARIABLE):

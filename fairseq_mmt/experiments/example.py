@@ -9,7 +9,7 @@ from fairseq_mmt.corpus.links import HUMAN
 from fairseq_mmt.corpus.tables import CCA, VECTORS
 from fairseq_mmt.experiments.commands import run_command
 from fairseq_mmt.experiments.pipeline import DataPlan, make_data
-from fairseq_mmt.experiments.recipes import find_recipe
+from fairseq_mmt.experiments.recipes import BASE_MODEL, find_recipe
 from fairseq_mmt.experiments.run import Run
 from fairseq_mmt.experiments.systems import find_system
 from fairseq_mmt.preparation.settings import (
@@ -35,6 +35,8 @@ class Multi30kFlags(StepSettings):
     allow_missing_images: bool = False
     min_count: int | None = None
     bpe: int | None = None
+    cased: bool = False
+    pretrained: str | None = None
     destdir: Path | None = None
     features: list[str] = []
     backbone: str | None = None
@@ -63,6 +65,8 @@ def run_example(example: ExampleFlags, data: Multi30kFlags) -> None:
         names = _DEMO_SYSTEMS if is_demo else ["text_only"]
     systems = {name: find_system(name, example.user_dir) for name in names}
     needs = [need for each in systems.values() for need in each.needs(recipe.backbone, flags)]
+    if recipe.is_pretrained:
+        data = data.but(pretrained=data.pretrained or BASE_MODEL)
     if is_demo:
         path = _make_demo(example.lang, data, out, needs)
     else:
@@ -81,10 +85,15 @@ def run_example(example: ExampleFlags, data: Multi30kFlags) -> None:
         print(f"The demo corpus is synthetic. Its pictures are in {out / 'corpus/images'}.")
 
 
+def _databin_name(data: Multi30kFlags) -> str:
+    """Models from scratch and fine-tuned ones can then share ``--out``."""
+    return "data-bin-pretrained" if data.pretrained else "data-bin"
+
+
 def _make_demo(lang: str, data: Multi30kFlags, out: Path, needs: list[str]) -> Path:
     if lang != "de":
         raise InputError("the demo corpus is German. Give --multi30k DIR.")
-    if given := next(data.words(), None):
+    if given := next(data.but(pretrained=None, cased=False).words(), None):
         raise InputError(f"{given} is for real data. Give --multi30k DIR too.")
     corpus, vectors = out / "corpus", out / "vectors.bin"
     if not corpus.is_dir():
@@ -98,7 +107,9 @@ def _make_demo(lang: str, data: Multi30kFlags, out: Path, needs: list[str]) -> P
         commute=corpus / "commute",
         images=[corpus / "images"],
         tokenize=True,
-        destdir=out / "data-bin",
+        cased=data.cased,
+        pretrained=data.pretrained,
+        destdir=out / _databin_name(data),
     )
     plan = DataPlan(prepare, str(vectors), DetectSettings(), ExtractSettings(backbone="builtin"))
     # fastText's vectors differ from run to run, and new ones would outdate every checkpoint.
@@ -117,8 +128,8 @@ def _make_multi30k(lang: str, data: Multi30kFlags, out: Path, needs: list[str]) 
     if data.vectors and "regions" in data.features:
         needs.append(f"{CCA}pool5")
     given = data.model_dump(exclude_defaults=True)
-    usual = {"source_lang": "en", "target_lang": lang, "destdir": out / "data-bin"}
-    usual["min_count"] = 1 if data.bpe else 2
+    usual = {"source_lang": "en", "target_lang": lang, "destdir": out / _databin_name(data)}
+    usual["min_count"] = 1 if data.bpe or data.pretrained else 2
     for_prepare = {name: given.pop(name) for name in PrepareSettings.model_fields if name in given}
     given.pop("vectors", None)
     prepare, extract = PrepareSettings.checked(usual | for_prepare), ExtractSettings.checked(given)

@@ -7,24 +7,23 @@ from pathlib import Path
 from pydantic import Field
 
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
-from fairseq_mmt.evaluation.report.findings import Findings, examine
+from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.evaluation.report.page import write_report
+from fairseq_mmt.experiments.evaluator import Evaluator
 from fairseq_mmt.experiments.grid import Cell, Grid
 from fairseq_mmt.experiments.recipes import find_recipe
 from fairseq_mmt.experiments.results import Row, add_result, read_results, results_table
 from fairseq_mmt.experiments.run import Run
 from fairseq_mmt.experiments.run_record import RunRecord
-from fairseq_mmt.experiments.trained import MODEL
+from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.metrics.scores import Scores
 from fairseq_mmt.metrics.scoring import MetricChoice
 from fairseq_mmt.metrics.significance import RESAMPLES
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_fingerprint, fingerprint, read_lines, write_text
+from fairseq_mmt.support.files import file_fingerprint, fingerprint, write_text
 from fairseq_mmt.support.origins import Origin
 from fairseq_mmt.support.records import StoredRecord
-from fairseq_mmt.tasks.loading import Search
 from fairseq_mmt.vision.folders import PhotoFolders
 
 _FINDINGS = "findings.json"
@@ -98,12 +97,12 @@ def _findings(grid: Grid, run: Run, record: RunRecord) -> Findings:
     kept = _KeptFindings.read(path) if path.exists() else None
     if kept and (kept.origin == origin or kept.state == state):
         return kept
-    search = Search(**run.recipe.search)  # type: ignore[arg-type]
-    probed = ProbedModel(run.folder / MODEL, run.databin.path, split, search)
-    findings, count = examine(probed, shuffles, seed=1), len(probed.examples)
-    # What is scored is what fairseq-generate wrote.
-    findings.outputs = (read_lines(output) + [""] * count)[:count]
-    _KeptFindings(**dict(findings), origin=origin).write(path)
+    findings = Evaluator(run.databin, shuffles).findings(run.folder, split)
+    # What is scored is what fairseq-generate wrote, also with words hidden.
+    lines = read_output(output, len(findings.outputs), split).lines
+    findings.outputs = [*map(run.databin.codec.as_reference, lines)]
+    own = {name: getattr(findings, name) for name in Findings.model_fields}
+    _KeptFindings(**own, origin=origin).write(path)
     return findings
 
 

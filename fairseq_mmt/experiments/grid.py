@@ -22,7 +22,6 @@ from fairseq_mmt.preparation.settings import (
 from fairseq_mmt.support.errors import InputError
 
 MAX_RUNS = 10_000
-AUTOMATIC = "auto"
 _TOO_MANY = f"there are over {MAX_RUNS:,} runs, which is the limit."
 _S = TypeVar("_S", bound=StepSettings)
 

@@ -35,9 +35,13 @@ def hardware() -> str:
 
 def precision(flags: Mapping[str, str]) -> str:
     """What ``fairseq-train`` computes in on this machine, with these flags."""
+    from fairseq_mmt.kernels.int8 import uses_int8
     from fairseq_mmt.kernels.precision import best_device, uses_bf16
 
     if "--fp16" in flags or "--amp" in flags:
         return "fp16"
-    in_bf16 = uses_bf16(flags.get("--autocast", "off"), best_device("--cpu" in flags))
-    return "bf16" if in_bf16 else "fp32"
+    device = best_device("--cpu" in flags)
+    if uses_bf16(flags.get("--autocast", "off"), device):
+        return "bf16"
+    has_frozen = device.type == "cpu" and "--full-finetuning" not in flags
+    return "int8" if has_frozen and uses_int8(flags.get("--frozen-int8", "off")) else "fp32"

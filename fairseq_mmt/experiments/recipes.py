@@ -17,8 +17,23 @@ class Recipe(NamedTuple):
     # How many of the last epochs are averaged. With 0, the validation metric picks one.
     averaged: int = 1
     merges: int | None = None  # of BPE, where the recipe is for subwords
+    updates: int | None = None  # where the recipe stops before its epochs are over
+
+    @property
+    def is_pretrained(self) -> bool:
+        return self.backbone == "mmt_pretrained"
 
 
+BASE_MODEL = "google-t5/t5-base"
+_LIMIT = {"max_len_a": 2, "max_len_b": 10}
+_FINETUNE = Recipe(
+    "mmt_pretrained",
+    batch_size=16,
+    epochs=1,
+    flags="--lr 6e-4 --clip-norm 1 --frozen-int8 auto --disable-validation "
+    "--save-interval-updates 200 --keep-interval-updates 1",
+    search={"beam": 4, **_LIMIT},
+)
 RECIPES = {
     "paper": Recipe(
         "mmt_gru",
@@ -26,7 +41,7 @@ RECIPES = {
         epochs=100,
         flags="--lr 4e-4 --lr-scheduler reduce_lr_on_plateau --lr-shrink 0.5 --lr-patience 2 "
         "--weight-decay 1e-5 --clip-norm 1 --patience 10",
-        search={"beam": 6},
+        search={"beam": 6, **_LIMIT},
         warmup=None,
         averaged=0,
     ),
@@ -37,7 +52,7 @@ RECIPES = {
         flags="--lr 2e-3 --clip-norm 1 --label-smoothing 0.1 --encoder-dropout-in 0.3 "
         "--encoder-dropout-out 0.3 --decoder-dropout-in 0.1 --decoder-dropout-out 0.4 "
         "--autocast auto",
-        search={"beam": 6, "lenpen": 1.5, "unkpen": 2},
+        search={"beam": 6, "lenpen": 1.5, "unkpen": 2, **_LIMIT},
     ),
     "tiny": Recipe(
         "mmt_transformer",
@@ -45,10 +60,12 @@ RECIPES = {
         epochs=48,
         flags="--lr 5e-3 --adam-betas (0.9,0.98) --clip-norm 1 --label-smoothing 0.1 "
         "--dropout 0.25 --normalize-before --autocast auto",
-        search={"beam": 5},
+        search={"beam": 5, **_LIMIT},
         averaged=5,
         merges=10_000,
     ),
+    "finetune": _FINETUNE,
+    "finetune_quick": _FINETUNE._replace(updates=400),
     "demo": Recipe(
         "mmt_gru",
         batch_size=32,
@@ -56,7 +73,7 @@ RECIPES = {
         flags="--lr 1e-2 --clip-norm 1 --encoder-embed-dim 32 --encoder-hidden-size 48 "
         "--encoder-layers 1 --decoder-embed-dim 32 --decoder-hidden-size 64 "
         "--encoder-dropout-in 0 --encoder-dropout-out 0 --decoder-dropout-out 0",
-        search={"beam": 6},
+        search={"beam": 6, **_LIMIT},
     ),
 }
 

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
-from fairseq_mmt.corpus.features import FeatureKind
-from fairseq_mmt.corpus.links import HUMAN, LinkSet
+from fairseq_mmt.corpus.links import HUMAN, LinkSet, serving_links
 from fairseq_mmt.corpus.manifest import CcaEntry, VectorsEntry
 from fairseq_mmt.corpus.tables import USUAL_LABELS, VECTORS
 from fairseq_mmt.experiments.commands import run_command, user_dir
+from fairseq_mmt.experiments.outputs import features_identity, split_identity
 from fairseq_mmt.experiments.provenance import commit, hardware, precision
 from fairseq_mmt.experiments.recipes import Recipe
 from fairseq_mmt.experiments.run_record import DATA, RECORD, RunRecord, claimed
 from fairseq_mmt.experiments.systems import System
 from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.outputs import read_output
+from fairseq_mmt.preparation.settings import as_flag
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint, read_lines, write_lines
 from fairseq_mmt.support.origins import Origin
@@ -73,18 +74,18 @@ class Run:
         needs = self.system.needs(self.recipe.backbone, flags)
         return [need for need in needs if need != USUAL_LABELS]  # the links decide those
 
-    def _features(self, need: str, split: str) -> object:
-        entry = self.databin.manifest.features.get(FeatureKind(need, self.link_set).key)
-        return entry.splits[split].model_dump() if entry and split in entry.splits else None
-
     def _training_flags(self) -> list[str]:
         recipe = self.recipe
         given = _by_name(self.extra_flags)
         try:
             epochs = int(given.get("--max-epoch", recipe.epochs))
             batch_size = int(given.get("--batch-size", recipe.batch_size))
+            # On other backbones it has always cut the schedule short, and still does.
+            most = int(given.get("--max-update", recipe.updates or 0)) * recipe.is_pretrained
         except ValueError:
-            raise InputError("--max-epoch and --batch-size must be whole numbers.") from None
+            raise InputError(
+                "--max-epoch, --max-update and --batch-size must be whole numbers."
+            ) from None
         flags = [
             f"--arch {recipe.backbone}{self.system.suffix} {self.system.flags}",
             f"--criterion grounded_cross_entropy --optimizer torch_adam {recipe.flags}",
@@ -94,6 +95,8 @@ class Run:
             flags.append(f"--link-set {self.link_set}")
         if recipe.warmup is not None:
             updates = epochs * -(-self.databin.split_entry("train").sentences // batch_size)
+            if most:
+                flags.append(f"--max-update {(updates := min(updates, most))}")
             flags.append(f"--lr-scheduler polynomial_decay --total-num-update {updates}")
             flags.append(f"--warmup-updates {int(recipe.warmup * updates)}")
         if not recipe.averaged:
@@ -112,7 +115,11 @@ class Run:
             entry: VectorsEntry | CcaEntry | None = databin.manifest.vectors
             if need != VECTORS:
                 entry = databin.manifest.cca.get(f"{need}.{self.link_set}")
-            parts.append(entry.fingerprint if entry else self._features(need, "train"))
+            parts.append(
+                entry.fingerprint
+                if entry
+                else features_identity(databin, self.link_set, need, "train")
+            )
         return fingerprint(parts)
 
     def _train(self, flags: list[str], record: RunRecord) -> None:
@@ -136,7 +143,8 @@ class Run:
         log = self.folder / "train.log"
         if not record.trained:
             code = commit()
-            run_command(["fairseq-train", *self._plugin_flags(), *flags], log, " | valid | ")
+            shown = " | train_inner | " if "--disable-validation" in flags else " | valid | "
+            run_command(["fairseq-train", *self._plugin_flags(), *flags], log, shown)
             # Or a run that patience has ended would train one more epoch.
             record.trained, record.commit, record.hardware = True, code, hardware()
             record.precision = precision(_by_name(flags))
@@ -148,10 +156,12 @@ class Run:
         run_command(["fairseq-mmt", "average", *chosen, "--output", self.folder / MODEL], log)
 
     def _generate(self, split: str, record: RunRecord) -> None:
-        flags = ["--gen-subset", split, "--batch-size", "128"]
-        for name, value in self.recipe.search.items():
-            flags += [f"--{name}", str(value)]
-        if self.databin.manifest.subwords:
+        search = record.search or self.recipe.search  # a run keeps the one it began with
+        batch_size = str(self.databin.manifest.decoding_batch)
+        flags = ["--gen-subset", split, "--batch-size", batch_size]
+        for name, value in search.items():
+            flags += [as_flag(name), str(value)]
+        if self.databin.manifest.subwords and not self.databin.manifest.cased:
             flags += ["--post-process", self.databin.manifest.subwords]
         if hidden := _by_name(self.extra_flags).get("--hide-words"):
             flags += ["--hide-words", hidden]
@@ -166,13 +176,13 @@ class Run:
         run_command(["fairseq-generate", *self._plugin_flags(), *model, *flags], log)
         count = self.databin.split_entry(split).sentences
         write_lines(self.output(split), read_output(log, count, split).lines)
-        record.outputs[split], record.search = origin, self.recipe.search
+        record.outputs[split], record.search = origin, search
         record.write(self.folder / RECORD)
 
     def _split_identity(self, split: str, needs: Sequence[str]) -> list[object]:
-        links = LinkSet(self.databin, self.link_set).split(split)
-        features = [self._features(need, split) for need in needs]
-        return [links.fingerprint, links.text.fingerprint_of("source.txt"), features]
+        reads = needs or self.link_set != HUMAN
+        own = serving_links(self.databin, self.link_set, [split]) if reads else HUMAN
+        return split_identity(self.databin, own, split, needs)
 
 
 def _by_name(words: Sequence[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """fairseq's beam search, with a step that sorts a hundredth of the candidates."""
 
 import torch
+from fairseq.data import Dictionary
 from fairseq.search import BeamSearch
 from torch import Tensor
 
@@ -10,10 +11,26 @@ _BLOCK = 64
 
 
 class BlockBeamSearch(BeamSearch):
-    """The k best words lie in the k blocks with the best maxima, and maxima are cheap to find."""
+    """The k best words lie in the k blocks with the best maxima, and maxima are cheap to find.
+
+    ``limit`` is a and b: a source of n tokens gets at most a * n + b. fairseq's own n is that of
+    the longest source in the batch.
+    """
+
+    needs_src_lengths = True
+
+    def __init__(self, words: Dictionary, limit: tuple[float, int] = (0, 0)) -> None:
+        super().__init__(words)
+        self._limit = limit
+
+    def longest(self, source_lengths: Tensor) -> Tensor:
+        return (self._limit[0] * source_lengths.double() + self._limit[1]).long()
 
     def step(self, step: int, lprobs: Tensor, scores: Tensor, *args: object) -> tuple[Tensor, ...]:
         sentences, beam, words = lprobs.shape
+        if self._limit[0] and step:
+            (ended,) = torch.nonzero(step >= self.longest(self.src_lengths), as_tuple=True)
+            lprobs[ended, :, : self.eos] = lprobs[ended, :, self.eos + 1 :] = -torch.inf
         count = 2 * beam
         if not (lprobs.is_cpu and kernels_on()) or words < 2 * count * _BLOCK:
             return super().step(step, lprobs, scores, *args)

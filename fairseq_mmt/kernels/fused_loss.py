@@ -54,8 +54,9 @@ class _FusedLoss(torch.autograd.Function):
             if needs_gradient:
                 probabilities[right] -= 1 - uniform
                 to_features.append(product(probabilities, matrix))
-                _accumulate(to_weight, _weight_gradient(probabilities, rows).to(weight.dtype))
-                if bias is not None:
+                if context.needs_input_grad[1]:
+                    _accumulate(to_weight, _weight_gradient(probabilities, rows).to(weight.dtype))
+                if context.needs_input_grad[2]:
                     _accumulate(to_bias, probabilities.sum(dim=0).to(weight.dtype))
 
         # The smoothed part is linear in the logits, so it needs only the mean word.
@@ -65,9 +66,11 @@ class _FusedLoss(torch.autograd.Function):
             mean_logits += len(target) * bias.mean()
         if needs_gradient:
             share = uniform / len(weight)
+            if to_weight and uniform:
+                to_weight[0].sub_(share * feature_sum)
             context.save_for_backward(
                 torch.cat(to_features) - uniform * mean_word,
-                to_weight[0].sub_(share * feature_sum) if uniform else to_weight[0],
+                to_weight[0] if to_weight else None,
                 to_bias[0].sub_(share * len(target)) if to_bias else None,
             )
         context.mark_non_differentiable(nll)

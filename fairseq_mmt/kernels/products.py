@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from fairseq_mmt.kernels.int8 import rounded
 from fairseq_mmt.kernels.precision import compute_dtype, is_intel
 from fairseq_mmt.kernels.switch import kernels_on
 
@@ -64,6 +65,8 @@ class _Affine(torch.autograd.Function):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     inputs = inputs.to(compute_dtype(weight))
+    if matrix := rounded(weight, inputs):
+        return matrix.forward(inputs.flatten(0, -2), bias).view(*inputs.shape[:-1], -1)
     if not (inputs.is_cpu and (_uses_onednn() if inputs.dtype == weight.dtype else kernels_on())):
         return nn.functional.linear(inputs, weight, bias)
     if inputs.dtype != weight.dtype and not torch.is_grad_enabled():
@@ -106,6 +109,8 @@ class _Repeated:
     def __call__(self, inputs: Tensor) -> Tensor:
         inputs = inputs.to(self._right.dtype)
         if not self._anchor.requires_grad:
+            if matrix := rounded(self._right.mT, inputs):
+                return matrix.forward(inputs, self._bias)
             return product(inputs, self._right, self._bias)
         return _OneStep.apply(inputs, self._anchor, self._right, self._bias, self._notes)
 

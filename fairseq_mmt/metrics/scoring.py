@@ -34,13 +34,17 @@ class MetricChoice:
         if self.meteor or self.meteor_jar or self.meteor_norm:
             metrics.append(Meteor(test_set.lang, self.meteor_jar, self.meteor_norm))
         if self.lta:
-            listed = read_lta_list(self.lta, test_set)
-            listed = listed._replace(items=[listed.items[at] for at in positions])
-            metrics.append(Lta(listed, test_set.lang, self.lta_form))
+            metrics.append(self.lta_of(test_set, positions))
         if test_set.incorrect:
             incorrect = [test_set.incorrect[at] for at in positions]
             metrics += [SenseScore(incorrect, test_set.lang, right) for right in (True, False)]
         return metrics
+
+    def lta_of(self, test_set: TestSet, positions: Sequence[int]) -> Lta:
+        assert self.lta is not None
+        listed = read_lta_list(self.lta, test_set)
+        listed = listed._replace(items=[listed.items[at] for at in positions])
+        return Lta(listed, test_set.lang, self.lta_form)
 
 
 def looks_raw(lines: Sequence[str]) -> bool:

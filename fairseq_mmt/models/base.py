@@ -7,21 +7,27 @@ from typing import Any, ClassVar
 
 from fairseq.data import Dictionary
 from fairseq.dataclass import FairseqDataclass
-from fairseq.models import FairseqDecoder, FairseqEncoderDecoderModel
+from fairseq.models import FairseqEncoderDecoderModel
 from fairseq.tasks import FairseqTask
 from torch import Tensor, nn
 
+from fairseq_mmt.models.decoder import Decoder
 from fairseq_mmt.models.encoder import MultimodalEncoder
 from fairseq_mmt.models.inputs import Gathered, Input
 from fairseq_mmt.models.method import Method
 from fairseq_mmt.models.patience import Patience
-from fairseq_mmt.support.checkpoints import CHECKPOINT_VERSION, PATIENCE_KEY, RECORD_KEY, TEXT_KEY
-from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.modules.revisions import LATEST_EQUATIONS, Revised, use_equations
+from fairseq_mmt.support.checkpoints import (
+    CHECKPOINT_VERSION,
+    EQUATIONS_KEY,
+    NETWORKS_KEY,
+    PATIENCE_KEY,
+    RECORD_KEY,
+    TEXT_KEY,
+)
+from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.versions import check_version
 from fairseq_mmt.text.codec import TextCodec
-
-# What a search keeps for the decoder between its steps. None outside a search.
-IncrementalState = dict[str, dict] | None
 
 
 @dataclass
@@ -32,26 +38,36 @@ class BackboneConfig(FairseqDataclass):
     trained_link_set: str = field(
         default="human", metadata={"help": "filled in from --link-set: do not set it"}
     )
+    equations: int = field(
+        default=LATEST_EQUATIONS,
+        metadata={"help": "their version, for a new model; a checkpoint keeps its own"},
+    )
 
 
-def input_sizes(cfg: BackboneConfig) -> dict[str, int]:
+def input_sizes(cfg: Any) -> dict[str, int]:
     return json.loads(cfg.input_sizes)
 
 
-class MultimodalModel(FairseqEncoderDecoderModel):
-    """A backbone. Its decoder has ``extract_features`` and ``output_parameters``."""
+class MultimodalModel(FairseqEncoderDecoderModel, Revised):
+    """A backbone."""
 
     config: ClassVar[type[BackboneConfig]]
     # The backbone's config joined with the method's.
     config_class: ClassVar[type[BackboneConfig]]
     arch: ClassVar[str]
     method_class: ClassVar[type[Method]]
+    encoder: MultimodalEncoder
+    decoder: Decoder
 
-    def __init__(self, encoder: MultimodalEncoder, decoder: FairseqDecoder) -> None:
+    def __init__(self, encoder: MultimodalEncoder, decoder: Decoder) -> None:
         super().__init__(encoder, decoder)
         # The fingerprints of the dictionaries, vectors and features at hand. The task sets them.
         self.made_with: dict[str, str] = {}
         self.codec: TextCodec | None = None
+        self.feature_networks: dict[str, object] = {}
+        # Takes a checkpoint's record and ``made_with``, and refuses the two if they differ.
+        self.check_fit: Callable[[Mapping[str, Any], Mapping[str, str]], None] | None = None
+        self.loaded_record: Mapping[str, Any] = {}
         self.patience = Patience()
 
     @classmethod
@@ -61,7 +77,15 @@ class MultimodalModel(FairseqEncoderDecoderModel):
                 f"{cls.arch} needs --task multimodal_translation. fairseq-generate, "
                 "fairseq-validate and fairseq-interactive need that flag too."
             )
-        return cls.build(cfg, task.source_dictionary, task.target_dictionary)
+        if not 1 <= cfg.equations <= LATEST_EQUATIONS:
+            raise InputError(f"--equations must be from 1 to {LATEST_EQUATIONS}.")
+        model = cls.build(cfg, task.source_dictionary, task.target_dictionary)
+        use_equations(model, cfg.equations)
+        return model
+
+    @classmethod
+    def fit_config(cls, cfg: Any, codec: TextCodec | None) -> None:
+        """Enters in ``cfg`` what ``build`` must know of the data-bin's text."""
 
     @classmethod
     def build(cls, cfg: Any, source: Dictionary, target: Dictionary) -> "MultimodalModel":
@@ -92,8 +116,16 @@ class MultimodalModel(FairseqEncoderDecoderModel):
             return output_layer(features, *self.decoder.output_parameters()), extra
         return self.decoder.output_layer(features), extra
 
-    def load_weights(self, weights: Mapping[str, Tensor]) -> None:
+    def finish_training(self) -> None:
+        """May turn the model into a faster one that can only translate."""
+
+    def prepare_for_inference_(self, cfg: object) -> None:
+        self.finish_training()
+        super().prepare_for_inference_(cfg)
+
+    def load_weights(self, weights: Mapping[str, Tensor], equations: int) -> None:
         """Of an exported model, which has no data-bin to be checked against."""
+        use_equations(self, equations)
         nn.Module.load_state_dict(self, {**weights, RECORD_KEY: self.get_extra_state()})
 
     def get_extra_state(self) -> dict[str, object]:
@@ -101,8 +133,10 @@ class MultimodalModel(FairseqEncoderDecoderModel):
         return {
             "format_version": CHECKPOINT_VERSION,
             "arch": self.arch,
+            EQUATIONS_KEY: self.equations,
             PATIENCE_KEY: self.patience.used,
             TEXT_KEY: self.codec and self.codec.model_dump(mode="json"),
+            NETWORKS_KEY: self.feature_networks,
             **self.made_with,
         }
 
@@ -113,17 +147,7 @@ class MultimodalModel(FairseqEncoderDecoderModel):
                 f"the checkpoint is of {state['arch']}, not of {self.arch}. Use another --save-dir."
             )
         self.patience.saved = state[PATIENCE_KEY]
-        for name, now in self.made_with.items():
-            if state.get(name) != now:
-                raise InputError(
-                    f"the checkpoint and the data-bin differ in their {name}: the checkpoint has "
-                    f"{state.get(name, 'none')} and the data-bin has {now}. Use the data-bin and "
-                    "flags that it was trained with, or train into another --save-dir. For new "
-                    "text, run prepare with --srcdict and --tgtdict."
-                )
-        trained = state.get(TEXT_KEY) and TextCodec.checked(state[TEXT_KEY])
-        if trained and self.codec and trained.subword_model != self.codec.subword_model:
-            warn(
-                "the checkpoint and the data-bin split words into pieces differently. Give prepare "
-                "the model's mmt/subwords.model, with --bpe-codes or --sentencepiece-model"
-            )
+        use_equations(self, state.get(EQUATIONS_KEY, 1))
+        self.loaded_record = state
+        if self.check_fit:
+            self.check_fit(state, self.made_with)

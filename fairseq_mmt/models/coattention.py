@@ -21,6 +21,7 @@ class CoAttentionConfig(MethodConfig):
     coattention_dim: int = field(
         default=256, metadata={"help": "size of the attention maps of Eq. 8 and 9"}
     )
+    region_dropout: float = field(default=0.3, metadata={"help": "on a region's features"})
 
 
 @register_method("coattention")
@@ -35,7 +36,9 @@ class SourceCoAttention(Method):
     def __init__(self, cfg: CoAttentionConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)
         region_size, size = cfg.region_embed_dim, cfg.coattention_dim
-        self.region_encoder = RegionEncoder(sizes.inputs["regions"], region_size)
+        self.region_encoder = RegionEncoder(
+            sizes.inputs["regions"], region_size, cfg.region_dropout
+        )
         self.coattention = CoAttention(sizes.word_state, region_size, size)
         self.word_summary = Linear(sizes.word_state, size, bias=False)
         self.region_summary = Linear(region_size, size, bias=False)

@@ -8,7 +8,7 @@ from fairseq.data import Dictionary
 from fairseq.models import FairseqEncoder
 from torch import Tensor, nn
 
-from fairseq_mmt.models.inputs import Gathered, Input
+from fairseq_mmt.models.inputs import TRUE_WORDS, Gathered, Input
 from fairseq_mmt.models.method import Grounded, Method
 from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.memory import Memory
@@ -27,7 +27,7 @@ class MultimodalEncoder(FairseqEncoder):
     def __init__(
         self,
         dictionary: Dictionary,
-        embed_tokens: nn.Embedding,
+        embed_tokens: nn.Module,
         method: Method,
         inputs: Mapping[str, Input],
         layers: nn.Module,
@@ -43,13 +43,25 @@ class MultimodalEncoder(FairseqEncoder):
     ) -> Encoded:
         own = {name: Memory(*(inputs or {})[each.key]) for name, each in self.inputs.items()}
         mask = src_tokens != self.dictionary.pad()
+        if inputs and TRUE_WORDS in inputs:
+            own[TRUE_WORDS] = self._mean_embeddings(*inputs[TRUE_WORDS])
         embeddings = self.method.embed(self.embed_tokens(src_tokens), own)
         gates = loss = None
         if isinstance(embeddings, Gated):
             embeddings, gates, loss = embeddings
-        grounded = self.method.ground(Memory(self.layers(embeddings, mask), mask), own)
+        grounded = self.grounded(embeddings, mask, own)
         sentences = torch.arange(len(mask), device=mask.device)
         return Encoded(grounded._replace(gates=grounded.gates or gates), sentences, loss)
+
+    def grounded(self, embeddings: Tensor, mask: Tensor, inputs: dict[str, Memory]) -> Grounded:
+        return self.method.ground(Memory(self.layers(embeddings, mask), mask), inputs)
+
+    @torch.no_grad()
+    def _mean_embeddings(self, tokens: Tensor, same_word: Tensor) -> Memory:
+        """(B, P) tokens before hiding, and (B, N, P): which of them spell each token's word."""
+        embeddings, counts = self.embed_tokens(tokens), same_word.sum(dim=-1, keepdim=True)
+        means = same_word.to(embeddings.dtype) @ embeddings / counts.clamp(min=1)
+        return Memory(means, counts[..., 0] > 0)
 
     def reorder_encoder_out(self, encoder_out: Encoded, new_order: Tensor) -> Encoded:
         return Encoded(encoder_out.grounded, encoder_out.sentences.index_select(0, new_order))

@@ -5,12 +5,11 @@ from typing import Any
 
 import torch
 from fairseq.data import Dictionary
-from fairseq.models import FairseqIncrementalDecoder
 from torch import Tensor, nn
 
 from fairseq_mmt.kernels.dropout import Dropout
-from fairseq_mmt.kernels.products import linear
-from fairseq_mmt.models.base import BackboneConfig, IncrementalState, MultimodalModel, input_sizes
+from fairseq_mmt.models.base import BackboneConfig, MultimodalModel, input_sizes
+from fairseq_mmt.models.decoder import Decoder, IncrementalState
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder, sentences_of_beams
 from fairseq_mmt.models.method import Sizes
 from fairseq_mmt.modules.attention import Projected
@@ -50,7 +49,7 @@ class _EncoderLayers(nn.Module):
         return self.dropout_out(self.gru(self.dropout_in(embeddings), mask))
 
 
-class GruDecoder(FairseqIncrementalDecoder):
+class GruDecoder(Decoder):
     def __init__(self, cfg: GruConfig, words: Dictionary, picture: PictureMemory | None) -> None:
         super().__init__(words)
         embed_size, size = cfg.decoder_embed_dim, cfg.decoder_hidden_size
@@ -61,22 +60,13 @@ class GruDecoder(FairseqIncrementalDecoder):
         self.dropout_out = Dropout(cfg.decoder_dropout_out)
         self.output_bias = nn.Parameter(torch.zeros(len(words)))
 
-    def forward(
-        self,
-        prev_output_tokens: Tensor,
-        encoder_out: Encoded,
-        incremental_state: IncrementalState = None,
-    ) -> tuple[Tensor, dict[str, object]]:
-        features, extra = self.extract_features(prev_output_tokens, encoder_out, incremental_state)
-        return self.output_layer(features), extra
-
     def extract_features(
         self,
         prev_output_tokens: Tensor,
         encoder_out: Encoded,
         incremental_state: IncrementalState = None,
     ) -> tuple[Tensor, dict[str, object]]:
-        cache = self._cache(incremental_state)
+        cache = self.cache(incremental_state)
         tokens = prev_output_tokens[:, -1:] if cache else prev_output_tokens
         embeddings = self.dropout_in(self.embed_tokens(tokens))
         state, start = cache.get("state"), encoder_out.grounded.start
@@ -85,25 +75,17 @@ class GruDecoder(FairseqIncrementalDecoder):
         decoded = self.recurrence(embeddings, self._memories(encoder_out, cache), state)
         cache["state"] = decoded.states[:, -1]
         features = self.dropout_out(torch.tanh(self.bottleneck(decoded.states)))
-        return features, {"attn": [decoded.word_weights.float()]}
+        attention = [decoded.word_weights.float()]
+        return features, {"attn": attention, "picture_weights": decoded.picture_weights}
 
     def output_parameters(self) -> tuple[Tensor, Tensor]:
         return self.embed_tokens.weight, self.output_bias
 
-    def output_layer(self, features: Tensor) -> Tensor:
-        return linear(features, *self.output_parameters())
-
     def reorder_incremental_state(
         self, incremental_state: IncrementalState, new_order: Tensor
     ) -> None:
-        if cache := self._cache(incremental_state):
+        if cache := self.cache(incremental_state):
             cache["state"] = cache["state"].index_select(0, new_order)
-
-    def _cache(self, incremental_state: IncrementalState) -> dict[str, Any]:
-        if self.get_incremental_state(incremental_state, "cache") is None:
-            self.set_incremental_state(incremental_state, "cache", {})
-        cache = self.get_incremental_state(incremental_state, "cache")
-        return {} if cache is None else cache
 
     def _memories(self, encoded: Encoded, cache: dict[str, Any]) -> list[Projected]:
         """Projected once, and copied only when a sentence finishes. Its beams share one row."""

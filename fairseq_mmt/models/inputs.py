@@ -18,12 +18,18 @@ from fairseq_mmt.corpus.vectors import unit_length
 Collate = Callable[[list[Example], int], tuple[np.ndarray, np.ndarray]]
 # A batch's values and mask of each input, by its key.
 Gathered = dict[str, tuple[torch.Tensor, ...]]
+TRUE_WORDS = "true_words"
 
 
 class Input(ABC):
     # What of a sentence's own picture this reads: "pixels", "labels" or nothing.
     reads: ClassVar[str | None] = None
     needs_links: ClassVar[bool] = False
+
+    @property
+    def sees_links(self) -> bool:
+        """Whether it depends on a sentence's own boxes or links."""
+        return self.needs_links or "regions" in self.needs
 
     @property
     def key(self) -> str:

@@ -40,6 +40,9 @@ class Method(nn.Module):
     config: ClassVar[type[MethodConfig]] = MethodConfig
     # Whether ``ground`` returns region scores, which can be supervised and probed.
     scores_regions: ClassVar[bool] = False
+    # Whether, in training, ``embed`` gets the input "true_words": for each token, the mean
+    # embedding of its word's pieces, even if the word is hidden. It is for a loss alone.
+    learns_from_true_words: ClassVar[bool] = False
 
     @classmethod
     def inputs(cls, cfg: Any) -> dict[str, Input]:

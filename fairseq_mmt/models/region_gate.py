@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.unpadded import on_real_rows
-from fairseq_mmt.models.inputs import HeadLinks, Input, RegionFeatures
+from fairseq_mmt.models.inputs import TRUE_WORDS, HeadLinks, Input, RegionFeatures
 from fairseq_mmt.models.method import Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.gate import Gate, Gated
@@ -32,6 +32,7 @@ class RegionGateConfig(MethodConfig):
 @register_method("region_gate")
 class RegionGate(Method):
     config = RegionGateConfig
+    learns_from_true_words = True
 
     @classmethod
     def inputs(cls, cfg: RegionGateConfig) -> dict[str, Input]:
@@ -64,5 +65,6 @@ class RegionGate(Method):
         gates = self.gate(embeddings, seen, heads)
         loss = None
         if self.training and self.naming_weight:
-            loss = self.naming_weight * naming_loss(seen[heads], embeddings[heads])
+            names = inputs[TRUE_WORDS].states if TRUE_WORDS in inputs else embeddings
+            loss = self.naming_weight * naming_loss(seen[heads], names[heads])
         return Gated(embeddings + gates.states * seen, gates, loss)

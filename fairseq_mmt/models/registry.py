@@ -8,14 +8,19 @@ from fairseq.models import register_model
 
 from fairseq_mmt.models.gru import GruModel
 from fairseq_mmt.models.method import Method
+from fairseq_mmt.models.pretrained import PretrainedModel
 from fairseq_mmt.models.transformer import TransformerModel
 
-_BACKBONES = {"mmt_gru": GruModel, "mmt_transformer": TransformerModel}
+_BACKBONES = {
+    "mmt_gru": GruModel,
+    "mmt_transformer": TransformerModel,
+    "mmt_pretrained": PretrainedModel,
+}
 _M = TypeVar("_M", bound=type[Method])
 
 
 def register_method(suffix: str) -> Callable[[_M], _M]:
-    """Makes ``--arch mmt_gru_<suffix>`` and ``--arch mmt_transformer_<suffix>``.
+    """Makes ``--arch mmt_gru_<suffix>``, and the same for each other backbone.
 
     Each is a model of its own and not an architecture alias, because an alias gets no defaults
     for new fields when an old checkpoint loads.

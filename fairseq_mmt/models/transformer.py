@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from fairseq.data import Dictionary
-from fairseq.models import FairseqIncrementalDecoder
 from fairseq.modules import SinusoidalPositionalEmbedding
 from fairseq.modules.transformer_layer import (
     TransformerDecoderLayerBase,
@@ -15,9 +14,9 @@ from fairseq.modules.transformer_layer import (
 from torch import Tensor, nn
 
 from fairseq_mmt.kernels.dropout import Dropout
-from fairseq_mmt.kernels.products import linear
 from fairseq_mmt.kernels.transformer_layers import speed_up_layers
-from fairseq_mmt.models.base import BackboneConfig, IncrementalState, MultimodalModel, input_sizes
+from fairseq_mmt.models.base import BackboneConfig, MultimodalModel, input_sizes
+from fairseq_mmt.models.decoder import Decoder, IncrementalState
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Sizes
 from fairseq_mmt.modules.conditional_gru import PictureMemory
@@ -108,7 +107,7 @@ class _EncoderLayers(nn.Module):
         return self.norm(states).transpose(0, 1)
 
 
-class TransformerDecoder(FairseqIncrementalDecoder):
+class TransformerDecoder(Decoder):
     """A picture's memory is projected and set beside the words, under one attention."""
 
     def __init__(
@@ -128,15 +127,6 @@ class TransformerDecoder(FairseqIncrementalDecoder):
         self.norm = _last_norm(cfg)
         if picture:
             self.picture = nn.Sequential(Linear(picture.size, size), nn.LayerNorm(size))
-
-    def forward(
-        self,
-        prev_output_tokens: Tensor,
-        encoder_out: Encoded,
-        incremental_state: IncrementalState = None,
-    ) -> tuple[Tensor, dict[str, object]]:
-        features, extra = self.extract_features(prev_output_tokens, encoder_out, incremental_state)
-        return self.output_layer(features), extra
 
     def extract_features(
         self,
@@ -177,9 +167,6 @@ class TransformerDecoder(FairseqIncrementalDecoder):
 
     def output_parameters(self) -> tuple[Tensor, None]:
         return self.embed_tokens.weight, None
-
-    def output_layer(self, features: Tensor) -> Tensor:
-        return linear(features, *self.output_parameters())
 
     def max_positions(self) -> int:
         return _MAX_POSITIONS

@@ -1,11 +1,14 @@
 """Additive attention, over words or over the cells of a grid (Eq. 1-3)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from fairseq_mmt.kernels.native import runs_natively
 from fairseq_mmt.kernels.products import repeated
+from fairseq_mmt.kernels.recurrence import FusedAttention
 from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory, masked_softmax
 
@@ -34,7 +37,10 @@ class AdditiveAttention(nn.Module):
     def project(self, memory: Memory) -> Projected:
         return Projected(self.key(memory.states), self.value(memory.states), memory.mask)
 
-    def reader(self, memory: Projected) -> "Reader":
+    def reader(self, memory: Projected) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
+        if runs_natively(memory.keys, memory.values, self.score.weight):
+            attend, query = FusedAttention(*memory, self.score.weight[0]), self.query.repeated()
+            return lambda states: attend(query(states))
         return Reader(self, memory)
 
 

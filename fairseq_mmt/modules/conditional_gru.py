@@ -26,6 +26,7 @@ class Decoded(NamedTuple):
 
     states: Tensor  # (R, T, H)
     word_weights: Tensor  # (R, T, N)
+    picture_weights: Tensor | None  # (R, T), of Eq. 5
 
 
 class _Cell(nn.Module):
@@ -89,13 +90,18 @@ class ConditionalGru(nn.Module):
 
         if state is None:
             state = from_embeddings.new_zeros(len(embeddings), self.size)
-        states, all_weights = [], []
+        states, all_weights, on_picture = [], [], []
         for from_embedding in from_embeddings.unbind():
             state = gru_update(from_embedding, first_state(state), state)
             context, weights = read_words(state)
             if has_picture:
-                context = mix(state, torch.stack([context, read_picture(state)[0]], dim=1))
+                context, shares = mix(state, torch.stack([context, read_picture(state)[0]], dim=1))
+                on_picture.append(shares[:, 1].detach())
             state = gru_update(second_input(context), second_state(state), state)
             states.append(state)
             all_weights.append(weights.detach())
-        return Decoded(torch.stack(states, dim=1), torch.stack(all_weights, dim=1))
+        return Decoded(
+            torch.stack(states, dim=1),
+            torch.stack(all_weights, dim=1),
+            torch.stack(on_picture, dim=1) if has_picture else None,
+        )

@@ -17,14 +17,14 @@ class HierarchicalAttention(nn.Module):
         self.query = Linear(size, size, bias=False)
         self.score = Linear(size, 1, bias=False)
 
-    def mixer(self, present: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
+    def mixer(self, present: Tensor) -> Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]:
         """For a time loop over B rows. ``present`` (B, K) says which of K contexts each has."""
         query = self.query.repeated()
 
-        def mix(states: Tensor, contexts: Tensor) -> Tensor:
-            """(B, d) and (B, K, d) in, (B, d) out."""
+        def mix(states: Tensor, contexts: Tensor) -> tuple[Tensor, Tensor]:
+            """(B, d) and (B, K, d) in, (B, d) and the (B, K) weights out."""
             scores = torch.tanh(contexts + query(states)[:, None]) @ self.score.weight[0]  # Eq. 4
             weights = masked_softmax(scores, present)  # Eq. 5
-            return (weights[..., None].to(contexts.dtype) * contexts).sum(dim=1)  # Eq. 6
+            return (weights[..., None].to(contexts.dtype) * contexts).sum(dim=1), weights  # Eq. 6
 
         return mix

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -27,20 +27,21 @@ def dictionary_for(side: Side, training_text: Sequence[Sequence[str]] | None) ->
     return _build_dictionary(training_text, side.min_count)
 
 
-def write_side(
-    databin: DataBin,
-    lang: str,
-    splits: Mapping[str, Sequence[Sequence[str]]],
-    dictionary: Dictionary,
-) -> dict[str, int]:
-    """Writes what ``fairseq-preprocess`` would. Returns each split's number of unknown words."""
+def dictionary_of(symbols: Iterable[str]) -> Dictionary:
+    dictionary = Dictionary()
+    for symbol in symbols:
+        dictionary.add_symbol(symbol)
+    return dictionary
+
+
+def stored_dictionary(databin: DataBin, lang: str) -> Dictionary:
+    return Dictionary.load(str(databin.checked(f"dict.{lang}.txt")))
+
+
+def write_dictionary(databin: DataBin, lang: str, dictionary: Dictionary) -> None:
     stream = io.StringIO()
     dictionary.save(stream)
     databin.write_text(f"dict.{lang}.txt", stream.getvalue())
-    return {
-        split: _write_tokens(databin, split, lang, sentences, dictionary)
-        for split, sentences in splits.items()
-    }
 
 
 def _build_dictionary(sentences: Iterable[Sequence[str]], min_count: int) -> Dictionary:
@@ -64,9 +65,10 @@ def _read_dictionary(path: Path) -> Dictionary:
     return dictionary
 
 
-def _write_tokens(
+def write_tokens(
     databin: DataBin, split: str, lang: str, sentences: Sequence[Sequence[str]], words: Dictionary
 ) -> int:
+    """Writes what ``fairseq-preprocess`` would. Returns the number of unknown words."""
     index, unknown, end = words.indices.get, words.unk(), words.eos()
     ids: list[int] = []
     for sentence in sentences:

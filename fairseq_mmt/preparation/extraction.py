@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -22,6 +22,7 @@ from fairseq_mmt.corpus.features import (
 )
 from fairseq_mmt.corpus.json_form import checked_box
 from fairseq_mmt.corpus.links import Links, LinkSet
+from fairseq_mmt.corpus.manifest import FeaturesEntry
 from fairseq_mmt.corpus.photographs import record_photographs
 from fairseq_mmt.corpus.sentence import Box
 from fairseq_mmt.preparation.settings import (
@@ -76,24 +77,40 @@ class _Job:
         return self.path.with_suffix(".parts") / f"{number:06}.npy"
 
 
-def extract(databin: DataBin, settings: ExtractSettings) -> Iterator[str]:
-    """Yields lines of summary. A run of one shard among several leaves the data-bin as it is."""
+def extract(
+    databin: DataBin, settings: ExtractSettings, like: Mapping[str, FeaturesEntry] | None = None
+) -> Iterator[str]:
+    """Yields lines of summary. A run of one shard among several leaves the data-bin as it is.
+
+    ``like`` has, for each kind, features that the very same network must have made.
+    """
     with ExitStack() as locks:
         if settings.shard[1] == 1:  # shards only add parts, and merging removes them
             locks.enter_context(in_turn(databin.path / FOLDER, "extract"))
             if settings.cache:
                 locks.enter_context(in_turn(settings.cache, "extraction"))
             databin.manifest = DataBin.open(databin.path).manifest
-        yield from _extract(databin, settings)
+        yield from _extract(databin, settings, like or {})
 
 
-def _extract(databin: DataBin, settings: ExtractSettings) -> Iterator[str]:
+def _extract(
+    databin: DataBin, settings: ExtractSettings, like: Mapping[str, FeaturesEntry]
+) -> Iterator[str]:
     folders, cache, shard = settings.photographs(databin), settings.cache, settings.shard
     mode = settings.region_mode, settings.crop_size
     extractor = Extractor(settings.backbone, *mode, settings.autocast, settings.cpu)
     for entry in databin.manifest.features.values():
         if entry.network.name == settings.backbone:
             extractor.go_by(entry.network.weights, entry.unordered_weights)
+    for name, entry in like.items():
+        if extractor.identity(name).pooling and not entry.network.pooling:
+            extractor.pool_by_first_token()
+        extractor.go_by(entry.network.weights, entry.unordered_weights)
+        if extractor.identity(name) != entry.network:
+            raise InputError(
+                f"{settings.backbone} has other weights than when it made the {name} features of "
+                "the training data. Restore that version of it."
+            )
     kinds = [FeatureKind(name, settings.link_set) for name in dict.fromkeys(settings.features)]
     origins = {kind: settings.origin(databin, kind) for kind in kinds}
     own_cache = databin.path / FOLDER / "unfinished"

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.linker_settings import MAX_LABELS, LinkerSettings
 from fairseq_mmt.corpus.links import HUMAN, LinkSet, write_link_set
 from fairseq_mmt.corpus.manifest import (
     LinkMaker,
 )
-from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.corpus.sentence import Sentence, label_parts
 from fairseq_mmt.corpus.vectors import Vectors
 from fairseq_mmt.preparation.summary import summarize_links
 from fairseq_mmt.preparation.word_vectors import add_vectors
@@ -25,12 +27,22 @@ def check_new_name(name: str) -> None:
         )
 
 
+def training_linker(links: LinkSet) -> LinkerSettings:
+    """For links that no linker made, a detector chooses among the labels that training saw."""
+    if made := links.entry.made_by.linker:
+        return made
+    settings = LinkerSettings.usual("phrases", links.databin.source_lang)
+    labels = sorted({part for label in links.labels for part in label_parts(label)})
+    return replace(settings, labels=tuple(labels)) if 0 < len(labels) <= MAX_LABELS else settings
+
+
 def store_link_set(
     databin: DataBin,
     name: str,
     splits: Mapping[str, Sequence[Sentence]],
     made_by: LinkMaker,
     origin: Origin,
+    may_replace: bool = True,
 ) -> Iterator[str]:
     """Other splits of the set stay if they were made the same way. Yields lines of summary."""
     check_new_name(name)
@@ -40,6 +52,11 @@ def store_link_set(
     whole = dict(splits)
     if former and former.made_by == made_by:
         whole |= {split: list(LinkSet(databin, name).split(split)) for split in others}
+    elif others and not may_replace:
+        raise InputError(
+            f'the links "{name}" were made with another detector or other flags. Use those, or '
+            f"link every split again with: {databin.command('detect', f'--link-set {name}')}"
+        )
     elif others:
         yield f"removed the {name} links of {', '.join(others)}, which were made another way"
     ordered = {split: whole[split] for split in databin.splits if split in whole}

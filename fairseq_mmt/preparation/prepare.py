@@ -1,60 +1,68 @@
 """From a corpus's files to a new data-bin of text and links."""
 
 import re
-from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from fairseq_mmt.corpus.databin import FOLDER, DataBin, contents_match, is_databin
-from fairseq_mmt.corpus.links import HUMAN, write_link_set
-from fairseq_mmt.corpus.manifest import (
-    LinkMaker,
-    Manifest,
-)
+from fairseq_mmt.corpus.databin import DataBin, contents_match, is_databin
+from fairseq_mmt.corpus.manifest import Manifest
 from fairseq_mmt.corpus.ownership import foreign_files
-from fairseq_mmt.corpus.splits import Split, write_split
+from fairseq_mmt.corpus.splits import Split
 from fairseq_mmt.preparation import summary
-from fairseq_mmt.preparation.settings import (
-    PrepareSettings,
-)
-from fairseq_mmt.preparation.subwords import SubwordChoice, add_subwords
+from fairseq_mmt.preparation.photographed import with_photos
+from fairseq_mmt.preparation.settings import InheritSettings, PrepareSettings
 from fairseq_mmt.sources import own_corpus
 from fairseq_mmt.sources.commute import read_commute
 from fairseq_mmt.sources.entities import Entities
 from fairseq_mmt.sources.multi30k import read_multi30k
-from fairseq_mmt.sources.parallel_text import Side
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import replacing
 from fairseq_mmt.support.temporaries import scratch_folder
 from fairseq_mmt.support.workarounds import quiet_import
 from fairseq_mmt.text.codec import TextCodec
-from fairseq_mmt.text.content_words import content_word_test
 from fairseq_mmt.vision.folders import PhotoFolders
+
+_DICTIONARY_FLAGS = {
+    *("--min-count", "--thresholdsrc", "--thresholdtgt", "--srcdict", "--tgtdict", "--pretrained"),
+    *("--bpe", "--bpe-codes", "--sentencepiece", "--sentencepiece-model"),
+}
 
 
 def prepare(settings: PrepareSettings) -> str:
     """Writes the whole data-bin or nothing, and returns the summary."""
     _check_flags(settings)
     destdir = settings.destdir.resolve()
-    may_keep = settings.update and is_databin(destdir)
+    may_keep = (settings.update or settings.like) and is_databin(destdir)
     if not may_keep:
         _check_destdir(settings.destdir, settings.overwrite)
     folders, manifest = PhotoFolders(settings.images), _empty_manifest(settings)
     notes: list[str] = []
     splits = _read(settings, manifest.codec(), notes)
     if settings.images:
-        splits = _with_photos(splits, folders, settings, notes)
+        splits = with_photos(splits, folders, settings, notes)
     notes += summary.corpus_notes(splits)
+    # fairseq takes seconds to import, so bad input is refused before it is.
+    with quiet_import():
+        from fairseq_mmt.preparation.writing import write_corpus
+
     with scratch_folder(destdir.parent) as scratch:
         made = DataBin(scratch / destdir.name, manifest)
-        summaries = _write(made, splits, settings)
+        summaries = write_corpus(made, splits, settings)
         if may_keep and _renewed(destdir, made.manifest):
             notes.append(f"{settings.destdir} holds just this already, so nothing in it is lost")
         else:
             _check_destdir(settings.destdir, settings.overwrite)
             with replacing(destdir) as temporary:
                 made.path.rename(temporary)
-    return summary.format_summary(summaries, notes)
+    lines = [summary.format_summary(summaries, notes)]
+    if settings.like:
+        from fairseq_mmt.preparation.inheritance import Inheritance
+
+        databin = DataBin.open(destdir)
+        lines += Inheritance(databin, DataBin.open(settings.like), InheritSettings())(
+            databin.splits
+        )
+    return "\n".join(lines)
 
 
 def _renewed(destdir: Path, made: Manifest) -> bool:
@@ -70,20 +78,21 @@ def _renewed(destdir: Path, made: Manifest) -> bool:
     return True
 
 
-def _subword_choice(settings: PrepareSettings) -> SubwordChoice | None:
-    if bpe := settings.bpe or settings.bpe_codes:
-        return SubwordChoice("subword_nmt", bpe)
-    model = settings.sentencepiece or settings.sentencepiece_model
-    return SubwordChoice("sentencepiece", model) if model else None
-
-
 def _empty_manifest(settings: PrepareSettings) -> Manifest:
-    subwords = _subword_choice(settings)
+    """``write_corpus`` enters the subwords."""
+    is_tokenized = settings.multi30k or settings.tokenize or settings.pretrained
+    like = DataBin.open(settings.like).manifest if settings.like else None
+    if like and (like.source_lang, like.target_lang) != settings.langs:
+        raise InputError(
+            f"{settings.like} translates {like.source_lang} to {like.target_lang}. Give -s and -t "
+            "those languages, or leave out --like."
+        )
     return Manifest(
         source_lang=settings.source_lang,
         target_lang=settings.target_lang,
-        tokenizer="multi30k" if settings.multi30k or settings.tokenize else "none",
-        subwords=subwords.kind if subwords else None,
+        tokenizer=like.tokenizer if like else "multi30k" if is_tokenized else "none",
+        subwords=None,
+        cased=like.cased if like else settings.cased or bool(settings.pretrained),
         origin=settings.origin(),
         image_folders=[str(folder.resolve()) for folder in settings.images],
         allow_missing_images=settings.allow_missing_images,
@@ -108,6 +117,16 @@ def _check_flags(settings: PrepareSettings) -> None:
         raise InputError("--entities describes English captions: it needs --multi30k and -s en.")
     if settings.only_with_images and not settings.images:
         raise InputError("--only-with-images needs --images, to see which photographs there are.")
+    if settings.cased and not (settings.multi30k or settings.tokenize or settings.pretrained):
+        raise InputError(
+            "without --tokenize the text is stored as it is, with its capitals. Add --tokenize "
+            "for raw text, or leave out --cased."
+        )
+    if decides := "--like" if settings.like else "--pretrained" if settings.pretrained else None:
+        for flag in set(settings.words()) & _DICTIONARY_FLAGS - {decides}:
+            raise InputError(f"{decides} decides the dictionaries and subwords. Leave out {flag}.")
+    if settings.like and settings.like.resolve() == settings.destdir.resolve():
+        raise InputError("--like and --destdir must differ. To add a test set, use add-split.")
     if "," in (settings.trainpref or ""):
         raise InputError("--trainpref takes one prefix, with no comma. Join the files first.")
 
@@ -123,80 +142,13 @@ def _check_destdir(destdir: Path, overwrite: bool) -> None:
 
 
 def _read(settings: PrepareSettings, codec: TextCodec, notes: list[str]) -> list[Split]:
-    langs, annotations = (settings.source_lang, settings.target_lang), settings.entities
+    langs, annotations = settings.langs, settings.entities
     if settings.multi30k:
         with closing(Entities(annotations)) if annotations else nullcontext() as entities:
-            splits = read_multi30k(settings.multi30k, *langs, entities, notes)
+            splits = read_multi30k(settings.multi30k, *langs, entities, notes, codec.cased)
     else:
-        splits = [own_corpus.read_split(*each, codec) for each in settings.prefixes.items()]
+        splits = [
+            own_corpus.read_split(*each, codec, bool(settings.like))
+            for each in settings.prefixes.items()
+        ]
     return [*splits, read_commute(settings.commute, *langs)] if settings.commute else splits
-
-
-def _with_photos(
-    splits: Sequence[Split], folders: PhotoFolders, settings: PrepareSettings, notes: list[str]
-) -> list[Split]:
-    if not (settings.only_with_images or settings.allow_missing_images):
-        folders.require(
-            (sentence.image for split in splits for sentence in split.sentences),
-            "Add their folder to --images, or pass --only-with-images to drop their sentences, "
-            "or --allow-missing-images to keep those with no picture.",
-        )
-    kept = []
-    for split in splits:
-        found = [at for at, s in enumerate(split.sentences) if s.image and folders.find(s.image)]
-        if not settings.only_with_images:
-            fate = "are kept with no picture"
-            kept.append(split)
-        elif found:
-            fate = "were dropped"
-            kept.append(split.keeping(found))
-        elif split.name == "train":
-            raise InputError(f"no photograph of train is in {folders}. Check --images.")
-        else:
-            fate = "were dropped, which leaves none"
-        if lacking := len(split.sentences) - len(found):
-            notes.append(f"{split.name}: {lacking:,} sentences without a photograph {fate}")
-    return kept
-
-
-def _write(
-    databin: DataBin, splits: Sequence[Split], settings: PrepareSettings
-) -> list[summary.SplitSummary]:
-    # fairseq takes seconds to import, so bad input is refused before it is.
-    with quiet_import():
-        from fairseq_mmt.preparation.binarize import dictionary_for, write_side
-
-    (databin.path / FOLDER).mkdir(parents=True)
-    sides = (
-        Side(settings.source_lang, settings.thresholdsrc or settings.min_count, settings.srcdict),
-        Side(settings.target_lang, settings.thresholdtgt or settings.min_count, settings.tgtdict),
-    )
-    sources = {split.name: [sentence.words for sentence in split.sentences] for split in splits}
-    targets = {split.name: split.targets for split in splits if split.targets is not None}
-    spellings = sorted({word for text in sources.values() for words in text for word in words})
-    texts: list[Mapping[str, Sequence[Sequence[str]]]] = [sources, targets]
-    training = [text.get("train") for text in texts]
-    if subwords := _subword_choice(settings):
-        texts = add_subwords(databin, subwords, sources, targets)
-        # One dictionary for both languages, so that a model can share its embeddings.
-        training = [[line for text in texts for line in text.get("train", ())]] * 2
-    unknown_source, unknown_target = (
-        write_side(databin, side.lang, text, dictionary_for(side, train))
-        for side, text, train in zip(sides, texts, training, strict=True)
-    )
-    databin.write_list(f"{FOLDER}/spellings.json", spellings)
-    spelling_ids = {word: number for number, word in enumerate(spellings)}
-    for split in splits:
-        write_split(databin, split, spelling_ids)
-    databin.manifest.links[HUMAN] = write_link_set(
-        databin,
-        HUMAN,
-        {split.name: split.sentences for split in splits},
-        content_word_test(settings.source_lang),
-        LinkMaker(labels="entities" if settings.entities else "corpus"),
-    )
-    databin.save()
-    return [
-        summary.summarize_split(split, unknown_source[split.name], unknown_target.get(split.name))
-        for split in splits
-    ]

@@ -15,7 +15,7 @@ from typing_extensions import Self
 from fairseq_mmt.corpus.cca import CcaKind
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
-from fairseq_mmt.corpus.linker_settings import DETECTORS, LinkerSettings, read_labels
+from fairseq_mmt.corpus.linker_settings import LinkerSettings, read_labels
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.sources.multi30k import task_folder
@@ -78,6 +78,9 @@ class PrepareSettings(StepSettings):
     testpref: str | None = None
     commute: Path | None = None
     tokenize: bool = False
+    cased: bool = False
+    pretrained: str | None = None
+    like: Path | None = None
     min_count: int = 1
     thresholdsrc: int | None = None
     thresholdtgt: int | None = None
@@ -95,6 +98,10 @@ class PrepareSettings(StepSettings):
     update: bool = False
 
     @property
+    def langs(self) -> tuple[str, str]:
+        return self.source_lang, self.target_lang
+
+    @property
     def prefixes(self) -> dict[str, str]:
         """By split."""
         given = {"train": self.trainpref, "valid": self.validpref, "test": self.testpref}
@@ -105,6 +112,8 @@ class PrepareSettings(StepSettings):
         if self.only_with_images:
             names = sorted(str(path) for folder in self.images for path in folder.rglob("*"))
             inputs["the list of photographs"] = fingerprint(names)
+        if self.like:
+            inputs["the other data-bin"] = fingerprint(DataBin.open(self.like).text_identity())
         return self._origin(inputs)
 
     def _files(self) -> Iterator[Path]:
@@ -182,15 +191,19 @@ class LinkerFlags(StepSettings):
     threshold: float | None = None
     detector_size: int | None = None
     tagger: str | None = None
+    multilingual_model: str | None = None
 
-    def linker_settings(self, base: LinkerSettings | None = None) -> LinkerSettings:
+    def linker_settings(self, lang: str, base: LinkerSettings | None = None) -> LinkerSettings:
         """``base``, with what the flags change."""
         linker = self.linker or (base.linker if base else "phrases")
         if base is None or base.linker != linker:
-            base = LinkerSettings(linker, DETECTORS[linker], (base or LinkerSettings).labels)
+            base = replace(
+                LinkerSettings.usual(linker, lang), labels=(base or LinkerSettings).labels
+            )
         if self.detector:
             base = replace(base, detector=self.detector, threshold=None)
-        given = {name: getattr(self, name) for name in ("threshold", "detector_size", "tagger")}
+        names = ("threshold", "detector_size", "tagger", "multilingual_model")
+        given = {name: getattr(self, name) for name in names}
         given["labels"] = self.labels and read_labels(self.labels)
         return replace(base, **{name: value for name, value in given.items() if value is not None})
 
@@ -212,6 +225,25 @@ class DetectSettings(PhotoJobSettings, LinkerFlags):
         elif self.linker == "labels" and databin.manifest.vectors:
             inputs["the vectors"] = databin.manifest.vectors.fingerprint
         return self._origin(inputs)
+
+
+class InheritSettings(LinkerFlags):
+    vectors: str | None = None
+    no_detect: bool = False
+    cpu: bool = False
+    cache: Path | None = None
+
+
+class AddSettings(InheritSettings):
+    name: str | None = None
+    pref: str | None = None
+    image_list: Path | None = None
+    commute: Path | None = None
+    multi30k: Path | None = None
+    entities: Path | None = None
+    images: list[Path] = []
+    only_with_images: bool = False
+    allow_missing_images: bool = False
 
 
 class ExtractSettings(PhotoJobSettings):

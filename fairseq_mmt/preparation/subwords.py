@@ -1,21 +1,18 @@
-"""Learns or reads one subword model for both languages, and applies it."""
+"""Learns or reads one subword model for both languages."""
 
 import io
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stderr
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from fairseq_mmt.corpus.databin import FOLDER, MODEL_FILE, DataBin
+from fairseq_mmt.corpus.databin import MODEL_FILE
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import open_bytes, read_lines
 from fairseq_mmt.text.subwords import SubwordKind, segmenter
 
-_Texts = Mapping[str, Sequence[Sequence[str]]]
 _MAX_MODEL_BYTES = 2**27
 
 
@@ -24,31 +21,17 @@ class SubwordChoice(NamedTuple):
     size_or_file: int | Path
 
 
-def add_subwords(
-    databin: DataBin, choice: SubwordChoice, sources: _Texts, targets: _Texts
-) -> list[_Texts]:
-    """Stores the model and each source word's number of pieces. Returns both sides in pieces."""
+def subword_model(choice: SubwordChoice, text: Sequence[Sequence[str]]) -> bytes:
+    """``text`` is the training text of both languages."""
     kind, given = choice
     if isinstance(given, Path):
-        model = _read_codes(given) if kind == "subword_nmt" else _read_sentencepiece(given)
-    elif "train" not in sources:
+        return _read_codes(given) if kind == "subword_nmt" else _read_sentencepiece(given)
+    if not text:
         raise InputError(
             "subwords are learned on train, and there is none. Give --bpe-codes or "
             f"--sentencepiece-model the {MODEL_FILE} of the data-bin that was trained on."
         )
-    else:
-        text = [*sources["train"], *targets.get("train", ())]
-        model = (_learn_codes if kind == "subword_nmt" else _learn_sentencepiece)(text, given)
-    (databin.path / MODEL_FILE).write_bytes(model)
-    databin.record(MODEL_FILE)
-    codec = databin.codec
-    for split, sentences in sources.items():
-        counts = [*map(len, codec.pieces_by_word(chain.from_iterable(sentences)))]
-        databin.write_array(f"{FOLDER}/{split}/pieces.npy", np.array(counts, np.int32))
-    return [
-        {split: [codec.pieces(words) for words in sentences] for split, sentences in side.items()}
-        for side in (sources, targets)
-    ]
+    return (_learn_codes if kind == "subword_nmt" else _learn_sentencepiece)(text, given)
 
 
 def _learn_codes(text: Sequence[Sequence[str]], merges: int) -> bytes:

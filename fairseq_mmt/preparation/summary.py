@@ -6,9 +6,23 @@ from itertools import combinations
 from typing import NamedTuple
 
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.corpus.splits import Split
+from fairseq_mmt.corpus.splits import Split, warn_if_mostly_unknown
 from fairseq_mmt.support.errors import first_few
 from fairseq_mmt.support.tables import text_table
+
+
+class Unknown(NamedTuple):
+    """How many of a side's tokens the dictionary lacks."""
+
+    tokens: int
+    total: int
+
+    @property
+    def share(self) -> float:
+        return self.tokens / max(self.total, 1)
+
+    def __str__(self) -> str:
+        return f"{self.tokens:,} ({self.share:.1%})"
 
 
 class SplitSummary(NamedTuple):
@@ -18,13 +32,11 @@ class SplitSummary(NamedTuple):
     links_with_several_boxes: int
     regions: int
     sentences_without_region: int
-    unknown_source: str
-    unknown_target: str
+    unknown_source: Unknown
+    unknown_target: Unknown | str
 
 
-def summarize_split(
-    split: Split, unknown_source: int, unknown_target: int | None = None
-) -> SplitSummary:
+def summarize_split(split: Split, source: Unknown, target: Unknown | None = None) -> SplitSummary:
     """A link is counted once per head word, which is once per linked phrase."""
     boxes_per_head = Counter(
         (number, head)
@@ -39,8 +51,8 @@ def summarize_split(
         sum(count > 1 for count in boxes_per_head.values()),
         sum(len(sentence.regions) for sentence in split.sentences),
         sum(not sentence.regions for sentence in split.sentences),
-        _share(unknown_source, sum(len(sentence.words) for sentence in split.sentences)),
-        _share(unknown_target, sum(map(len, split.targets or ()))),
+        source,
+        target or "no text",
     )
 
 
@@ -52,10 +64,6 @@ def summarize_links(sentences: Sequence[Sentence]) -> str:
         f"{heads:,} links, {regions:,} regions, "
         f"{without:,} of {len(sentences):,} sentences with none"
     )
-
-
-def _share(unknown: int | None, words: int) -> str:
-    return "no text" if unknown is None else f"{unknown:,} ({unknown / max(words, 1):.1%})"
 
 
 def corpus_notes(splits: Sequence[Split]) -> list[str]:
@@ -90,5 +98,7 @@ def format_summary(summaries: Sequence[SplitSummary], notes: Sequence[str]) -> s
         "unknown source words",
         "unknown target words",
     ]
+    for each in summaries:
+        warn_if_mostly_unknown(each.split, each.unknown_source.share)
     rows = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in s] for s in summaries]
     return "\n".join([text_table(header, rows), *(f"- {note}" for note in notes)])

@@ -4,13 +4,20 @@ from pathlib import Path
 
 from fairseq_mmt.corpus.retokenizing import tokenized
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.corpus.splits import Split
+from fairseq_mmt.corpus.splits import RawText, Split
 from fairseq_mmt.sources.multi30k import read_image_list
 from fairseq_mmt.sources.own_corpus import read_pictures
-from fairseq_mmt.sources.parallel_text import read_targets, read_words
+from fairseq_mmt.sources.parallel_text import read_raw, read_targets, read_words
 from fairseq_mmt.support.errors import check_line_counts
 from fairseq_mmt.support.files import plain_or_gzipped
 from fairseq_mmt.text.codec import Tokenizer
+
+
+def image_folders(folder: Path) -> list[Path]:
+    """CoMMuTE keeps its pictures beside its languages."""
+    return [
+        each for each in (folder / "images", folder.resolve().parent / "images") if each.is_dir()
+    ]
 
 
 def read_commute(folder: Path, source_lang: str, target_lang: str) -> Split:
@@ -28,8 +35,7 @@ def read_commute(folder: Path, source_lang: str, target_lang: str) -> Split:
         tokenized(sentence, Tokenizer(source_lang), f"{source}, line {number}")
         for number, sentence in enumerate(sentences, 1)
     ]
-    right, wrong = (
-        read_targets(plain_or_gzipped(folder / name), Tokenizer(target_lang), source, len(words))
-        for name in (f"correct.{target_lang}", f"incorrect.{target_lang}")
-    )
-    return Split("commute", sentences, right, range(1, len(words) + 1), len(words), wrong)
+    paths = [plain_or_gzipped(folder / f"{n}.{target_lang}") for n in ("correct", "incorrect")]
+    right, wrong = (read_targets(p, Tokenizer(target_lang), source, len(words)) for p in paths)
+    raw = RawText([*map(" ".join, words)], *map(read_raw, paths))
+    return Split("commute", sentences, right, range(1, len(words) + 1), len(words), wrong, raw)

@@ -5,11 +5,12 @@ from pathlib import Path
 from fairseq_mmt.corpus.json_form import from_json
 from fairseq_mmt.corpus.retokenizing import tokenized
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.corpus.splits import Split
-from fairseq_mmt.sources.parallel_text import check_words, read_targets, read_words
+from fairseq_mmt.corpus.splits import RawText, Split
+from fairseq_mmt.sources.parallel_text import check_words, read_raw, read_targets, read_words
 from fairseq_mmt.support.errors import InputError, check_line_counts
 from fairseq_mmt.support.files import plain_or_gzipped, read_lines
-from fairseq_mmt.text.codec import TextCodec
+from fairseq_mmt.text.codec import ON_WHITESPACE, TextCodec, Tokenizer
+from fairseq_mmt.text.moses import is_normalized
 
 
 def corpus_files(prefix: str, source_lang: str, target_lang: str) -> list[Path]:
@@ -17,20 +18,27 @@ def corpus_files(prefix: str, source_lang: str, target_lang: str) -> list[Path]:
     return [plain_or_gzipped(Path(f"{prefix}.{suffix}")) for suffix in suffixes]
 
 
-def read_split(name: str, prefix: str, codec: TextCodec) -> Split:
+def read_split(name: str, prefix: str, codec: TextCodec, may_be_tokenized: bool = False) -> Split:
+    """With ``may_be_tokenized``, files in Multi30K's form stay so: a second pass splits escapes."""
     source, target, pictures = corpus_files(prefix, codec.source_lang, codec.target_lang)
     words = read_words(source)
-    targets = None
+    targets, raw = None, RawText([*map(" ".join, words)])
+
+    def tokenizer(own: Tokenizer, lines: list[str]) -> Tokenizer:
+        return ON_WHITESPACE if may_be_tokenized and is_normalized(lines) else own
+
     if target.exists() or name == "train":
-        targets = read_targets(target, codec.target, source, len(words))
+        raw = raw._replace(reference=(written := read_raw(target)))
+        targets = read_targets(target, tokenizer(codec.target, written), source, len(words))
     if pictures.exists():
         sentences = read_pictures(pictures, words, source)
     else:
         sentences = [Sentence(line_words) for line_words in words]
+    own = tokenizer(codec.source, raw.source)
     for at, sentence in enumerate(sentences):
-        sentences[at] = tokenized(sentence, codec.source, f"{source}, line {at + 1}")
+        sentences[at] = tokenized(sentence, own, f"{source}, line {at + 1}")
         check_words(sentences[at].words, source, at + 1)
-    return Split(name, sentences, targets, range(1, len(words) + 1), len(words))
+    return Split(name, sentences, targets, range(1, len(words) + 1), len(words), raw=raw)
 
 
 def read_pictures(path: Path, words: list[tuple[str, ...]], source: Path) -> list[Sentence]:

@@ -46,6 +46,10 @@ def read_words(path: Path, tokenizer: Tokenizer = ON_WHITESPACE) -> list[tuple[s
     return sentences
 
 
+def read_raw(path: Path) -> list[str]:
+    return [" ".join(words) for words in read_words(path)]
+
+
 def read_targets(
     path: Path, tokenizer: Tokenizer, source: Path, source_count: int
 ) -> list[tuple[str, ...]]:

@@ -16,10 +16,12 @@ from fairseq_mmt.support.files import replacing, write_bytes
 from fairseq_mmt.support.versions import check_version
 from fairseq_mmt.support.workarounds import UNSAFE_CHECKPOINT
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 # torch's key for what a model's ``get_extra_state`` returns.
 RECORD_KEY = "_extra_state"
 TEXT_KEY = "text"
+EQUATIONS_KEY = "equations"  # version 1 has none, and used the first
+NETWORKS_KEY = "feature_networks"  # from version 2, for messages
 PATIENCE_KEY = "validations_without_gain"
 _COPIES = ("checkpoint_last", "checkpoint_best")
 
@@ -90,4 +92,5 @@ def mend_cut_copies(folder: Path) -> None:
 
 def _identity(weights: dict[str, Any]) -> dict[str, object]:
     shapes = {name: value.shape for name, value in weights.items() if name != RECORD_KEY}
-    return {**shapes, **weights[RECORD_KEY], PATIENCE_KEY: None, TEXT_KEY: None}
+    ignored = dict.fromkeys((PATIENCE_KEY, TEXT_KEY, NETWORKS_KEY, "format_version"))
+    return {**shapes, EQUATIONS_KEY: 1, **weights[RECORD_KEY], **ignored}

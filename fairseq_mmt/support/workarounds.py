@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
-from types import TracebackType
+from types import FrameType, TracebackType
+from typing import Any
 
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import NO_ROOM
@@ -21,12 +22,28 @@ UNSAFE_CHECKPOINT = (
 )
 
 
-def calling_command() -> Mapping[str, object] | None:
-    """The globals of the fairseq command that has called into the plugin, if one has."""
+def _command_frames() -> Iterator[FrameType]:
     for frame, _ in traceback.walk_stack(None):
         if Path(frame.f_code.co_filename).parent.name == "fairseq_cli":
-            return frame.f_globals
-    return None
+            yield frame
+
+
+def calling_command() -> Mapping[str, object] | None:
+    """The globals of the fairseq command that has called into the plugin, if one has."""
+    return next((frame.f_globals for frame in _command_frames()), None)
+
+
+def command_config() -> Any:
+    """That command's whole config, of which fairseq shows a task only a part."""
+    return next(
+        (each.f_locals["cfg"] for each in _command_frames() if "cfg" in each.f_locals), None
+    )
+
+
+def command_name() -> str | None:
+    """Like "generate", inside one of fairseq's commands."""
+    command = calling_command()
+    return Path(str(command["__file__"])).stem if command else None
 
 
 def tidy_fairseq_command() -> None:

@@ -2,18 +2,25 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import torch
+from fairseq.data import Dictionary
+from torch import Tensor
+
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.links import NO_LABEL
+from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.links import NO_LABEL, serving_links
+from fairseq_mmt.corpus.splits import warn_if_mostly_unknown
 from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.models.inputs import Input
-from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.support.errors import InputError, first_few, warn
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
 from fairseq_mmt.vision.folders import PhotoFolders
 
 logger = logging.getLogger(__name__)
+_SAMPLED_SENTENCES = 500
 _GET_LINKS = "Run fairseq-mmt prepare with --entities, or with regions and tokens in the .jsonl."
 
 
@@ -69,7 +76,13 @@ def check_supervision(tables: SplitTables, scores_regions: bool) -> None:
 def check_links(inputs: Mapping[Input, SplitTables], is_train: bool) -> None:
     """A test set without links still translates, as every sentence without a region does."""
     for each, tables in inputs.items():
+        if not is_train and tables.trained_links not in (None, tables.link_set):
+            logger.info(f'{tables.split} is read with its links "{tables.link_set}"')
         if not each.needs_links:
+            kind = FeatureKind(each.needs[0], tables.link_set)
+            if each.reads and not is_train and not kind.can_exist(tables.databin, [tables.split]):
+                lack = "boxes" if each.sees_links else "pictures"
+                logger.warning(f"{tables.split} has no {lack}. It is translated WITHOUT pictures.")
             continue
         links = tables.links().links
         labelled = each.reads == "labels"
@@ -80,8 +93,31 @@ def check_links(inputs: Mapping[Input, SplitTables], is_train: bool) -> None:
             f"{tables.split} of {tables.databin.path} has none."
         )
         if is_train:
-            raise InputError(f"{lack} {_GET_LINKS}")
+            other = serving_links(tables.databin, tables.link_set, [tables.split])
+            fix = _GET_LINKS if other == tables.link_set else f"Pass --link-set {other}."
+            raise InputError(f"{lack} {fix}")
         logger.warning(f"{lack} It is translated WITHOUT its pictures.")
+
+
+def check_known_words(name: str, sentences: Sequence[Tensor], words: Dictionary) -> None:
+    """On a sample, since a corpus may be large."""
+    step = max(1, len(sentences) // _SAMPLED_SENTENCES)
+    sample = [sentences[at][:-1] for at in range(0, len(sentences), step)]
+    if len(tokens := torch.cat(sample)):
+        warn_if_mostly_unknown(name, float((tokens == words.unk()).float().mean()))
+
+
+def check_lengths(too_long: Sequence[int], kept: int, limits: object, may_skip: bool) -> None:
+    if not len(too_long):
+        return
+    found = (
+        f"{len(too_long):,} sentences (from 0: {first_few(sorted(too_long))}) have more tokens "
+        f"than the limit of {limits}, which is the model's own or --max-tokens"
+    )
+    if not (may_skip and kept):
+        skip = ", or pass --skip-invalid-size-inputs-valid-test" if kept else ""
+        raise InputError(f"{found}. Raise that or split them{skip}.")
+    logger.warning(f"{found}. They are skipped.")
 
 
 def warn_of_replaced_photographs(databin: DataBin, split: str) -> None:

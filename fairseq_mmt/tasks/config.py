@@ -21,6 +21,9 @@ class MultimodalTranslationConfig(TranslationConfig):
         default="off",
         metadata={"help": "compute in bf16; auto does so only where the hardware has it"},
     )
+    quick: bool = field(
+        default=False, metadata={"help": "translate faster on a CPU, and not quite the same"}
+    )
     hide_words: Optional[str] = field(
         default=None,
         metadata={"help": "hide colours, heads, or with after-K all but the first K source words"},

@@ -1,5 +1,6 @@
 """Loads a checkpoint with its task, and builds a beam search, outside fairseq's commands."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.sequence_generator import SequenceGenerator
 from omegaconf import DictConfig
 
-from fairseq_mmt.kernels.beam_search import BlockBeamSearch
+from fairseq_mmt.kernels.generator import speed_up
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.support.checkpoints import RECORD_KEY, read_checkpoint
 from fairseq_mmt.support.errors import InputError
@@ -21,6 +22,7 @@ _TRAINING_ONLY = {
     "eval_meteor": False,
     "hide_words": None,
     "autocast": "off",
+    "quick": False,
     "fp16": False,
     "amp": False,
 }
@@ -31,17 +33,31 @@ class Search(NamedTuple):
     beam: int = 6
     lenpen: float = 1.0
     unkpen: float = 0.0
+    # A source of n tokens gets at most a * n + b. None: as is usual for the model's age.
+    max_len_a: float | None = None
+    max_len_b: int | None = None
+    quick: bool = False
 
-    def generator(self, model: MultimodalModel, words: Dictionary) -> SequenceGenerator:
-        return SequenceGenerator(
-            [model],
-            words,
-            beam_size=self.beam,
-            max_len_b=MAX_OUTPUT_TOKENS,
-            len_penalty=self.lenpen,
-            unk_penalty=self.unkpen,
-            search_strategy=BlockBeamSearch(words),
+    def completed(self, model: MultimodalModel) -> "Search":
+        """A model of the first release keeps the limit that its scores were made with."""
+        a, b = (0, MAX_OUTPUT_TOKENS) if model.equations == 1 else (2, 10)
+        return self._replace(
+            max_len_a=a if self.max_len_a is None else self.max_len_a,
+            max_len_b=b if self.max_len_b is None else self.max_len_b,
         )
+
+    def generator(self, models: Sequence[MultimodalModel], words: Dictionary) -> SequenceGenerator:
+        search = self.completed(models[0])
+        generator = SequenceGenerator(
+            list(models),
+            words,
+            beam_size=search.beam,
+            max_len_a=search.max_len_a,
+            max_len_b=search.max_len_b,
+            len_penalty=search.lenpen,
+            unk_penalty=search.unkpen,
+        )
+        return speed_up(generator, search.quick)
 
 
 def check_registered(arch: str, name: object) -> None:
@@ -53,7 +69,20 @@ def load_trained(
     checkpoint: Path, data: Path, link_set: str | None
 ) -> tuple[MultimodalModel, MultimodalTranslationTask, DictConfig]:
     """The model, ready to translate, its task and its saved config."""
-    check_registered(read_checkpoint(checkpoint)["model"][RECORD_KEY]["arch"], checkpoint)
+    (model,), task, (cfg,) = load_ensemble([checkpoint], data, link_set)
+    return model, task, cfg
+
+
+def load_ensemble(
+    checkpoints: Sequence[Path], data: Path, link_set: str | None
+) -> tuple[list[MultimodalModel], MultimodalTranslationTask, list[DictConfig]]:
     overrides = {**_TRAINING_ONLY, "data": str(data), "link_set": link_set}
-    (model,), cfg, task = load_model_ensemble_and_task([str(checkpoint)], overrides)
-    return model.float().eval(), task, cfg
+    models, configs, task = [], [], None
+    for path in checkpoints:
+        check_registered(read_checkpoint(path)["model"][RECORD_KEY]["arch"], path)
+        (model,), cfg, task = load_model_ensemble_and_task([str(path)], overrides, task)
+        model.float().eval().finish_training()
+        models.append(model)
+        configs.append(cfg)
+    assert task is not None
+    return models, task, configs

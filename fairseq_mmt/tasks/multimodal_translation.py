@@ -1,37 +1,41 @@
 """The task: it loads whatever the models declare, and names none of them."""
 
 import json
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from fairseq.criterions import FairseqCriterion
-from fairseq.data import Dictionary, LanguagePairDataset
+from fairseq.data import Dictionary, FairseqDataset, LanguagePairDataset
 from fairseq.data.iterators import EpochBatchIterator
 from fairseq.models import ARCH_MODEL_REGISTRY
-from fairseq.search import BeamSearch
 from fairseq.tasks import FairseqTask, register_task
 from fairseq.tasks.translation import TranslationTask
 from omegaconf import DictConfig
 from torch import Tensor, nn
 
 from fairseq_mmt.corpus.databin import DataBin, is_databin
-from fairseq_mmt.corpus.links import HUMAN
+from fairseq_mmt.corpus.links import HUMAN, serving_links
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.data.hiding import Hiding, WordChoice
 from fairseq_mmt.data.multimodal_dataset import Batch, MultimodalDataset
 from fairseq_mmt.data.token_files import load_token_files
 from fairseq_mmt.kernels.allocator import reuse_freed_memory
-from fairseq_mmt.kernels.beam_search import BlockBeamSearch
+from fairseq_mmt.kernels.generator import speed_up
 from fairseq_mmt.kernels.precision import autocast
-from fairseq_mmt.models.base import MultimodalModel
+from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.inputs import HeadLinks, Input
 from fairseq_mmt.support.checkpoints import mend_cut_copies
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint
 from fairseq_mmt.support.workarounds import BATCH_SIZE_MULTIPLE, calling_command
-from fairseq_mmt.tasks import checks
+from fairseq_mmt.tasks import checks, command_flags
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
+from fairseq_mmt.tasks.fit import Fit, check_split, feature_networks, made_with
+from fairseq_mmt.tasks.plain_text import PlainText
 from fairseq_mmt.tasks.validation import Validation
 
 
@@ -45,6 +49,7 @@ class MultimodalTranslationTask(TranslationTask):
         checks.check_flags(cfg)
         if calling_command():
             reuse_freed_memory()
+            command_flags.check()
         path = Path(cfg.data)
         if is_databin(path):
             checks.adopt_languages(cfg, DataBin.open(path))
@@ -59,42 +64,64 @@ class MultimodalTranslationTask(TranslationTask):
         path = Path(cfg.data)
         # A data-bin of fairseq-preprocess serves a text-only model.
         self._databin = DataBin.open(path) if is_databin(path) else None
-        # What the models that were built need of a split: each input, with a model that reads it.
-        self._inputs: dict[Input, str] = {}
-        self._scores_regions: dict[str, bool] = {}  # by architecture
+        self._models: list[MultimodalModel] = []  # that were built
+        self._sizes: dict[str, int] = {}  # of what they read
         self._link_set: str | None = cfg.link_set
         self._is_training = False
         self._validation = Validation(cfg, self, self._databin)
 
-    def tables(self, needed_by: str, split: str = "train") -> SplitTables:
-        databin = self._databin or DataBin.open(Path(self.cfg.data))
-        return SplitTables(databin, self._link_set or HUMAN, needed_by, split)
+    def tables(self, needed_by: str, split: str = "train", reads: bool = True) -> SplitTables:
+        """A trained model ``reads`` whichever links the split has, unless a flag names some."""
+        databin, trained = (
+            self._databin or DataBin.open(Path(self.cfg.data)),
+            self._link_set or HUMAN,
+        )
+        if self._is_training:
+            return SplitTables(databin, trained, needed_by, split)
+        own = trained
+        if reads and not self.cfg.link_set:
+            own = serving_links(
+                databin, trained, [split] if split in databin.splits else databin.splits
+            )
+        return SplitTables(databin, own, needed_by, split, trained, self._sizes)
 
     def build_model(self, cfg: DictConfig, from_checkpoint: bool = False) -> MultimodalModel:
         model_class = ARCH_MODEL_REGISTRY[cfg._name]
         if not issubclass(model_class, MultimodalModel):
             raise InputError(f"{cfg._name} is a text model of fairseq's. Use --task translation.")
         self._is_training = not from_checkpoint
+        inputs = model_class.method_class.inputs(cfg)
         if from_checkpoint:
             self._link_set = self._link_set or cfg.trained_link_set
-        made_with = {
+        else:
+            sizes = {
+                name: self.tables(cfg._name).size(each.needs[0]) for name, each in inputs.items()
+            }
+            cfg.input_sizes, cfg.trained_link_set = json.dumps(sizes), self._link_set or HUMAN
+        for name, each in inputs.items():
+            self._sizes.setdefault(each.needs[0], input_sizes(cfg)[name])
+        codec = self._databin.codec if self._databin else None
+        model_class.fit_config(cfg, codec)
+        model = FairseqTask.build_model(self, cfg, from_checkpoint)
+        model.codec = codec
+        model.made_with |= {
             "source dictionary": fingerprint(self.src_dict.symbols),
             "target dictionary": fingerprint(self.tgt_dict.symbols),
         }
-        sizes = {}
-        for name, each in model_class.method_class.inputs(cfg).items():
-            sizes[name] = self.tables(cfg._name).size(each.needs[0])
-            for need in each.needs:
-                made_with |= self.tables(cfg._name).made_with(need)
-        if not from_checkpoint:
-            cfg.input_sizes = json.dumps(sizes)
-            cfg.trained_link_set = self._link_set or HUMAN
-        model = FairseqTask.build_model(self, cfg, from_checkpoint)
-        model.made_with = made_with
-        model.codec = self._databin.codec if self._databin else None
-        self._inputs |= dict.fromkeys(model.inputs.values(), model.arch)
-        self._scores_regions[model.arch] = model.method_class.scores_regions
+        model.check_fit = Fit(self._databin, HUMAN)
+        for each in inputs.values():
+            tables = self.tables(model.arch, reads=each.sees_links)
+            model.made_with |= made_with(tables, each, from_checkpoint)
+            model.feature_networks |= feature_networks(tables, each)
+            if "regions" in each.needs:
+                model.check_fit = Fit(self._databin, tables.link_set)
+        self._models.append(model)
         return model
+
+    @property
+    def _inputs(self) -> dict[Input, str]:
+        """What the models need of a split: each input, with a model that reads it."""
+        return {each: model.arch for model in self._models for each in model.inputs.values()}
 
     def build_criterion(self, *args: object, **kwargs: object) -> FairseqCriterion:
         """fairseq calls this only to train or to validate, and after it has built the model."""
@@ -103,8 +130,9 @@ class MultimodalTranslationTask(TranslationTask):
         if self._is_training and calling_command():
             mend_cut_copies(Path(self.cfg.save_dir))
         if self._is_training and getattr(criterion, "grounding_weight", None):
-            for arch, scores_regions in self._scores_regions.items():
-                checks.check_supervision(self.tables(arch, self.cfg.train_subset), scores_regions)
+            for model in self._models:
+                tables = self.tables(model.arch, self.cfg.train_subset)
+                checks.check_supervision(tables, model.method_class.scores_regions)
         return criterion
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **_: object) -> None:
@@ -116,8 +144,12 @@ class MultimodalTranslationTask(TranslationTask):
                 "trained or validated on. Choose another --train-subset or --valid-subset."
             )
         text.shuffle = is_train
-        inputs = {each: self.tables(arch, split) for each, arch in self._inputs.items()}
+        inputs = {e: self.tables(arch, split, e.sees_links) for e, arch in self._inputs.items()}
         checks.check_links(inputs, is_train)
+        checks.check_known_words(split, text.src, self.src_dict)
+        for model in self._models:
+            check_split(model, inputs)
+        methods = [model.method_class for model in self._models]
         if self._databin and any(each.reads for each in inputs):
             checks.warn_of_replaced_photographs(self._databin, split)
         hiding = self._hiding(split, is_train)
@@ -129,9 +161,10 @@ class MultimodalTranslationTask(TranslationTask):
             self.tables(self.cfg._name, split) if self._databin else None,
             inputs,
             hiding,
-            with_links=any(self._scores_regions.values()),
+            with_links=any(each.scores_regions for each in methods),
             references=references,
             seed=self.cfg.seed if is_train else None,
+            with_true_words=is_train and any(each.learns_from_true_words for each in methods),
         )
 
     def _hiding(self, split: str, is_train: bool) -> Hiding:
@@ -160,6 +193,7 @@ class MultimodalTranslationTask(TranslationTask):
                 f"{arch} needs more than the words, and fairseq-interactive passes on nothing "
                 "else. Use fairseq-mmt export, then fairseq-mmt translate."
             )
+        checks.check_known_words("the input", src_tokens, self.src_dict)
         return LanguagePairDataset(
             src_tokens,
             src_lengths,
@@ -172,13 +206,26 @@ class MultimodalTranslationTask(TranslationTask):
 
     def build_generator(self, *args: object, **kwargs: object) -> object:
         generator = super().build_generator(*args, **kwargs)
-        if type(getattr(generator, "search", None)) is BeamSearch:
-            generator.search = BlockBeamSearch(self.tgt_dict)
-        return generator
+        return speed_up(generator, self.cfg.quick and not self._is_training)
 
-    def get_batch_iterator(self, *args: object, **kwargs: object) -> EpochBatchIterator:
+    def build_bpe(self, args: object) -> object:
+        own = super().build_bpe(args)
+        return own or (PlainText.of(self._databin.codec) if self._databin else None)
+
+    def get_batch_iterator(self, *args: Any, **kwargs: Any) -> EpochBatchIterator:
         kwargs["required_batch_size_multiple"] = BATCH_SIZE_MULTIPLE
-        return super().get_batch_iterator(*args, **kwargs)
+        return super().get_batch_iterator(*args, **command_flags.for_batches(kwargs))
+
+    def filter_indices_by_size(
+        self,
+        indices: np.ndarray,
+        dataset: FairseqDataset,
+        max_positions: Any = None,
+        ignore_invalid_inputs: bool = False,
+    ) -> np.ndarray:
+        kept, too_long = dataset.filter_indices_by_size(indices, max_positions)
+        checks.check_lengths(too_long, len(kept), max_positions, ignore_invalid_inputs)
+        return kept
 
     def _autocast(self, model: nn.Module) -> AbstractContextManager[object]:
         # fairseq's own half precision takes the place of "auto".
@@ -213,7 +260,7 @@ class MultimodalTranslationTask(TranslationTask):
         self._validation.log(logging_outputs)
 
     def inference_step(
-        self, generator: object, models: list[nn.Module], sample: Batch, **kwargs: object
+        self, generator: object, models: Sequence[nn.Module], sample: Batch, **kwargs: object
     ) -> list:
         with self._autocast(models[0]):
             return super().inference_step(generator, models, sample, **kwargs)

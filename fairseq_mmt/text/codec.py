@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from pydantic import ConfigDict
 
 from fairseq_mmt.support.records import Record
-from fairseq_mmt.text.moses import detokenize, multi30k_tokenizer
+from fairseq_mmt.text.moses import cased_tokenizer, detokenize, multi30k_tokenizer
+from fairseq_mmt.text.pretrained import PretrainedText, by_word, pretrained_pieces
 from fairseq_mmt.text.subwords import SubwordKind, joined, segmenter
 
 # Lower-cased and tokenised as Multi30K was, or only split on whitespace.
@@ -36,6 +37,14 @@ class TextForm(Record):
     target_lang: str
     tokenizer: Rules
     subwords: SubwordKind | None
+    # Whether the model writes capitals. Words, links and references are lower-cased all the same.
+    cased: bool = False
+    pretrained: PretrainedText | None = None
+
+    @property
+    def decoding_batch(self) -> int:
+        """In sentences. A pretrained model is large, and so is its vocabulary."""
+        return 32 if self.pretrained else 128
 
     def codec(self, subword_model: bytes = b"") -> "TextCodec":
         form = {name: getattr(self, name) for name in TextForm.model_fields}
@@ -57,11 +66,32 @@ class TextCodec(TextForm):
     def target(self) -> Tokenizer:
         return Tokenizer(self.target_lang, self.tokenizer)
 
-    def pieces_by_word(self, words: Iterable[str]) -> list[Sequence[str]]:
+    def pieces_by_word(self, words: Iterable[str], raw: str | None = None) -> list[Sequence[str]]:
+        """Of a source. A pretrained model reads ``raw``, the text that the words were made from."""
+        if self.pretrained:
+            words = list(words)
+            text = self.source.text(words) if raw is None else raw
+            return by_word(pretrained_pieces(self.subword_model, text), words)
         return [*map(segmenter(self.subwords, self.subword_model), words)]
 
-    def pieces(self, words: Iterable[str]) -> list[str]:
-        return [piece for own in self.pieces_by_word(words) for piece in own]
+    def pieces(self, words: Iterable[str], raw: str | None = None) -> list[str]:
+        return [piece for own in self.pieces_by_word(words, raw) for piece in own]
+
+    def target_pieces(self, text: str) -> list[str]:
+        """Of raw text if the model is cased, and otherwise of words with spaces between them."""
+        if self.pretrained:
+            return pretrained_pieces(self.subword_model, text, is_target=True)
+        return self.pieces(cased_tokenizer(self.target_lang)(text) if self.cased else text.split())
 
     def words_of_pieces(self, pieces: Sequence[str]) -> tuple[str, ...]:
-        return tuple(joined(self.subwords, pieces).split())
+        """In the form of the references."""
+        line = joined(self.subwords, pieces)
+        return self.target.words(self.text_of_pieces(pieces)) if self.cased else tuple(line.split())
+
+    def as_reference(self, output: str) -> str:
+        """A line of ``fairseq-generate``, in the form that is scored."""
+        return " ".join(self.target.words(output)) if self.cased else output
+
+    def text_of_pieces(self, pieces: Sequence[str]) -> str:
+        words = joined(self.subwords, pieces).split()
+        return " ".join(words) if self.pretrained else self.target.text(words)

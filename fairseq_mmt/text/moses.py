@@ -23,6 +23,11 @@ def unescape(text: str) -> str:
     return _ESCAPE.sub(lambda match: _ESCAPES[match[0]], text) if "&" in text else text
 
 
+def is_normalized(lines: Sequence[str]) -> bool:
+    """Whether these are in Multi30K's form already, as far as a second pass would harm them."""
+    return all(line == line.lower() for line in lines) and any(map(_ESCAPE.search, lines))
+
+
 def multi30k_tokenizer(lang: str) -> Callable[[str], list[str]]:
     return lambda line: cased_tokenizer(lang)(line.lower())
 

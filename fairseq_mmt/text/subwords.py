@@ -27,6 +27,11 @@ def segmenter(kind: SubwordKind | None, model: bytes) -> Segmenter:
     return cache(lambda word: merges.segment_tokens([word]))
 
 
+def is_piece(token: str) -> bool:
+    """Multi30K's training text has "@@" as a word of its own."""
+    return token[1:].endswith("@@") or "▁" in token
+
+
 def joined(kind: SubwordKind | None, pieces: Sequence[str]) -> str:
     if kind == "sentencepiece":
         return "".join(pieces).replace("▁", " ")

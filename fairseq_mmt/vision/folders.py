@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,10 +12,13 @@ from fairseq_mmt.corpus.photographs import replaced_photographs
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.support.errors import InputError, first_few
 
+# COCO 2017 holds the photographs of 2014 under their numbers alone.
+_COCO_PREFIX = re.compile(r"^coco_(train|val|test)201[45]_(?=[0-9]{12}\.)")
+
 
 def _folded(name: str) -> str:
     """Letter case and the form of accents change when files move between systems."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return _COCO_PREFIX.sub("", unicodedata.normalize("NFC", name).casefold())
 
 
 class PhotoFolders:

@@ -25,7 +25,9 @@ _BATCH = 8
 class ImageTextModel:
     """A picture's vector times a text's is their scaled cosine, the model's own logit."""
 
-    def __init__(self, name: str, cpu: bool, download_size: str = "") -> None:
+    def __init__(
+        self, name: str, cpu: bool, download_size: str = "", flag: str = "--image-text-model"
+    ) -> None:
         def load(offline: bool) -> tuple[Any, Any]:
             options: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
             network = transformers.AutoModel.from_pretrained(name, **options)
@@ -34,7 +36,7 @@ class ImageTextModel:
                 raise ValueError(f"it is a {network.config.model_type}, not like CLIP or SigLIP")
             return network, transformers.AutoProcessor.from_pretrained(name, **options)
 
-        network, self._processor = from_hub(name, "--image-text-model", load, download_size)
+        network, self._processor = from_hub(name, flag, load, download_size)
         self._device = best_device(cpu)
         self._network = network.float().eval().requires_grad_(False).to(self._device)
         self._scale = float(network.logit_scale.exp())

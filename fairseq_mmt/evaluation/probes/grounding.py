@@ -24,9 +24,9 @@ class Grounding:
 
 
 def grounding(probed: ProbedModel) -> Grounding:
-    if not probed.model.method_class.scores_regions:
+    if not probed.scores_regions:
         raise InputError(
-            f"{probed.model.arch} does not rate regions for words, so it has no grounding to "
+            f"{probed.arch} does not rate regions for words, so it has no grounding to "
             "measure. Probe an architecture that ends in _coattention."
         )
     examples = probed.with_pictures()

@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from fairseq_mmt.evaluation.probes.pairs import Contrastive
 from fairseq_mmt.metrics.test_set import TestSet, read_sentences
+from fairseq_mmt.sources.commute import image_folders
 from fairseq_mmt.sources.multi30k import read_image_list
 from fairseq_mmt.support.errors import InputError, check_line_counts
 from fairseq_mmt.support.files import plain_or_gzipped
@@ -28,20 +29,33 @@ def ready_contrastive(
     sources, names = read_sentences(source_file), read_image_list(order)
     check_line_counts(source_file, len(sources), pairs.name, len(pairs))
     check_line_counts(order, len(names), pairs.name, len(pairs))
-    folders = images or [folder / "images", folder.resolve().parent / "images"]
+    folders = images or image_folders(folder)
     photos = {}
     for at in pairs.positions(subset):
         found = [path for each in folders if (path := each / names[at]).is_file()]
         if not found:
             raise InputError(f"{order}, line {at + 1}: {names[at]} is not found. Pass --images.")
         photos[at] = found[0]
-    parts, margins = Parts(settings), []
     assert pairs.incorrect
-    for at, photo in tqdm(photos.items(), "scoring", leave=False, disable=None):
-        targets = [pairs.references[0][at], pairs.incorrect[at]]
+    right, wrong = pairs.references[0], pairs.incorrect
+    return score_pairs(
+        settings, [(sources[at], right[at], wrong[at], p) for at, p in photos.items()]
+    )
+
+
+def score_pairs(
+    settings: ReadySettings, items: Sequence[tuple[str, str, str, Path | None]]
+) -> Contrastive:
+    """Each item is a source, its right and its wrong translation, and its picture."""
+    parts, margins = Parts(settings), []
+    for source, *targets, photo in tqdm(items, "scoring", leave=False, disable=None):
         # Both lines of a pair have the same two sentences, which ``words`` keeps.
-        seen = parts.image_text.words(targets) @ parts.image_text.picture(load_photo(photo))
-        nats = parts.text_model.log_probabilities([(sources[at], each) for each in targets])
+        seen = (
+            parts.image_text.words(targets) @ parts.image_text.picture(load_photo(photo))
+            if photo
+            else 0
+        )
+        nats = parts.text_model.log_probabilities([(source, each) for each in targets])
         right, wrong = seen + Thresholds.per_nat * np.array([*map(sum, nats)])
         margins.append(right - wrong)
     return Contrastive.of(np.array(margins))

@@ -1,5 +1,6 @@
 """Gives each sentence another's picture, regions and labels (Elliott 2018)."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.stats import wilcoxon
 
 from fairseq_mmt.corpus.examples import Example
+from fairseq_mmt.corpus.links import NO_LABEL
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.metrics.metrics import Bleu
 from fairseq_mmt.support.errors import InputError
@@ -24,9 +26,13 @@ class WrongPicture:
     log_probability_drop: float  # nats per sentence
     p: float
     bleu: float
-    bleu_drop: float
-    bleu_drop_deviation: float  # over shuffles
+    bleu_drop: float | None  # None where only the verdict was wanted
+    bleu_drop_deviation: float | None  # over shuffles
     verdict: str
+    labels_changed: float | None = None  # in percent of the linked heads that have a label
+
+    def short_verdict(self) -> str:
+        return re.split(r",| that this", self.verdict)[0]
 
     def table(self) -> Table:
         rows = [
@@ -36,6 +42,8 @@ class WrongPicture:
             ["BLEU with the right picture", f"{self.bleu:.2f}"],
             ["drop in BLEU", f"{self.bleu_drop:.2f} ± {self.bleu_drop_deviation:.2f}"],
         ]
+        if self.labels_changed is not None:
+            rows.append(["% of linked words whose label changed", f"{self.labels_changed:.1f}"])
         return Table(["wrong picture", f"{self.shuffles} shuffles"], rows, [self.verdict])
 
 
@@ -62,18 +70,35 @@ def shuffled(
     return [each.with_picture_of(donors[each.sentence], probed.links) for each in examples]
 
 
-def wrong_picture(probed: ProbedModel, shuffles: int, seed: int) -> WrongPicture:
+def _labels_changed(
+    examples: Sequence[Example], changed: Sequence[Sequence[Example]]
+) -> float | None:
+    """A link that found no region at all has lost its label, which is a change too."""
+    differ = []
+    for right, *wrong in zip(examples, *changed, strict=True):
+        labelled = right.links["head"] & (right.links["label"] != NO_LABEL)
+        for each in wrong:
+            labels = each.links["label"] if len(each.links) else NO_LABEL
+            differ += (right.links["label"] != labels)[labelled].tolist()
+    return 100 * float(np.mean(differ)) if differ else None
+
+
+def wrong_picture(
+    probed: ProbedModel, shuffles: int, seed: int, with_bleu: bool = True
+) -> WrongPicture:
     examples = probed.with_pictures()
     changed = [shuffled(probed, examples, (seed, number)) for number in range(shuffles)]
-    right = probed.log_probabilities(examples)[0]
-    # Shuffles of one sentence are not independent, so they are averaged and tested once.
-    drops = np.mean([right - probed.log_probabilities(each)[0] for each in changed], axis=0)
+    drops = np.zeros(len(examples))
+    if probed.reads:
+        right = probed.log_probabilities(examples)[0]
+        # Shuffles of one sentence are not independent, so they are averaged and tested once.
+        drops = np.mean([right - probed.log_probabilities(each)[0] for each in changed], axis=0)
     p = float(wilcoxon(drops, alternative="greater").pvalue) if drops.any() else 1.0
 
     metric, references = Bleu(), [probed.references(examples)]
     bleu, *wrong = (
         metric.score(metric.statistics(probed.translate(each), references).sum(axis=0))
-        for each in (examples, *changed)
+        for each in (examples, *(changed if with_bleu else ()))
     )
     bleu_drops = bleu - np.array(wrong)
     return WrongPicture(
@@ -82,9 +107,10 @@ def wrong_picture(probed: ProbedModel, shuffles: int, seed: int) -> WrongPicture
         float(drops.mean()),
         p,
         bleu,
-        float(bleu_drops.mean()),
-        float(bleu_drops.std(ddof=min(1, shuffles - 1))),
-        verdict(probed.reads, p < SIGNIFICANCE and drops.mean() > 0, len(examples)),
+        float(bleu_drops.mean()) if with_bleu else None,
+        float(bleu_drops.std(ddof=min(1, shuffles - 1))) if with_bleu else None,
+        verdict(probed.reads, p < SIGNIFICANCE and bool(drops.mean() > 0), len(examples)),
+        _labels_changed(examples, changed) if probed.sees_links else None,
     )
 
 

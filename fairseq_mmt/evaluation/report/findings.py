@@ -1,6 +1,8 @@
 """Everything that the report shows of one run."""
 
+from fairseq_mmt.evaluation.probes.contrastive import contrastive
 from fairseq_mmt.evaluation.probes.grounding import Grounding, grounding
+from fairseq_mmt.evaluation.probes.pairs import Contrastive
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.probes.wrong_picture import WrongPicture, wrong_picture
 from fairseq_mmt.support.records import Record
@@ -11,16 +13,19 @@ class Findings(Record):
     outputs: list[str]
     wrong_picture: WrongPicture | None = None
     grounding: Grounding | None = None
+    contrastive: Contrastive | None = None
     # For each sentence with a picture, each word's percentages over the regions.
     weights: list[list[list[int]] | None] | None = None
 
 
-def examine(probed: ProbedModel, shuffles: int, seed: int) -> Findings:
+def examine(probed: ProbedModel, shuffles: int, seed: int, with_bleu: bool = True) -> Findings:
     found = Findings(link_set=probed.links.link_set.name, outputs=probed.translate(probed.examples))
     with_pictures = probed.with_pictures()
     if len({probed.links.text.images[example.sentence] for example in with_pictures}) > 1:
-        found.wrong_picture = wrong_picture(probed, shuffles, seed)
-    if probed.model.method_class.scores_regions and any(len(e.heads) for e in with_pictures):
+        found.wrong_picture = wrong_picture(probed, shuffles, seed, with_bleu)
+    if probed.test_set.incorrect:
+        found.contrastive = contrastive(probed)
+    if probed.scores_regions and any(len(e.heads) for e in with_pictures):
         found.grounding = grounding(probed)
         seen = {example.sentence for example in with_pictures}
         weights = zip(probed.examples, probed.region_weights(probed.examples), strict=True)

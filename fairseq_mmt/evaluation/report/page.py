@@ -1,6 +1,5 @@
 """Gathers what report.js draws."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tqdm import tqdm
@@ -8,7 +7,7 @@ from tqdm import tqdm
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import LinkSet
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.evaluation.report.findings import Findings
+from fairseq_mmt.evaluation.comparison import BySystem
 from fairseq_mmt.metrics.lta import Lta
 from fairseq_mmt.metrics.scores import Scores
 from fairseq_mmt.metrics.scoring import MetricChoice
@@ -23,8 +22,6 @@ from fairseq_mmt.vision.photos import load_photo
 
 MAX_BROWSED = 5000
 _PHOTO_SIDE = 400
-# What ``examine`` found in each run of each system. The first system is the baseline.
-BySystem = Mapping[str, Sequence[Findings]]
 
 
 def write_report(

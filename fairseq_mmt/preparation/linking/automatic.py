@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
+from fairseq_mmt.corpus.linker_settings import LinkerSettings
 from fairseq_mmt.corpus.links import HUMAN, Links, LinkSet
 from fairseq_mmt.corpus.manifest import (
     LinkMaker,
@@ -26,13 +27,14 @@ from fairseq_mmt.text.moses import unescape
 _THRESHOLDS = (0, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9)
 
 
-def add_automatic_links(databin: DataBin, settings: DetectSettings) -> Iterator[str]:
+def add_automatic_links(
+    databin: DataBin, settings: DetectSettings, like: LinkerSettings | None = None
+) -> Iterator[str]:
     """Yields lines of summary. A run of one shard among several leaves the data-bin as it is."""
     check_new_name(settings.link_set)
     folders, origin = settings.photographs(databin), settings.origin(databin)
-    linker = Linker(
-        settings.linker_settings(), databin.source_lang, settings.autocast, settings.cpu
-    )
+    chosen = settings.linker_settings(databin.source_lang, like)
+    linker = Linker(chosen, databin.source_lang, settings.autocast, settings.cpu)
     vectors = (
         None if linker.by_phrase else vectors_location(databin, settings.vectors, "--linker labels")
     )
@@ -76,7 +78,7 @@ def add_automatic_links(databin: DataBin, settings: DetectSettings) -> Iterator[
         vectors=vectors,
         true_phrases=settings.true_phrases,
     )
-    yield from store_link_set(databin, settings.link_set, splits, made_by, origin)
+    yield from store_link_set(databin, settings.link_set, splits, made_by, origin, not like)
     command, entry = (
         f"detect --link-set {settings.link_set}",
         databin.manifest.links[settings.link_set],

@@ -15,7 +15,9 @@ from fairseq_mmt.corpus.linker_settings import (
 from fairseq_mmt.corpus.sentence import Region, each_box_once
 from fairseq_mmt.preparation.linking.aligner import VectorOf, align
 from fairseq_mmt.preparation.linking.mentions import Mention, Tagger
+from fairseq_mmt.preparation.linking.nearest_labels import NearestLabels
 from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.vision.detectors import Detection, load_detector
 
 # Each phrase's best box, or with the paper's linker every box that was found.
@@ -37,7 +39,7 @@ class Linker:
             asks_labels = self.detector.is_open and not self.by_phrase
             usual = OPEN_LABELS_THRESHOLD if asks_labels else THRESHOLDS[settings.linker]
             settings = replace(settings, threshold=usual)
-        self.settings, self._lang = settings, lang
+        self.settings, self._lang, self._cpu = settings, lang, cpu
 
     @cached_property
     def tagger(self) -> Tagger:
@@ -50,7 +52,15 @@ class Linker:
         return [detector.weights, detector.precision, settings.linker, asked]
 
     def queries(self, words: Sequence[str], mentions: Sequence[Mention]) -> list[str]:
+        if self.by_phrase and self.settings.multilingual_model:
+            return self._in_english([unescape(words[mention.head]) for mention in mentions])
         return [mention.text(words) for mention in mentions] if self.by_phrase else []
+
+    @cached_property
+    def _in_english(self) -> NearestLabels:
+        return NearestLabels(
+            self.settings.multilingual_model or "", self.settings.labels, self._cpu
+        )
 
     def look(self, photo: Image.Image, size: tuple[int, int], queries: Sequence[str]) -> Answers:
         if self.by_phrase:

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -13,21 +13,23 @@ from safetensors.numpy import save
 from safetensors.torch import save as save_tensors
 
 from fairseq_mmt.corpus.databin import MODEL_FILE
-from fairseq_mmt.corpus.linker_settings import DETECTORS, MAX_LABELS, LinkerSettings
+from fairseq_mmt.corpus.linker_settings import LinkerSettings
 from fairseq_mmt.corpus.links import NO_LABEL, LinkSet
 from fairseq_mmt.corpus.manifest import (
     NetworkIdentity,
 )
-from fairseq_mmt.corpus.sentence import label_parts
 from fairseq_mmt.corpus.tables import USUAL_LABELS, VECTORS, SplitTables, cca_visuals, feature_kinds
 from fairseq_mmt.corpus.vectors import unit_length, vectors_entry, words_of_label
+from fairseq_mmt.models.base import MultimodalModel
+from fairseq_mmt.models.pretrained import PretrainedModel
+from fairseq_mmt.preparation.link_sets import training_linker
 from fairseq_mmt.preparation.settings import LinkerFlags
 from fairseq_mmt.preparation.vector_sources import commonest, look_up
 from fairseq_mmt.preparation.word_vectors import check_same_vectors, vectors_location
 from fairseq_mmt.support.checkpoints import RECORD_KEY
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_fingerprint, replacing, write_text
-from fairseq_mmt.tasks.loading import Search, load_trained
+from fairseq_mmt.tasks.loading import Search, load_ensemble
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.translator.exported import folder as layout
 
@@ -36,7 +38,7 @@ OTHER_WORDS = 100_000
 
 def export(
     data: Path,
-    checkpoint: Path,
+    checkpoints: Sequence[Path],
     output: Path,
     search: Search,
     linker_flags: LinkerFlags,
@@ -46,15 +48,17 @@ def export(
     """``linker_flags`` may change how new sentences are linked."""
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise InputError(f"{output} exists and is not empty. Choose another --output.")
-    model, task, cfg = load_trained(checkpoint, data, link_set)
-    tables = task.tables(model.arch)
+    models, task, configs = load_ensemble(checkpoints, data, link_set)
+    tables, inputs = task.tables(models[0].arch), [e for m in models for e in m.inputs.values()]
     databin, links = tables.databin, LinkSet(tables.databin, tables.link_set)
-    needs = {need for each in model.inputs.values() for need in each.needs}
+    needs = {need for each in inputs for need in each.needs}
     networks = {
         k: _runnable(tables.features_entry(k).network) for k in sorted(feature_kinds(needs))
     }
-    needs_regions = "regions" in needs or any(each.needs_links for each in model.inputs.values())
-    linker = linker_flags.linker_settings(_training_linker(links)) if needs_regions else None
+    needs_regions = any(each.sees_links for each in inputs)
+    linker = None
+    if needs_regions:
+        linker = linker_flags.linker_settings(databin.source_lang, training_linker(links))
     labels = [*links.labels, *(linker.labels if linker else ())]
     words = {
         *map(unescape, databin.spellings),
@@ -63,10 +67,10 @@ def export(
 
     with replacing(output) as folder:
         folder.mkdir()
-        weights = {
-            k: v.clone().contiguous() for k, v in model.state_dict().items() if k != RECORD_KEY
-        }
-        (folder / layout.WEIGHTS).write_bytes(save_tensors(weights))
+        first, *others = (
+            _write_member(folder, number, *member)
+            for number, member in enumerate(zip(models, configs, strict=True))
+        )
         for lang in (databin.source_lang, databin.target_lang):
             shutil.copyfile(databin.checked(f"dict.{lang}.txt"), folder / f"dict.{lang}.txt")
         if databin.manifest.subwords:
@@ -75,17 +79,34 @@ def export(
         described = _write_all_vectors(folder, tables, words, VECTORS in needs, linker, vectors)
         config = layout.ExportConfig(
             **databin.codec.model_dump(exclude={"subword_model"}),
-            arch=model.arch,
-            model=_model_settings(type(model).config_class, cfg.model),
-            search=search._asdict(),
+            arch=first.arch,
+            model=first.model,
+            others=others,
+            search=search.completed(models[0])._asdict(),
             vectors=described,
             cca=sorted(cca_visuals(needs)),
             backbones=networks,
             unordered_weights={k: tables.features_entry(k).unordered_weights for k in networks},
             linker=linker and _without_paths(linker),
-            files={path.name: file_fingerprint(path) for path in sorted(folder.iterdir())},
+            files={
+                path.relative_to(folder).as_posix(): file_fingerprint(path)
+                for path in sorted(folder.rglob("*"))
+                if path.is_file()
+            },
         )
         config.write(folder / layout.CONFIG)
+
+
+def _write_member(
+    folder: Path, number: int, model: MultimodalModel, cfg: DictConfig
+) -> layout.Member:
+    weights_file, base = layout.member_files(number)
+    settings = _model_settings(type(model).config_class, cfg.model) | {"equations": model.equations}
+    if isinstance(model, PretrainedModel):
+        settings |= model.save_base(folder / base)
+    weights = {k: v.clone().contiguous() for k, v in model.state_dict().items() if k != RECORD_KEY}
+    (folder / weights_file).write_bytes(save_tensors(weights))
+    return layout.Member(arch=model.arch, model=settings)
 
 
 def _write_all_vectors(
@@ -120,7 +141,8 @@ def _write_all_vectors(
 
 
 def _model_settings(config_class: type, saved: DictConfig) -> dict[str, JsonValue]:
-    values = {each.name: saved[each.name] for each in fields(config_class) if each.name != "_name"}
+    names = {each.name for each in fields(config_class)} & set(saved) - {"_name"}
+    values = {name: saved[name] for name in sorted(names)}
     return json.loads(json.dumps(values, default=str))
 
 
@@ -140,15 +162,6 @@ def _portable(name: str) -> str:
 
 def _without_paths(linker: LinkerSettings) -> LinkerSettings:
     return replace(linker, detector=_portable(linker.detector), tagger=_portable(linker.tagger))
-
-
-def _training_linker(links: LinkSet) -> LinkerSettings:
-    """For links that no linker made, a detector chooses among the labels that training saw."""
-    if made := links.entry.made_by.linker:
-        return made
-    settings = LinkerSettings("phrases", DETECTORS["phrases"])
-    labels = sorted({part for label in links.labels for part in label_parts(label)})
-    return replace(settings, labels=tuple(labels)) if 0 < len(labels) <= MAX_LABELS else settings
 
 
 def _write_tables(folder: Path, tables: SplitTables, needs: Collection[str]) -> None:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import Field, JsonValue
@@ -18,9 +19,9 @@ from fairseq_mmt.support.files import write_text
 from fairseq_mmt.support.records import Record, StoredRecord
 from fairseq_mmt.text.codec import TextForm
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER
 
 CONFIG = "config.json"
-WEIGHTS = "model.safetensors"
 CCA = "cca.safetensors"
 SUBWORDS = "subwords.model"
 USUAL_LABELS = "usual_labels.json"
@@ -32,19 +33,40 @@ class VectorsFile(Record):
     fingerprint: str | None = None
 
 
-class ExportConfig(TextForm, StoredRecord):
-    VERSION = 1
-    FIX = "Export the model again."
+class Member(Record):
+    """One model of an ensemble."""
 
     arch: str
     model: dict[str, JsonValue]  # the fields of the architecture's own config
-    search: dict[str, int | float]
+
+
+def member_files(number: int) -> tuple[str, str]:
+    """The weights, and the folder of a pretrained backbone. The first model has no number."""
+    return f"model{number or ''}.safetensors", f"{PRETRAINED_FOLDER}{number or ''}"
+
+
+class ExportConfig(TextForm, StoredRecord):
+    VERSION = 2
+    FIX = "Export the model again."
+
+    arch: str
+    model: dict[str, JsonValue]
+    others: list[Member] = Field(default_factory=list)
+    search: dict[str, bool | int | float]
     vectors: dict[str, VectorsFile]  # of the "model", and of the "linker"
     cca: list[str]
     feature_networks: dict[str, NetworkIdentity] = Field(alias="backbones")  # by kind
     linker: LinkerSettings | None
     unordered_weights: dict[str, str | None] = Field(default_factory=dict)  # by kind
     files: dict[str, str]  # each one's fingerprint
+
+    @property
+    def members(self) -> list[Member]:
+        return [Member(arch=self.arch, model=self.model), *self.others]
+
+    @classmethod
+    def upgraded(cls, stored: dict[str, Any]) -> object:
+        return stored | {"model": stored["model"] | {"equations": 1}}
 
 
 def read_config(folder: Path) -> ExportConfig:
@@ -55,10 +77,10 @@ def read_config(folder: Path) -> ExportConfig:
             "fairseq-mmt export DATA_BIN CHECKPOINT --output DIR"
         )
     config = ExportConfig.read(path)
-    if WEIGHTS not in config.files:
+    if any(member_files(at)[0] not in config.files for at in range(len(config.members))):
         raise InputError(f"{path} is damaged: it lists no weights. Export the model again.")
     for name, expected in config.files.items():
-        file = folder / Path(name).name
+        file = folder.joinpath(*(part for part in name.split("/")[-2:] if part != ".."))
         if not contents_match(file, expected):
             raise InputError(f"{file} is missing or changed. Copy or export the model again.")
     return config

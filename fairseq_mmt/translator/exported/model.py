@@ -19,6 +19,7 @@ from fairseq_mmt.corpus.json_form import parse_sentence
 from fairseq_mmt.corpus.retokenizing import tokenized
 from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.kernels.precision import best_device
+from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import gather
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.tasks.loading import MAX_OUTPUT_TOKENS, Search, check_registered
@@ -39,22 +40,31 @@ class ExportedModel:
         self, folder: Path, cpu: bool, search: Mapping[str, Any], names: Mapping[str, str]
     ) -> None:
         config = layout.read_config(folder)
-        check_registered(config.arch, folder)
+        for member in config.members:
+            check_registered(member.arch, folder)
         self.source_lang, self.target_lang = config.source_lang, config.target_lang
         self._codec = config.codec(
             (folder / layout.SUBWORDS).read_bytes() if config.subwords else b""
         )
         self._source = Dictionary.load(str(folder / f"dict.{self.source_lang}.txt"))
         self._target = Dictionary.load(str(folder / f"dict.{self.target_lang}.txt"))
-        model_class = ARCH_MODEL_REGISTRY[config.arch]
-        cfg = model_class.config_class(**config.model)
-        self._model = model_class.build(cfg, self._source, self._target)
-        self._model.load_weights(load_file(folder / layout.WEIGHTS))
         self._device = best_device(cpu)
-        self._model.to(self._device).eval()
+        self._models = [self._load(folder, *each) for each in enumerate(config.members)]
+        self._inputs = [each for model in self._models for each in model.inputs.values()]
+        self._generators: dict[int, Any] = {}  # by beam
         self._search = Search(**{**config.search, **search})
         self._tables = ExportedTables(folder)
         self._photo_reader = PhotoReader(config, self._tables, cpu, names)
+
+    def _load(self, folder: Path, number: int, member: layout.Member) -> MultimodalModel:
+        (weights, base), model_class = layout.member_files(number), ARCH_MODEL_REGISTRY[member.arch]
+        cfg = model_class.config_class(**member.model)
+        if "base_model" in member.model:
+            cfg.base_model = str(folder / base)
+        model = model_class.build(cfg, self._source, self._target)
+        model.load_weights(load_file(folder / weights), cfg.equations)
+        model.finish_training()
+        return model.to(self._device).eval()
 
     def prepare(
         self,
@@ -65,12 +75,13 @@ class ExportedModel:
     ) -> Prepared:
         """Checks one request, and reads its photograph, which is upright and RGB."""
         source = self._tokenized(sentence, photo, regions, size)
-        if any(each.reads for each in self._model.inputs.values()):
+        if any(each.reads for each in self._inputs):
             reading = self._photo_reader.read(source, photo, has_boxes=regions is not None)
         else:
             reading = Prepared(
                 source, {}, ("this model does not read the picture",) if photo else ()
             )
+        reading = reading._replace(text=" ".join(sentence.split()))
         unknown = [w for w in dict.fromkeys(source.words) if self._source.unk() in self._ids([w])]
         note = f"the model's dictionary lacks these words: {unescape(' '.join(unknown))}"
         return reading._replace(notes=(*reading.notes, note)) if unknown else reading
@@ -93,10 +104,10 @@ class ExportedModel:
             raise too_long
         return replace(sentence, size=sentence.size if sentence.regions or photo else None)
 
-    def _ids(self, words: Sequence[str]) -> list[int]:
+    def _ids(self, words: Sequence[str], raw: str | None = None) -> list[int]:
         known = self._source
         # Typed text may spell one of fairseq's own symbols.
-        ids = map(known.index, self._codec.pieces(words))
+        ids = map(known.index, self._codec.pieces(words, raw))
         return [known.unk() if each < known.nspecial else each for each in ids]
 
     @torch.inference_mode()
@@ -106,25 +117,29 @@ class ExportedModel:
             return []
         sentences, features = [r.sentence for r in prepared], [r.features for r in prepared]
         batch = BatchTables(self._tables, sentences, features, self._photo_reader.shapes)
-        encodings, pad = [*map(self._encoded, sentences, batch.examples)], self._source.pad()
+        encodings, pad = [*map(self._encoded, prepared, batch.examples)], self._source.pad()
         tokens = data_utils.collate_tokens([torch.from_numpy(e.tokens) for e in encodings], pad)
-        collates = {each.key: each.open(batch) for each in self._model.inputs.values()}
+        collates = {each.key: each.open(batch) for each in self._inputs}
         source = {
             "src_tokens": tokens,
             "src_lengths": (tokens != pad).sum(dim=1),
             "inputs": gather(collates, [each.example for each in encodings], tokens.shape[1]),
         }
         sample = utils.apply_to_sample(lambda each: each.to(self._device), {"net_input": source})
-        search = self._search._replace(beam=max(self._search.beam, nbest))
-        found = search.generator(self._model, self._target).generate([self._model], sample)
+        if (beam := max(self._search.beam, nbest)) not in self._generators:
+            self._generators = {
+                beam: self._search._replace(beam=beam).generator(self._models, self._target)
+            }
+        found = self._generators[beam].generate(self._models, sample)
         return [
             [self._translation(hypothesis, reading) for hypothesis in own[:nbest]]
             for own, reading in zip(found, prepared, strict=True)
         ]
 
-    def _encoded(self, sentence: Sentence, example: Example) -> Encoding:
-        ids = np.array([*self._ids(sentence.words), self._source.eos()])
-        counts = np.array([*map(len, self._codec.pieces_by_word(sentence.words))])
+    def _encoded(self, reading: Prepared, example: Example) -> Encoding:
+        source = reading.sentence.words, reading.text
+        ids = np.array([*self._ids(*source), self._source.eos()])
+        counts = np.array([*map(len, self._codec.pieces_by_word(*source))])
         return encode(example, ids, counts, self._source.unk())
 
     def _translation(
@@ -132,7 +147,7 @@ class ExportedModel:
     ) -> Translation:
         pieces = self._target.string(hypothesis["tokens"].cpu()).split()
         words, source = self._codec.words_of_pieces(pieces), reading.sentence
-        text, score = self._codec.target.text(words), float(hypothesis["score"]) / math.log(2)
+        text, score = self._codec.text_of_pieces(pieces), float(hypothesis["score"]) / math.log(2)
         return Translation(
             text, words, score, source.words, source.regions, source.size, reading.notes
         )

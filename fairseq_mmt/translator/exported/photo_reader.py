@@ -25,6 +25,7 @@ class Prepared(NamedTuple):
     sentence: Sentence
     features: dict[str, np.ndarray]  # by kind
     notes: tuple[str, ...] = ()
+    text: str | None = None  # as it was typed, for a pretrained model
 
 
 class PhotoReader:

@@ -2,20 +2,20 @@
 
 import json
 import math
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import ctranslate2
-import langcodes
 import transformers
 
 from fairseq_mmt.support.downloads import announce, cache_folder, from_hub, made_once
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.support.files import file_state, fingerprint
-from fairseq_mmt.translator.ready.settings import DOWNLOAD_SIZES, ReadySettings, three_letters
+from fairseq_mmt.text.language_tags import LanguageTags, whole_vocabulary
+from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER
+from fairseq_mmt.translator.ready.settings import DOWNLOAD_SIZES, ReadySettings
 
 CONVERSION_VERSION = 1
 FAMILIES = ("t5", "marian", "m2m_100", "mbart")  # NLLB is an M2M100
@@ -39,36 +39,16 @@ class TextModel:
             folder / "source", trust_remote_code=False
         )
         self._special = set(self._tokenizer.all_special_ids)
-        self._instruction, self._target_tag = "", []
-        if config["model_type"] == "t5":
-            self._instruction = self._t5_instruction(config.get("task_specific_params") or {})
-        elif config["model_type"] != "marian":
-            self._tokenizer.src_lang = self._tag(settings.source_lang).strip("_")
-            self._target_tag = [self._tag(settings.target_lang)]
-        elif any(token.startswith(">>") for token in self._tokenizer.get_vocab()):
-            self._instruction = self._tag(settings.target_lang) + " "
+        langs = settings.source_lang, settings.target_lang
+        tags = LanguageTags(config, self._tokenizer, langs, name, _FLAG)
+        self._instruction, self._target_tag = tags.instruction, tags.target_tag
+        if tags.source_tag:
+            self._tokenizer.src_lang = tags.source_tag[0].strip("_")
         has_gpu = not settings.cpu and ctranslate2.get_cuda_device_count() > 0
         self._translator = ctranslate2.Translator(
             str(folder / "model"), "cuda" if has_gpu else "cpu", compute_type="auto"
         )
         self.can_write = lru_cache(2**14)(self._can_write)
-
-    def _t5_instruction(self, tasks: dict[str, dict[str, str]]) -> str:
-        own = f"translation_{self._settings.source_lang}_to_{self._settings.target_lang}"
-        if own not in tasks and any(task.startswith("translation_") for task in tasks):
-            raise self._lacks(own.removeprefix("translation_").replace("_", " "))
-        return tasks.get(own, {}).get("prefix", "")
-
-    def _tag(self, lang: str) -> str:
-        """As M2M100, NLLB, mBART or Marian writes a language."""
-        long, script = three_letters(lang), langcodes.Language.get(lang).maximize().script
-        tag = re.compile(rf"__{lang}__|{long}_{script}|{lang}_[A-Z]{{2}}|>>({lang}|{long})<<")
-        if not (found := sorted(filter(tag.fullmatch, _vocabulary(self._tokenizer)))):
-            raise self._lacks(f'the language "{lang}"')
-        return found[0]
-
-    def _lacks(self, what: str) -> SetupError:
-        return SetupError(f"{self._settings.text_model} lacks {what}. Name another {_FLAG}.")
 
     def _can_write(self, word: str) -> bool:
         """Whether the word survives the model's vocabulary as it is."""
@@ -135,13 +115,10 @@ class TextModel:
         return [result.log_probs[len(self._target_tag) :] for result in results]
 
 
-def _vocabulary(tokenizer: Any) -> dict[str, int]:
-    """M2M100 keeps its languages apart from its other tokens."""
-    return {**tokenizer.get_vocab(), **getattr(tokenizer, "lang_token_to_id", {})}
-
-
 def _converted(name: str) -> Path:
     """The model in int8, with its tokeniser. It needs neither the original nor a network."""
+    if (exported := Path(name, PRETRAINED_FOLDER)).is_dir():
+        name = str(exported)
     key = fingerprint(CONVERSION_VERSION, file_state(Path(name).resolve()) or name)
     folder = cache_folder() / "text-models" / f"{Path(name).name[:60]}-{key}"
     return made_once(folder, lambda new: _convert(name, new))
@@ -171,7 +148,7 @@ def _convert(name: str, folder: Path) -> None:
     source = folder / "source"
     model.config.save_pretrained(source)  # the converter reads it before it asks for the model
     tokenizer.save_pretrained(source)
-    vocabulary = _vocabulary(tokenizer)
+    vocabulary = whole_vocabulary(tokenizer)
     tokenizer.get_vocab = lambda: vocabulary
     try:
         Converter(str(source)).convert(str(folder / "model"), quantization="int8")

@@ -1,0 +1,44 @@
+"""Add a test set to a data-bin, made exactly as its training data was. A killed run resumes."""
+
+import argparse
+from pathlib import Path
+
+from fairseq_mmt.cli import _linker, _options
+from fairseq_mmt.preparation.settings import AddSettings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _options.add_databin(parser)
+    parser.add_argument(
+        "name", nargs="?", help="of the split (default: commute, or the last part of --pref)"
+    )
+    group = parser.add_argument_group("the text: one of --pref, --commute and --multi30k")
+    group.add_argument("--pref", metavar="P", help="P.SRC and, if they exist, P.TGT and P.jsonl")
+    group.add_argument("--image-list", type=Path, metavar="FILE", help="each line's picture")
+    group.add_argument("--commute", type=Path, metavar="DIR", help="pairs in CoMMuTE's layout")
+    group.add_argument("--multi30k", type=Path, metavar="DIR", help="the name says which set")
+    group.add_argument("--entities", type=Path, metavar="ZIP_OR_DIR", help="Flickr30K Entities")
+
+    group = parser.add_argument_group("photographs")
+    _options.add_images(group, "further folders; CoMMuTE's own is found without this")
+    missing = group.add_mutually_exclusive_group()
+    missing.add_argument(
+        "--only-with-images", action="store_true", help="drop sentences that have no photograph"
+    )
+    missing.add_argument(
+        "--allow-missing-images", action="store_true", help="keep them, with no picture"
+    )
+    group.add_argument("--no-detect", action="store_true", help="make no automatic links")
+    group.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+    group.add_argument("--cache", type=Path, metavar="DIR", help="as for detect and extract")
+    parser.add_argument(
+        "--vectors", metavar="SOURCE", help="where the word vectors are, if they have moved"
+    )
+    _linker.add_linker(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.preparation.adding import add_split
+
+    for line in add_split(args.data, AddSettings.of(args)):
+        print(line, flush=True)

@@ -1,0 +1,46 @@
+"""A run's translations hold for as long as the split is what they were made from."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.links import LinkSet
+from fairseq_mmt.corpus.tables import USUAL_LABELS
+from fairseq_mmt.experiments.run_record import DATA, read_record
+from fairseq_mmt.experiments.trained import MODEL
+from fairseq_mmt.metrics.outputs import read_output
+from fairseq_mmt.support.files import fingerprint
+from fairseq_mmt.support.origins import Origin
+
+
+def finished_output(
+    checkpoint: Path, databin: DataBin, link_set: str, split: str, needs: Sequence[str]
+) -> list[str] | None:
+    """What the run of this checkpoint wrote for these very sentences, in the references' form."""
+    folder = checkpoint.parent
+    record, path = read_record(folder), folder / f"{split}.{databin.target_lang}"
+    made = record.outputs.get(split) if record and checkpoint.name == MODEL else None
+    if not isinstance(made, Origin) or "--hide-words" in made.settings or not path.is_file():
+        return None
+    if made.inputs != {DATA: fingerprint(split_identity(databin, link_set, split, needs))}:
+        return None
+    lines = read_output(path, databin.split_entry(split).sentences, split).lines
+    return [*map(databin.codec.as_reference, lines)]
+
+
+def split_identity(
+    databin: DataBin, link_set: str, split: str, needs: Sequence[str]
+) -> list[object]:
+    """Of all that a model reads of a split."""
+    links = LinkSet(databin, link_set).split(split)
+    features = [
+        features_identity(databin, link_set, need, split) for need in needs if need != USUAL_LABELS
+    ]
+    names = ["source.txt", *(["raw_source.txt"] if databin.manifest.pretrained else [])]
+    return [links.fingerprint, links.text.fingerprint_of(*names), features]
+
+
+def features_identity(databin: DataBin, link_set: str, need: str, split: str) -> object:
+    entry = databin.manifest.features.get(FeatureKind(need, link_set).key)
+    return entry.splits[split].model_dump() if entry and split in entry.splits else None

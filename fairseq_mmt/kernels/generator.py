@@ -1,0 +1,145 @@
+"""fairseq's beam search with less bookkeeping, and a compiled step that reads each logit little."""
+
+from typing import Any
+
+import torch
+from fairseq.search import BeamSearch
+from fairseq.sequence_generator import SequenceGenerator
+from torch import Tensor
+
+from fairseq_mmt.kernels.beam_search import BlockBeamSearch
+from fairseq_mmt.kernels.int8 import Rounded, rounding, uses_int8
+from fairseq_mmt.kernels.native import call, is_native
+
+Hypotheses = list[list[dict[str, Tensor]]]
+
+
+def speed_up(generator: Any, quick: bool = False) -> Any:
+    """Any of fairseq's generators, changed in place.
+
+    ``quick`` multiplies in int8, and ends a sentence once no beam is as good as a finished one.
+    """
+    if type(getattr(generator, "search", None)) is BeamSearch:
+        limit = generator.max_len_a, generator.max_len_b
+        generator.search = BlockBeamSearch(generator.tgt_dict, limit)
+        generator.should_set_src_lengths = True
+    if type(generator) is SequenceGenerator:
+        generator.__class__ = FastGenerator
+        generator.is_quick, generator.rounded = quick, {} if quick and uses_int8("auto") else None
+    return generator
+
+
+class FastGenerator(SequenceGenerator):
+    """Finds what fairseq's finds, and leaves every less usual kind of search to it."""
+
+    search: Any
+    is_quick: bool
+    rounded: Rounded | None
+
+    def _generate(self, sample: dict[str, Any], **options: Tensor | int | None) -> Hypotheses:
+        is_usual = (
+            type(self.search) is BlockBeamSearch
+            and all(each is None for each in options.values())
+            and not (self.lm_model or self.repeat_ngram_blocker or self.match_source_len)
+            and getattr(self, "token_indices_to_suppress", None) is None
+            and self.temperature == 1
+            and self.vocab_size > 2 * self.beam_size + 2
+        )
+        with rounding(self.rounded):
+            if is_usual and sample["net_input"]["src_tokens"].is_cpu and is_native():
+                return self._search(sample["net_input"])
+            return super()._generate(sample, **options)
+
+    def _search(self, source: dict[str, Any]) -> Hypotheses:
+        """There are R rows: one for each unfinished sentence at first, and then its beams."""
+        beam, lengths = self.beam_size, source["src_lengths"]
+        limits = self.search.longest(lengths).clamp(min=self.min_len, max=self.max_len - 1)
+        encoded = self.model.forward_encoder(source)
+        states: list[dict] = [{} for _ in self.model.models]
+        found: Hypotheses = [[] for _ in lengths]
+        sentences = torch.arange(len(lengths))
+        tokens = torch.full((len(lengths), 1), self.eos)  # (R, steps + 1)
+        totals = torch.zeros(len(lengths), 1)  # (R, steps + 1), each step's sum so far
+        attention: Tensor | None = None  # (R, steps, source length)
+        best = torch.full((len(lengths),), -torch.inf)  # of each sentence's finished hypotheses
+        for step in range(int(limits.max()) + 1):
+            logits, weights = self._next(tokens, encoded, states)
+            if weights is not None:
+                attention = weights if attention is None else torch.cat([attention, weights], 1)
+            endings = (step >= limits[sentences]).to(torch.int8) - int(step < self.min_len)
+            scores, rows, words = self._best(logits, totals[:, -1], endings)
+            normalized = scores / (step + 1) ** (self.len_penalty if self.normalize_scores else 0)
+
+            is_end = words == self.eos
+            owners, places = torch.nonzero(is_end[:, :beam], as_tuple=True)
+            if len(owners):
+                ended = _extended(tokens, totals, rows, words, scores, (owners, places))
+                seen = None if attention is None else attention[rows[owners, places]]
+                self._finish(found, sentences[owners], normalized[owners, places], *ended, seen)
+                best.scatter_reduce_(0, sentences[owners], normalized[owners, places], "amax")
+            goes_on = torch.tensor([len(found[each]) < beam for each in sentences.tolist()])
+            goes_on &= endings < 1
+            places = is_end.to(torch.int8).argsort(dim=1, stable=True)[:, :beam]
+            if self.is_quick:
+                goes_on &= normalized.gather(1, places[:, :1])[:, 0] > best[sentences]
+            (owners,) = torch.nonzero(goes_on, as_tuple=True)
+            if not len(owners):
+                break
+
+            chosen = owners.repeat_interleave(beam), places[owners].flatten()
+            sentences, order = sentences[owners], rows[chosen]
+            tokens, totals = _extended(tokens, totals, rows, words, scores, chosen)
+            attention = None if attention is None else attention[order]
+            self.model.reorder_incremental_state(states, order)
+            encoded = self.model.reorder_encoder_out(encoded, order)
+        return [sorted(own, key=lambda each: -float(each["score"])) for own in found]
+
+    def _next(self, tokens: Tensor, encoded: list, states: list) -> tuple[Tensor, Tensor | None]:
+        """(R, V) logits, and (R, 1, N) attention if the model has any."""
+        if len(states) > 1:
+            logits, weights = self.model.forward_decoder(tokens, encoded, states)
+            return logits, None if weights is None else weights[:, None]
+        logits, extra = self.model.single_model.decoder(tokens, encoded[0], states[0])
+        return logits[:, -1], extra["attn"][0]
+
+    def _best(self, logits: Tensor, so_far: Tensor, endings: Tensor) -> tuple[Tensor, ...]:
+        """Twice the beam for each sentence, as half may end: their totals, rows and words."""
+        count, wanted = len(endings), 2 * self.beam_size
+        beams, words = len(logits) // count, logits.shape[1]
+        scores, places = torch.empty(count, wanted), torch.empty(count, wanted, dtype=torch.int64)
+        special = self.pad, self.eos, self.unk, float(self.unk_penalty)
+        given = endings, so_far.contiguous(), logits.float().contiguous()
+        call("best_continuations", count, beams, words, wanted, *special, *given, scores, places)
+        return scores, places // words + torch.arange(count)[:, None] * beams, places % words
+
+    def _finish(
+        self,
+        found: Hypotheses,
+        sentences: Tensor,
+        scores: Tensor,
+        tokens: Tensor,
+        totals: Tensor,
+        attention: Tensor | None,
+    ) -> None:
+        nothing = torch.empty(0)
+        seen = [nothing] * len(tokens) if attention is None else attention.mT
+        parts = zip(sentences.tolist(), tokens[:, 1:], scores, totals.diff(), seen, strict=True)
+        for sentence, *own in parts:
+            if len(found[sentence]) < self.beam_size:
+                names = ("tokens", "score", "positional_scores", "attention")
+                found[sentence].append(dict(zip(names, own, strict=True), alignment=nothing))
+
+
+def _extended(
+    tokens: Tensor,
+    totals: Tensor,
+    rows: Tensor,
+    words: Tensor,
+    scores: Tensor,
+    chosen: tuple[Tensor, Tensor],
+) -> tuple[Tensor, Tensor]:
+    """The tokens and totals of the chosen continuations."""
+    return (
+        torch.cat([tokens[rows[chosen]], words[chosen][:, None]], dim=1),
+        torch.cat([totals[rows[chosen]], scores[chosen][:, None]], dim=1),
+    )

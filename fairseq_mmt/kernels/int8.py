@@ -1,0 +1,75 @@
+"""Products with a fixed matrix in 8-bit numbers. They are within about 1% of the exact ones."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+from torch import Tensor
+
+from fairseq_mmt.kernels.native import call, is_native
+
+# The rounded matrices, by the place and shape of the exact one.
+Rounded = dict[tuple, "Int8Matrix"]
+_rounded: ContextVar[Rounded | None] = ContextVar("rounded", default=None)
+
+
+def uses_int8(choice: str) -> bool:
+    """Without instructions of its own, int8 is slower than fp32."""
+    is_fast = getattr(torch.cpu, "_is_vnni_supported", bool)()  # private, so perhaps gone
+    is_wanted = choice == "on" or (choice == "auto" and is_fast)
+    return is_wanted and hasattr(torch, "_int_mm") and is_native()
+
+
+def _quantized(values: Tensor, columns: Tensor) -> tuple[Tensor, Tensor]:
+    whole, units = torch.empty(values.shape, dtype=torch.int8), torch.empty(len(values))
+    call("quantize", *values.shape, values.contiguous(), columns, whole, units)
+    return whole, units
+
+
+def _dequantized(sums: Tensor, units: Tensor, columns: Tensor, bias: Tensor) -> Tensor:
+    call("dequantize", *sums.shape, units, columns, bias.contiguous(), sums)
+    return sums.view(torch.float32)
+
+
+class Int8Matrix:
+    """A layer's (outputs, inputs) weight. Each of its rows, and each row it meets, has a unit."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._exact = weight  # held, so that no other matrix comes to lie in its place
+        self._ones, self._zeros = torch.ones(weight.shape[1]), torch.zeros(max(weight.shape))
+        self._whole, self._units = _quantized(weight.detach(), self._ones)
+
+    def forward(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
+        """``inputs @ weight.T + bias``"""
+        whole, units = _quantized(inputs, self._ones)
+        sums = torch._int_mm(whole, self._whole.T)
+        return _dequantized(sums, units, self._units, self._zeros if bias is None else bias)
+
+    def backward(self, gradient: Tensor) -> Tensor:
+        """``gradient @ weight``"""
+        whole, units = _quantized(gradient, self._units)
+        return _dequantized(torch._int_mm(whole, self._whole), units, self._ones, self._zeros)
+
+
+@contextmanager
+def rounding(kept: Rounded | None) -> Iterator[None]:
+    """Inside, with a dict to keep them in, layers multiply by their weights in int8."""
+    token = _rounded.set(kept)
+    try:
+        yield
+    finally:
+        _rounded.reset(token)
+
+
+def rounded(weight: Tensor, inputs: Tensor) -> Int8Matrix | None:
+    """None where the product is to be exact."""
+    kept = _rounded.get()
+    if kept is None or not inputs.is_cpu or not inputs.dtype == weight.dtype == torch.float32:
+        return None
+    if weight.dim() != 2 or min(weight.shape) < 16:
+        return None
+    key = weight.data_ptr(), weight.shape
+    if key not in kept:
+        kept[key] = Int8Matrix(weight)
+    return kept[key]

@@ -1,0 +1,125 @@
+"""A pretrained translator's encoder and decoder, as fairseq calls them."""
+
+import inspect
+from typing import Any
+
+import torch
+from fairseq.data import Dictionary
+from torch import Tensor, nn
+
+from fairseq_mmt.models.decoder import Decoder, IncrementalState
+from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
+from fairseq_mmt.models.method import Grounded
+from fairseq_mmt.modules.memory import Memory
+from fairseq_mmt.text.pretrained import PretrainedSide
+
+_NEVER = -1e4  # the logit of fairseq's <s>, which the model lacks
+
+
+class SourceEmbedding(nn.Module):
+    """From the dictionary's ids to what the encoder's layers take."""
+
+    def __init__(self, stack: Any, side: PretrainedSide) -> None:
+        super().__init__()
+        self.table = stack.embed_tokens
+        self.scale = getattr(stack, "embed_scale", 1.0)
+        self.rows: Tensor
+        self.prefix: Tensor
+        self.register_buffer("rows", torch.tensor(side.rows()), persistent=False)
+        self.register_buffer("prefix", torch.tensor(side.prefix).long(), persistent=False)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.table(self.rows[tokens]) * self.scale
+
+    def of_prefix(self) -> Tensor:
+        return self.table(self.prefix) * self.scale
+
+    @torch.no_grad()
+    def usual_length(self) -> float:
+        return float(self(torch.arange(len(self.rows))[:4096]).norm(dim=-1).median())
+
+
+class PretrainedEncoder(MultimodalEncoder):
+    """The instruction or language tag goes before the words, and no method sees it."""
+
+    embed_tokens: SourceEmbedding
+
+    def grounded(self, embeddings: Tensor, mask: Tensor, inputs: dict[str, Memory]) -> Grounded:
+        prefix = self.embed_tokens.of_prefix().expand(len(mask), -1, -1)
+        start = prefix.shape[1]
+        whole = nn.functional.pad(mask, (start, 0), value=True)
+        embeddings = torch.cat([prefix, embeddings.to(prefix.dtype)], dim=1)
+        states = self.layers(inputs_embeds=embeddings, attention_mask=whole)[0]
+        found = self.method.ground(Memory(states[:, start:], mask), inputs)
+        states = torch.cat([states[:, :start], found.words.states], dim=1)
+        return found._replace(words=Memory(states, whole))
+
+
+class PretrainedDecoder(Decoder):
+    def __init__(self, network: Any, words: Dictionary, side: PretrainedSide) -> None:
+        super().__init__(words)
+        config = network.config
+        self.stack, self.head = network.get_decoder(), network.get_output_embeddings()
+        is_scaled = getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
+        self.scale = config.d_model**-0.5 if config.model_type == "t5" and is_scaled else 1.0
+        takes = inspect.signature(self.stack.forward).parameters
+        self._cache_keyword = "cache" if "cache" in takes else "past_key_values"
+        rows = torch.tensor(side.rows())
+        bias = getattr(network, "final_logits_bias", torch.zeros(1, side.size))[0, rows]
+        bias[words.bos()] = _NEVER
+        frozen = None if self.head.weight.requires_grad else self.head.weight[rows]
+        self.rows: Tensor
+        self.prefix: Tensor
+        self.bias: Tensor
+        self.frozen_head: Tensor | None
+        self.register_buffer("rows", rows, persistent=False)
+        self.register_buffer("prefix", torch.tensor(side.prefix), persistent=False)
+        self.register_buffer("bias", bias, persistent=False)
+        self.register_buffer("frozen_head", frozen, persistent=False)
+
+    def extract_features(
+        self,
+        prev_output_tokens: Tensor,
+        encoder_out: Encoded,
+        incremental_state: IncrementalState = None,
+    ) -> tuple[Tensor, dict[str, object]]:
+        from transformers import DynamicCache, EncoderDecoderCache
+
+        cache, sentences = self.cache(incremental_state), encoder_out.sentences
+        states, mask = encoder_out.grounded.words
+        if cache:
+            steps, tokens = 1, self.rows[prev_output_tokens[:, -1:]]
+            if not torch.equal(sentences, cache["sentences"]):
+                cache["keys"].cross_attention_cache.reorder_cache(cache["order"])
+            # The layers have their keys by now, and look only at the shape.
+            states = states[:1].expand(len(sentences), -1, -1)
+        else:
+            # The model's own start takes the place of fairseq's.
+            steps, prefix = prev_output_tokens.shape[1], self.prefix.expand(len(sentences), -1)
+            tokens = torch.cat([prefix, self.rows[prev_output_tokens[:, 1:]]], dim=1)
+            states = states[sentences]
+            if incremental_state is not None:
+                cache["keys"] = EncoderDecoderCache(DynamicCache(), DynamicCache())
+        cache["sentences"] = sentences
+        features = self.stack(
+            input_ids=tokens,
+            encoder_hidden_states=states,
+            encoder_attention_mask=mask[sentences],
+            use_cache="keys" in cache,
+            **{self._cache_keyword: cache.get("keys")},
+        )[0]
+        return features[:, -steps:] * self.scale, {"attn": [None]}
+
+    def output_parameters(self) -> tuple[Tensor, Tensor]:
+        frozen = self.frozen_head
+        return self.head.weight[self.rows] if frozen is None else frozen, self.bias
+
+    def reorder_incremental_state_scripting(
+        self, incremental_state: IncrementalState, new_order: Tensor
+    ) -> None:
+        """A sentence's beams have the same keys of the source, so those mostly stay."""
+        if cache := self.cache(incremental_state):
+            cache["keys"].self_attention_cache.reorder_cache(new_order)
+            cache["order"] = new_order
+
+    reorder_incremental_state = reorder_incremental_state_scripting

@@ -1,0 +1,91 @@
+"""Gives new splits the vectors, automatic links and features that the training data has."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.linker_settings import LinkerSettings
+from fairseq_mmt.corpus.links import AUTOMATIC, HUMAN, LinkSet
+from fairseq_mmt.corpus.manifest import FeaturesEntry, Part
+from fairseq_mmt.corpus.splits import StoredSplit
+from fairseq_mmt.preparation.link_sets import training_linker
+from fairseq_mmt.preparation.settings import DetectSettings, ExtractSettings, InheritSettings
+from fairseq_mmt.preparation.word_vectors import add_vectors, vectors_location
+from fairseq_mmt.vision.folders import PhotoFolders
+
+
+class Inheritance:
+    """Of ``databin`` from ``model``, which may be the same one. What is there already is kept."""
+
+    def __init__(self, databin: DataBin, model: DataBin, settings: InheritSettings) -> None:
+        self._databin, self._model, self._settings = databin, model, settings
+        self._entries = model.manifest.model_copy(deep=True)  # as they were before these steps
+
+    def __call__(self, splits: Sequence[str]) -> Iterator[str]:
+        """Yields lines of summary."""
+        databin = self._databin
+        if self._entries.vectors:
+            yield add_vectors(databin, vectors_location(self._model, self._settings.vectors, ""))
+        folders = PhotoFolders.of(databin, [], required=False)
+        seen = [split for split in splits if folders.of_split(databin, split)]
+        for split in splits:
+            if split not in seen and any(StoredSplit(databin, split).images):
+                yield f"{split} has none of its photographs, so it is translated without them"
+        if seen and not self._settings.no_detect:
+            yield from self._links(seen)
+        if seen:
+            yield from self._features(seen)
+
+    def _job(self, splits: Sequence[str], made: Part | None) -> dict[str, Any]:
+        autocast = made.origin.settings.get("--autocast") if made and made.origin else None
+        own = {"splits": splits, "cpu": self._settings.cpu, "cache": self._settings.cache}
+        return own | {"allow_missing_images": True, "autocast": autocast or "off"}
+
+    def _links(self, splits: Sequence[str]) -> Iterator[str]:
+        linkers: dict[str, LinkerSettings] = {
+            name: entry.made_by.linker
+            for name, entry in self._entries.links.items()
+            if entry.made_by.linker and not entry.made_by.true_phrases
+        }
+        given, trained = LinkSet(self._databin, HUMAN), LinkSet(self._model, HUMAN)
+        unlinked = [split for split in splits if not given.has_boxes([split])]
+        if unlinked and not linkers and trained.has_boxes(["train"]):
+            name = f"{AUTOMATIC}-added" if AUTOMATIC in self._entries.links else AUTOMATIC
+            linkers[name] = training_linker(trained)
+        for name, linker in linkers.items():
+            made, own = self._entries.links.get(name), self._databin.manifest.links.get(name)
+            wanted = splits if made and "train" in made.splits else unlinked
+            if todo := [split for split in wanted if not (own and split in own.splits)]:
+                from fairseq_mmt.preparation.linking.automatic import add_automatic_links
+
+                vectors = made.made_by.vectors if made else None
+                job = DetectSettings(**self._job(todo, made), link_set=name, vectors=vectors)
+                chosen = self._settings.linker_settings(self._databin.source_lang, linker)
+                yield from add_automatic_links(self._databin, job, chosen)
+
+    def _features(self, splits: Sequence[str]) -> Iterator[str]:
+        databin, entries = self._databin, self._entries.features
+        regions = [entry for key, entry in entries.items() if key.startswith("regions.")]
+        wanted = {FeatureKind(k, HUMAN): e for k, e in entries.items() if e not in regions}
+        for name in databin.manifest.links if regions else ():
+            wanted[FeatureKind("regions", name)] = entries.get(f"regions.{name}", regions[0])
+        # One pass over the photographs serves the kinds of one network and one set of links.
+        passes: dict[tuple, dict[str, FeaturesEntry]] = {}
+        for kind, entry in wanted.items():
+            own = databin.manifest.features.get(kind.key)
+            todo = [
+                s for s in splits if kind.can_exist(databin, [s]) and not (own and s in own.splits)
+            ]
+            if todo and entry.network.imported:
+                command = kind.command(databin, entry.network)
+                yield f"the {kind.noun} features were imported. Add these with: {command}"
+            elif todo:
+                passes.setdefault((entry.network.name, kind.link_set, *todo), {})[kind.name] = entry
+        for (backbone, link_set, *todo), like in passes.items():
+            from fairseq_mmt.preparation.extraction import extract
+
+            first = like.get("regions") or next(iter(like.values()))
+            mode = first.network.model_dump(include={"region_mode", "crop_size"})
+            job = self._job(todo, first) | mode | {"backbone": backbone, "link_set": link_set}
+            yield from extract(databin, ExtractSettings(**job, features=list(like)), like)

@@ -1,0 +1,142 @@
+"""Says, by the setting that differs, why a checkpoint does not fit a data-bin."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.manifest import NetworkIdentity
+from fairseq_mmt.corpus.tables import NETWORK_FOR, SplitTables, feature_kinds
+from fairseq_mmt.models.base import MultimodalModel
+from fairseq_mmt.models.inputs import Input
+from fairseq_mmt.support.checkpoints import NETWORKS_KEY, TEXT_KEY
+from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.text.codec import TextCodec
+from fairseq_mmt.text.subwords import is_piece
+
+_NEW_TEXT = (
+    "To translate new text, add it to the model's own data-bin with fairseq-mmt add-split. To "
+    "fine-tune on it, run fairseq-mmt prepare with --like and that data-bin."
+)
+_OR_AFRESH = "To train a new model, choose another --save-dir."
+_FIXES = {
+    "word vectors": "Run fairseq-mmt vectors with the file that the model was trained with.",
+    "pretrained weights": "Name the model that was fine-tuned with --base-model, or for "
+    """fairseq-generate with --model-overrides "{'base_model': 'NAME'}".""",
+}
+
+
+def made_with(tables: SplitTables, read: Input, is_trained: bool) -> dict[str, str]:
+    """For a trained model, ``Fit`` words the lack of features: it knows their network."""
+    found: dict[str, str] = {}
+    databin = tables.databin
+    for need in read.needs:
+        kind = FeatureKind(need, tables.link_set)
+        if not (is_trained and feature_kinds([need])) or kind.key in databin.manifest.features:
+            found |= tables.made_with(need)
+        elif kind.can_exist(databin, databin.splits):
+            found[NETWORK_FOR + need] = "none"
+    return found
+
+
+def feature_networks(tables: SplitTables, read: Input) -> dict[str, object]:
+    entries = tables.databin.manifest.features
+    keys = {need: FeatureKind(need, tables.link_set).key for need in feature_kinds(read.needs)}
+    return {need: entries[key].network.model_dump() for need, key in keys.items() if key in entries}
+
+
+def check_split(model: MultimodalModel, inputs: Mapping[Input, SplitTables]) -> None:
+    """A split with links of another set has region features of its own."""
+    for each in model.inputs.values():
+        tables = inputs[each]
+        if model.loaded_record and "regions" in each.needs:
+            check = Fit(tables.databin, tables.link_set)
+            check.features(model.loaded_record, made_with(tables, each, is_trained=True))
+
+
+class Fit:
+    """``record`` is what a checkpoint remembers, and ``made_with`` the same of the data-bin."""
+
+    def __init__(self, databin: DataBin | None, link_set: str) -> None:
+        self._databin, self._link_set = databin, link_set
+
+    def __call__(self, record: Mapping[str, Any], made_with: Mapping[str, str]) -> None:
+        trained = record.get(TEXT_KEY) and TextCodec.checked(record[TEXT_KEY])
+        own = self._databin.codec if self._databin else None
+        text = _text_changes(trained, own) if trained and own else []
+        for name, now in made_with.items():
+            if record.get(name) == now or name.startswith(NETWORK_FOR):
+                continue
+            differs = f"the checkpoint and the data-bin differ in their {name}"
+            if name.endswith("dictionary") and text:
+                differs += f", as {'; '.join(text)}"
+            raise InputError(f"{differs}. {_FIXES.get(name, _NEW_TEXT)} {_OR_AFRESH}")
+        if trained and own and trained.subword_model != own.subword_model:
+            differ = "the checkpoint and the data-bin split words into pieces differently"
+            if not own.subwords and not self._is_in_pieces():
+                raise InputError(f"{differ}, as {text[0]}. {_NEW_TEXT}")
+            warn(f"{differ}. {_NEW_TEXT}")
+        self.features(record, made_with)
+
+    def features(self, record: Mapping[str, Any], made_with: Mapping[str, str]) -> None:
+        for name, now in made_with.items():
+            if name.startswith(NETWORK_FOR) and record.get(name) != now:
+                raise self._other_network(record, name.removeprefix(NETWORK_FOR))
+
+    def _is_in_pieces(self) -> bool:
+        """A user may have split the text before ``prepare`` saw it."""
+        words = self._databin.spellings if self._databin else ()
+        return any(map(is_piece, words))
+
+    def _other_network(self, record: Mapping[str, Any], need: str) -> InputError:
+        assert self._databin is not None
+        kind = FeatureKind(need, self._link_set)
+        entry = self._databin.manifest.features.get(kind.key)
+        own = entry.network if entry else None
+        trained = _trained_network(record, need, own)
+        command = kind.command(self._databin, trained)
+        if own is None:
+            return InputError(
+                f"the checkpoint needs {kind.noun} features, and {self._databin.path} has none. "
+                f"Add them with: {command}"
+            )
+        changes = [
+            f"{flag} is {value} in the checkpoint and {own.flags().get(flag)} in the data-bin"
+            for flag, value in trained.flags().items()
+            if own.flags().get(flag, value) != value
+        ]
+        reason = "; ".join(changes) or f"{own.name} has other weights or settings than it had"
+        return InputError(
+            f"the checkpoint and the data-bin differ in their {NETWORK_FOR}{need}: {reason}. "
+            f"{_OR_AFRESH} To use this one, run: {command}"
+        )
+
+
+def _trained_network(
+    record: Mapping[str, Any], need: str, own: NetworkIdentity | None
+) -> NetworkIdentity:
+    """Version 1 kept its name and a fingerprint, so the settings are found by trying them."""
+    if stored := record.get(NETWORKS_KEY, {}).get(need):
+        return NetworkIdentity.checked(stored)
+    remembered = str(record.get(NETWORK_FOR + need))
+    modes = [("roi", None), *(("crop", size) for size in range(32, 449, 16))]
+    for mode, size in modes if own else ():
+        assert own is not None
+        tried = own.model_copy(update={"region_mode": mode, "crop_size": size})
+        if SplitTables.network_name(tried) == remembered:
+            return tried
+    return NetworkIdentity(name=remembered.rpartition(" ")[0])
+
+
+def _text_changes(trained: TextCodec, own: TextCodec) -> list[str]:
+    def form(codec: TextCodec) -> list[str]:
+        units = {None: "whole words", "subword_nmt": "--bpe", "sentencepiece": "--sentencepiece"}
+        return [
+            f"--pretrained {codec.pretrained.name}" if codec.pretrained else units[codec.subwords],
+            f"-s {codec.source_lang} -t {codec.target_lang}",
+            "--cased" if codec.cased else "no --cased",
+            "text as it was given" if codec.tokenizer == "none" else "--tokenize",
+        ]
+
+    pairs = zip(form(trained), form(own), strict=True)
+    return [f"the model had {was} and the data-bin has {now}" for was, now in pairs if was != now]

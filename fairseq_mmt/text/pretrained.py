@@ -1,0 +1,113 @@
+"""A pretrained translator's own pieces, and where they stand in a fairseq dictionary."""
+
+import io
+import zipfile
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fairseq_mmt.support.downloads import quiet_transformers
+from fairseq_mmt.support.records import Record
+from fairseq_mmt.text.moses import unescape
+
+PRETRAINED_FOLDER = "pretrained"  # of an export
+SPACE = "▁"
+
+
+class PretrainedSide(Record):
+    """One language's vocabulary. ``pad``, ``eos`` and ``unk`` are the model's own ids."""
+
+    size: int
+    pad: int
+    eos: int
+    unk: int
+    prefix: list[int]  # the instruction, or the decoder's start, and a language tag
+
+    def rows(self) -> list[int]:
+        """The model's id of each dictionary entry. It has no ``<s>``, so that repeats ``<pad>``."""
+        special = [self.pad, self.eos, self.unk]
+        return [self.pad, *special, *(at for at in range(self.size) if at not in special)]
+
+    def entries(self) -> list[int]:
+        """The reverse: the dictionary entry of each of the model's ids."""
+        found = {row: entry for entry, row in enumerate(self.rows())}
+        return [found[row] for row in range(self.size)]
+
+
+class PretrainedText(Record):
+    name: str
+    source: PretrainedSide
+    target: PretrainedSide
+
+
+def packed(tokenizer: Any) -> bytes:
+    """Its files as a zip without dates, so that equal tokenisers give equal bytes."""
+    content = io.BytesIO()
+    with TemporaryDirectory() as folder, zipfile.ZipFile(content, "w") as archive:
+        tokenizer.save_pretrained(folder)
+        for path in sorted(Path(folder).iterdir()):
+            archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes(), zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
+
+def unpack(model: bytes, folder: Path) -> None:
+    with zipfile.ZipFile(io.BytesIO(model)) as archive:
+        archive.extractall(folder)
+
+
+@lru_cache(maxsize=2)
+def _tokenizer(model: bytes) -> Any:
+    from transformers import AutoTokenizer
+
+    with TemporaryDirectory() as folder, quiet_transformers():
+        unpack(model, Path(folder))
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+
+
+def pretrained_pieces(model: bytes, text: str, is_target: bool = False) -> list[str]:
+    tokenizer = _tokenizer(model)
+    # Of the families, only Marian splits its two languages differently.
+    if is_target and hasattr(tokenizer, "spm_target"):
+        pieces = tokenizer.spm_target.encode(text, out_type=str)
+    else:
+        pieces = tokenizer.tokenize(text, verbose=False)
+    return ["<unk>" if piece in ("<s>", "</s>", "<pad>") else piece for piece in pieces]
+
+
+def by_word(pieces: Sequence[str], words: Sequence[str]) -> list[Sequence[str]]:
+    """Shares out the pieces of a raw sentence among its normalised words, by their characters.
+
+    A piece that spans two words goes to the first, so a word may get none.
+    """
+    (spelled, piece_at), (written, word_at) = (
+        _characters([each.replace(SPACE, "") for each in pieces]),
+        _characters([*map(unescape, words)]),
+    )
+    blocks: Sequence[tuple[int, int, int]] = [(0, 0, len(spelled))]
+    if spelled != written:
+        blocks = SequenceMatcher(None, spelled, written, autojunk=False).get_matching_blocks()
+    owners: dict[int, int] = {}
+    upcoming: dict[int, int] = {}  # for an unmatched piece: the word where the match stopped
+    piece_end = word_end = 0
+    for piece_start, word_start, size in blocks:
+        for at in range(piece_end, piece_start) if word_end < word_start else ():
+            upcoming.setdefault(piece_at[at], word_at[word_end])
+        for step in range(size):
+            owners.setdefault(piece_at[piece_start + step], word_at[word_start + step])
+        piece_end, word_end = piece_start + size, word_start + size
+    owners = upcoming | owners
+    shares: list[list[str]] = [[] for _ in words]
+    owner = 0
+    for at, piece in enumerate(pieces if words else ()):
+        owner = max(owner, owners.get(at + 1 if piece == SPACE else at, owner))
+        shares[owner].append(piece)
+    return [*shares]
+
+
+def _characters(tokens: Sequence[str]) -> tuple[str, list[int]]:
+    """In lower case, and the token of each."""
+    lowered = [token.lower() for token in tokens]
+    return "".join(lowered), [at for at, token in enumerate(lowered) for _ in token]
