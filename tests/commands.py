@@ -114,6 +114,7 @@ SMALL = {
     "--encoder-dropout-out 0 --decoder-dropout-out 0",
     "mmt_transformer": "--encoder-embed-dim 48 --encoder-ffn-embed-dim 64 --encoder-layers 1 "
     "--decoder-layers 1 --dropout 0 --normalize-before",
+    "mmt_pretrained": "--adapter-rank 8",
 }
 
 

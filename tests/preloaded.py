@@ -6,7 +6,8 @@ from importlib.metadata import entry_points
 
 _SLOW_IMPORTS = """fairseq fairseq.trainer filelock pydantic.main sacrebleu sacremoses scipy.stats
 sklearn.covariance spacy spacy.lang.en timm torch._dynamo torchvision
-transformers.models.auto.processing_auto transformers.models.owlvit.modeling_owlvit"""
+transformers.models.auto.processing_auto transformers.models.owlvit.modeling_owlvit
+peft transformers.models.t5.modeling_t5"""
 
 for name in _SLOW_IMPORTS.split():
     importlib.import_module(name)

@@ -14,6 +14,7 @@ from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
 from fairseq_mmt.modules.grounding_loss import RegionScores, grounding_hits, grounding_loss
 from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.memory import Memory
+from fairseq_mmt.modules.revisions import use_equations
 from fairseq_mmt.modules.specification import Concatenation, Projection, specifying_vectors
 from fairseq_mmt.modules.translation_loss import translation_loss
 
@@ -111,13 +112,19 @@ def test_encoder_equals_torchs_gru_on_each_sentence_alone():
     assert_same_gradients(encoder(*words)[words.mask], torch.cat(alone), encoder.parameters())
 
 
-def test_coattention():
+@pytest.mark.parametrize("equations", [1, 2])
+def test_coattention(equations):
     layer = CoAttention(5, 4, 3).double()
+    use_equations(layer, equations)
+
+    def product(h, v):
+        return h @ v if equations == 1 else 2 * h @ v / (h.norm() * v.norm())
+
     words, regions = memory([3, 4, 2], 5), memory([2, 3, 0], 4)
     found = layer(words, regions)
     for sentence in range(3):
         hs, vs = own(words, sentence), own(regions, sentence)
-        a = [[tanh(h @ layer.bilinear.weight.T @ v) for v in vs] for h in hs]  # Eq. 7
+        a = [[tanh(product(layer.bilinear.weight @ h, v)) for v in vs] for h in hs]  # Eq. 7
         wh, wv = (
             [layer.from_words.weight @ h for h in hs],
             [layer.from_regions.weight @ v for v in vs],
@@ -135,10 +142,12 @@ def test_coattention():
                 assert_close(found.region_scores[sentence, i, j], by_word)
 
 
-def test_region_encoder_sees_only_the_direction_of_features():
+@pytest.mark.parametrize(("equations", "centred", "length"), [(1, 0, 3), (2, 1, 3 / 8)])
+def test_region_encoder_sees_only_the_direction_of_features(equations, centred, length):
     encoder, features = RegionEncoder(9, 4).double(), memory([2, 1], 9)
-    vector = features.states[0, 1]
-    expected = tanh(encoder.layer.weight @ (3 * vector / vector.norm()) + encoder.layer.bias)
+    use_equations(encoder, equations)
+    vector = features.states[0, 1] - centred * features.states[0, 1].mean()
+    expected = tanh(encoder.layer.weight @ (length * vector / vector.norm()) + encoder.layer.bias)
     assert_close(encoder(Memory(7 * features.states, features.mask)).states[0, 1], expected)
 
 

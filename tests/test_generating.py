@@ -86,6 +86,6 @@ def test_a_checkpoint_runs_no_code_and_may_not_come_from_the_future(trained, dat
     assert "could run code" in refused(*generate_words(databin, path))
     assert "could run code" in refused("fairseq-mmt", "probe", "grounding", databin, path)
     assert not (tmp_path / "ran").exists()
-    state["model"]["_extra_state"]["format_version"] = 2
+    state["model"]["_extra_state"]["format_version"] = 99
     torch.save(state, path)
     assert "Upgrade fairseq_mmt" in refused(*generate_words(databin, path))

@@ -1,23 +1,31 @@
 """Each kernel against its plain twin. test_equations.py holds both to the equations."""
 
+import copy
+import shutil
 from types import SimpleNamespace
 
 import pytest
 import torch
 from fairseq.data import Dictionary
 from fairseq.search import BeamSearch
+from fairseq.sequence_generator import SequenceGenerator
 from test_equations import memory, randn
 from torch import nn
 from torch.testing import assert_close
 
-from fairseq_mmt.kernels import allocator, products
+import fairseq_mmt.models  # noqa: F401
+from fairseq_mmt.kernels import allocator, native, products
+from fairseq_mmt.kernels.adapters import speed_up_adapters
 from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.folding import fold_frozen_norms
+from fairseq_mmt.kernels.generator import FastGenerator, speed_up
 from fairseq_mmt.kernels.precision import has_bf16
-from fairseq_mmt.kernels.switch import VARIABLE
+from fairseq_mmt.kernels.switch import VARIABLE, kernels_on
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
-from fairseq_mmt.modules.gru import BidirectionalGru
+from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
+from fairseq_mmt.modules.gru import BidirectionalGru, gru_update
+from fairseq_mmt.modules.memory import Memory
 from fairseq_mmt.modules.translation_loss import translation_loss
 from fairseq_mmt.optim.torch_adam import TorchAdam
 
@@ -169,6 +177,108 @@ def test_block_search_picks_what_fairseqs_picks(step, words):
     lprobs[0, 0, -1], lprobs[..., 1] = 9, -torch.inf
     searches = (BlockBeamSearch(Dictionary()), BeamSearch(Dictionary()))
     assert_close(*(search.step(step, lprobs.clone(), scores) for search in searches))
+
+
+needs_compiler = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no gcc")
+FLOAT = {"atol": 1e-5, "rtol": 1e-4}
+
+
+@needs_compiler
+@pytest.mark.parametrize("beams", [1, 2])
+def test_the_compiled_cell_and_attention(assert_twins_agree, beams):
+    decoder, embeddings = (
+        ConditionalGru(3, 5, 20, PictureMemory(6)),
+        3 * torch.randn(3 * beams, 4, 3),
+    )
+    words, picture = (Memory(s.float(), m) for s, m in (memory([4, 2, 3], 5), memory([3, 0, 2], 6)))
+
+    def states():
+        found = decoder(embeddings, decoder.project(words, picture)).states
+        assert ("FusedCellBackward" in operations(found.grad_fn, set())) == kernels_on()
+        return found
+
+    assert_twins_agree(states, decoder.parameters(), **FLOAT)
+
+
+@needs_compiler
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_the_compiled_loss(assert_twins_agree, is_frozen):
+    parts = [torch.randn(*shape) * 3 for shape in ((5, 3), (70, 3), (70,))]
+    trained = [each.requires_grad_() for each in parts[: 1 if is_frozen else 3]]
+    target = torch.tensor([1, 69, 0, 1, 3])
+    assert_twins_agree(
+        lambda: translation_loss(*parts, target, 0.1)[0], trained, atol=1e-3, rtol=1e-4
+    )
+
+
+def test_without_a_compiler_the_twins_run(monkeypatch, tmp_path):
+    monkeypatch.setenv("CC", str(tmp_path / "missing"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(native, "_library", native._library.__wrapped__)
+    given = torch.randn(2, 9, requires_grad=True), torch.randn(2, 9), torch.randn(2, 3)
+    assert not native.is_native() and "Lerp" in gru_update(*given).grad_fn.name()
+
+
+@needs_compiler
+@pytest.mark.parametrize("int8", [False, True])
+def test_adapters_equal_pefts(int8):
+    import peft
+
+    ours = nn.Sequential(nn.Linear(64, 48), nn.Tanh(), nn.Linear(48, 32, bias=False))
+    config = peft.LoraConfig(r=4, target_modules=["0", "2"], init_lora_weights=False)
+    theirs = copy.deepcopy(peft.inject_adapter_in_model(config, ours))
+    speed_up_adapters(ours, int8)
+    inputs, results = torch.randn(3, 7, 64, requires_grad=True), []
+    for network in (ours, theirs):
+        trained = [inputs, *(each for each in network.parameters() if each.requires_grad)]
+        found = network(inputs)
+        results.append([found, *torch.autograd.grad(found.square().sum(), trained)])
+    errors = [float((a - b).norm() / b.norm()) for a, b in zip(*results, strict=True)]
+    assert (1e-4 if int8 else 0) <= min(errors) <= max(errors) < (0.03 if int8 else 1e-5)
+    assert_close(ours.eval()(inputs), results[1][0], **FLOAT)
+
+
+def searching(arch, members=1):
+    from fairseq.models import ARCH_MODEL_REGISTRY
+
+    kind, words = ARCH_MODEL_REGISTRY[arch], Dictionary()
+    for number in range(600):
+        words.add_symbol(str(number))
+    models = [
+        kind.build(kind.config_class(encoder_embed_dim=16), words, words) for _ in range(members)
+    ]
+    for model in models:  # so that hypotheses end at many lengths
+        model.decoder.embed_tokens.weight.data[words.eos()] *= 4
+    lengths = torch.tensor([7, 5, 5, 2])
+    tokens = torch.randint(4, 600, (4, 7)).masked_fill(torch.arange(7) >= lengths[:, None], 1)
+    return models, words, {"net_input": {"src_tokens": tokens, "src_lengths": lengths}}
+
+
+@needs_compiler
+@pytest.mark.parametrize(
+    ("arch", "members"), [("mmt_gru", 1), ("mmt_transformer", 1), ("mmt_gru", 2)]
+)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"len_penalty": 0.5, "unk_penalty": -3, "min_len": 3}, {"normalize_scores": False}],
+    ids=["plain", "penalties", "unnormalized"],
+)
+def test_the_fast_generator_finds_what_fairseqs_finds(arch, members, options):
+    models, words, sample = searching(arch, members)
+    ours, theirs = (SequenceGenerator(models, words, 3, max_len_b=9, **options) for _ in range(2))
+    found, wanted = speed_up(ours).generate(models, sample), theirs.generate(models, sample)
+    assert type(ours) is FastGenerator
+    assert_close(found, wanted, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("switch", ["on", "off"])
+def test_the_length_limit_follows_each_source(switch, monkeypatch):
+    monkeypatch.setenv(VARIABLE, switch)
+    models, words, sample = searching("mmt_gru")
+    models[0].decoder.output_bias.data[words.eos()] = -50
+    generator = speed_up(SequenceGenerator(models, words, 2, max_len_a=2, max_len_b=1))
+    lengths = [len(each[0]["tokens"]) - 1 for each in generator.generate(models, sample)]
+    assert lengths == [15, 11, 11, 5]
 
 
 def frozen_norms(network):

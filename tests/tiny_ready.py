@@ -117,6 +117,21 @@ def save_t5(folder):
     )
 
 
+def save_untrained_t5(folder, texts):
+    import transformers
+
+    torch.manual_seed(1)
+    tokenizer = _tokenizer([*texts, "german"])
+    config = transformers.T5Config(
+        vocab_size=len(tokenizer),
+        **{"d_model": 48, "d_kv": 12, "d_ff": 96, "num_layers": 1, "num_heads": 4},
+        decoder_start_token_id=0,
+        task_specific_params={"translation_en_to_de": {"prefix": "german "}},
+    )
+    transformers.T5ForConditionalGeneration(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
 def save_family(family, folder):
     """Knows "a dog" in German and French, and tells them apart by the family's own tags."""
     import sentencepiece

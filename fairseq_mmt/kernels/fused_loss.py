@@ -1,9 +1,12 @@
 """The output layer and its cross-entropy as one operation, for a CPU."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from fairseq_mmt.kernels.native import call, runs_natively
 from fairseq_mmt.kernels.precision import compute_dtype
 from fairseq_mmt.kernels.products import Context, onednn_takes_transposes, product
 
@@ -42,22 +45,16 @@ class _FusedLoss(torch.autograd.Function):
         to_weight: list[Tensor] = []
         to_bias: list[Tensor] = []
         for rows, words in zip(features.to(dtype).split(block), target.split(block), strict=True):
-            logits = product(rows, matrix.T, offsets)
-            right = torch.arange(len(words)), words
-            right_logits = logits[right].to(exact)
-            probabilities = torch.softmax(logits, 1, out=logits)
-            log_totals = right_logits - probabilities[right].to(exact).log()
-            if (underflows := probabilities[right] < torch.finfo(dtype).tiny).any():
-                again = product(rows[underflows], matrix.T, offsets)
-                log_totals[underflows] = again.to(exact).logsumexp(dim=1)
-            nll, log_total = nll + (log_totals - right_logits).sum(), log_total + log_totals.sum()
+            step = _native_step if runs_natively(rows, matrix) else _step
+            found = step(rows, matrix, offsets, words, 1 - uniform)
+            nll = nll + (found.log_totals - found.right_logits).sum()
+            log_total = log_total + found.log_totals.sum()
             if needs_gradient:
-                probabilities[right] -= 1 - uniform
-                to_features.append(product(probabilities, matrix))
+                to_features.append(product(found.to_logits, matrix))
                 if context.needs_input_grad[1]:
-                    _accumulate(to_weight, _weight_gradient(probabilities, rows).to(weight.dtype))
+                    _accumulate(to_weight, _weight_gradient(found.to_logits, rows).to(weight.dtype))
                 if context.needs_input_grad[2]:
-                    _accumulate(to_bias, probabilities.sum(dim=0).to(weight.dtype))
+                    _accumulate(to_bias, found.to_bias.sum(dim=0).to(weight.dtype))
 
         # The smoothed part is linear in the logits, so it needs only the mean word.
         mean_word, feature_sum = weight.mean(dim=0), features.sum(dim=0, dtype=exact)
@@ -81,6 +78,41 @@ class _FusedLoss(torch.autograd.Function):
     def backward(context: Context, scale: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         gradients = zip(context.saved_tensors, context.needs_input_grad, strict=False)
         return *(each * scale if needed else None for each, needed in gradients), None, None, None
+
+
+class _Step(NamedTuple):
+    """For R rows and V words."""
+
+    right_logits: Tensor  # (R,)
+    log_totals: Tensor  # (R,)
+    to_logits: Tensor  # (R, V)
+    to_bias: Tensor  # rows of V values, which add up to the gradient
+
+
+def _step(rows: Tensor, matrix: Tensor, bias: Tensor | None, words: Tensor, share: float) -> _Step:
+    exact = torch.promote_types(rows.dtype, torch.float32)
+    logits, right = product(rows, matrix.T, bias), (torch.arange(len(words)), words)
+    right_logits = logits[right].to(exact)
+    probabilities = torch.softmax(logits, 1, out=logits)
+    log_totals = right_logits - probabilities[right].to(exact).log()
+    if (underflows := probabilities[right] < torch.finfo(rows.dtype).tiny).any():
+        again = product(rows[underflows], matrix.T, bias)
+        log_totals[underflows] = again.to(exact).logsumexp(dim=1)
+    probabilities[right] -= share
+    return _Step(right_logits, log_totals, probabilities, probabilities)
+
+
+def _native_step(
+    rows: Tensor, matrix: Tensor, bias: Tensor | None, words: Tensor, share: float
+) -> _Step:
+    if len(words) and not 0 <= int(words.min()) <= int(words.max()) < len(matrix):
+        raise IndexError("a target is not in the dictionary")
+    logits, parts = product(rows, matrix.T), torch.get_num_threads()
+    bias = torch.zeros(len(matrix)) if bias is None else bias.contiguous()
+    (right, log_totals), sums = torch.empty(2, len(rows)), torch.zeros(parts, len(matrix))
+    given = parts, float(share), words.contiguous(), bias
+    call("loss_gradient", *logits.shape, *given, logits, right, log_totals, sums)
+    return _Step(right, log_totals, logits, sums)
 
 
 def _weight_gradient(gradient: Tensor, rows: Tensor) -> Tensor:

@@ -147,6 +147,32 @@ void attention_backward(count sentences, count beams, count length, count key_si
     }
 }
 
+// Turns each row of `logits + bias` into its softmax, less `right_share` at the target. Notes each
+// row's logit of the target and the log of its sum, and adds the rows up into `sums`, which has a
+// row for each of `parts`.
+void loss_gradient(count rows, count words, count parts, double right_share, const int64_t *targets,
+                   const float *bias, float *logits, float *right, float *log_sums, float *sums) {
+#pragma omp parallel for
+  for (count part = 0; part < parts; part++)
+    for (count at = rows * part / parts; at < rows * (part + 1) / parts; at++) {
+      float *row = logits + at * words, *own = sums + part * words, most = -INFINITY, sum = 0;
+      right[at] = row[targets[at]] + bias[targets[at]];
+#pragma omp simd reduction(max : most)
+      for (count i = 0; i < words; i++) most = row[i] + bias[i] > most ? row[i] + bias[i] : most;
+#pragma omp simd reduction(+ : sum)
+      for (count i = 0; i < words; i++) {
+        float below = row[i] + bias[i] - most;
+        // Numbers near the smallest float would slow the products that follow a hundredfold.
+        sum += row[i] = decay(below < -50 ? -50 : below);
+      }
+      log_sums[at] = most + logf(sum);
+      row[targets[at]] -= right_share * sum;
+      float share = 1 / sum;
+#pragma omp simd
+      for (count i = 0; i < words; i++) own[i] += row[i] *= share;
+    }
+}
+
 // Each sentence's `wanted` best continuations, best first: their total log-probability, and their
 // place among its beams' words. An `ending` of -1 forbids the end of sentence, and 1 forces it.
 // The logits are spoilt.
