@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fairseq_mmt.experiments.grid import AUTOMATIC
+from fairseq_mmt.corpus.links import AUTOMATIC
 from fairseq_mmt.experiments.results import Row, mean_cell, read_results
 from fairseq_mmt.experiments.systems import SYSTEMS
 from fairseq_mmt.support.files import read_text, write_text

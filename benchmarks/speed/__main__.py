@@ -8,7 +8,19 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks.speed import decoding, photographs, preprocessing, statistics, training
+from fairseq_mmt.support.threads import share_the_machine
+
+share_the_machine()  # before torch is imported
+
+from benchmarks.speed import (
+    busy,
+    decoding,
+    finetuning,
+    photographs,
+    preprocessing,
+    statistics,
+    training,
+)
 from benchmarks.speed.setting import Setting
 from fairseq_mmt.experiments.provenance import commit, hardware
 
@@ -17,6 +29,8 @@ PARTS = {
     "systems": training.measure_systems,
     "profile": training.measure_profile,
     "decoding": decoding.measure,
+    "busy": busy.measure,
+    "finetuning": finetuning.measure,
     "extraction": photographs.measure_extraction,
     "translate": photographs.measure_translate,
     "prepare": preprocessing.measure_prepare,
@@ -35,8 +49,10 @@ def main() -> None:
     setting = Setting(Path(os.environ["MMT_DATA"]), args.out)
     if set(args.only) - {"prepare", "ordinal"}:
         setting.make_text()
-    if set(args.only) - {"prepare", "ordinal", "training", "profile"}:
-        setting.make_features_and_model()
+    if set(args.only) & {"systems", "extraction", "translate", "scale"}:
+        setting.make_features()
+    if "decoding" in args.only:
+        setting.make_model()
     args.out.mkdir(parents=True, exist_ok=True)
     print(f"{hardware()}, commit {commit()}")
     for name in args.only:

@@ -41,6 +41,7 @@ def measure(setting: Setting) -> Table:
     runs = {
         "mmt_gru": ("full", ours, PLUGIN),
         "plain baseline": ("full", _as_plain(setting, ours), PLAIN),
+        "mmt_gru, --quick": ("full", ours, (*PLUGIN, "--quick")),
     }
     for path in sorted(setting.out.glob("systems/*/checkpoint_last.pt")):
         runs[path.parent.name] = ("photos", path, (*PLUGIN, "--max-len-b", 30))
@@ -51,9 +52,10 @@ def measure(setting: Setting) -> Table:
         ((count, speed),) = re.findall(
             r"Translated (\S+) sentences .*\((\S+) sentences/s", run.output
         )
-        rows.append([name, count, f"{float(speed):.0f}", f"{run.gigabytes:.2f}"])
+        (bleu,) = re.findall(r"BLEU4 = ([\d.]+)", run.output)
+        rows.append([name, count, f"{float(speed):.0f}", bleu, f"{run.gigabytes:.2f}"])
         outputs.append(set(re.findall(r"(?m)^(D-\d+)\t\S+\t(.*)", run.output)))
     note = (
         f"The first two have the same weights, and agree on {len(outputs[0] & outputs[1]):,} lines."
     )
-    return Table(["model", "sentences", "sentences/s", "peak GB"], rows, [note])
+    return Table(["model", "sentences", "sentences/s", "BLEU", "peak GB"], rows, [note])

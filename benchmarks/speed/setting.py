@@ -51,11 +51,13 @@ class Setting:
             if not databin.exists():
                 mmt("prepare", *flags, "--destdir", databin)
 
-    def make_features_and_model(self) -> None:
+    def make_features(self) -> None:
         for databin in (self.out / "photos", self.out / "subwords"):
             if not DataBin.open(databin).manifest.cca:
                 mmt("vectors", databin, "en_core_web_lg")
                 mmt("extract", databin, "--features", "regions", "grid", "pooled", *self.extraction)
                 mmt("cca", databin)
+
+    def make_model(self) -> None:
         flags = ["--system", "text_only", "--train-flags=--max-epoch 1", "--splits", "valid"]
         mmt("run", self.out / "full", *flags, "--out", self.out / "one-epoch")

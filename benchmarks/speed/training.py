@@ -68,7 +68,7 @@ def train(databin: Path, *flags: object, program: Sequence[str] = ("fairseq-trai
     return watch(*program, databin, *common.split(), *flags)
 
 
-def _sentences_a_second(databin: Path, run: Watched) -> float:
+def sentences_a_second(databin: Path, run: Watched) -> float:
     """By target tokens, since batches are sorted by length and runs draw different ones."""
     logs = run.logged("train_inner")[_WARM_UP:]
     tokens = [float(log["wpb"]) for log in logs]
@@ -83,7 +83,7 @@ def _timed(setting: Setting, backbone: str, runs: Mapping[str, Sequence[object]]
     databin, found = setting.out / _DATA[backbone], []
     for title, flags in runs.items():
         run = train(databin, *flags)
-        found.append(Timed(title, backbone, _sentences_a_second(databin, run), run.gigabytes))
+        found.append(Timed(title, backbone, sentences_a_second(databin, run), run.gigabytes))
         print(*found[-1], file=sys.stderr)
     return found
 

@@ -12,6 +12,7 @@ from typing import Any
 from fairseq_mmt import InputError, __version__
 from fairseq_mmt.cli._outputs import inputs_protected
 from fairseq_mmt.kernels.allocator import reuse_freed_memory
+from fairseq_mmt.support.threads import share_the_machine
 
 _SUBCOMMANDS = (
     "demo",
@@ -73,6 +74,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if "torch" not in sys.modules:
+        share_the_machine()
     args = _parser().parse_args(argv)
     if not args.run.__module__.endswith(".translate"):  # which must fit a small laptop
         reuse_freed_memory()

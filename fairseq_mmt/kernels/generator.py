@@ -43,7 +43,8 @@ class FastGenerator(SequenceGenerator):
             and not (self.lm_model or self.repeat_ngram_blocker or self.match_source_len)
             and getattr(self, "token_indices_to_suppress", None) is None
             and self.temperature == 1
-            and self.vocab_size > 2 * self.beam_size + 2
+            and self.vocab_size - 2 > 2 * self.beam_size > 0
+            and self.min_len <= self.max_len_b
         )
         with rounding(self.rounded):
             if is_usual and sample["net_input"]["src_tokens"].is_cpu and is_native():

@@ -1,7 +1,11 @@
 """SubrAttention: the decoder attends to the cells of the picture's grid (section 4.1)."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
+import torch
+
+from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.models.inputs import GridFeatures, Input
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
@@ -10,16 +14,31 @@ from fairseq_mmt.modules.memory import Memory, normalized, on_text_scale
 from fairseq_mmt.modules.revisions import Revised
 
 
+@dataclass
+class SubregionConfig(MethodConfig):
+    grid_dropout: float = field(
+        default=0.5, metadata={"help": "on the grid's channels, the same in all of its cells"}
+    )
+
+
 @register_method("subregion")
 class Subregion(Method, Revised):
+    config = SubregionConfig
+
     @classmethod
     def inputs(cls, cfg: MethodConfig) -> dict[str, Input]:
         return {"grid": GridFeatures()}
 
-    def __init__(self, cfg: MethodConfig, sizes: Sizes) -> None:
+    def __init__(self, cfg: SubregionConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)
         self.picture_memory = PictureMemory(sizes.inputs["grid"])
+        self.dropout = Dropout(cfg.grid_dropout)
 
     def ground(self, words: Memory, inputs: Mapping[str, Memory]) -> Grounded:
-        grid, scaled = inputs["grid"], normalized if self.equations == 1 else on_text_scale
-        return Grounded(words, Memory(scaled(grid.states), grid.mask))
+        cells, mask = inputs["grid"]
+        if self.equations == 1:
+            return Grounded(words, Memory(normalized(cells), mask))
+        cells = on_text_scale(cells)
+        if self.training:  # dropout of single values would vanish in the mean over cells
+            cells = cells * self.dropout(torch.ones_like(cells[:, :1]))
+        return Grounded(words, Memory(cells, mask))

@@ -12,9 +12,9 @@ from typing import Any
 import torch
 
 from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.support.failures import UNSAFE_CHECKPOINT
 from fairseq_mmt.support.files import replacing, write_bytes
 from fairseq_mmt.support.versions import check_version
-from fairseq_mmt.support.workarounds import UNSAFE_CHECKPOINT
 
 CHECKPOINT_VERSION = 2
 # torch's key for what a model's ``get_extra_state`` returns.

@@ -1,25 +1,21 @@
 """Workarounds for how fairseq starts and fails. None of them changes a program that imports us."""
 
 import logging
+import os
 import sys
 import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from pickle import UnpicklingError
 from types import FrameType, TracebackType
 from typing import Any
 
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import NO_ROOM
+from fairseq_mmt.support.failures import plain_words
 
 # fairseq-fixed silently drops the last batch unless its size is a multiple of this setting.
 BATCH_SIZE_MULTIPLE = 1
-UNSAFE_CHECKPOINT = (
-    "the checkpoint is damaged, or holds Python objects, and loading those could run code. "
-    "Use one that was trained with an mmt_ architecture and --task multimodal_translation."
-)
 
 
 def _command_frames() -> Iterator[FrameType]:
@@ -51,6 +47,10 @@ def tidy_fairseq_command() -> None:
     if calling_command():
         _hide_deprecations()
         _show_input_errors_plainly()
+        if "--profile" in sys.argv and not sys.modules["torch"].cuda.is_available():
+            raise InputError("--profile is for a GPU. On a CPU, use python -m cProfile.")
+        if logging.root.level == logging.DEBUG and "LOGLEVEL" not in os.environ:
+            logging.root.setLevel(logging.INFO)  # importing fairseq turns on every library's
 
 
 def _show_input_errors_plainly() -> None:
@@ -58,22 +58,12 @@ def _show_input_errors_plainly() -> None:
     former_hook = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        # On resuming, the trainer hides any error behind one of its own.
-        ours = next((e for e in (error, error.__context__) if isinstance(e, InputError)), None)
-        if ours is not None:
-            print(f"error: {ours}", file=sys.stderr)
-        elif full := next(filter(_is_full_disk, (error, error.__context__)), None):
-            print(f"error: {full}. Make room on the disk, and run this again.", file=sys.stderr)
-        elif isinstance(error, UnpicklingError) and "weights_only" in str(error):
-            print(f"error: {UNSAFE_CHECKPOINT}", file=sys.stderr)
+        if words := plain_words(error):
+            print(f"error: {words}", file=sys.stderr)
         else:
             former_hook(kind, error, trace)
 
     sys.excepthook = hook
-
-
-def _is_full_disk(error: BaseException | None) -> bool:
-    return isinstance(error, OSError) and error.errno in NO_ROOM
 
 
 def _hide_deprecations() -> None:

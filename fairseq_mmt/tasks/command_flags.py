@@ -1,28 +1,95 @@
-"""fairseq's own flags that its commands would ignore or stumble over: each works, or is refused."""
+"""fairseq's own flags that its commands would ignore or stumble over. None goes by in silence."""
 
+import ast
 from typing import Any
 
+import torch
 from fairseq import utils
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.support.failures import NO_REPLACE_UNK
 from fairseq_mmt.support.workarounds import command_config, command_name
 
-_DECODING = ("generate", "interactive")
-# The commands, the flag by its place in the config, and what to do without it.
-_REFUSED: tuple[tuple[tuple[str, ...], str, str], ...] = ()
+_DECODING = "generate interactive"
+_ITERATIVE = "It is for models that refine their output. Leave it out."
+_BF16 = "It is for TPUs. Pass --autocast bf16."
+# The commands, the flag by its place in the config, and what to do instead.
+_REFUSED = (
+    (_DECODING, "generation.print_step", _ITERATIVE),
+    (_DECODING, "generation.retain_iter_history", _ITERATIVE),
+    ("interactive", "generation.replace_unk", NO_REPLACE_UNK),
+    ("generate", "generation.constraints", "Use fairseq-interactive, which reads them."),
+    ("interactive", "generation.score_reference", "Use fairseq-generate, which has references."),
+    ("train", "common.bf16", _BF16),
+    ("train", "common.tpu", "Train on CPUs or GPUs."),
+)
+# These have always been accepted, so they still are.
+_IGNORED = (
+    (f"{_DECODING} validate", "common.bf16", _BF16),
+    (_DECODING, "generation.eos_token", "Leave it out."),
+    (_DECODING, "generation.iter_decode_eos_penalty", _ITERATIVE),
+    (_DECODING, "generation.iter_decode_force_max_iter", _ITERATIVE),
+    ("interactive", "generation.prefix_size", "Use fairseq-generate, which has references."),
+    ("interactive", "generation.lm_path", "Use fairseq-generate."),
+    ("interactive train validate", "dataset.shard_id", "Only fairseq-generate has shards."),
+)
 
 
 def check() -> None:
     name, cfg = command_name(), command_config()
     if cfg is None:
         return
-    for commands, place, alternative in _REFUSED:
-        group, _, setting = place.partition(".")
-        if name in commands and cfg[group].get(setting):
-            flag = "--" + setting.replace("_", "-")
-            raise InputError(f"fairseq-{name} cannot use {flag} with this task. {alternative}")
-    if name == "generate" and not 0 <= cfg.dataset.shard_id < cfg.dataset.num_shards:
+    for flag, instead in _given(_REFUSED, name, cfg):
+        raise InputError(f"fairseq-{name} cannot use {flag} with this task. {instead}")
+    for flag, instead in _given(_IGNORED, name, cfg):
+        warn(f"fairseq-{name} ignores {flag}. {instead}")
+    if name != "generate" and cfg.dataset.num_shards > 1:
+        warn(f"fairseq-{name} ignores --num-shards. Only fairseq-generate has shards.")
+    if name == "train":
+        _check_training(cfg)
+    elif name in _DECODING.split():
+        _check_decoding(cfg)
+
+
+def _given(
+    table: tuple[tuple[str, str, str], ...], name: str | None, cfg: Any
+) -> list[tuple[str, str]]:
+    return [
+        ("--" + setting.replace("_", "-"), instead)
+        for commands, place, instead in table
+        for group, setting in [place.split(".")]
+        if name in commands.split() and cfg[group].get(setting)
+    ]
+
+
+def _check_training(cfg: Any) -> None:
+    if cfg.common.fp16 and (cfg.common.cpu or not torch.cuda.is_available()):
+        raise InputError("training with --fp16 needs a GPU. On a CPU, pass --autocast auto.")
+    metric = cfg.checkpoint.best_checkpoint_metric
+    if (
+        metric in ("bleu", "meteor")
+        and not cfg.task[f"eval_{metric}"]
+        and not cfg.dataset.disable_validation
+    ):
+        raise InputError(f"--best-checkpoint-metric {metric} needs --eval-{metric}. Add it.")
+
+
+def _check_decoding(cfg: Any) -> None:
+    search = cfg.generation
+    if search.beam < 1 or search.nbest < 1:
+        raise InputError("--beam and --nbest must be at least 1.")
+    if search.nbest > search.beam:
+        warn(f"only {search.beam} translations of each sentence come out. Raise --beam to --nbest.")
+    if not 0 <= cfg.dataset.shard_id < cfg.dataset.num_shards:
         raise InputError("--shard-id must be from 0 to --num-shards - 1.")
+    if cfg.distributed_training.distributed_world_size > 1:
+        warn(
+            "with --distributed-world-size, only one worker's part is translated. Use --num-shards."
+        )
+    try:
+        dict(ast.literal_eval(cfg.common_eval.model_overrides))
+    except (ValueError, SyntaxError, TypeError):
+        raise InputError("""--model-overrides must be like "{'dropout': 0.1}".""") from None
 
 
 def for_batches(options: dict[str, Any]) -> dict[str, Any]:
@@ -31,6 +98,11 @@ def for_batches(options: dict[str, Any]) -> dict[str, Any]:
         limit = utils.resolve_max_positions(options["max_positions"], options["max_tokens"])
         options = options | {"max_positions": limit}
     cfg = command_config()
-    if cfg and command_name() == "generate" and cfg.dataset.num_shards > 1:
-        options = options | {"num_shards": cfg.dataset.num_shards, "shard_id": cfg.dataset.shard_id}
+    if cfg and command_name() == "generate" and (shards := cfg.dataset.num_shards) > 1:
+        # Shards take whole batches, so each must get one.
+        most = len(options["dataset"]) // shards
+        if not most:
+            raise InputError("there are more shards than sentences. Lower --num-shards.")
+        options = options | {"num_shards": shards, "shard_id": cfg.dataset.shard_id}
+        options["max_sentences"] = min(options["max_sentences"] or most, most)
     return options

@@ -206,6 +206,8 @@ class MultimodalTranslationTask(TranslationTask):
 
     def build_generator(self, *args: object, **kwargs: object) -> object:
         generator = super().build_generator(*args, **kwargs)
+        if isinstance(getattr(generator, "lm_model", None), MultimodalModel):
+            raise InputError("--lm-path takes a language model. For an ensemble, pass --path A:B.")
         return speed_up(generator, self.cfg.quick and not self._is_training)
 
     def build_bpe(self, args: object) -> object:

@@ -1,0 +1,44 @@
+"""Words for a failure of one of fairseq's commands that the user can mend."""
+
+import re
+from pickle import UnpicklingError
+
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import NO_ROOM
+
+UNSAFE_CHECKPOINT = (
+    "the checkpoint is damaged, or holds Python objects, and loading those could run code. "
+    "Use one that was trained with an mmt_ architecture and --task multimodal_translation."
+)
+NO_REPLACE_UNK = "To have no unknown words, run prepare with --bpe. Or pass --unkpen 2."
+_ENSEMBLE = " fairseq-validate takes one checkpoint: for an ensemble, use fairseq-mmt evaluate."
+# What fairseq or hydra says, and what we say in its place.
+_REWORDED = {
+    r"^--replace-unk requires": f"this task cannot use --replace-unk. {NO_REPLACE_UNK}",
+    r"^Error merging override \w+\.(\w+)=null": "the other flags need --{} too. Add it.",
+    r"Missing mandatory value: (?:\w+\.)*(\w+)": "the other flags need --{} too. Add it.",
+    r"^Model file not found: .*\.pt:": f"that checkpoint does not exist.{_ENSEMBLE}",
+    r"megatron": "these models have no --model-parallel-size. Use --distributed-world-size.",
+    r"^min_len cannot be larger": "--min-len is over the limit of length. Raise --max-len-b.",
+    r"^Provided Search parameters": "give only one of --sampling, --diverse-beam-groups, "
+    "--diversity-rate and --match-source-len.",
+}
+
+
+def plain_words(error: BaseException) -> str | None:
+    """None for a fault that needs its traceback."""
+    for each in (error, error.__context__):  # on resuming, the trainer hides one behind its own
+        if isinstance(each, InputError):
+            return str(each)
+        if isinstance(each, OSError) and each.errno in NO_ROOM:
+            return f"{each}. Make room on the disk, and run this again."
+    said = " ".join(str(error).split())
+    if isinstance(error, UnpicklingError) and "weights_only" in said:
+        return UNSAFE_CHECKPOINT
+    for pattern, words in _REWORDED.items():
+        if match := re.search(pattern, said):
+            return words.format(*(each.replace("_", "-") for each in match.groups()))
+    if isinstance(error, FileNotFoundError) or said.startswith("Model file not found"):
+        return f"{said}. Check the path."
+    names_flag = isinstance(error, AssertionError | ValueError) and re.search(r"--[a-z]", said)
+    return said if names_flag or (isinstance(error, ImportError) and "install" in said) else None

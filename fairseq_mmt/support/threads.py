@@ -1,0 +1,36 @@
+"""How many threads compute, and how they wait. Both must be set before torch is imported."""
+
+import math
+import os
+from contextlib import suppress
+from pathlib import Path
+
+_CGROUP = Path("/sys/fs/cgroup")
+_WAITING = ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME")
+_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def share_the_machine() -> None:
+    """For this program and those that it starts. Whatever the user has set stays.
+
+    By default an idle thread spins for milliseconds, and on a busy machine that is the time in
+    which the thread that it waits for could have run.
+    """
+    if not any(name in os.environ for name in _WAITING):
+        os.environ |= {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
+    limit = container_limit()
+    if limit and limit < _usable_cores() and not any(name in os.environ for name in _COUNTS):
+        os.environ["OMP_NUM_THREADS"] = str(limit)
+
+
+def container_limit(root: Path = _CGROUP) -> int | None:
+    """In cores. torch counts the host's, and a container that uses more than its share stalls."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError, ZeroDivisionError):
+            quota, period = map(int, " ".join((root / name).read_text() for name in names).split())
+            return math.ceil(quota / period) if quota > 0 else None
+    return None
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
