@@ -16,11 +16,8 @@ data:
       allow-missing-images: true  # those of test 2017, test 2018 and COCO
     vectors: $MMT_DATA/cc.en.300.bin
     extract: {backbone: resnet152.tv_in1k, splits: [train, valid, test]}
-    detect:
-      linker: labels
-      detector: google/owlvit-base-patch32
-      labels: $MMT_DATA/open_images_labels.txt
-      splits: [train, valid, test]
+    # Not the paper's "labels" linker: with the detectors at hand, that finds half as many boxes.
+    detect: {linker: phrases, splits: [train, valid, test]}
 runs:
   - data: full
     recipe: paper
