@@ -88,6 +88,19 @@ def test_a_product_repeated_in_a_loop(assert_twins_agree, shape):
     assert_twins_agree(loop, [each for each in (right, start, bias) if each is not None])
 
 
+def test_a_large_product_repeated_in_a_loop(assert_twins_agree):
+    right, start = (
+        torch.randn(*shape).div(16).requires_grad_() for shape in ((256, 256), (64, 256))
+    )
+    bias = torch.randn(256, requires_grad=True)
+
+    def loop():
+        multiply = products.repeated(right.T, bias)
+        return multiply(multiply(start).tanh())
+
+    assert_twins_agree(loop, [right, start, bias], atol=1e-5, rtol=1e-4)
+
+
 def test_the_unrolled_gru(assert_twins_agree):
     encoder, words = BidirectionalGru(3, 4, 2).double(), memory([5, 2, 4], 3)
     assert_twins_agree(lambda: encoder(*words), encoder.parameters())

@@ -57,7 +57,8 @@ class _FusedLoss(torch.autograd.Function):
                     _accumulate(to_bias, found.to_bias.sum(dim=0).to(weight.dtype))
 
         # The smoothed part is linear in the logits, so it needs only the mean word.
-        mean_word, feature_sum = weight.mean(dim=0), features.sum(dim=0, dtype=exact)
+        mean_word = weight.mean(dim=0) if uniform else weight.new_zeros(weight.shape[1])
+        feature_sum = features.sum(dim=0, dtype=exact)
         mean_logits = (mean_word * feature_sum).sum()
         if bias is not None:
             mean_logits += len(target) * bias.mean()
@@ -77,7 +78,10 @@ class _FusedLoss(torch.autograd.Function):
     @once_differentiable
     def backward(context: Context, scale: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         gradients = zip(context.saved_tensors, context.needs_input_grad, strict=False)
-        return *(each * scale if needed else None for each, needed in gradients), None, None, None
+        found = [each if needed else None for each, needed in gradients]
+        if scale != 1:
+            found = [None if each is None else each * scale for each in found]
+        return *found, None, None, None
 
 
 class _Step(NamedTuple):

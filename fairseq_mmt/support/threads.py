@@ -17,7 +17,7 @@ def share_the_machine() -> None:
     which the thread that it waits for could have run.
     """
     if not any(name in os.environ for name in _WAITING):
-        os.environ |= {"GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
+        os.environ |= {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0"}
     limit = container_limit()
     if limit and limit < _usable_cores() and not any(name in os.environ for name in _COUNTS):
         os.environ["OMP_NUM_THREADS"] = str(limit)

@@ -1,0 +1,38 @@
+"""The threads follow a container's limit, and a user's own settings stay."""
+
+import os
+
+import pytest
+from files import write
+
+from fairseq_mmt.support import threads
+
+pytestmark = pytest.mark.quick
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000"}, 2),
+        ({"cpu.max": "max 100000"}, None),
+        ({"cpu/cpu.cfs_quota_us": "100000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+        ({}, None),
+    ],
+)
+def test_a_containers_limit(files, cores, tmp_path):
+    for name, line in files.items():
+        write(tmp_path / name, line)
+    assert threads.container_limit(tmp_path) == cores
+
+
+def test_only_what_is_unset_is_set(monkeypatch):
+    monkeypatch.setattr(threads, "container_limit", lambda: 2)
+    monkeypatch.setattr(threads, "_usable_cores", lambda: 64)
+    monkeypatch.setattr(os, "environ", {})
+    threads.share_the_machine()
+    assert os.environ["OMP_NUM_THREADS"] == "2" and "GOMP_SPINCOUNT" in os.environ
+    own = {"OMP_WAIT_POLICY": "active", "OMP_NUM_THREADS": "8"}
+    monkeypatch.setattr(os, "environ", dict(own))
+    threads.share_the_machine()
+    assert os.environ == own
