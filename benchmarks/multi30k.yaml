@@ -16,26 +16,11 @@ data:
     prepare:
       multi30k: $MMT_DATA/multi30k
       entities: $MMT_DATA/flickr30k_entities/annotations.zip
-      images: &images [$MMT_DATA/flickr30k_images, $MMT_DATA/flickr30k_test_2016]
+      images: [$MMT_DATA/flickr30k_images, $MMT_DATA/flickr30k_test_2016]
       only-with-images: true
       min-count: 2
     vectors: en_core_web_lg
-    extract: &siglip {backbone: google/siglip2-base-patch16-224, region-mode: roi}
-  photos_pretrained:
-    prepare:
-      multi30k: $MMT_DATA/multi30k
-      entities: $MMT_DATA/flickr30k_entities/annotations.zip
-      images: *images
-      only-with-images: true
-      pretrained: google-t5/t5-base
-    extract: *siglip
-  photos_subwords:
-    prepare:
-      multi30k: $MMT_DATA/multi30k
-      images: *images
-      only-with-images: true
-      bpe: 4000
-    extract: *siglip
+    extract: {backbone: google/siglip2-base-patch16-224, region-mode: roi}
   full:
     prepare:
       multi30k: $MMT_DATA/multi30k
@@ -47,28 +32,45 @@ data:
       multi30k: $MMT_DATA/multi30k
       entities: $MMT_DATA/flickr30k_entities/annotations.zip
       bpe: 10000
+  photos_resnet:
+    prepare:
+      multi30k: $MMT_DATA/multi30k
+      entities: $MMT_DATA/flickr30k_entities/annotations.zip
+      images: $MMT_DATA/flickr30k_images
+      only-with-images: true
+      min-count: 2
+    vectors: en_core_web_lg
+    extract: {backbone: resnet50.a1_in1k, region-mode: roi, autocast: auto}
+    detect: {linker: labels, autocast: auto}
 runs:
   - data: pretrained
     recipe: finetune_quick
     systems: [text_only]
-    langs: [de, fr]
+    langs: [de]
   - data: pretrained
     recipe: finetune
     systems: [text_only]
     langs: [de]
-  - data: photos_pretrained
-    recipe: finetune
-    systems: [text_only, region_gate]
+  - data: photos
+    systems: [text_only, coattention, text_only_hiding, region_gate]
     langs: [de]
   - data: photos
-    systems:
-      [text_only, coattention, sup_coattention, subregion, text_only_hiding, region_gate,
-       explicit_proj, links_off]
+    systems: [sup_coattention]
     langs: [de]
-  - data: photos_subwords
-    recipe: tiny
-    systems: [text_only, gated_fusion]
+    train_flags: {grounding-weight: 0.1}
+  - data: photos
+    systems: [subregion]
     langs: [de]
+    train_flags: {picture-dropout: 0.5}
+  - data: photos_resnet
+    systems: [text_only, explicit_proj, links_off, explicit_cca]
+    langs: [de]
+    seeds: [1, 2]
+  - data: photos_resnet
+    links: auto
+    systems: [explicit_proj, explicit_conc]
+    langs: [de]
+    seeds: [1, 2]
   - data: full
     systems: [text_only, explicit_proj]
     langs: [de, fr, cs]
