@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from fairseq_mmt.corpus.links import AUTOMATIC
+from fairseq_mmt.experiments.recipes import find_recipe
 from fairseq_mmt.experiments.results import Row, mean_cell, read_results
 from fairseq_mmt.experiments.systems import SYSTEMS
 from fairseq_mmt.support.files import read_text, write_text
@@ -62,9 +63,9 @@ def tables(rows: list[Row]) -> str:
             own = [r for r in rows if (r["data"], r["lang"], r["recipe"]) == (data, lang, recipe)]
             systems = {n: runs for n in TITLES if (runs := [r for r in own if r["system"] == n])}
             count = int(own[0]["sentences"])
-            parts.append(
-                f"### {language}, `{data}`\n\nRecipe `{recipe}`, {count:,} test sentences."
-            )
+            outside = ", with outside data" if find_recipe(recipe).is_pretrained else ""
+            parts.append(f"### {language}, `{data}`, recipe `{recipe}`")
+            parts.append(f"{count:,} test sentences{outside}.")
             header = ["system", "seeds", "BLEU", "Meteor", "paper", "LTA", "paper"]
             parts.append(
                 Table(header, [scores(*each) for each in systems.items()]).render("markdown")

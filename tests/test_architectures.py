@@ -108,6 +108,7 @@ def test_bf16_gives_nearly_the_loss_and_gradient_of_fp32(databin, arch, device):
     batch = utils.apply_to_sample(lambda each: each.to(device), built.batch(built.examples))
     for enabled in (False, True):
         built.model.to(device).train().zero_grad()
+        torch.manual_seed(1)  # of the dropout
         with torch.autocast(device, torch.bfloat16, enabled):
             loss = built.criterion(built.model, batch)[0]
         loss.backward()

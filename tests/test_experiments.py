@@ -213,7 +213,7 @@ def test_the_benchmarks_grid_has_a_run_for_each_row_of_its_results(monkeypatch):
     runs = [(c.data, c.lang, c.system_name, c.recipe, str(c.seed)) for c in grid.cells]
     rows = read_results(PACKAGE.parent / grid.results)
     keys = ("data", "lang", "system", "recipe", "seed")
-    assert len(runs) == 30 and set(runs) == {tuple(row[key] for key in keys) for row in rows}
+    assert len(runs) == len(rows) and set(runs) == {tuple(row[key] for key in keys) for row in rows}
 
 
 def test_the_method_of_the_docs_is_a_system_and_is_probed_from_outside(driver, databin, tmp_path):

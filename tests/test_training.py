@@ -196,5 +196,5 @@ def test_damaged_data_bins_are_refused(with_regions, tmp_path):
     assert "not the file that this data-bin was made with" in refused(*words)
     edit_json(with_regions / "mmt" / "manifest.json", splits={"train": {"sentences": "all"}})
     assert "sentences of train of splits must be a whole number. Run" in refused(*words)
-    edit_json(with_regions / "mmt" / "manifest.json", format_version=3)
+    edit_json(with_regions / "mmt" / "manifest.json", format_version=99)
     assert "Upgrade fairseq_mmt" in refused(*words)

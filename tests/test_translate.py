@@ -122,7 +122,7 @@ def test_a_bad_line_and_a_damaged_or_future_model_are_named(exported, tmp_path):
     assert "in.jsonl, line 2: " in mmt_refuses("translate", model, "--input", lines)
     write(model / "dict.de.txt", "hut 1")
     assert "missing or changed" in mmt_refuses("translate", model, "a hat")
-    edit_json(model / "config.json", format_version=2)
+    edit_json(model / "config.json", format_version=99)
     assert "Upgrade fairseq_mmt" in mmt_refuses("translate", model, "a hat")
 
 

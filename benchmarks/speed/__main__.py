@@ -26,6 +26,7 @@ from fairseq_mmt.experiments.provenance import commit, hardware
 
 PARTS = {
     "training": training.measure,
+    "transformer": lambda setting: training.measure(setting, "mmt_transformer"),
     "systems": training.measure_systems,
     "profile": training.measure_profile,
     "decoding": decoding.measure,

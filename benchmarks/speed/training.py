@@ -104,23 +104,23 @@ def _flags(backbone: str, system: System) -> list[object]:
     return [*OURS, "--arch", backbone + system.suffix, *system.flags.split(), *smoothing]
 
 
-def measure(setting: Setting) -> Table:
+def measure(setting: Setting, backbone: str = "mmt_gru") -> Table:
     products = {"fp32": (torch.mm, torch.float32)}
     if not is_intel():
         products["fp32 in oneDNN"] = (product, torch.float32)
     if has_bf16(torch.device("cpu")):
         products["bf16"] = (torch.mm, torch.bfloat16)
     rates = {name: matrix_rate(*each) for name, each in products.items()}
-    groups = []
-    for backbone, baselines in _BASELINES.items():
-        ours = [*_flags(backbone, find_system("text_only")), *_SHORT]
-        runs = {"Text-only": ours}
-        if "bf16" in products:
-            runs["Text-only, bf16"] = [*ours, "--autocast", "bf16"]
-        for title, flags in baselines.items():
-            runs[title] = [*flags, "--optimizer", "adam", *_SHORT]
-        groups.append(_timed(setting, backbone, runs))
-    notes, gru = [], {each.title: each.speed for each in groups[0]}
+    ours = [*_flags(backbone, find_system("text_only")), *_SHORT]
+    runs = {"Text-only": ours}
+    if "bf16" in products:
+        runs["Text-only, bf16"] = [*ours, "--autocast", "bf16"]
+    for title, flags in _BASELINES[backbone].items():
+        runs[title] = [*flags, "--optimizer", "adam", *_SHORT]
+    group = _timed(setting, backbone, runs)
+    if backbone != "mmt_gru":
+        return _table(group)
+    notes, gru = [], {each.title: each.speed for each in group}
     for name, each in products.items():
         rate = max(rates[name], matrix_rate(*each))
         speed = gru["Text-only, bf16" if name == "bf16" else "Text-only"]
@@ -129,7 +129,7 @@ def measure(setting: Setting) -> Table:
             f"Matrix rate in {name}: {rate:.0f} GFLOP/s, a limit of {limit:.0f} sentences/s. "
             f"The GRU reaches {speed / limit:.0%} of it."
         )
-    return _table(*groups, notes=notes)
+    return _table(group, notes=notes)
 
 
 def measure_systems(setting: Setting) -> Table:

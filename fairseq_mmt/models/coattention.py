@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Optional
 
 from fairseq_mmt.models.inputs import Input, RegionFeatures
-from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
+from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes, feature_dropout
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
 from fairseq_mmt.modules.conditional_gru import PictureMemory
@@ -21,7 +22,9 @@ class CoAttentionConfig(MethodConfig):
     coattention_dim: int = field(
         default=256, metadata={"help": "size of the attention maps of Eq. 8 and 9"}
     )
-    region_dropout: float = field(default=0.3, metadata={"help": "on a region's features"})
+    region_dropout: Optional[float] = field(
+        default=None, metadata={"help": "on a region's features (default: 0.3, or 0 if few)"}
+    )
 
 
 @register_method("coattention")
@@ -36,9 +39,8 @@ class SourceCoAttention(Method):
     def __init__(self, cfg: CoAttentionConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)
         region_size, size = cfg.region_embed_dim, cfg.coattention_dim
-        self.region_encoder = RegionEncoder(
-            sizes.inputs["regions"], region_size, cfg.region_dropout
-        )
+        dropout = feature_dropout(cfg.region_dropout, 0.3, sizes.inputs["regions"])
+        self.region_encoder = RegionEncoder(sizes.inputs["regions"], region_size, dropout)
         self.coattention = CoAttention(sizes.word_state, region_size, size)
         self.word_summary = Linear(sizes.word_state, size, bias=False)
         self.region_summary = Linear(region_size, size, bias=False)

@@ -13,10 +13,17 @@ from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.grounding_loss import RegionScores
 from fairseq_mmt.modules.memory import Memory
 
+_MANY_CHANNELS = 128
+
 
 @dataclass
 class MethodConfig(FairseqDataclass):
     """A method's fields become flags of ``fairseq-train``."""
+
+
+def feature_dropout(given: float | None, usual: float, channels: int) -> float:
+    """A network's channels repeat one another. A few, like the demo's colours, do not."""
+    return usual * (channels >= _MANY_CHANNELS) if given is None else given
 
 
 class Sizes(NamedTuple):

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Optional
 
 import torch
 
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.models.inputs import GridFeatures, Input
-from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
+from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes, feature_dropout
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.conditional_gru import PictureMemory
 from fairseq_mmt.modules.memory import Memory, normalized, on_text_scale
@@ -16,8 +17,8 @@ from fairseq_mmt.modules.revisions import Revised
 
 @dataclass
 class SubregionConfig(MethodConfig):
-    grid_dropout: float = field(
-        default=0.5, metadata={"help": "on the grid's channels, the same in all of its cells"}
+    grid_dropout: Optional[float] = field(
+        default=None, metadata={"help": "on whole channels of the grid (default: 0.5, or 0 if few)"}
     )
 
 
@@ -32,7 +33,7 @@ class Subregion(Method, Revised):
     def __init__(self, cfg: SubregionConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)
         self.picture_memory = PictureMemory(sizes.inputs["grid"])
-        self.dropout = Dropout(cfg.grid_dropout)
+        self.dropout = Dropout(feature_dropout(cfg.grid_dropout, 0.5, sizes.inputs["grid"]))
 
     def ground(self, words: Memory, inputs: Mapping[str, Memory]) -> Grounded:
         cells, mask = inputs["grid"]
