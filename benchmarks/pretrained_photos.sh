@@ -20,7 +20,7 @@ done
 fairseq-mmt add-split $data --commute "$MMT_DATA/commute_pictures/en-de" "${cache[@]}"
 fairseq-mmt evaluate $data $out/text_only $out/region_gate --shuffles 1 --format markdown \
   --lta "$MMT_DATA/mlt/ENDE_MLTD_full.txt"
-seq 100 >$out/first-lines.txt
+seq 50 >$out/first-lines.txt
 for system in region_gate text_only; do
   fairseq-mmt probe masked $data $out/$system --one-at-a-time --subset $out/first-lines.txt
 done
