@@ -42,7 +42,7 @@ def main(data: str, warm_up: int, updates: int, batch_size: int) -> None:
         torch.nn.utils.clip_grad_norm_(trained, 1)
         optimizer.step()
         tokens += batch["ntokens"]
-    print(json.dumps([tokens, time.perf_counter() - start]))
+    print("\n| loop |", json.dumps({"tokens": tokens, "seconds": time.perf_counter() - start}))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Fine-tuning through fairseq-train, against a plain loop with the same adapters and batches."""
 
-import json
 import sys
 
 from benchmarks.speed.processes import mmt, watch
@@ -20,7 +19,7 @@ def measure(setting: Setting) -> Table:
     ours = (*OURS, "--arch", "mmt_pretrained", "--batch-size", BATCH, "--lr", 6e-4, "--no-save")
     ours += ("--max-update", WARM_UP + UPDATES, "--log-interval", WARM_UP)
     run = watch(sys.executable, "-m", "benchmarks.plain.finetuning", data, WARM_UP, UPDATES, BATCH)
-    found = {"transformers and peft": (*json.loads(run.output.splitlines()[-1]), run.gigabytes)}
+    found = {"transformers and peft": (*run.logged("loop")[0].values(), run.gigabytes)}
     for title, int8 in (("mmt_pretrained", "off"), ("mmt_pretrained, --frozen-int8", "on")):
         run = train(data, *ours, "--frozen-int8", int8)
         logs = run.logged("train_inner")[1:]
