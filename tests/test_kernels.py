@@ -24,7 +24,7 @@ from fairseq_mmt.kernels.precision import has_bf16
 from fairseq_mmt.kernels.switch import VARIABLE, kernels_on
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
-from fairseq_mmt.modules.gru import BidirectionalGru, gru_update
+from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.memory import Memory
 from fairseq_mmt.modules.translation_loss import translation_loss
 from fairseq_mmt.optim.torch_adam import TorchAdam
@@ -194,23 +194,64 @@ def test_block_search_picks_what_fairseqs_picks(step, words):
 
 needs_compiler = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no gcc")
 FLOAT = {"atol": 1e-5, "rtol": 1e-4}
+LENGTHS = [5, 2, 4, 1, 5, 3, 3, 2, 5, 4, 4, 3, 2, 5, 3]  # enough for tiles of every height
+
+
+def floats(lengths, size):
+    states, mask = memory(lengths, size)
+    return Memory(states.float().requires_grad_(), mask)
+
+
+@pytest.fixture(params=[1, 3])
+def threads(request):
+    torch.set_num_threads(request.param)
+    yield
+    torch.set_num_threads(1)
 
 
 @needs_compiler
-@pytest.mark.parametrize("beams", [1, 2])
-def test_the_compiled_cell_and_attention(assert_twins_agree, beams):
-    decoder, embeddings = (
-        ConditionalGru(3, 5, 20, PictureMemory(6)),
-        3 * torch.randn(3 * beams, 4, 3),
-    )
-    words, picture = (Memory(s.float(), m) for s, m in (memory([4, 2, 3], 5), memory([3, 0, 2], 6)))
+def test_the_compiled_encoder(assert_twins_agree, threads):
+    encoder, (states, mask) = BidirectionalGru(3, 20, 2), floats(LENGTHS, 3)
+    assert "_LoopBackward" in operations(encoder(states, mask).grad_fn, set())
+    assert_twins_agree(lambda: encoder(states, mask), [states, *encoder.parameters()], **FLOAT)
+
+
+@needs_compiler
+@pytest.mark.parametrize("cells", [0, 1, 3], ids=["text", "one vector", "grid"])
+def test_the_compiled_decoder(assert_twins_agree, threads, cells):
+    decoder = ConditionalGru(3, 5, 20, PictureMemory(6, cells == 1) if cells else None)
+    (embeddings, mask), words = floats(LENGTHS, 3), floats(LENGTHS[::-1], 5)
+    picture = floats([at % (cells + 1) for at in range(len(mask))], 6) if cells else None
+    start, weights = torch.randn(len(mask), 20, requires_grad=True), []
 
     def states():
-        found = decoder(embeddings, decoder.project(words, picture)).states
-        assert ("FusedCellBackward" in operations(found.grad_fn, set())) == kernels_on()
-        return found
+        found = decoder(embeddings, decoder.project(words, picture), start, mask)
+        assert ("_LoopBackward" in operations(found.states.grad_fn, set())) == kernels_on()
+        weights.append([each[mask] for each in found[1:] if each is not None])
+        return found.states[mask]
 
-    assert_twins_agree(states, decoder.parameters(), **FLOAT)
+    trained = [embeddings, words.states, start, *decoder.parameters()]
+    assert_twins_agree(states, trained, **FLOAT)
+    assert_close(*weights, **FLOAT)
+
+
+@needs_compiler
+def test_a_compiled_loop_can_go_backward_twice():
+    encoder, words = BidirectionalGru(3, 4, 1), floats([3, 2], 3)
+    total = encoder(*words).square().sum()
+    both = [torch.autograd.grad(total, words.states, retain_graph=True) for _ in range(2)]
+    assert_close(*both)
+
+
+@needs_compiler
+@torch.no_grad()
+def test_the_compiled_step_of_a_search(monkeypatch):
+    decoder, embeddings = ConditionalGru(3, 5, 20, PictureMemory(6)), 3 * torch.randn(6, 2, 3)
+    memories = decoder.project(floats([4, 2, 3], 5), floats([3, 0, 2], 6))
+    found = decoder(embeddings, memories)
+    monkeypatch.setenv(VARIABLE, "off")
+    assert_close(found, wanted := decoder(embeddings, memories), **FLOAT)
+    assert not torch.equal(found.states, wanted.states)
 
 
 @needs_compiler
@@ -228,8 +269,8 @@ def test_without_a_compiler_the_twins_run(monkeypatch, tmp_path):
     monkeypatch.setenv("CC", str(tmp_path / "missing"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(native, "_library", native._library.__wrapped__)
-    given = torch.randn(2, 9, requires_grad=True), torch.randn(2, 9), torch.randn(2, 3)
-    assert not native.is_native() and "Lerp" in gru_update(*given).grad_fn.name()
+    steps = operations(BidirectionalGru(3, 4, 1)(*floats([3, 2], 3)).grad_fn, set())
+    assert not native.is_native() and "LerpBackward1" in steps
 
 
 @needs_compiler

@@ -92,25 +92,6 @@ def repeated(right: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Te
     return lambda x: x.to(dtype) @ right.to(dtype) + (0 if bias is None else bias.to(dtype))
 
 
-class _Packed:
-    """``product`` with one ``right``. MKL rearranges that once here, and not at each call."""
-
-    def __init__(self, right: Tensor, bias: Tensor | None = None) -> None:
-        self._right, self._bias = right, bias
-        self._packed: tuple[Tensor, Tensor, int] | None = None
-        is_plain = right.dim() == 2 and right.is_cpu and right.dtype == torch.float32
-        self._pays = is_plain and not _uses_onednn() and hasattr(torch.ops.mkl, "_mkl_linear")
-
-    def __call__(self, left: Tensor) -> Tensor:
-        if not self._pays or left.numel() * self._right.shape[1] < _ONEDNN_FROM:
-            return product(left, self._right, self._bias)
-        if self._packed is None:
-            weight, rows = self._right.T.contiguous(), len(left)
-            self._packed = torch.ops.mkl._mkl_reorder_linear_weight(weight, rows), weight, rows
-        packed, weight, rows = self._packed
-        return torch.ops.mkl._mkl_linear(left, packed, weight, self._bias, rows)
-
-
 class _Repeated:
     """Autograd would make a gradient of the size of ``right`` at each step, and add them up.
 
@@ -122,7 +103,6 @@ class _Repeated:
         self._right = right.detach().to(dtype)
         self._bias = None if bias is None else bias.detach().to(dtype)
         self._notes: _Notes = []
-        self._both_ways = _Packed(self._right, self._bias), _Packed(self._right.mT)
         # Every step depends on this, so its backward runs after all of theirs.
         self._anchor = _AllSteps.apply(right, bias, self._notes)
 
@@ -132,7 +112,7 @@ class _Repeated:
             if matrix := rounded(self._right.mT, inputs):
                 return matrix.forward(inputs, self._bias)
             return product(inputs, self._right, self._bias)
-        return _OneStep.apply(inputs, self._anchor, self._both_ways, self._notes)
+        return _OneStep.apply(inputs, self._anchor, self._right, self._bias, self._notes)
 
 
 class _OneStep(torch.autograd.Function):
@@ -141,18 +121,19 @@ class _OneStep(torch.autograd.Function):
         context: Context,
         inputs: Tensor,
         _: Tensor,
-        both_ways: tuple[_Packed, _Packed],
+        right: Tensor,
+        bias: Tensor | None,
         notes: _Notes,
     ) -> Tensor:
         context.save_for_backward(inputs)
-        context.notes, context.backwards = notes, both_ways[1]
-        return both_ways[0](inputs)
+        context.notes, context.right = notes, right
+        return product(inputs, right, bias)
 
     @staticmethod
     def backward(context: Context, gradient: Tensor) -> tuple[Tensor | None, ...]:
         context.notes.append((*context.saved_tensors, gradient))
-        to_inputs = context.backwards(gradient) if context.needs_input_grad[0] else None
-        return to_inputs, None, None, None
+        to_inputs = product(gradient, context.right.mT) if context.needs_input_grad[0] else None
+        return to_inputs, None, None, None, None
 
 
 class _AllSteps(torch.autograd.Function):

@@ -72,7 +72,10 @@ class GruDecoder(Decoder):
         state, start = cache.get("state"), encoder_out.grounded.start
         if state is None and start is not None:
             state = start[encoder_out.sentences]
-        decoded = self.recurrence(embeddings, self._memories(encoder_out, cache), state)
+        # True up to each row's last token, and for at least one.
+        mask = (tokens != self.dictionary.pad()).flip(1).cumsum(1).flip(1) > 0
+        mask[:, 0] = True
+        decoded = self.recurrence(embeddings, self._memories(encoder_out, cache), state, mask)
         cache["state"] = decoded.states[:, -1]
         features = self.dropout_out(torch.tanh(self.bottleneck(decoded.states)))
         attention = [decoded.word_weights.float()]

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fairseq_mmt.kernels.native import runs_natively
 from fairseq_mmt.kernels.products import repeated
-from fairseq_mmt.kernels.recurrence import FusedAttention
+from fairseq_mmt.kernels.search_step import compiled_read, steps_natively
 from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory, masked_softmax
 
@@ -37,10 +36,14 @@ class AdditiveAttention(nn.Module):
     def project(self, memory: Memory) -> Projected:
         return Projected(self.key(memory.states), self.value(memory.states), memory.mask)
 
+    def matrices(self) -> tuple[Tensor, Tensor]:
+        return self.score.weight[0], self.query.weight
+
     def reader(self, memory: Projected) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
-        if runs_natively(memory.keys, memory.values, self.score.weight):
-            attend, query = FusedAttention(*memory, self.score.weight[0]), self.query.repeated()
-            return lambda states: attend(query(states))
+        keys, values, _ = memory
+        if steps_natively(keys, values, self.score.weight) and keys.shape == values.shape:
+            score, query = self.score.weight[0], self.query.repeated()
+            return lambda states: compiled_read(*memory, score, query(states))
         return Reader(self, memory)
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from fairseq_mmt.kernels.native import runs_natively
+from fairseq_mmt.kernels.recurrence import compiled_decoder
 from fairseq_mmt.modules.attention import AdditiveAttention, Projected
 from fairseq_mmt.modules.gru import gru_update
 from fairseq_mmt.modules.hierarchical_attention import HierarchicalAttention
@@ -47,6 +49,10 @@ class _SingleContext(nn.Module):
         values = self.value(memory.states)
         return Projected(values, values, memory.mask)
 
+    def matrices(self) -> tuple[Tensor, Tensor]:
+        size = self.value.out_features
+        return torch.zeros(size), torch.zeros(size, size)
+
     def reader(self, memory: Projected) -> Callable[[Tensor], tuple[Tensor, None]]:
         context = memory.values[:, 0]
         return lambda states: (context.repeat_interleave(len(states) // len(context), 0), None)
@@ -74,16 +80,26 @@ class ConditionalGru(nn.Module):
         return [*memories, self.picture_attention.project(picture)] if picture else memories
 
     def forward(
-        self, embeddings: Tensor, memories: list[Projected], state: Tensor | None = None
+        self,
+        embeddings: Tensor,
+        memories: list[Projected],
+        state: Tensor | None = None,
+        mask: Tensor | None = None,
     ) -> Decoded:
-        """(R, T, e) embeddings. In a search, each sentence has several rows, side by side."""
+        """(R, T, e) embeddings. In a search, each sentence has several rows, side by side.
+
+        With an (R, T) mask, the steps after a row's last may be left as zeros.
+        """
+        is_whole = mask is not None and mask.shape[1] > 1 and len(mask) == len(memories[0].mask)
+        if mask is not None and is_whole and runs_natively(self.first.state.weight):
+            return self._compiled(embeddings, memories, state, mask)
         from_embeddings = self.first.input(embeddings.transpose(0, 1))
         first_state, second_state = self.first.state.repeated(), self.second.state.repeated()
         second_input = self.second.input.repeated()
         read_words = self.word_attention.reader(memories[0])
         if has_picture := len(memories) > 1:
             read_picture = self.picture_attention.reader(memories[1])
-            present = torch.stack([memory.mask.any(dim=1) for memory in memories], dim=1)
+            present = _present(memories)
             mix = self.hierarchy.mixer(
                 present.repeat_interleave(len(embeddings) // len(present), 0)
             )
@@ -105,3 +121,21 @@ class ConditionalGru(nn.Module):
             torch.stack(all_weights, dim=1),
             torch.stack(on_picture, dim=1) if has_picture else None,
         )
+
+    def _compiled(
+        self, embeddings: Tensor, memories: list[Projected], state: Tensor | None, mask: Tensor
+    ) -> Decoded:
+        attentions = [(*memories[0], *self.word_attention.matrices())]
+        if len(memories) > 1:
+            mixing = self.hierarchy.score.weight[0], self.hierarchy.query.weight
+            attentions.append((*memories[1], *self.picture_attention.matrices()))
+            attentions.append((torch.empty(0), torch.empty(0), _present(memories), *mixing))
+        cells = self.first.input, self.first.state, self.second.input, self.second.state
+        start = torch.zeros(len(mask), self.size) if state is None else state
+        states, weights, *shares = compiled_decoder(cells, attentions, embeddings, mask, start)
+        return Decoded(states, weights, shares[0][..., 1] if shares else None)
+
+
+def _present(memories: list[Projected]) -> Tensor:
+    """(B, memories): which of them each sentence has."""
+    return torch.stack([memory.mask.any(dim=1) for memory in memories], dim=1)

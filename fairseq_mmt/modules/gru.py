@@ -9,14 +9,15 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from fairseq_mmt.kernels.gru import unrolled_gru
 from fairseq_mmt.kernels.native import runs_natively
 from fairseq_mmt.kernels.precision import compute_dtype
-from fairseq_mmt.kernels.recurrence import FusedCell
+from fairseq_mmt.kernels.recurrence import compiled_encoder
+from fairseq_mmt.kernels.search_step import compiled_cell, steps_natively
 from fairseq_mmt.kernels.switch import kernels_on
 
 
 def gru_update(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
     """The next (B, H) state, from the (B, 3H) projections of the input and of the state."""
-    if runs_natively(from_input, from_state, state):
-        return FusedCell.apply(from_input, from_state, state)
+    if steps_natively(from_input, from_state, state):
+        return compiled_cell(from_input, from_state, state)
     sizes = [2 * state.shape[-1], state.shape[-1]]
     input_gates, input_candidate = from_input.split(sizes, dim=-1)
     state_gates, state_candidate = from_state.split(sizes, dim=-1)
@@ -38,6 +39,8 @@ class BidirectionalGru(nn.GRU):
 
     def forward(self, embeddings: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
         """B sentences of N words: (B, N, input size) and (B, N) in, (B, N, 2H) out."""
+        if runs_natively(self.weight_hh_l0):
+            return compiled_encoder(self, embeddings, mask)
         if embeddings.is_cpu and kernels_on():
             return unrolled_gru(self, gru_update, embeddings, mask)
         lengths = mask.sum(dim=1).cpu()

@@ -1,0 +1,228 @@
+// The GRUs' whole time loops. A thread takes its sentences from first word to last, and never waits
+// for another. Arrays have a row for each real word, sentence after sentence, and none for padding.
+
+#include "panels.h"
+#include "steps.h"
+
+// A (depth, width) matrix with these strides, as `Matrix.panels`.
+void pack(count depth, count width, count down, count across, const float *matrix, float *panels) {
+#pragma omp parallel for
+  for (count column = 0; column < width; column += PANEL) {
+    count filled = width - column < PANEL ? width - column : PANEL;
+    for (count k = 0; k < depth; k++) {
+      float *row = panels + column * depth + k * PANEL;
+      const float *given = matrix + k * down + column * across;
+      if (across == 1 && filled == PANEL) memcpy(row, given, PANEL * sizeof(float));
+      else for (count i = 0; i < PANEL; i++) row[i] = i < filled ? given[i * across] : 0;
+    }
+  }
+}
+
+// Sentence s has the rows from `starts[s]` to `starts[s + 1]`. Each of `parts` takes some of them.
+typedef struct {
+  count sentences, longest, parts, size;
+  const count *starts;
+} Batch;
+
+// Lists the rows that a part reads at this step, and their sentences. Returns how many they are.
+static count rows_at(Batch b, count part, count step, int backwards, count *at, count *owners) {
+  count rows = 0;
+  for (count s = part; s < b.sentences; s += b.parts)
+    if (step < b.starts[s + 1] - b.starts[s]) {
+      at[rows] = backwards ? b.starts[s + 1] - 1 - step : b.starts[s] + step;
+      owners[rows++] = s;
+    }
+  return rows;
+}
+
+// A layer whose `outputs` are kept. The backward pass is given the transposed matrix, and turns
+// the outputs into their gradient.
+typedef struct {
+  Matrix matrix;
+  const float *bias;
+  float *outputs;
+} Layer;
+
+static void project(Layer layer, count rows, const count *at, const float *inputs) {
+  count width = layer.matrix.width;
+  for (count r = 0; r < rows; r++)
+    memcpy(layer.outputs + at[r] * width, layer.bias, width * sizeof(float));
+  multiply(layer.matrix, rows, at, inputs, layer.outputs);
+}
+
+static void add(count size, const float *term, float *sum) {
+#pragma omp simd
+  for (count i = 0; i < size; i++) sum[i] += term[i];
+}
+
+// One direction of an encoder's layer. `before` is each word's previous state, and starts as zeros.
+// In the backward pass, `states` is their gradient.
+typedef struct {
+  Layer state;
+  float *from_input, *before, *states;
+} Direction;
+
+void encoder_forward(const Batch *batch, const Direction *directions) {
+  const count n = batch->size;
+#pragma omp parallel for
+  for (count task = 0; task < 2 * batch->parts; task++) {
+    const Direction d = directions[task % 2];
+    count at[batch->sentences], owners[batch->sentences], previous = task % 2 ? 1 : -1;
+    for (count step = 0; step < batch->longest; step++) {
+      count rows = rows_at(*batch, task / 2, step, task % 2, at, owners);
+      for (count r = 0; step && r < rows; r++)
+        memcpy(d.before + at[r] * n, d.states + (at[r] + previous) * n, n * sizeof(float));
+      project(d.state, rows, at, d.before);
+      for (count r = 0; r < rows; r++) {
+        count i = at[r] * n;
+        cell(n, d.from_input + 3 * i, d.state.outputs + 3 * i, d.before + i, d.states + i);
+      }
+    }
+  }
+}
+
+void encoder_backward(const Batch *batch, const Direction *directions) {
+  const count n = batch->size;
+#pragma omp parallel for
+  for (count task = 0; task < 2 * batch->parts; task++) {
+    const Direction d = directions[task % 2];
+    count at[batch->sentences], owners[batch->sentences], previous = task % 2 ? 1 : -1;
+    for (count step = batch->longest - 1; step >= 0; step--) {
+      count rows = rows_at(*batch, task / 2, step, task % 2, at, owners);
+      for (count r = 0; r < rows; r++) {
+        count i = at[r] * n;
+        cell_backward(n, d.from_input + 3 * i, d.state.outputs + 3 * i, d.before + i, d.states + i);
+      }
+      if (!step) break;
+      multiply(d.state.matrix, rows, at, d.state.outputs, d.states);
+      for (count r = 0; r < rows; r++)
+        add(n, d.states + at[r] * n, d.states + (at[r] + previous) * n);
+    }
+  }
+}
+
+// An attention over (sentences, length, size) keys and values. `to_score` has a row a sentence.
+typedef struct {
+  count length;
+  const float *keys, *values, *score;
+  const uint8_t *mask;
+  float *weights, *to_keys, *to_values, *to_score;
+} Attention;
+
+// With two memories, a third attention mixes their contexts, which are its keys and values.
+// `middle` projects the first cell's state for the second cell, and then to each attention's query.
+// In the backward pass, `states` comes as their gradient and ends as that of `before`.
+typedef struct {
+  count memories;
+  Layer first, middle, second;
+  float *from_embedding, *before, *halfway, *contexts, *mixed, *states, *to_mixed;
+  Attention attentions[3];
+} Decoder;
+
+static Memory memory_of(const Decoder *d, count which, count n, count sentence, count row) {
+  Attention a = d->attentions[which];
+  count first = sentence * a.length;
+  const float *own = d->contexts + 2 * row * n;
+  return which == 2 ? (Memory){2, n, own, own, a.score, a.mask + first}
+                    : (Memory){a.length, n, a.keys + first * n, a.values + first * n, a.score,
+                               a.mask + first};
+}
+
+static float *context_of(const Decoder *d, count which, count n, count row) {
+  return d->memories == 1 || which == 2 ? d->mixed + row * n : d->contexts + (2 * row + which) * n;
+}
+
+void decoder_forward(const Batch *batch, const Decoder *d) {
+  const count n = batch->size, reads = 2 * d->memories - 1, wide = (3 + reads) * n;
+#pragma omp parallel for
+  for (count part = 0; part < batch->parts; part++) {
+    count at[batch->sentences], owners[batch->sentences];
+    for (count step = 0; step < batch->longest; step++) {
+      count rows = rows_at(*batch, part, step, 0, at, owners);
+      for (count r = 0; step && r < rows; r++)
+        memcpy(d->before + at[r] * n, d->states + (at[r] - 1) * n, n * sizeof(float));
+      project(d->first, rows, at, d->before);
+      for (count r = 0; r < rows; r++) {
+        count i = at[r] * n;
+        cell(n, d->from_embedding + 3 * i, d->first.outputs + 3 * i, d->before + i, d->halfway + i);
+      }
+      project(d->middle, rows, at, d->halfway);
+      for (count r = 0; r < rows; r++)
+        for (count which = 0; which < reads; which++) {
+          Attention a = d->attentions[which];
+          attend(memory_of(d, which, n, owners[r], at[r]),
+                 d->middle.outputs + at[r] * wide + (3 + which) * n, context_of(d, which, n, at[r]),
+                 a.weights + at[r] * a.length);
+        }
+      project(d->second, rows, at, d->mixed);
+      for (count r = 0; r < rows; r++) {
+        count i = at[r] * n;
+        cell(n, d->second.outputs + 3 * i, d->middle.outputs + at[r] * wide, d->halfway + i,
+             d->states + i);
+      }
+    }
+  }
+}
+
+static void reads_backward(const Decoder *d, count n, count sentence, count row) {
+  const count reads = 2 * d->memories - 1;
+  float to_contexts[2 * n];
+  memset(to_contexts, 0, sizeof to_contexts);
+  for (count which = reads - 1; which >= 0; which--) {
+    Attention a = d->attentions[which];
+    count first = sentence * a.length * n;
+    attend_backward(memory_of(d, which, n, sentence, row),
+                    d->middle.outputs + (row * (3 + reads) + 3 + which) * n,
+                    context_of(d, which, n, row), a.weights + row * a.length,
+                    which == reads - 1 ? d->to_mixed + row * n : to_contexts + which * n,
+                    which == 2 ? to_contexts : a.to_keys + first,
+                    which == 2 ? to_contexts : a.to_values + first, a.to_score + sentence * n);
+  }
+}
+
+void decoder_backward(const Batch *batch, const Decoder *d) {
+  const count n = batch->size, wide = (2 + 2 * d->memories) * n;
+#pragma omp parallel for
+  for (count part = 0; part < batch->parts; part++) {
+    count at[batch->sentences], owners[batch->sentences];
+    for (count step = batch->longest - 1; step >= 0; step--) {
+      count rows = rows_at(*batch, part, step, 0, at, owners);
+      for (count r = 0; r < rows; r++) {
+        count i = at[r] * n;
+        cell_backward(n, d->second.outputs + 3 * i, d->middle.outputs + at[r] * wide,
+                      d->halfway + i, d->states + i);
+      }
+      multiply(d->second.matrix, rows, at, d->second.outputs, d->to_mixed);
+      for (count r = 0; r < rows; r++) reads_backward(d, n, owners[r], at[r]);
+      multiply(d->middle.matrix, rows, at, d->middle.outputs, d->states);
+      for (count r = 0; r < rows; r++) {
+        count i = at[r] * n;
+        cell_backward(n, d->from_embedding + 3 * i, d->first.outputs + 3 * i, d->before + i,
+                      d->states + i);
+      }
+      multiply(d->first.matrix, rows, at, d->first.outputs, d->states);
+      for (count r = 0; step && r < rows; r++)
+        add(n, d->states + at[r] * n, d->states + (at[r] - 1) * n);
+    }
+  }
+}
+
+// One step of a search, whose many rows leave the products to a library.
+void cells(count rows, count n, const float *from_input, const float *from_state,
+           const float *state, float *next) {
+#pragma omp parallel for if (rows * n > 8192)
+  for (count i = 0; i < rows * n; i += n)
+    cell(n, from_input + 3 * i, from_state + 3 * i, state + i, next + i);
+}
+
+// Each sentence has `beams` queries.
+void reads(count sentences, count beams, count length, count n, const float *keys,
+           const float *values, const uint8_t *mask, const float *score, const float *queries,
+           float *contexts, float *weights) {
+#pragma omp parallel for
+  for (count row = 0; row < sentences * beams; row++) {
+    count first = row / beams * length;
+    Memory memory = {length, n, keys + first * n, values + first * n, score, mask + first};
+    attend(memory, queries + row * n, contexts + row * n, weights + row * length);
+  }
+}
