@@ -20,6 +20,7 @@ from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.folding import fold_frozen_norms
 from fairseq_mmt.kernels.generator import FastGenerator, speed_up
+from fairseq_mmt.kernels.int8 import round_layers
 from fairseq_mmt.kernels.precision import has_bf16
 from fairseq_mmt.kernels.switch import VARIABLE, kernels_on
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
@@ -287,9 +288,20 @@ def test_adapters_equal_pefts(int8):
         trained = [inputs, *(each for each in network.parameters() if each.requires_grad)]
         found = network(inputs)
         results.append([found, *torch.autograd.grad(found.square().sum(), trained)])
-    errors = [float((a - b).norm() / b.norm()) for a, b in zip(*results, strict=True)]
+    errors = [((a - b).norm() / b.norm()).item() for a, b in zip(*results, strict=True)]
     assert (1e-4 if int8 else 0) <= min(errors) <= max(errors) < (0.03 if int8 else 1e-5)
     assert_close(ours.eval()(inputs), results[1][0], **FLOAT)
+
+
+@needs_compiler
+def test_rounded_layers_are_close_and_free_their_weights():
+    layers = nn.ModuleList([nn.Sequential(nn.Linear(128, 96), nn.Tanh(), nn.Linear(96, 128))])
+    network = nn.ModuleDict({"text": nn.ModuleDict({"layers": layers, "head": nn.Linear(4, 4)})})
+    inputs = torch.randn(3, 7, 128)
+    exact = layers[0](inputs).detach()
+    round_layers(network.requires_grad_(False))
+    assert 1e-4 < (layers[0](inputs) - exact).norm() / exact.norm() < 0.03
+    assert [name for name in network.state_dict() if "weight" in name] == ["text.head.weight"]
 
 
 def searching(arch, members=1):

@@ -52,9 +52,9 @@ def remembering_model(lang: str, **options: object) -> ReadyModel:
 
     text.translate = translate_again
     text.log_probabilities = lambda pairs: answers.each(f"score {lang}", pairs, score)
-    vision.sentences = lambda texts: np.stack(answers.each("text", texts, sentences))
+    vision.sentences = lambda texts: np.stack(answers.each(f"text {vision.key}", texts, sentences))
     vision.picture = lambda photo: answers.each(
-        "picture", [photo.tobytes()], lambda _: [picture(photo)]
+        f"picture {vision.key}", [photo.tobytes()], lambda _: [picture(photo)]
     )[0]
     if detector := model.parts.detector:
         phrases = detector.phrases

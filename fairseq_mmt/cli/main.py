@@ -1,6 +1,8 @@
 """Finds the subcommand, and turns an error into one line."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -76,6 +78,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     if "torch" not in sys.modules:
         share_the_machine()
+        atexit.register(gc.freeze)  # or Python spends a second on its way out, looking for garbage
     args = _parser().parse_args(argv)
     if not args.run.__module__.endswith(".translate"):  # which must fit a small laptop
         reuse_freed_memory()

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from fairseq_mmt.kernels.allocator import return_pages
 from fairseq_mmt.kernels.native import call, is_native
 
-# The rounded matrices, by the place and shape of the exact one.
-Rounded = dict[tuple, "Int8Matrix"]
+# By the place and shape of the exact matrix, which is held so that no other comes to lie there.
+Rounded = dict[tuple, tuple["Int8Matrix", Tensor]]
 _rounded: ContextVar[Rounded | None] = ContextVar("rounded", default=None)
 
 
@@ -36,7 +37,6 @@ class Int8Matrix:
     """A layer's (outputs, inputs) weight. Each of its rows, and each row it meets, has a unit."""
 
     def __init__(self, weight: Tensor) -> None:
-        self._exact = weight  # held, so that no other matrix comes to lie in its place
         self._ones, self._zeros = torch.ones(weight.shape[1]), torch.zeros(max(weight.shape))
         self._whole, self._units = _quantized(weight.detach(), self._ones)
 
@@ -50,6 +50,24 @@ class Int8Matrix:
         """``gradient @ weight``"""
         whole, units = _quantized(gradient, self._units)
         return _dequantized(torch._int_mm(whole, self._whole), units, self._ones, self._zeros)
+
+
+class _Int8Linear(nn.Module):
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self._matrix, self.bias = Int8Matrix(layer.weight), layer.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self._matrix.forward(inputs.flatten(0, -2), self.bias).view(*inputs.shape[:-1], -1)
+
+
+def round_layers(network: nn.Module) -> None:
+    """The linear layers in a frozen Transformer's stacks, whose exact weights are lost."""
+    for path, parent in list(network.named_modules()):
+        for name, layer in parent.named_children():
+            if type(layer) is nn.Linear and ".layers." in path:
+                setattr(parent, name, _Int8Linear(layer))
+                return_pages(layer.weight.data_ptr(), layer.weight.nbytes)
 
 
 @contextmanager
@@ -71,5 +89,5 @@ def rounded(weight: Tensor, inputs: Tensor) -> Int8Matrix | None:
         return None
     key = weight.data_ptr(), weight.shape
     if key not in kept:
-        kept[key] = Int8Matrix(weight)
-    return kept[key]
+        kept[key] = Int8Matrix(weight), weight
+    return kept[key][0]

@@ -43,7 +43,16 @@ def _compile(folder: Path) -> None:
     run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
     run([*compiler, *_FLAGS, "-c", *_SOURCES.resolve().glob("*.c")])
     # Linked without OpenMP, it takes torch's, and so shares its threads.
-    run([*compiler, "-shared", *(each.name for each in folder.glob("*.o")), "-lm", "-o", "native.so"])
+    run(
+        [
+            *compiler,
+            "-shared",
+            *(each.name for each in folder.glob("*.o")),
+            "-lm",
+            "-o",
+            "native.so",
+        ]
+    )
 
 
 def is_native() -> bool:

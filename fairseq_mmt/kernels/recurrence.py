@@ -47,7 +47,9 @@ def _matrix(right: Tensor) -> list[object]:
 class _Layer:
     """An affine layer in a time loop. The backward loop turns ``outputs`` into their gradient."""
 
-    def __init__(self, weight: Tensor, bias: Tensor, inputs: Tensor, outputs: Tensor | None = None):
+    def __init__(
+        self, weight: Tensor, bias: Tensor, inputs: Tensor, outputs: Tensor | None = None
+    ) -> None:
         self.weight, self.bias, self.inputs = weight, bias, inputs
         self.outputs = torch.empty(len(inputs), len(weight)) if outputs is None else outputs
         self._dtype = compute_dtype(weight)
@@ -83,7 +85,10 @@ class _Loop(torch.autograd.Function):
     @once_differentiable
     def backward(context: Context, gradient: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         # A backward pass uses the loop's arrays up, so a second one needs them made again.
-        loop, context.loop = context.loop or context.kind(context.words, *context.saved_tensors), None
+        loop, context.loop = (
+            context.loop or context.kind(context.words, *context.saved_tensors),
+            None,
+        )
         return None, None, *loop.gradients(gradient)
 
 

@@ -13,6 +13,7 @@ from typing import Any, Literal, Protocol, overload
 
 from PIL import Image
 
+from fairseq_mmt.kernels.allocator import without_collector
 from fairseq_mmt.support.errors import InputError, SetupError
 from fairseq_mmt.support.workarounds import quiet_import
 from fairseq_mmt.translator.ready.settings import READY_ONLY, ReadySettings, language_pair
@@ -77,6 +78,7 @@ class Translator:
         }
         return cls(Path(path), cpu, _given(search), _given(names))
 
+    @without_collector()
     def __init__(
         self, folder: Path, cpu: bool, search: Mapping[str, Any], names: Mapping[str, Any]
     ) -> None:

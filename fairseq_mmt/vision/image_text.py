@@ -11,6 +11,7 @@ import torch
 import transformers
 from PIL import Image
 
+from fairseq_mmt.kernels.int8 import round_layers, uses_int8
 from fairseq_mmt.kernels.precision import best_device
 from fairseq_mmt.support.downloads import cache_folder, from_hub
 from fairseq_mmt.support.errors import SetupError
@@ -19,6 +20,7 @@ from fairseq_mmt.support.files import file_state, fingerprint
 EMBEDDINGS_VERSION = 1
 # Their text is read at its last position, so it must be padded as it was in training.
 _PADDED = ("siglip", "siglip2")
+_ROUNDED = ("siglip",)  # whose sense score we have measured in int8
 _BATCH = 8
 
 
@@ -26,7 +28,12 @@ class ImageTextModel:
     """A picture's vector times a text's is their scaled cosine, the model's own logit."""
 
     def __init__(
-        self, name: str, cpu: bool, download_size: str = "", flag: str = "--image-text-model"
+        self,
+        name: str,
+        cpu: bool,
+        download_size: str = "",
+        flag: str = "--image-text-model",
+        int8: str = "off",
     ) -> None:
         def load(offline: bool) -> tuple[Any, Any]:
             options: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
@@ -42,9 +49,11 @@ class ImageTextModel:
         self._scale = float(network.logit_scale.exp())
         revision = getattr(network.config, "_commit_hash", None)
         identity = file_state(Path(name).resolve()) or [name, revision]
-        self._words = _StoredVectors(
-            f"{Path(name).name[:60]}-{fingerprint(EMBEDDINGS_VERSION, identity)}"
-        )
+        self.key = f"{Path(name).name[:60]}-{fingerprint(EMBEDDINGS_VERSION, identity)}"
+        if network.config.model_type in _ROUNDED and self._device.type == "cpu" and uses_int8(int8):
+            round_layers(self._network)
+            self.key += "-int8"
+        self._words = _StoredVectors(self.key)
 
     @torch.inference_mode()
     def picture(self, photo: Image.Image) -> np.ndarray:

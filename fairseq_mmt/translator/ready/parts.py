@@ -3,7 +3,7 @@
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from fairseq_mmt.kernels.allocator import return_freed_memory
+from fairseq_mmt.kernels.allocator import return_freed_memory, without_collector
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.translator.ready.glossary import Glossary, read_glossary
 from fairseq_mmt.translator.ready.grammar import grammar_of
@@ -51,7 +51,7 @@ class Parts:
         from fairseq_mmt.vision.image_text import ImageTextModel
 
         name = self.settings.image_text_model
-        return ImageTextModel(name, self.settings.cpu, DOWNLOAD_SIZES.get(name, ""))
+        return ImageTextModel(name, self.settings.cpu, DOWNLOAD_SIZES.get(name, ""), int8="auto")
 
     @cached_property
     def detector(self) -> "Detector | None":
@@ -71,7 +71,8 @@ class Parts:
         """The small ones first, so that a missing one is told of before gigabytes are fetched."""
         for name in ("lexicon", "noun_finder", "text_model", "image_text", "detector"):
             if name not in vars(self):
-                getattr(self, name)
+                with without_collector():
+                    getattr(self, name)
                 return_freed_memory()
 
     def _candidates(self, noun: "Noun") -> "Candidates":
