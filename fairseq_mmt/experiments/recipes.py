@@ -65,7 +65,7 @@ RECIPES = {
         merges=10_000,
     ),
     "finetune": _FINETUNE,
-    "finetune_quick": _FINETUNE._replace(updates=400),
+    "finetune_quick": _FINETUNE._replace(updates=320),
     "demo": Recipe(
         "mmt_gru",
         batch_size=32,
