@@ -15,8 +15,9 @@ from torch.profiler import profile, schedule
 WARM_UP, UPDATES = 10, 20
 _KINDS = {
     "matrix products": r"mm$|::mv$|addmv|_linear_pointwise",
+    "compiled time loops, with their products": r"^_Loop",
     "Adam, the gradient's norm": r"_fused_adam|::dot$",
-    "softmax and maxima": r"softmax|amax",
+    "softmax and maxima": r"softmax|amax|^_FusedLoss$",
     "copies and fills": r"copy_|::cat$|fill_|zero_|index|embedding",
     "other arithmetic": r"^aten::",
 }

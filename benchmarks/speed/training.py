@@ -2,8 +2,7 @@
 
 import shutil
 import sys
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +13,7 @@ from benchmarks.speed.setting import Setting
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.experiments.systems import SYSTEMS, System, find_system
-from fairseq_mmt.kernels.precision import has_bf16, is_intel
-from fairseq_mmt.kernels.products import product
+from fairseq_mmt.kernels.precision import has_bf16
 from fairseq_mmt.support.tables import Table
 
 GFLOP_A_SENTENCE = 0.778  # of mmt_gru with the full vocabulary, forward and backward
@@ -51,17 +49,6 @@ class Timed(NamedTuple):
     gigabytes: float
 
 
-def matrix_rate(multiply: Callable, dtype: torch.dtype) -> float:
-    """The best of ten products of 2048-square matrices, in GFLOP/s."""
-    left, right = torch.randn(2, 2048, 2048).to(dtype)
-    times = []
-    for _ in range(10):
-        start = time.perf_counter()
-        multiply(left, right)
-        times.append(time.perf_counter() - start)
-    return 2 * 2048**3 / min(times) / 1e9
-
-
 def train(databin: Path, *flags: object, program: Sequence[str] = ("fairseq-train",)) -> Watched:
     common = "--batch-size 64 --lr 1e-3 --clip-norm 1 --max-epoch 1 --disable-validation --cpu "
     common += f"--num-workers 0 --log-format json --log-interval {_INTERVAL} --no-epoch-checkpoints"
@@ -73,10 +60,14 @@ def sentences_a_second(databin: Path, run: Watched) -> float:
     logs = run.logged("train_inner")[_WARM_UP:]
     tokens = [float(log["wpb"]) for log in logs]
     seconds = [float(log["wpb"]) / float(log["wps"]) for log in logs]
+    return sum(tokens) / sum(seconds) / _tokens_a_sentence(databin)
+
+
+def _tokens_a_sentence(databin: Path) -> float:
     opened = DataBin.open(databin)
     references = StoredSplit(opened, "train").references
     pieces = sum(len(opened.codec.pieces(line.split())) for line in references)
-    return sum(tokens) / sum(seconds) / (1 + pieces / len(references))
+    return 1 + pieces / len(references)
 
 
 def _timed(setting: Setting, backbone: str, runs: Mapping[str, Sequence[object]]) -> list[Timed]:
@@ -104,31 +95,26 @@ def _flags(backbone: str, system: System) -> list[object]:
     return [*OURS, "--arch", backbone + system.suffix, *system.flags.split(), *smoothing]
 
 
+def _share_of_matrix_rate(databin: Path, precision: str, flags: Sequence[object]) -> str:
+    program = (sys.executable, "-m", "benchmarks.speed.interleaved")
+    (found,) = train(databin, *flags, program=program).logged("interleaved")
+    rate = found["tokens"] / found["seconds"] / _tokens_a_sentence(databin) * GFLOP_A_SENTENCE
+    mean, best = found["mean"], found["best"]
+    return (
+        f"In {precision}, the GRU works at {rate:.0f} GFLOP/s. That is {rate / mean:.0%} of the "
+        f"products between its updates ({mean:.0f}), and {rate / best:.0%} of the best ({best:.0f})."
+    )
+
+
 def measure(setting: Setting, backbone: str = "mmt_gru") -> Table:
-    products = {"fp32": (torch.mm, torch.float32)}
-    if not is_intel():
-        products["fp32 in oneDNN"] = (product, torch.float32)
+    ours = {"fp32": [*_flags(backbone, find_system("text_only")), *_SHORT]}
     if has_bf16(torch.device("cpu")):
-        products["bf16"] = (torch.mm, torch.bfloat16)
-    rates = {name: matrix_rate(*each) for name, each in products.items()}
-    ours = [*_flags(backbone, find_system("text_only")), *_SHORT]
-    runs = {"Text-only": ours}
-    if "bf16" in products:
-        runs["Text-only, bf16"] = [*ours, "--autocast", "bf16"]
+        ours["bf16"] = [*ours["fp32"], "--autocast", "bf16"]
+    runs = {f"Text-only, {precision}": flags for precision, flags in ours.items()}
     for title, flags in _BASELINES[backbone].items():
         runs[title] = [*flags, "--optimizer", "adam", *_SHORT]
-    group = _timed(setting, backbone, runs)
-    if backbone != "mmt_gru":
-        return _table(group)
-    notes, gru = [], {each.title: each.speed for each in group}
-    for name, each in products.items():
-        rate = max(rates[name], matrix_rate(*each))
-        speed = gru["Text-only, bf16" if name == "bf16" else "Text-only"]
-        limit = rate / GFLOP_A_SENTENCE
-        notes.append(
-            f"Matrix rate in {name}: {rate:.0f} GFLOP/s, a limit of {limit:.0f} sentences/s. "
-            f"The GRU reaches {speed / limit:.0%} of it."
-        )
+    group, databin = _timed(setting, backbone, runs), setting.out / _DATA[backbone]
+    notes = [_share_of_matrix_rate(databin, *each) for each in ours.items() if "gru" in backbone]
     return _table(group, notes=notes)
 
 
