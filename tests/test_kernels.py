@@ -237,6 +237,19 @@ def test_the_compiled_decoder(assert_twins_agree, threads, cells):
 
 
 @needs_compiler
+def test_compiled_loops_take_their_large_products_in_bf16():
+    encoder, decoder = BidirectionalGru(3, 8, 1), ConditionalGru(3, 16, 20)
+    (embeddings, mask), found = floats(LENGTHS, 3), []
+    for is_on in (True, False):
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_on):
+            memories = decoder.project(Memory(encoder(embeddings, mask), mask), None)
+            total = decoder(embeddings, memories, mask=mask).states.square().sum()
+        gradients = torch.autograd.grad(total, [*encoder.parameters(), *decoder.parameters()])
+        found.append(torch.cat([each.flatten() for each in gradients]))
+    assert 1e-4 < (found[0] - found[1]).norm() / found[1].norm() < 0.03
+
+
+@needs_compiler
 def test_a_compiled_loop_can_go_backward_twice():
     encoder, words = BidirectionalGru(3, 4, 1), floats([3, 2], 3)
     total = encoder(*words).square().sum()

@@ -197,6 +197,9 @@ def compiled_decoder(
     tensors += [weight, nn.functional.pad(second.bias, (0, len(weight) - len(second.bias)))]
     tensors += [of_context.weight, of_context.bias]
     for keys, values, present, score, _ in attentions:
+        shape = len(mask), present.shape[1], len(score)
+        assert present.dtype == torch.bool and present.shape == shape[:2]
+        assert not keys.numel() or keys.shape == values.shape == shape
         tensors += [each.contiguous() for each in (keys.float(), values.float(), present, score)]
     found = _Loop.apply(_Decoder, words, words.packed(embeddings).float(), start.float(), *tensors)
     return [words.padded(each) for each in found]

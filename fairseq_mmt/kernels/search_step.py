@@ -23,6 +23,7 @@ def compiled_read(
     """(B, K, H) twice, (B, K), (H,) and (B * Q, H) in. Contexts and (B * Q, K) weights out."""
     (sentences, length, size), (beams, rest) = keys.shape, divmod(len(queries), len(keys))
     assert not rest and queries.shape[1] == size and values.shape == keys.shape
+    assert mask.dtype == torch.bool and mask.shape == keys.shape[:2]
     given = [each.contiguous() for each in (keys, values, mask, score, queries)]
     results = torch.empty(queries.shape), torch.empty(len(queries), length)
     call("reads", sentences, beams, length, size, *given, *results)

@@ -29,7 +29,10 @@ static inline __attribute__((always_inline)) void tile(const int rows, Matrix m,
   const float *row[ROWS];
   vector sums[ROWS][2], done[ROWS][2];
 #pragma GCC unroll 8
-  for (int r = 0; r < rows; r++) row[r] = in + at[r] * m.depth, sums[r][0] = sums[r][1] = (vector){0};
+  for (int r = 0; r < rows; r++) {
+    row[r] = in + at[r] * m.depth;
+    sums[r][0] = sums[r][1] = (vector){0};
+  }
   for (count k = 0; k < m.depth; k++) {
     __builtin_prefetch(ahead + k * PANEL / 4, 0, 2);
 #pragma GCC unroll 8
@@ -42,8 +45,10 @@ static inline __attribute__((always_inline)) void tile(const int rows, Matrix m,
   for (int r = 0; r < rows; r++) done[r][0] = sums[r][0], done[r][1] = sums[r][1];
   for (int r = 0; r < rows; r++) {
     float *sum = out + at[r] * m.width + column;
-    if (column + PANEL <= m.width) ((vector *)sum)[0] += done[r][0], ((vector *)sum)[1] += done[r][1];
-    else for (count i = 0; i < m.width - column; i++) sum[i] += done[r][i / LANES][i % LANES];
+    if (column + PANEL <= m.width)
+      ((vector *)sum)[0] += done[r][0], ((vector *)sum)[1] += done[r][1];
+    else
+      for (count i = 0; i < m.width - column; i++) sum[i] += done[r][i / LANES][i % LANES];
   }
 }
 
