@@ -12,12 +12,14 @@ from fairseq_mmt.kernels.int8 import Rounded, rounding, uses_int8
 from fairseq_mmt.kernels.native import call, is_native
 
 Hypotheses = list[list[dict[str, Tensor]]]
+# A quick search ends a sentence once no beam could win with this many more tokens at no cost.
+_FREE_STEPS = 2
 
 
 def speed_up(generator: Any, quick: bool = False) -> Any:
     """Any of fairseq's generators, changed in place.
 
-    ``quick`` multiplies in int8, and ends a sentence once no beam is as good as a finished one.
+    ``quick`` multiplies in int8, and gives up on beams that are far behind a finished one.
     """
     if type(getattr(generator, "search", None)) is BeamSearch:
         limit = generator.max_len_a, generator.max_len_b
@@ -55,6 +57,7 @@ class FastGenerator(SequenceGenerator):
         """There are R rows: one for each unfinished sentence at first, and then its beams."""
         beam, lengths = self.beam_size, source["src_lengths"]
         limits = self.search.longest(lengths).clamp(min=self.min_len, max=self.max_len - 1)
+        penalty = self.len_penalty if self.normalize_scores else 0
         encoded = self.model.forward_encoder(source)
         states: list[dict] = [{} for _ in self.model.models]
         found: Hypotheses = [[] for _ in lengths]
@@ -69,7 +72,7 @@ class FastGenerator(SequenceGenerator):
                 attention = weights if attention is None else torch.cat([attention, weights], 1)
             endings = (step >= limits[sentences]).to(torch.int8) - int(step < self.min_len)
             scores, rows, words = self._best(logits, totals[:, -1], endings)
-            normalized = scores / (step + 1) ** (self.len_penalty if self.normalize_scores else 0)
+            normalized = scores / (step + 1) ** penalty
 
             is_end = words == self.eos
             owners, places = torch.nonzero(is_end[:, :beam], as_tuple=True)
@@ -82,7 +85,8 @@ class FastGenerator(SequenceGenerator):
             goes_on &= endings < 1
             places = is_end.to(torch.int8).argsort(dim=1, stable=True)[:, :beam]
             if self.is_quick:
-                goes_on &= normalized.gather(1, places[:, :1])[:, 0] > best[sentences]
+                hope = scores.gather(1, places[:, :1])[:, 0] / (step + 1 + _FREE_STEPS) ** penalty
+                goes_on &= hope > best[sentences]
             (owners,) = torch.nonzero(goes_on, as_tuple=True)
             if not len(owners):
                 break
