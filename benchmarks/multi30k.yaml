@@ -21,6 +21,14 @@ data:
       min-count: 2
     vectors: en_core_web_lg
     extract: {backbone: google/siglip2-base-patch16-224, region-mode: roi}
+  photos_subwords:
+    prepare:
+      multi30k: $MMT_DATA/multi30k
+      entities: $MMT_DATA/flickr30k_entities/annotations.zip
+      images: [$MMT_DATA/flickr30k_images, $MMT_DATA/flickr30k_test_2016]
+      only-with-images: true
+      bpe: 4000
+    extract: {backbone: resnet50.a1_in1k}
   full:
     prepare:
       multi30k: $MMT_DATA/multi30k
@@ -46,7 +54,7 @@ runs:
   - data: pretrained
     recipe: finetune_quick
     systems: [text_only]
-    langs: [de]
+    langs: [de, fr]
   - data: pretrained
     recipe: finetune
     systems: [text_only]
@@ -62,6 +70,11 @@ runs:
     systems: [subregion]
     langs: [de]
     train_flags: {picture-dropout: 0.5}
+  - data: photos_subwords
+    recipe: tiny
+    systems: [text_only, gated_fusion]
+    langs: [de]
+    train_flags: {max-epoch: 32, batch-size: 64, lr: 0.003}
   - data: photos_resnet
     systems: [text_only, explicit_proj, links_off, explicit_cca]
     langs: [de]
