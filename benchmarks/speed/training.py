@@ -139,5 +139,5 @@ def measure_profile(setting: Setting) -> Table:
         flags = ("--arch", arch, "--max-update", 31, "--no-save")
         (found[arch],) = train(setting.out / data, *OURS, *flags, program=program).logged("profile")
     kinds = sorted(found["mmt_gru"], key=found["mmt_gru"].get, reverse=True)
-    rows = [[kind, *(f"{own[kind]:.0%}" for own in found.values())] for kind in kinds]
+    rows = [[kind, *(f"{own.get(kind, 0):.0%}" for own in found.values())] for kind in kinds]
     return Table(["share of an update", *found], rows)
