@@ -14,7 +14,7 @@ from torch import nn
 from torch.testing import assert_close
 
 import fairseq_mmt.models  # noqa: F401
-from fairseq_mmt.kernels import allocator, native, products
+from fairseq_mmt.kernels import allocator, native, panels, products
 from fairseq_mmt.kernels.adapters import speed_up_adapters
 from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.kernels.dropout import Dropout
@@ -304,6 +304,19 @@ def test_adapters_equal_pefts(int8):
     errors = [((a - b).norm() / b.norm()).item() for a, b in zip(*results, strict=True)]
     assert (1e-4 if int8 else 0) <= min(errors) <= max(errors) < (0.03 if int8 else 1e-5)
     assert_close(ours.eval()(inputs), results[1][0], **FLOAT)
+
+
+@needs_compiler
+@pytest.mark.parametrize("rows", [1, 15, 64])
+@torch.no_grad()
+def test_a_search_multiplies_few_rows_itself(rows):
+    inputs, weight, bias = torch.randn(rows, 1, 37), torch.randn(70, 37), torch.randn(70)
+    assert not panels.panelled(weight, inputs)
+    with panels.fixed_weights():
+        assert panels.panelled(weight, inputs) and not panels.panelled(weight, torch.ones(65, 37))
+        for own in (bias, None):
+            wanted = nn.functional.linear(inputs, weight, own)
+            assert_close(products.linear(inputs, weight, own), wanted, **FLOAT)
 
 
 @needs_compiler

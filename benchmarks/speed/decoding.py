@@ -3,6 +3,7 @@
 import re
 import shutil
 from pathlib import Path
+from statistics import harmonic_mean
 
 import torch
 
@@ -45,17 +46,27 @@ def measure(setting: Setting) -> Table:
     }
     for path in sorted(setting.out.glob("systems/*/checkpoint_last.pt")):
         runs[path.parent.name] = ("photos", path, (*PLUGIN, "--max-len-b", 30))
-    rows, outputs = [], []
-    for name, (data, path, flags) in runs.items():
+    speeds: dict[str, list[float]] = {name: [] for name in runs}
+    rows, outputs = {}, []
+    # The first three take turns, so that a machine's drift falls on all of them.
+    for name in [*runs, *[*runs][:3]]:
+        data, path, flags = runs[name]
         search = ("--beam", 6, "--batch-size", 64, "--num-workers", 0, "--cpu")
         run = watch("fairseq-generate", setting.out / data, *flags, "--path", path, *search)
         ((count, speed),) = re.findall(
             r"Translated (\S+) sentences .*\((\S+) sentences/s", run.output
         )
         (bleu,) = re.findall(r"BLEU4 = ([\d.]+)", run.output)
-        rows.append([name, count, f"{float(speed):.0f}", bleu, f"{run.gigabytes:.2f}"])
+        speeds[name].append(float(speed))
+        rows[name] = [
+            name,
+            count,
+            f"{harmonic_mean(speeds[name]):.1f}",
+            bleu,
+            f"{run.gigabytes:.2f}",
+        ]
         outputs.append(set(re.findall(r"(?m)^(D-\d+)\t\S+\t(.*)", run.output)))
     note = (
         f"The first two have the same weights, and agree on {len(outputs[0] & outputs[1]):,} lines."
     )
-    return Table(["model", "sentences", "sentences/s", "BLEU", "peak GB"], rows, [note])
+    return Table(["model", "sentences", "sentences/s", "BLEU", "peak GB"], [*rows.values()], [note])

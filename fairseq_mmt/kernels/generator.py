@@ -10,6 +10,7 @@ from torch import Tensor
 from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.kernels.int8 import Rounded, rounding, uses_int8
 from fairseq_mmt.kernels.native import call, is_native
+from fairseq_mmt.kernels.panels import fixed_weights
 
 Hypotheses = list[list[dict[str, Tensor]]]
 # A quick search ends a sentence once no beam could win with this many more tokens at no cost.
@@ -50,7 +51,8 @@ class FastGenerator(SequenceGenerator):
         )
         with rounding(self.rounded):
             if is_usual and sample["net_input"]["src_tokens"].is_cpu and is_native():
-                return self._search(sample["net_input"])
+                with fixed_weights():
+                    return self._search(sample["net_input"])
             return super()._generate(sample, **options)
 
     def _search(self, source: dict[str, Any]) -> Hypotheses:

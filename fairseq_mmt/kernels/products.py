@@ -1,6 +1,7 @@
 """Matrix products for the equations. These compute what torch's do, in less time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from fairseq_mmt.kernels.int8 import rounded
+from fairseq_mmt.kernels.panels import panelled
 from fairseq_mmt.kernels.precision import compute_dtype, is_intel
 from fairseq_mmt.kernels.switch import kernels_on
 
@@ -65,7 +67,7 @@ class _Affine(torch.autograd.Function):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     inputs = inputs.to(compute_dtype(weight))
-    if matrix := rounded(weight, inputs):
+    if matrix := rounded(weight, inputs) or panelled(weight, inputs):
         return matrix.forward(inputs.flatten(0, -2), bias).view(*inputs.shape[:-1], -1)
     if not (inputs.is_cpu and (_uses_onednn() if inputs.dtype == weight.dtype else kernels_on())):
         return nn.functional.linear(inputs, weight, bias)
@@ -86,6 +88,8 @@ def repeated(right: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Te
 
     ``right`` is a matrix, or a batch of them with one for each matrix of ``x``.
     """
+    if right.dim() == 2 and not torch.is_grad_enabled() and kernels_on():
+        return partial(linear, weight=right.T, bias=bias)
     if kernels_on():
         return _Repeated(right, bias)
     dtype = compute_dtype(right)
@@ -109,8 +113,6 @@ class _Repeated:
     def __call__(self, inputs: Tensor) -> Tensor:
         inputs = inputs.to(self._right.dtype)
         if not self._anchor.requires_grad:
-            if matrix := rounded(self._right.mT, inputs):
-                return matrix.forward(inputs, self._bias)
             return product(inputs, self._right, self._bias)
         return _OneStep.apply(inputs, self._anchor, self._right, self._bias, self._notes)
 

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from fairseq_mmt.kernels.native import call
+from fairseq_mmt.kernels.panels import as_panels
 from fairseq_mmt.kernels.precision import compute_dtype
 from fairseq_mmt.kernels.products import Context, linear, product
 
-_WIDEST_PANEL = 32
 Tensors = Sequence[Tensor]
 
 
@@ -37,13 +37,6 @@ class _Words:
         return [*self._shape, min(parts, self._shape[0]), size, self.starts]
 
 
-def _matrix(right: Tensor) -> list[object]:
-    depth, width = right.shape
-    panels = torch.empty(depth * (width + _WIDEST_PANEL))
-    call("pack", depth, width, *right.stride(), right.data_ptr(), panels)
-    return [depth, width, panels]
-
-
 class _Layer:
     """An affine layer in a time loop. The backward loop turns ``outputs`` into their gradient."""
 
@@ -59,7 +52,7 @@ class _Layer:
         return cls(weight, bias, inputs, linear(inputs, weight, bias).float())
 
     def record(self, backward: bool) -> list[object]:
-        return [*_matrix(self.weight if backward else self.weight.T), self.bias, self.outputs]
+        return [*as_panels(self.weight if backward else self.weight.T), self.bias, self.outputs]
 
     def gradients(self) -> list[Tensor]:
         to_weight = product(self.outputs.to(self._dtype).T, self.inputs.to(self._dtype))

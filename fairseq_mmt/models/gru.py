@@ -72,14 +72,18 @@ class GruDecoder(Decoder):
         state, start = cache.get("state"), encoder_out.grounded.start
         if state is None and start is not None:
             state = start[encoder_out.sentences]
-        # True up to each row's last token, and for at least one.
-        mask = (tokens != self.dictionary.pad()).flip(1).cumsum(1).flip(1) > 0
-        mask[:, 0] = True
+        mask = None if incremental_state is not None else self._until_last(tokens)
         decoded = self.recurrence(embeddings, self._memories(encoder_out, cache), state, mask)
         cache["state"] = decoded.states[:, -1]
         features = self.dropout_out(torch.tanh(self.bottleneck(decoded.states)))
         attention = [decoded.word_weights.float()]
         return features, {"attn": attention, "picture_weights": decoded.picture_weights}
+
+    def _until_last(self, tokens: Tensor) -> Tensor:
+        """True up to each row's last token, and for at least one."""
+        mask = (tokens != self.dictionary.pad()).flip(1).cumsum(1).flip(1) > 0
+        mask[:, 0] = True
+        return mask
 
     def output_parameters(self) -> tuple[Tensor, Tensor]:
         return self.embed_tokens.weight, self.output_bias

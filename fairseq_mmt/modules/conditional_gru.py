@@ -90,8 +90,8 @@ class ConditionalGru(nn.Module):
 
         With an (R, T) mask, the steps after a row's last may be left as zeros.
         """
-        is_whole = mask is not None and mask.shape[1] > 1 and len(mask) == len(memories[0].mask)
-        if mask is not None and is_whole and runs_natively(self.first.state.weight):
+        has_beams = len(embeddings) != len(memories[0].mask)
+        if mask is not None and not has_beams and runs_natively(self.first.state.weight):
             return self._compiled(embeddings, memories, state, mask)
         from_embeddings = self.first.input(embeddings.transpose(0, 1))
         first_state, second_state = self.first.state.repeated(), self.second.state.repeated()

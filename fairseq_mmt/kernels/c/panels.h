@@ -22,15 +22,24 @@ typedef struct {
   const float *panels;
 } Matrix;
 
-static inline __attribute__((always_inline)) void tile(const int rows, Matrix m, count column,
-                                                       const count *at, const float *in,
-                                                       float *out, const float *ahead) {
+// `out[row] = in[row] @ m + bias`, for the rows that `at` lists. With no bias, it adds to `out`.
+typedef struct {
+  Matrix m;
+  const count *at;
+  const float *in, *bias;
+  float *out;
+} Product;
+
+static inline __attribute__((always_inline)) void tile(const int rows, const Product *p,
+                                                       count first, count column,
+                                                       const float *ahead) {
+  const Matrix m = p->m;
   const vector *panel = (const vector *)(m.panels + column * m.depth);
   const float *row[ROWS];
   vector sums[ROWS][2], done[ROWS][2];
 #pragma GCC unroll 8
   for (int r = 0; r < rows; r++) {
-    row[r] = in + at[r] * m.depth;
+    row[r] = p->in + p->at[first + r] * m.depth;
     sums[r][0] = sums[r][1] = (vector){0};
   }
   for (count k = 0; k < m.depth; k++) {
@@ -44,23 +53,27 @@ static inline __attribute__((always_inline)) void tile(const int rows, Matrix m,
 #pragma GCC unroll 8
   for (int r = 0; r < rows; r++) done[r][0] = sums[r][0], done[r][1] = sums[r][1];
   for (int r = 0; r < rows; r++) {
-    float *sum = out + at[r] * m.width + column;
+    float *out = p->out + p->at[first + r] * m.width + column;
+    const float *base = p->bias ? p->bias + column : out;
     if (column + PANEL <= m.width)
-      ((vector *)sum)[0] += done[r][0], ((vector *)sum)[1] += done[r][1];
+      for (int i = 0; i < 2; i++) ((vector *)out)[i] = ((const vector *)base)[i] + done[r][i];
     else
-      for (count i = 0; i < m.width - column; i++) sum[i] += done[r][i / LANES][i % LANES];
+      for (count i = 0; i < m.width - column; i++) out[i] = base[i] + done[r][i / LANES][i % LANES];
   }
 }
 
-// `out[row] += in[row] @ m`, for the `rows` rows that `at` lists.
-static void multiply(Matrix m, count rows, const count *at, const float *in, float *out) {
-  for (count column = 0; column < m.width; column += PANEL) {
-    // Each tile fetches a quarter of the next panel into the cache.
-    const float *ahead = m.panels + (column + PANEL) * m.depth;
-    for (count r = 0; r < rows; ahead += m.depth * PANEL / 4)
-      if (rows - r >= ROWS) tile(ROWS, m, column, at + r, in, out, ahead), r += ROWS;
-      else if (rows - r >= 4) tile(4, m, column, at + r, in, out, ahead), r += 4;
-      else if (rows - r >= 2) tile(2, m, column, at + r, in, out, ahead), r += 2;
-      else tile(1, m, column, at + r, in, out, ahead), r += 1;
+static void multiply_panel(const Product *p, count rows, count column) {
+  // Each of the first tiles fetches a quarter of the next panel into the cache.
+  const float *next = p->m.panels + (column + PANEL) * p->m.depth;
+  for (count r = 0, number = 0; r < rows; number++) {
+    const float *ahead = next + number % 4 * p->m.depth * PANEL / 4;
+    if (rows - r >= ROWS) tile(ROWS, p, r, column, ahead), r += ROWS;
+    else if (rows - r >= 4) tile(4, p, r, column, ahead), r += 4;
+    else if (rows - r >= 2) tile(2, p, r, column, ahead), r += 2;
+    else tile(1, p, r, column, ahead), r += 1;
   }
+}
+
+static inline void multiply(Product p, count rows) {
+  for (count column = 0; column < p.m.width; column += PANEL) multiply_panel(&p, rows, column);
 }

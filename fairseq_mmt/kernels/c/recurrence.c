@@ -44,10 +44,11 @@ typedef struct {
 } Layer;
 
 static void project(Layer layer, count rows, const count *at, const float *inputs) {
-  count width = layer.matrix.width;
-  for (count r = 0; r < rows; r++)
-    memcpy(layer.outputs + at[r] * width, layer.bias, width * sizeof(float));
-  multiply(layer.matrix, rows, at, inputs, layer.outputs);
+  multiply((Product){layer.matrix, at, inputs, layer.bias, layer.outputs}, rows);
+}
+
+static void project_backward(Layer layer, count rows, const count *at, float *to_inputs) {
+  multiply((Product){layer.matrix, at, layer.outputs, NULL, to_inputs}, rows);
 }
 
 static void add(count size, const float *term, float *sum) {
@@ -94,7 +95,7 @@ void encoder_backward(const Batch *batch, const Direction *directions) {
         cell_backward(n, d.from_input + 3 * i, d.state.outputs + 3 * i, d.before + i, d.states + i);
       }
       if (!step) break;
-      multiply(d.state.matrix, rows, at, d.state.outputs, d.states);
+      project_backward(d.state, rows, at, d.states);
       for (count r = 0; r < rows; r++)
         add(n, d.states + at[r] * n, d.states + (at[r] + previous) * n);
     }
@@ -192,15 +193,15 @@ void decoder_backward(const Batch *batch, const Decoder *d) {
         cell_backward(n, d->second.outputs + 3 * i, d->middle.outputs + at[r] * wide,
                       d->halfway + i, d->states + i);
       }
-      multiply(d->second.matrix, rows, at, d->second.outputs, d->to_mixed);
+      project_backward(d->second, rows, at, d->to_mixed);
       for (count r = 0; r < rows; r++) reads_backward(d, n, owners[r], at[r]);
-      multiply(d->middle.matrix, rows, at, d->middle.outputs, d->states);
+      project_backward(d->middle, rows, at, d->states);
       for (count r = 0; r < rows; r++) {
         count i = at[r] * n;
         cell_backward(n, d->from_embedding + 3 * i, d->first.outputs + 3 * i, d->before + i,
                       d->states + i);
       }
-      multiply(d->first.matrix, rows, at, d->first.outputs, d->states);
+      project_backward(d->first, rows, at, d->states);
       for (count r = 0; step && r < rows; r++)
         add(n, d->states + at[r] * n, d->states + (at[r] - 1) * n);
     }
@@ -225,4 +226,11 @@ void reads(count sentences, count beams, count length, count n, const float *key
     Memory memory = {length, n, keys + first * n, values + first * n, score, mask + first};
     attend(memory, queries + row * n, contexts + row * n, weights + row * length);
   }
+}
+
+// A layer in a step of a search. `at` counts the rows from 0.
+void affine(count rows, const Product *product) {
+#pragma omp parallel for
+  for (count column = 0; column < product->m.width; column += PANEL)
+    multiply_panel(product, rows, column);
 }

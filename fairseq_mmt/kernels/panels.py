@@ -1,0 +1,65 @@
+"""Matrices laid out for c/panels.h. A library lays its own out anew for every product."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+from torch import Tensor
+
+from fairseq_mmt.kernels.native import call
+
+_WIDEST_PANEL = 32
+_FEW_ROWS = 64  # with more, a library repays its preparation
+_MOST_VALUES = 2**24  # that a search keeps a second copy of
+_ROWS = torch.arange(_FEW_ROWS)
+
+
+def as_panels(right: Tensor) -> list[object]:
+    """The members of a ``Matrix``."""
+    depth, width = right.shape
+    panels = torch.empty(depth * (width + _WIDEST_PANEL))
+    call("pack", depth, width, *right.stride(), right.data_ptr(), panels)
+    return [depth, width, panels]
+
+
+class _PanelMatrix:
+    def __init__(self, weight: Tensor) -> None:
+        self.weight = weight  # held, so that no other matrix comes to lie in its place
+        self._panels, self._zeros = as_panels(weight.T), torch.zeros(len(weight))
+
+    def forward(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
+        """``inputs @ weight.T + bias``"""
+        assert len(inputs) <= _FEW_ROWS and inputs.shape[1] == self.weight.shape[1]
+        outputs = torch.empty(len(inputs), len(self.weight))
+        given = inputs.contiguous(), self._zeros if bias is None else bias.contiguous()
+        call("affine", len(inputs), [*self._panels, _ROWS, *given, outputs])
+        return outputs
+
+
+_kept: ContextVar[dict[tuple, _PanelMatrix] | None] = ContextVar("panels", default=None)
+
+
+@contextmanager
+def fixed_weights() -> Iterator[None]:
+    """For a search, whose last steps have few rows. No weight may change inside."""
+    token = _kept.set({})
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+
+
+def panelled(weight: Tensor, inputs: Tensor) -> _PanelMatrix | None:
+    """None where the product is left to a library."""
+    kept = _kept.get()
+    if kept is None or inputs.shape[:-1].numel() > _FEW_ROWS or weight.dim() != 2:
+        return None
+    if not inputs.is_cpu or not inputs.dtype == weight.dtype == torch.float32:
+        return None
+    key = weight.data_ptr(), weight.shape, weight.stride()
+    if key not in kept:
+        if weight.numel() + sum(each.weight.numel() for each in kept.values()) > _MOST_VALUES:
+            return None
+        kept[key] = _PanelMatrix(weight)
+    return kept[key]
