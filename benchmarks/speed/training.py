@@ -102,7 +102,7 @@ def _share_of_matrix_rate(databin: Path, precision: str, flags: Sequence[object]
     mean, best = found["mean"], found["best"]
     return (
         f"In {precision}, the GRU works at {rate:.0f} GFLOP/s. That is {rate / mean:.0%} of the "
-        f"products between its updates ({mean:.0f}), and {rate / best:.0%} of the best ({best:.0f})."
+        f"products between updates ({mean:.0f}), and {rate / best:.0%} of the best ({best:.0f})."
     )
 
 
