@@ -307,7 +307,7 @@ def test_adapters_equal_pefts(int8):
 
 
 @needs_compiler
-@pytest.mark.parametrize("rows", [1, 15, 64])
+@pytest.mark.parametrize("rows", [0, 1, 15, 64])
 @torch.no_grad()
 def test_a_search_multiplies_few_rows_itself(rows):
     inputs, weight, bias = torch.randn(rows, 1, 37), torch.randn(70, 37), torch.randn(70)

@@ -67,8 +67,9 @@ class _Affine(torch.autograd.Function):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     inputs = inputs.to(compute_dtype(weight))
-    if matrix := rounded(weight, inputs) or panelled(weight, inputs):
-        return matrix.forward(inputs.flatten(0, -2), bias).view(*inputs.shape[:-1], -1)
+    if inputs.numel() and (matrix := rounded(weight, inputs) or panelled(weight, inputs)):
+        rows = matrix.forward(inputs.reshape(-1, inputs.shape[-1]), bias)
+        return rows.view(*inputs.shape[:-1], len(weight))
     if not (inputs.is_cpu and (_uses_onednn() if inputs.dtype == weight.dtype else kernels_on())):
         return nn.functional.linear(inputs, weight, bias)
     if inputs.dtype != weight.dtype and not torch.is_grad_enabled():

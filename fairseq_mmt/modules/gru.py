@@ -39,9 +39,9 @@ class BidirectionalGru(nn.GRU):
 
     def forward(self, embeddings: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
         """B sentences of N words: (B, N, input size) and (B, N) in, (B, N, 2H) out."""
-        if runs_natively(self.weight_hh_l0):
-            return compiled_encoder(self, embeddings, mask)
         if embeddings.is_cpu and kernels_on():
+            if runs_natively(self.weight_hh_l0):
+                return compiled_encoder(self, embeddings, mask)
             return unrolled_gru(self, gru_update, embeddings, mask)
         lengths = mask.sum(dim=1).cpu()
         inputs = embeddings.to(self.weight_hh_l0.dtype)
