@@ -117,7 +117,7 @@ def test_it_learns_cased_text_and_an_export_agrees(finetuned, t5_databin, cased_
     found, references = hypotheses(log), lines_of(cased_corpus / "valid.de")
     assert all(text[0].isupper() and text[-1] == "." and " ." not in text for _, text in found)
     # A T5 of one layer hardly knows positions, and often swaps a sentence's two nouns.
-    assert sum(text == each for (_, text), each in zip(found, references, strict=True)) > 12
+    assert sum(text == each for (_, text), each in zip(found, references, strict=True)) > 18
     forced = hypotheses(generate(t5_databin, finetuned, *flags[:2], "--score-reference"))
     same = [(a[0], b[0]) for a, b in zip(found, forced, strict=True) if a[1] == b[1]]
     assert all(a == pytest.approx(b, abs=1e-4) for a, b in same)  # with its cache, and without
@@ -132,7 +132,7 @@ def test_it_learns_cased_text_and_an_export_agrees(finetuned, t5_databin, cased_
         "--json",
     )
     evaluated = mmt("evaluate", t5_databin, finetuned, "--splits", "valid", "--no-meteor", "--json")
-    assert scored.json()[0]["bleu"] == evaluated.json()[0]["bleu"] > 50
+    assert scored.json()[0]["bleu"] == evaluated.json()[0]["bleu"] > 62
 
     mmt("export", t5_databin, finetuned, "--output", tmp_path / "exported")
     given = records_of(mmt("inspect", t5_databin, "--split", "valid", "--json").out)
