@@ -20,7 +20,8 @@ data:
       only-with-images: true
       min-count: 2
     vectors: en_core_web_lg
-    extract: {backbone: google/siglip2-base-patch16-224, region-mode: roi}
+    extract: {backbone: google/siglip2-base-patch16-224, region-mode: roi, autocast: auto}
+    detect: {linker: labels, autocast: auto}
   photos_subwords:
     prepare:
       multi30k: $MMT_DATA/multi30k
@@ -40,50 +41,30 @@ data:
       multi30k: $MMT_DATA/multi30k
       entities: $MMT_DATA/flickr30k_entities/annotations.zip
       bpe: 10000
-  photos_resnet:
-    prepare:
-      multi30k: $MMT_DATA/multi30k
-      entities: $MMT_DATA/flickr30k_entities/annotations.zip
-      images: $MMT_DATA/flickr30k_images
-      only-with-images: true
-      min-count: 2
-    vectors: en_core_web_lg
-    extract: {backbone: resnet50.a1_in1k, region-mode: roi, autocast: auto}
-    detect: {linker: labels, autocast: auto}
 runs:
-  - data: pretrained
-    recipe: finetune_quick
-    systems: [text_only]
-    langs: [de, fr]
-  - data: pretrained
-    recipe: finetune
-    systems: [text_only]
+  - data: photos
+    systems: &paper
+      [text_only, subregion, coattention, sup_coattention, explicit_conc, explicit_proj, explicit_cca]
+    langs: [de, fr, cs]
+  - data: full
+    systems: [explicit_proj]
     langs: [de]
   - data: photos
-    systems: [text_only, coattention, text_only_hiding, region_gate]
+    links: auto
+    systems: [explicit_conc, explicit_proj]
     langs: [de]
   - data: photos
-    systems: [sup_coattention]
+    systems: *paper
     langs: [de]
-    train_flags: {grounding-weight: 0.1}
+    seeds: [2, 3]
   - data: photos
-    systems: [subregion]
+    systems: [links_off, text_only_hiding, region_gate]
     langs: [de]
-    train_flags: {picture-dropout: 0.5}
   - data: photos_subwords
     recipe: tiny
     systems: [text_only, gated_fusion]
     langs: [de]
     train_flags: {max-epoch: 32, batch-size: 64, lr: 0.003}
-  - data: photos_resnet
-    systems: [text_only, explicit_proj, links_off, explicit_cca]
-    langs: [de]
-    seeds: [1, 2]
-  - data: photos_resnet
-    links: auto
-    systems: [explicit_proj, explicit_conc]
-    langs: [de]
-    seeds: [1, 2]
   - data: full
     systems: [text_only, explicit_proj]
     langs: [de, fr, cs]
@@ -92,5 +73,13 @@ runs:
     langs: [de]
   - data: subwords
     recipe: tiny
+    systems: [text_only]
+    langs: [de]
+  - data: pretrained
+    recipe: finetune_quick
+    systems: [text_only]
+    langs: [de, fr]
+  - data: pretrained
+    recipe: finetune
     systems: [text_only]
     langs: [de]
