@@ -24,12 +24,16 @@ class Request:
     ``regions`` replace the detector. Each is a ``Region``, or like ``{"box": [x0, y0, x1, y1],
     "label": "beanie", "tokens": [0, 1]}``, where ``tokens`` count the words between spaces, from 0.
     ``size`` is that of the picture which the boxes were drawn on, if not the photograph's own.
+    ``gender`` is "female" or "male", for a person whom the caption leaves open. ``formality`` is
+    "formal" or "informal", as in Sie or du. Both replace what the translator was loaded with.
     """
 
     sentence: str
     image: "Picture | None" = None
     regions: Regions | None = None
     size: tuple[int, int] | None = None
+    gender: str | None = None
+    formality: str | None = None
 
 
 class Hypothesis(NamedTuple):
