@@ -38,6 +38,15 @@ class Built:
     def batch(self, examples):
         return self.dataset.collater([self.dataset.item(e, e.sentence) for e in examples])
 
+    def training_batch(self, without_pictures=False):
+        if "train" not in self.task.datasets:
+            self.task.load_dataset("train")
+        dataset = self.task.dataset("train")
+        examples = [Example.of(dataset.links, at) for at in range(6)]
+        for at in range(6) if without_pictures else [2]:
+            examples[at] = examples[at].without_picture()
+        return dataset.collater([dataset.item(each, each.sentence) for each in examples])
+
     @torch.no_grad()
     def search(self, examples):
         """Each sentence's best hypothesis."""
@@ -93,9 +102,9 @@ def check_every_input_changes_the_score(built):
 
 def check_every_parameter_is_used(built):
     """Also in a batch with no picture, or several GPUs would wait for each other."""
-    for examples in (built.examples, [each.without_picture() for each in built.examples]):
+    for without_pictures in (False, True):
         built.model.train().zero_grad()
-        built.criterion(built.model, built.batch(examples))[0].backward()
+        built.criterion(built.model, built.training_batch(without_pictures))[0].backward()
         built.model.eval()
         for name, parameter in built.model.named_parameters():
             assert parameter.grad is not None and parameter.grad.isfinite().all(), name

@@ -76,10 +76,11 @@ def test_a_method_starts_as_the_pretrained_model_and_then_learns(name, t5_databi
     sources = [f"german {line}" for line in next(texts)]
     assert_logits_equal(built, batch, t5_databin.parent / "t5", sources, next(texts))
 
-    built.criterion(built.model.train(), batch)[0].backward()
+    built.criterion(built.model.train(), built.training_batch())[0].backward()
     trained = {n: each.grad for n, each in built.model.named_parameters() if each.requires_grad}
     assert all(each is not None and each.isfinite().all() for each in trained.values())
-    assert all(each.any() for n, each in trained.items() if "gain" in n or "lora_B" in n)
+    learning = ("lora_B", "imagine" if name == "imagination" else "gain")
+    assert all(each.any() for n, each in trained.items() if any(part in n for part in learning))
     saved = set(built.model.state_dict()) - {"_extra_state", "encoder.method.length"}
     assert saved == set(trained) and not any("base_layer" in each for each in saved)
 

@@ -37,7 +37,8 @@ def _declared_needs(flags: tuple[str, ...]) -> tuple[str, ...]:
         if not hasattr(model, "method_class"):
             raise InputError(f"{arch} is no architecture of this plugin. Leave out --arch.")
         gen_parser_from_dataclass(parser, model.config_class())
-        inputs = model.method_class.inputs(parser.parse_known_args(flags)[0])
+        method, cfg = model.method_class, parser.parse_known_args(flags)[0]
+        inputs = method.inputs(cfg) | method.training_inputs(cfg)
     except argparse.ArgumentError as error:
         raise InputError(f"in the flags for fairseq-train, {error}.") from None
     return tuple(dict.fromkeys(need for each in inputs.values() for need in each.needs))
@@ -62,6 +63,7 @@ SYSTEMS = (
     System("decoder_init", "Decoder init", "_decoder_init"),
     System("gated_fusion", "Gated Fusion", "_gated_fusion"),
     System("selective_attention", "Selective Attention", "_selective_attention"),
+    System("imagination", "Imagination", "_imagination"),
     System("region_gate", "RegionGate", "_region_gate", f"{_HIDING} --picture-dropout 0.1"),
     System("text_only_hiding", "Text-only with hiding", "", _HIDING),
 )

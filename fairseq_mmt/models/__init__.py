@@ -5,6 +5,7 @@ from fairseq_mmt.models import (  # noqa: F401
     decoder_init,
     explicit,
     gated_fusion,
+    imagination,
     region_gate,
     selective_attention,
     subregion,

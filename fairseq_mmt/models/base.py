@@ -80,6 +80,7 @@ class MultimodalModel(FairseqEncoderDecoderModel, Revised):
         if not 1 <= cfg.equations <= LATEST_EQUATIONS:
             raise InputError(f"--equations must be from 1 to {LATEST_EQUATIONS}.")
         model = cls.build(cfg, task.source_dictionary, task.target_dictionary)
+        model.encoder.training_inputs = cls.method_class.training_inputs(cfg)
         use_equations(model, cfg.equations)
         return model
 

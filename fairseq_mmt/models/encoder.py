@@ -36,12 +36,14 @@ class MultimodalEncoder(FairseqEncoder):
         self.embed_tokens = embed_tokens
         self.method = method
         self.inputs = inputs
+        self.training_inputs: Mapping[str, Input] = {}
         self.layers = layers
 
     def forward(
         self, src_tokens: Tensor, src_lengths: Tensor | None = None, inputs: Gathered | None = None
     ) -> Encoded:
-        own = {name: Memory(*(inputs or {})[each.key]) for name, each in self.inputs.items()}
+        declared = {**self.inputs, **self.training_inputs} if self.training else self.inputs
+        own = {name: Memory(*(inputs or {})[each.key]) for name, each in declared.items()}
         mask = src_tokens != self.dictionary.pad()
         if inputs and TRUE_WORDS in inputs:
             own[TRUE_WORDS] = self._mean_embeddings(*inputs[TRUE_WORDS])
@@ -50,6 +52,8 @@ class MultimodalEncoder(FairseqEncoder):
         if isinstance(embeddings, Gated):
             embeddings, gates, loss = embeddings
         grounded = self.grounded(embeddings, mask, own)
+        if grounded.loss is not None:
+            loss = grounded.loss if loss is None else loss + grounded.loss
         sentences = torch.arange(len(mask), device=mask.device)
         return Encoded(grounded._replace(gates=grounded.gates or gates), sentences, loss)
 

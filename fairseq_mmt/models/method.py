@@ -39,6 +39,7 @@ class Grounded(NamedTuple):
     region_scores: RegionScores | None = None
     start: Tensor | None = None  # (B, decoder_state), where the decoder begins
     gates: Memory | None = None  # for the log
+    loss: Tensor | None = None  # the method's own, summed over the batch
 
 
 class Method(nn.Module):
@@ -53,6 +54,11 @@ class Method(nn.Module):
 
     @classmethod
     def inputs(cls, cfg: Any) -> dict[str, Input]:
+        return {}
+
+    @classmethod
+    def training_inputs(cls, cfg: Any) -> dict[str, Input]:
+        """Further inputs, for a loss. They arrive only while ``self.training`` is true."""
         return {}
 
     def __init__(self, cfg: MethodConfig, sizes: Sizes) -> None:

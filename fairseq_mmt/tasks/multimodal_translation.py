@@ -68,6 +68,7 @@ class MultimodalTranslationTask(TranslationTask):
         self._sizes: dict[str, int] = {}  # of what they read
         self._link_set: str | None = cfg.link_set
         self._is_training = False
+        self._training_batch: Batch | None = None
         self._validation = Validation(cfg, self, self._databin)
 
     def tables(self, needed_by: str, split: str = "train", reads: bool = True) -> SplitTables:
@@ -94,6 +95,7 @@ class MultimodalTranslationTask(TranslationTask):
         if from_checkpoint:
             self._link_set = self._link_set or cfg.trained_link_set
         else:
+            inputs = inputs | model_class.method_class.training_inputs(cfg)
             sizes = {
                 name: self.tables(cfg._name).size(each.needs[0]) for name, each in inputs.items()
             }
@@ -118,10 +120,14 @@ class MultimodalTranslationTask(TranslationTask):
         self._models.append(model)
         return model
 
-    @property
-    def _inputs(self) -> dict[Input, str]:
+    def _inputs(self, is_train: bool = False) -> dict[Input, str]:
         """What the models need of a split: each input, with a model that reads it."""
-        return {each: model.arch for model in self._models for each in model.inputs.values()}
+        return {
+            each: model.arch
+            for model in self._models
+            for declared in (model.inputs, model.encoder.training_inputs if is_train else {})
+            for each in declared.values()
+        }
 
     def build_criterion(self, *args: object, **kwargs: object) -> FairseqCriterion:
         """fairseq calls this only to train or to validate, and after it has built the model."""
@@ -144,7 +150,10 @@ class MultimodalTranslationTask(TranslationTask):
                 "trained or validated on. Choose another --train-subset or --valid-subset."
             )
         text.shuffle = is_train
-        inputs = {e: self.tables(arch, split, e.sees_links) for e, arch in self._inputs.items()}
+        inputs = {
+            each: self.tables(arch, split, each.sees_links)
+            for each, arch in self._inputs(is_train).items()
+        }
         checks.check_links(inputs, is_train)
         checks.check_known_words(split, text.src, self.src_dict)
         for model in self._models:
@@ -188,7 +197,7 @@ class MultimodalTranslationTask(TranslationTask):
     def build_dataset_for_inference(
         self, src_tokens: list[Tensor], src_lengths: list[int], constraints: Tensor | None = None
     ) -> LanguagePairDataset:
-        if arch := next(iter(self._inputs.values()), None):
+        if arch := next(iter(self._inputs().values()), None):
             raise InputError(
                 f"{arch} needs more than the words, and fairseq-interactive passes on nothing "
                 "else. Use fairseq-mmt export, then fairseq-mmt translate."
@@ -239,14 +248,20 @@ class MultimodalTranslationTask(TranslationTask):
         sample: Batch,
         model: nn.Module,
         criterion: FairseqCriterion,
-        *args: object,
-        **kwargs: object,
+        optimizer: object,
+        update_num: int,
+        ignore_grad: bool = False,
     ) -> tuple:
+        # An idle worker may be handed a batch of the validation set, which lacks training's inputs.
+        if ignore_grad and self._training_batch:
+            sample = self._training_batch
+        self._training_batch = sample
+
         def forward_only(model: nn.Module, sample: Batch) -> tuple:
             with self._autocast(model):
                 return criterion(model, sample)
 
-        return super().train_step(sample, model, forward_only, *args, **kwargs)
+        return super().train_step(sample, model, forward_only, optimizer, update_num, ignore_grad)
 
     def valid_step(self, sample: Batch, model: nn.Module, criterion: FairseqCriterion) -> tuple:
         if sample["target"] is None:
