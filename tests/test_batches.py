@@ -14,7 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairseq_mmt import Translator
-from fairseq_mmt.translator.batches.rows import Columns, Outcome
+from fairseq_mmt.translator.batches.columns import Columns
+from fairseq_mmt.translator.batches.rows import Outcome
 from fairseq_mmt.translator.batches.tables import TableForm
 
 SEAL, ANIMAL, WAX = "They checked the seal.", "Sie prüften die Robbe.", "Sie prüften das Siegel."
@@ -52,10 +53,10 @@ def test_a_table_keeps_its_form_and_every_good_row(ready, tmp_path, name, delimi
     result = ready.translate("--input", tmp_path / name, "--output", tmp_path / "out")
     assert result.status == 1 and "2 rows were not translated" in result.err
     written = (tmp_path / "out").read_bytes().decode()
-    assert written.startswith("\ufeff") == bool(opening)
+    assert written.startswith("\ufeff") == (delimiter != "\t")
     header, *rows = cells(written, delimiter)
-    assert header == ["id", "Sentence", "image", "old_translation", "translation", "error"]
-    assert [row[:4] for row in rows] == [[*ROWS[1][:3], "'=1+1"], *ROWS[2:]]
+    assert header == [*ROWS[0][:3], "old_translation", "translation", "error", "notes"]
+    assert [row[:4] for row in rows] == ROWS[1:]
     assert [row[4] for row in rows] == [ANIMAL, "", "", f"Hallo!\n{WAX}"]
     assert "gone.png does not exist" in rows[1][5] and "is empty" in rows[2][5]
     assert not rows[0][5] and not rows[3][5]
@@ -65,11 +66,11 @@ def test_a_broken_row_takes_no_other_with_it(ready, tmp_path):
     lines = ("caption,photo", f'"{SEAL},Robbe.png', "Well, no,Robbe.png", f"{SEAL},Robbe.png")
     path = write(tmp_path / "in.csv", *lines)
     assert 'no column is named "sentence"' in ready.translate("--input", path).err
-    assert "--image-column" in ready.translate("--input", path, "--text-column", "caption").err
+    assert 'from "photo"' in ready.translate("--input", path, "--text-column", "caption").err
     result = ready.translate("--input", path, "--text-column", "caption", "--image-column", "photo")
     _, quote, ragged, good = cells(result.out)
     assert "quotation mark" in quote[3] and "3 cells" in ragged[3]
-    assert good == [SEAL, "Robbe.png", ANIMAL, ""]
+    assert good == [SEAL, "Robbe.png", ANIMAL, "", ""]
 
 
 def test_json_lines_and_text(ready, tmp_path, monkeypatch):
@@ -77,7 +78,12 @@ def test_json_lines_and_text(ready, tmp_path, monkeypatch):
     path = write(tmp_path / "in.jsonl", '{"sentence": ', "", {"sentence": None}, good, "")
     result = ready.translate("--input", path)
     *bad, last = records_of(result.out)
-    assert result.status == 1 and last == {**good, "translation": ANIMAL, "error": None}
+    assert result.status == 1 and last == {
+        **good,
+        "translation": ANIMAL,
+        "error": None,
+        "notes": [],
+    }
     assert [(each["translation"], bool(each["error"])) for each in bad] == [(None, True)] * 3
     detailed = records_of(ready.translate("--input", path, "--json").out)[-1]
     assert (detailed["id"], detailed["without_picture"]) == (1, WAX)
@@ -85,7 +91,7 @@ def test_json_lines_and_text(ready, tmp_path, monkeypatch):
         (f"{SEAL}\r\n\r\n".encode() + b"\xff\nHello!\n\n", f"{WAX}\n\n\nHallo!\n"),
         (
             f"sentence;image\n{SEAL};\n;x".encode(),
-            f"sentence;image;translation;error\n{SEAL};;{WAX};\n",
+            f"sentence;image;translation;error;notes\n{SEAL};;{WAX};;\n",
         ),
     ):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
@@ -127,7 +133,7 @@ def test_a_killed_job_resumes_and_redoes_only_what_changed(ready, tmp_path, monk
     monkeypatch.setattr(Translator, "translate_all", watched)
     assert ready.translate(*flags).status == 0 and asked == ["photo.png", "late.png"]
     assert [row[2] for row in cells(output.read_text())[1:]] == ["Hallo!", WAX, ANIMAL]
-    assert not list(tmp_path.glob(".*"))
+    assert [path.name for path in tmp_path.glob(".*")] == [".out.csv.written"]
 
 
 CELL = st.text('ab"é,;\t|\n\r ', max_size=6).map(lambda text: f"x{text}")
@@ -142,5 +148,5 @@ def test_any_table_comes_back_as_it_went_in(tmp_path_factory, rows, delimiter):
     assert [(row.request.sentence, row.request.image) for row in read] == [
         (sentence, folder / image.strip()) for _, sentence, image in rows
     ]
-    written = "".join(form.written(row, Outcome({"translation": row.cells[0]})) for row in read)
-    assert cells(written, delimiter) == [[*row, row[0], ""] for row in rows]
+    written = "".join(form.written(row, Outcome({"translation": row.fields["id"]})) for row in read)
+    assert cells(written, delimiter) == [[*row, row[0], "", ""] for row in rows]

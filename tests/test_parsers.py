@@ -24,8 +24,8 @@ from fairseq_mmt.sources.visual_genome import convert_visual_genome
 from fairseq_mmt.studies.spreadsheet import read_csv, write_csv
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.translator.batches.columns import Columns
 from fairseq_mmt.translator.batches.forms import read_form
-from fairseq_mmt.translator.batches.rows import Columns
 
 pytestmark = pytest.mark.quick
 

@@ -130,9 +130,9 @@ def test_a_table_and_a_bad_row_with_an_exported_model(exported, tmp_path):
     rows = ("id;sentence;image", "1;a hat;no.jpg", "2;We see a tree on the sand.;")
     words = ("translate", exported("explicit_proj"), "--input", write(tmp_path / "in.csv", *rows))
     assert "in.csv, line 2: " in mmt_refuses(*words, "--output", tmp_path / "out.csv")
-    header, bad, good = (tmp_path / "out.csv").read_text().splitlines()
-    assert header == "id;sentence;image;translation;error" and "does not exist" in bad
-    assert good.endswith("auf dem sand.;")
+    header, bad, good = (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()
+    assert header == "id;sentence;image;translation;error;notes" and "does not exist" in bad
+    assert "auf dem sand.;;" in good and "no photograph" in good
     lines = write(tmp_path / "in.jsonl", {"id": 7, "sentence": "We see a tree on the sand."})
     assert mmt(*words[:3], lines).out == good.split(";")[3] + "\n"
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.replacement import REREADING
 
 _OUTPUTS = ("output", "draw", "plot", "write_csv", "write_reference", "write_subset")
 
@@ -17,7 +18,7 @@ def inputs_protected(args: argparse.Namespace) -> Iterator[None]:
     """A file may be named on the command line, or be found later in a folder that is."""
     given = vars(args)
     named = {f"--{name.replace('_', '-')}": given[name] for name in _OUTPUTS if given.get(name)}
-    if len({os.path.abspath(path) for path in named.values()}) < len(named):
+    if len({os.path.realpath(path) for path in named.values()}) < len(named):
         raise InputError(f"{' and '.join(named)} must each name a file of its own.")
     guarded = {flag: path for flag, path in named.items() if path.is_file()}
 
@@ -30,7 +31,8 @@ def inputs_protected(args: argparse.Namespace) -> Iterator[None]:
                     )
 
     def watch(event: str, arguments: tuple) -> None:
-        if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR):
+        is_read = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if is_read and not REREADING.get():
             refuse_if_output(arguments[0])
 
     for name in given.keys() - {*_OUTPUTS, "sentence"}:

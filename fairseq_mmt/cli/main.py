@@ -13,7 +13,10 @@ from typing import Any
 
 from fairseq_mmt import InputError, __version__
 from fairseq_mmt.cli._outputs import inputs_protected
+from fairseq_mmt.cli._streams import outliving_readers
 from fairseq_mmt.kernels.allocator import reuse_freed_memory
+from fairseq_mmt.support.failures import plain_words
+from fairseq_mmt.support.files import NO_ROOM
 from fairseq_mmt.support.threads import share_the_machine
 
 _SUBCOMMANDS = (
@@ -83,20 +86,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not args.run.__module__.endswith(".translate"):  # which must fit a small laptop
         reuse_freed_memory()
     warnings.filterwarnings("ignore", "Image size")  # Pillow's, from 89 megapixels. We have a limit
+    warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # about damaged EXIF
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # as every file that is read, whatever the locale
+    with outliving_readers():
+        return _status(args)
+
+
+def _status(args: argparse.Namespace) -> int:
     try:
         with inputs_protected(args):
-            args.run(args)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader, such as head, has seen enough. Python's own flush at exit must not fail too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            status = args.run(args) or 0
+        print(end="", flush=True)
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        is_full = isinstance(error, OSError) and error.errno in NO_ROOM
+        print(f"error: {plain_words(error) if is_full else error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
-    return 0
+    return status

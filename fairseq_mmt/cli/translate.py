@@ -2,12 +2,13 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_mmt import __version__
-from fairseq_mmt.cli import _models, _options, _ready
+from fairseq_mmt.cli import _models, _options, _ready, _streams
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_state, parse_json, write_text
 from fairseq_mmt.translator.ready.settings import language_pair
@@ -49,13 +50,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--images", type=Path, metavar="DIR", help="where its photographs are (default: beside it)"
     )
     group.add_argument("--text-column", metavar="NAME", help="(default: sentence)")
-    group.add_argument("--image-column", metavar="NAME", help="(default: image)")
+    group.add_argument(
+        "--image-column", metavar="NAME", help="(default: image, or the one that names photographs)"
+    )
+    group.add_argument("--gender-column", metavar="NAME", help="each row's person: female or male")
+    group.add_argument(
+        "--formality-column", metavar="NAME", help="how each row addresses: formal or informal"
+    )
     group.add_argument("--batch-size", type=_options.positive, default=32)
     _ready.add_choices(_ready.add_parts(parser))
     _models.add_search(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     _check(args)
     load = cache(lambda: _load(args))
     if args.sentence is not None:
@@ -66,18 +73,37 @@ def run(args: argparse.Namespace) -> None:
         request = Request(args.sentence, args.image, regions)
         text = translate_one(load, request, args.nbest, args.draw, args.json)
         write_text(args.output, text) if args.output else print(text, end="")
-        return
-    from fairseq_mmt.translator.batches.forms import STANDARD_INPUT, read_form
+        return 0
+    return _translate_rows(args, load)
+
+
+def _translate_rows(args: argparse.Namespace, load: "Callable[[], Translator]") -> int:
+    from fairseq_mmt.translator.batches.columns import Columns
+    from fairseq_mmt.translator.batches.forms import read_form
     from fairseq_mmt.translator.batches.job import BatchJob
-    from fairseq_mmt.translator.batches.rows import Columns
+    from fairseq_mmt.translator.batches.saving import save
 
     folder = args.images or (args.input.parent if args.input else Path())
+    wishes = args.gender_column, args.formality_column
+    columns = Columns(args.text_column, args.image_column, folder, *wishes)
     # Scripts rely on an exported model printing one plain line for each line of JSON.
     json_as_text = not language_pair(args.model) and not args.output
-    form = read_form(args.input, Columns(args.text_column, args.image_column, folder), json_as_text)
+    form = read_form(args.input, columns, json_as_text, whole=bool(args.output))
     batch_size = 1 if not args.input and sys.stdin.isatty() else args.batch_size
-    job = BatchJob(load, form, str(args.input or STANDARD_INPUT), batch_size, args.nbest, args.json)
-    job.save(args.output, _settings(args)) if args.output else job.print()
+    job = BatchJob(load, form, batch_size, args.nbest, args.json)
+    if args.output:
+        tally = save(job, args.output, _settings(args), _target_language(args.model))
+    else:
+        tally = job.write(sys.stdout, _streams.prints_to_a_new_file(), _streams.is_unread)
+    return tally.report(args.output)
+
+
+def _target_language(model: Path) -> str:
+    if pair := language_pair(model):
+        return pair[1]
+    from fairseq_mmt.translator.exported.folder import read_config
+
+    return read_config(model).target_lang
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -85,6 +111,8 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError("--image, --regions and --draw go with a sentence. Give one.")
     if args.sentence is not None and args.input:
         raise InputError("give a sentence or --input, not both.")
+    if args.sentence is not None and (args.gender_column or args.formality_column):
+        raise InputError("--gender-column and --formality-column go with rows, not a sentence.")
     if args.sentence is None and args.nbest > 1 and not args.json:
         raise InputError("a row has room for one translation. Pass --json with --nbest.")
     if args.draw and not args.image:

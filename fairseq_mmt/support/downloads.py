@@ -1,5 +1,6 @@
 """The cache of what is fetched on first use, and the fetching."""
 
+import errno
 import os
 import shutil
 import sys
@@ -13,15 +14,26 @@ from urllib.request import urlopen
 from filelock import FileLock
 from tqdm import tqdm
 
-from fairseq_mmt.support.errors import SetupError
-from fairseq_mmt.support.files import replacing
+from fairseq_mmt.support.errors import CacheError, SetupError
+from fairseq_mmt.support.replacement import (
+    NO_ROOM,
+    NOT_ALLOWED,
+    WriteError,
+    replacing,
+    write_errors_named,
+)
 
 MAX_DOWNLOAD_BYTES = 2**30
+_MOVE_CACHE = "Set XDG_CACHE_HOME to a folder that can be written to, and has room."
+_CANNOT_STORE = (*NO_ROOM, *NOT_ALLOWED, errno.ENOTDIR)
 _Loaded = TypeVar("_Loaded")
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fairseq_mmt")
+    root = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    if root == "~/.cache":
+        raise CacheError(f"this user has no home folder for the cache. {_MOVE_CACHE}")
+    return Path(root, "fairseq_mmt")
 
 
 def announce(message: str) -> None:
@@ -30,13 +42,23 @@ def announce(message: str) -> None:
 
 def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
     """A folder of the cache, which is whole or absent even when two programs start together."""
-    if not folder.is_dir():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f".{folder.name}.lock")):
-            if not folder.is_dir():
-                with replacing(folder) as temporary:
-                    temporary.mkdir()
-                    make(temporary)
+    if os.path.isdir(folder):
+        return folder
+    lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+    try:
+        with write_errors_named(folder):
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        if not folder.is_dir():
+            with replacing(folder) as temporary:
+                temporary.mkdir()
+                make(temporary)
+    except WriteError as error:
+        raise CacheError(
+            f"cannot write to the cache, {folder}: {error.cause}. {_MOVE_CACHE}"
+        ) from None
+    finally:
+        lock.release()
     return folder
 
 
@@ -80,6 +102,12 @@ def from_hub(name: str, flag: str, load: Callable[[bool], _Loaded], size: str = 
 
 
 def cannot_load(name: str, flag: str, error: Exception) -> SetupError:
+    for each in (error, error.__cause__, error.__context__):  # transformers wraps what it meets
+        if isinstance(each, OSError) and not os.path.exists(name) and each.errno in _CANNOT_STORE:
+            return SetupError(
+                f'cannot store "{name}" ({each}). Set HF_HOME to a folder that can be written to, '
+                "and has room."
+            )
     reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
     return SetupError(
         f'cannot load "{name}" ({reason}). Check {flag} and the connection to huggingface.co, '

@@ -12,6 +12,14 @@ class SetupError(InputError):
     """A network or a dictionary cannot be had. Unlike a bad row, this ends a batch at once."""
 
 
+class CacheError(SetupError, OSError):
+    """The cache cannot be written to. A part that can do without it catches this."""
+
+
+class JobNote(str):
+    """A note that would be the same on every row, so a job with many says it once."""
+
+
 def warn(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
 

@@ -1,24 +1,23 @@
 """Reading users' text files, writing without loss, and fingerprints."""
 
-import errno
 import gzip
 import hashlib
+import io
 import json
-import os
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.temporaries import DISPLACED, remove, temporary_name
+from fairseq_mmt.support.replacement import GZIP_MARK as GZIP_MARK
+from fairseq_mmt.support.replacement import NO_ROOM as NO_ROOM
+from fairseq_mmt.support.replacement import replacing as replacing
 
 MAX_TEXT_BYTES = 2**30
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _FINGERPRINT_DIGITS = 16
-GZIP_MARK = b"\x1f\x8b"
 
 
 @contextmanager
@@ -50,14 +49,21 @@ def decode(content: bytes, name: object, composed: bool = True) -> str:
     return unicodedata.normalize("NFC", text) if composed else text
 
 
-def read_text(path: Path, composed: bool = True) -> str:
-    content = bytearray()
+def read_whole(stream: IO[bytes], name: object) -> bytes:
+    content = io.BytesIO()
+    while block := stream.read(2**20):  # asked for the limit, read would reserve it
+        if content.write(block) and content.tell() > MAX_TEXT_BYTES:
+            raise InputError(f"{name} holds over 1 GiB of text, which is the limit. Split it.")
+    return content.getvalue()
+
+
+def read_bytes(path: Path) -> bytes:
     with open_bytes(path) as stream:
-        while block := stream.read(2**20):  # asked for the limit, read would reserve it
-            content += block
-            if len(content) > MAX_TEXT_BYTES:
-                raise InputError(f"{path} holds over 1 GiB of text, which is the limit. Split it.")
-    return decode(bytes(content), path, composed)
+        return read_whole(stream, path)
+
+
+def read_text(path: Path, composed: bool = True) -> str:
+    return decode(read_bytes(path), path, composed)
 
 
 def split_lines(text: str) -> list[str]:
@@ -90,26 +96,6 @@ def parse_json(text: str, place: object) -> Any:
 def plain_or_gzipped(path: Path) -> Path:
     zipped = path.with_name(path.name + ".gz")
     return zipped if zipped.exists() and not path.exists() else path
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a temporary name for a file or folder, which becomes ``path`` only on success."""
-    path = Path(os.path.abspath(path))
-    temporary = temporary_name(path)
-    displaced = temporary.with_name(temporary.name + DISPLACED)
-    try:
-        yield temporary
-        if temporary.is_dir() and path.is_dir():
-            path.rename(displaced)
-        temporary.replace(path)
-        remove(displaced)
-    except OSError as error:
-        if error.errno not in NO_ROOM:
-            raise
-        raise InputError(f"cannot write {path}: {error.strerror}. Make room on the disk.") from None
-    finally:
-        remove(temporary)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

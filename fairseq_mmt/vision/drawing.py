@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from matplotlib import get_data_path
 from PIL import Image, ImageDraw, ImageFont
 
 from fairseq_mmt.corpus.sentence import Sentence
@@ -16,6 +15,8 @@ _WIDTH, _MARGIN, _LINE = 560, 8, 24
 
 def _font(size: int) -> ImageFont.FreeTypeFont:
     """matplotlib's, because Pillow's own has no umlauts or accents."""
+    from matplotlib import get_data_path  # which complains of a read-only home folder
+
     return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), size)
 
 

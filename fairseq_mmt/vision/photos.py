@@ -3,18 +3,29 @@
 import io
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from fairseq_mmt.support.errors import InputError
 
 MAX_PIXELS = 120_000_000
 # Pillow hands some other formats, such as EPS, to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
+_END_OF_JPEG = b"\xff\xd9"
+# By EXIF's number for the orientation.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def _too_large(name: object) -> str:
@@ -71,6 +82,25 @@ def _decoded(source: Path | IO[bytes], name: object) -> Image.Image:
         return upright_rgb(image)
 
 
+def _loaded(image: Image.Image) -> Image.Image:
+    """Also a JPEG that lacks only its end marker, but not one that lacks part of its picture."""
+    if image.format not in ("JPEG", "MPO") or not (stream := getattr(image, "fp", None)):
+        return image
+    with suppress(OSError):
+        image.load()
+        return image
+    stream.seek(0)
+    content = stream.read().removesuffix(_END_OF_JPEG[:1])
+    # A decoder that has all of the picture ignores what follows it.
+    ended, padded = (
+        Image.open(io.BytesIO(content + padding + _END_OF_JPEG), formats=["JPEG"])
+        for padding in (b"", bytes(range(1, 255)))
+    )
+    if ended.tobytes() != padded.tobytes():
+        raise ValueError("the file is cut short")
+    return ended
+
+
 @contextmanager
 def _decoding(name: object) -> Iterator[None]:
     try:
@@ -79,7 +109,9 @@ def _decoding(name: object) -> Iterator[None]:
         raise InputError(_too_large(name)) from None
     except FileNotFoundError:
         raise InputError(f"{name} does not exist. Check the path.") from None
-    except (OSError, ValueError, SyntaxError) as error:
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Pillow's readers pass on whatever damaged bytes make them raise
         raise InputError(
             f"{name} does not decode as a photograph ({error}). Replace it with a whole JPEG, "
             "PNG or WebP file."
@@ -92,10 +124,22 @@ def upright_rgb(image: Image.Image) -> Image.Image:
         raise InputError(_too_large("the photograph"))
     if not image.width or not image.height:
         raise InputError("the photograph has no pixels.")
-    image = ImageOps.exif_transpose(image)
+    image = _loaded(image)
+    image.load()  # before the orientation is read, because loading turns a TIFF
+    if (turn := _turn(image)) is not None:
+        image = image.transpose(turn)
     if image.mode.startswith("I"):
         # Pillow would clip 16-bit values at 255.
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+    image = image.convert("RGB")
+    image.info = {}  # or the result would be turned again
+    return image
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """``ImageOps.exif_transpose`` writes all of EXIF again, and fails on any damaged entry."""
+    with suppress(Exception):
+        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return None

@@ -2,83 +2,72 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.translator.batches.journal import Journal, open_journal
-from fairseq_mmt.translator.batches.rows import Form, Outcome, Row, json_line
-from fairseq_mmt.translator.requests import Request, translation_record
+from fairseq_mmt.support.errors import InputError, JobNote, warn
+from fairseq_mmt.translator.batches.corrections import Corrections
+from fairseq_mmt.translator.batches.journal import Journal
+from fairseq_mmt.translator.batches.json_rows import json_line
+from fairseq_mmt.translator.batches.rows import Form, Outcome, Row
+from fairseq_mmt.translator.batches.tally import Tally
+from fairseq_mmt.translator.requests import Request, Translation, translation_record
 
 if TYPE_CHECKING:
     from fairseq_mmt.translator.translator import Translator
+
+_LONGEST_ERROR = 600
+# An exported model's note. It is about the whole job if no row has a photograph.
+_NO_PHOTOGRAPH = "there is no photograph, so the sentence is translated without one"
 
 
 @dataclass(frozen=True)
 class BatchJob:
     translator: "Callable[[], Translator]"  # not called while the journal has every row
     form: Form
-    name: str  # of the input
     batch_size: int = 32
     nbest: int = 1
     as_json: bool = False
+    _said: set[str] = field(default_factory=set)
 
-    def print(self) -> None:
-        self._check(self._write(sys.stdout, None), "")
+    @property
+    def kind(self) -> str:
+        return "json" if self.as_json else self.form.kind
 
-    def save(self, output: Path, settings: object) -> None:
-        """``settings`` is all besides a row that its translation depends on."""
-        if output.is_dir():
-            raise InputError(f"--output must name a file, but {output} is a folder.")
-        output.parent.mkdir(parents=True, exist_ok=True)
-        # Fixed names, so that the run which resumes clears away what a killed one left.
-        kept, partial, lock = (
-            output.with_name(f".{output.name}.{ending}") for ending in ("resume", "partial", "lock")
-        )
-        try:
-            with FileLock(lock, timeout=0):
-                with (
-                    open_journal(kept, [settings, self.nbest]) as journal,
-                    partial.open("w", encoding="utf-8", newline="") as stream,
-                ):
-                    failures = self._write(stream, journal)
-                partial.replace(output)
-                if not failures:
-                    kept.unlink()
-                lock.unlink(missing_ok=True)
-        except Timeout:
-            raise InputError(f"another job is writing {output}. Let it finish.") from None
-        self._check(failures, f" The rest are in {output}. The same command redoes only those.")
-
-    def _check(self, failures: "_Failures", advice: str) -> None:
-        if failures:
-            rows = "1 row was" if failures.count == 1 else f"{failures.count:,} rows were"
-            raise InputError(f"{failures.first} ({rows} not translated.{advice})")
-
-    def _write(self, stream: TextIO, journal: Journal | None) -> "_Failures":
-        failures = _Failures()
-        stream.write("" if self.as_json else self.form.opening())
+    def write(
+        self,
+        stream: TextIO,
+        is_file: bool,
+        is_unread: Callable[[], bool] = lambda: False,
+        journal: Journal | None = None,
+        corrections: Corrections | None = None,
+    ) -> Tally:
+        tally = Tally()
+        stream.write("" if self.as_json else self.form.opening(is_file))
         # Printed rows are their own progress, and would break the bar.
         hidden = True if stream.isatty() or not self.form.count else None
         outcomes = self._outcomes(journal)
         for row, outcome in tqdm(outcomes, total=self.form.count, unit="row", disable=hidden):
-            place = f"{self.name}, line {row.line}"
-            with tqdm.external_write_mode(sys.stderr):
-                for note in [outcome.error] if outcome.error else outcome.details.get("notes", ()):
-                    warn(f"{place}: {note}")
-            if outcome.error:
-                failures.add(f"{place}: {outcome.error}")
+            if corrections:
+                outcome = corrections.applied(row, outcome)
             if self.as_json:
                 stream.write(json_line(row, outcome, details=True))
             else:
                 stream.write(self.form.written(row, outcome))
             stream.flush()
-        return failures
+            if is_unread():
+                break
+            place = f"{self.form.name}, line {row.line}"
+            # Only plain text has no room for a row's notes.
+            for remark in [outcome.error] if outcome.error else outcome.notes:
+                if outcome.error or self.kind == "text":
+                    _say(f"{place}: {remark}")
+            if row.request or row.error:
+                tally.add(outcome, place)
+        return tally
 
     def _outcomes(self, journal: Journal | None) -> Iterator[tuple[Row, Outcome]]:
         rows = self.form.rows()
@@ -102,21 +91,30 @@ class BatchJob:
         found = self.translator().translate_all(
             requests, self.batch_size, nbest=self.nbest, return_errors=True
         )
-        return [
-            Outcome({}, str(each))
-            if isinstance(each, InputError)
-            else Outcome(translation_record(each, str(request.image) if request.image else None))
-            for request, each in zip(requests, found, strict=True)
-        ]
+        return [self._outcome(*pair) for pair in zip(requests, found, strict=True)]
+
+    def _outcome(self, request: Request, found: Translation | InputError) -> Outcome:
+        if isinstance(found, InputError):
+            return Outcome({}, _shortened(str(found)))
+        record = translation_record(found, str(request.image) if request.image else None)
+        notes = []
+        for note in found.notes:
+            is_general = note == _NO_PHOTOGRAPH and not self.form.has_photographs
+            if not is_general and not isinstance(note, JobNote):
+                notes.append(note)
+            elif note not in self._said:
+                self._said.add(note)
+                _say(f"{self.form.name}: {note}")
+        return Outcome({**record, "notes": notes})
 
 
-@dataclass
-class _Failures:
-    count: int = 0
-    first: str = ""
+def _say(message: str) -> None:
+    with tqdm.external_write_mode(sys.stderr):
+        warn(message)
 
-    def add(self, message: str) -> None:
-        self.count, self.first = self.count + 1, self.first or message
 
-    def __bool__(self) -> bool:
-        return self.count > 0
+def _shortened(error: str) -> str:
+    """An error may quote a cell of any size, and any bytes. Its end says what to do."""
+    if len(error) > _LONGEST_ERROR:
+        error = f"{error[: _LONGEST_ERROR // 2]} ... {error[-_LONGEST_ERROR // 2 :]}"
+    return error.encode(errors="backslashreplace").decode()

@@ -28,7 +28,9 @@ class Journal:
         photo = file_state(request.image) if isinstance(request.image, Path) else None
         image = request.image and str(request.image)
         parts = request.sentence, image, photo, request.regions, request.size
-        return fingerprint(self._settings, *parts)
+        wishes = [request.gender, request.formality]
+        # A row with no wish has the key that it has in any journal of this version.
+        return fingerprint(self._settings, *parts, *(wishes if any(wishes) else ()))
 
     def find(self, key: str) -> dict[str, Any] | None:
         found = self._database.execute("SELECT details FROM rows WHERE key = ?", [key]).fetchone()
@@ -51,6 +53,6 @@ def open_journal(path: Path, settings: object) -> Iterator[Journal]:
             yield Journal(database, settings)
     except sqlite3.Error as error:
         raise InputError(
-            f"cannot keep the finished rows in {path} ({error}). Check the disk's space, or "
-            "delete that file to start again."
+            f"cannot keep the finished rows in {path} ({error}). Make room on the disk, or "
+            "delete that file if it is damaged."
         ) from None

@@ -1,7 +1,6 @@
 """Captions in CSV or TSV."""
 
-import csv
-import io
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -11,11 +10,20 @@ from fairseq_mmt.support.spreadsheets import (
     Record,
     find_delimiter,
     first_record,
+    is_unquoted,
     records,
+    table_line,
     table_lines,
     text_cell,
 )
-from fairseq_mmt.translator.batches.rows import ADDED, Columns, Outcome, Row, kept_names, same_name
+from fairseq_mmt.translator.batches.columns import (
+    Columns,
+    PictureSearch,
+    as_text,
+    key_of,
+    same_name,
+)
+from fairseq_mmt.translator.batches.rows import ADDED, Fields, Outcome, Row, kept_names
 from fairseq_mmt.translator.requests import Request
 
 
@@ -30,34 +38,53 @@ def opens_a_table(line: str, columns: Columns) -> bool:
     return not table_lines(line)[0].strip() or find_delimiter([line], fits) is not None
 
 
+def table_fields(text: str) -> list[Fields]:
+    """The rows of a table that a job wrote, however a spreadsheet has saved it since."""
+    lines = table_lines(text)
+    if not (delimiter := find_delimiter(lines, lambda cells: "translation" in cells)):
+        raise InputError('it has no column "translation"')
+    header, *body = (each for each in records(lines, delimiter) if "".join(each.cells).strip())
+    keys = _distinct(header.cells)
+    for each in body:
+        if each.has_broken_quotes or "".join(each.cells[len(keys) :]).strip():
+            raise InputError(f"the cells of line {each.line} do not fit the columns")
+    return [dict(zip(keys, each.cells, strict=False)) for each in body]
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    keys: dict[str, None] = {}
+    for at, name in enumerate(names, 1):
+        keys[f"{name}_{at}" if name in keys else name] = None
+    return list(keys)
+
+
 class TableForm:
+    kind = "table"
+
     def __init__(self, text: str, name: str, columns: Columns, has_mark: bool) -> None:
-        self._name, self._columns, self._has_mark = name, columns, has_mark
+        self.name, self._columns, self._has_mark = name, columns, has_mark
         self._lines = table_lines(text)
         wanted = columns.text or "sentence"
         delimiter = find_delimiter(self._lines, lambda row: any(same_name(c, wanted) for c in row))
         self._delimiter = delimiter or max(DELIMITERS, key="".join(self._lines[:2]).count)
+        self._is_unquoted = is_unquoted(self._lines, self._delimiter)
         header = first_record(self._lines, self._delimiter)
         if header is None:
             raise InputError(f'{name} is empty. It needs a row of column names, with "{wanted}".')
-        self._header = header
+        self._header, self._keys = header, _distinct(header.cells)
         self._text = self._column(wanted, "--text-column")
-        self._image: int | None = None
-        if columns.image or any(same_name(cell, "image") for cell in header.cells):
-            self._image = self._column(columns.image or "image", "--image-column")
-        elif len(header.cells) > 1:
-            warn(
-                f'{name} has no column "image", so no photograph is used. If another column '
-                "names them, pass --image-column."
-            )
+        for flag, column in columns.by_flag().items():
+            self._column(column, flag)
+        self._image = self._image_column()
+        self.has_photographs = self._image is not None
         filled = (at for at, each in enumerate(self._body(), 1) if "".join(each.cells).strip())
-        self.count = max(filled, default=0)
+        self.count: int | None = max(filled, default=0)
         self._line_end = "\r\n" if self._lines[header.line - 1].endswith("\r\n") else "\n"
 
-    def _column(self, wanted: str, flag: str) -> int:
-        names, place = self._header.cells, f"{self._name}, line {self._header.line}"
-        found = [at for at, name in enumerate(names) if name == wanted]
-        found = found or [at for at, name in enumerate(names) if same_name(name, wanted)]
+    def _column(self, wanted: str, flag: str) -> str:
+        names, place = self._header.cells, f"{self.name}, line {self._header.line}"
+        found = [name for name in names if name == wanted]
+        found = found or [name for name in names if same_name(name, wanted)]
         if len(found) > 1:
             raise InputError(f'{place}: {len(found)} columns are named "{wanted}". Rename one.')
         if not found:
@@ -68,6 +95,23 @@ class TableForm:
             )
         return found[0]
 
+    def _image_column(self) -> str | None:
+        if self._columns.image or key_of(self._keys, "image"):
+            return self._column(self._columns.image or "image", "--image-column")
+        search = PictureSearch(self._columns, self.name)
+        for record in self._body():
+            search.look_at(dict(zip(self._keys, record.cells, strict=False)))
+        try:
+            found = search.only(self._keys)
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from None
+        if not search.tell() and len(self._keys) > 1:
+            warn(
+                f'{self.name} has no column "image", so no photograph is used. If another column '
+                "names them, pass --image-column."
+            )
+        return found
+
     def _body(self) -> Iterator[Record]:
         found = records(self._lines, self._delimiter)
         return (each for each in found if each.line > self._header.line)
@@ -76,35 +120,51 @@ class TableForm:
         return map(self._row, islice(self._body(), self.count))
 
     def _row(self, record: Record) -> Row:
-        names = self._header.cells
-        cells = [*record.cells, *[""] * (len(names) - len(record.cells))]
-        row = Row(record.line, dict(zip(names, cells, strict=False)), cells=tuple(cells))
+        width, count = len(self._keys), len(record.cells)
         if record.has_broken_quotes:
             fix = 'Put the cell between quotation marks, and write "" for each one inside it.'
-            return row._replace(error=f"a quotation mark is out of place. {fix}")
-        if "".join(cells[len(names) :]).strip():
-            return row._replace(
-                error=f"the row has {len(cells)} cells, and there are {len(names)} columns. Put "
-                f"a cell that holds {self._delimiter!r} between quotation marks."
-            )
-        if len(names) > 1 and not "".join(cells).strip():
+            return self._broken(record, f"a quotation mark is out of place. {fix}")
+        if "".join(record.cells[width:]).strip():
+            fix = f"Put a cell that holds {self._delimiter!r} between quotation marks."
+            reason = f"the row has {count} cells, and there are {width} columns."
+            return self._broken(record, f"{reason} {fix}")
+        fields = dict(zip(self._keys, [*record.cells, *[""] * width], strict=False))
+        text = record.text.rsplit(self._delimiter, max(count - width, 0))[0]
+        row = Row(record.line, fields, table_text=text + self._delimiter * (width - count))
+        if width > 1 and not "".join(record.cells).strip():
             return row
-        path = None if self._image is None else self._columns.photograph(cells[self._image])
-        return row._replace(request=Request(cells[self._text], path))
+        path = None if self._image is None else self._columns.photograph(fields[self._image])
+        wishes = self._columns.wishes(fields)
+        return row._replace(request=Request(fields[self._text].lstrip(" "), path, **wishes))
 
-    def opening(self) -> str:
-        mark = "\ufeff" if self._has_mark else ""
-        return mark + self._line([*kept_names(self._header.cells), *ADDED])
+    def _broken(self, record: Record, error: str) -> Row:
+        # Cells too many go back into the last column, so that the added ones stay in theirs.
+        last = len(self._keys) - 1
+        cells = [*record.cells, *[""] * last][:last]
+        cells.append(self._delimiter.join(record.cells[last:]))
+        fields = dict(zip(self._keys, cells, strict=True))
+        return Row(record.line, fields, None, error, table_line(cells, self._delimiter))
+
+    def source(self, fields: Fields) -> list[str]:
+        own = (fields.get(key) for key in (self._text, self._image) if key is not None)
+        return [as_text(each).strip() for each in (*own, *self._columns.wishes(fields).values())]
+
+    def opening(self, is_file: bool) -> str:
+        # Without the mark, Excel reads a CSV file in the computer's own code page.
+        mark = "\ufeff" if self._has_mark or (is_file and self._delimiter != "\t") else ""
+        names = kept_names(self._header.cells)
+        is_renamed = names != self._header.cells or self._header.has_broken_quotes
+        return mark + self._line(self._cells(names) if is_renamed else self._header.text, ADDED)
 
     def written(self, row: Row, outcome: Outcome) -> str:
-        # Cells too many go back into the last column, so that the added ones stay in theirs.
-        last = len(self._header.cells) - 1
-        rest = row.cells[last:] if row.error else row.cells[last : last + 1]
-        cells = [*row.cells[:last], self._delimiter.join(rest)]
-        return self._line([*cells, outcome.text, outcome.error or ""])
+        text = outcome.text if outcome.is_correction else text_cell(outcome.text)
+        remarks = (text_cell(each) for each in (outcome.error or "", "; ".join(outcome.notes)))
+        return self._line(row.table_text, [text, *remarks])
 
-    def _line(self, cells: Sequence[str]) -> str:
-        stream = io.StringIO()
-        # With its own CRLF, the writer quotes a cell that holds either character.
-        csv.writer(stream, delimiter=self._delimiter).writerow(map(text_cell, cells))
-        return stream.getvalue().removesuffix("\r\n") + self._line_end
+    def _line(self, own: str, added: Sequence[str]) -> str:
+        return own + self._delimiter + self._cells(added) + self._line_end
+
+    def _cells(self, cells: Sequence[str]) -> str:
+        if self._is_unquoted:
+            return "\t".join(re.sub(r"[\t\r\n]+", " ", cell) for cell in cells)
+        return table_line(cells, self._delimiter)
