@@ -54,11 +54,12 @@ def test_a_pipe_and_an_open_file_are_written_to(command, tmp_path):
     reader = os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)
     assert command(tmp_path / "pipe") in os.read(reader, 2**16) and (tmp_path / "pipe").is_fifo()
     os.close(reader)
-    with write(tmp_path / "log", "before").open("ab") as log:
+    with (tmp_path / "log").open("wb", buffering=0) as log:
+        log.write(b"before")
         expected = command(f"/dev/fd/{log.fileno()}")
-    assert expected in (content := (tmp_path / "log").read_bytes()) and content.startswith(
-        b"before"
-    )
+        log.write(b"after")
+    content = (tmp_path / "log").read_bytes()
+    assert expected in content and content.startswith(b"before") and content.endswith(b"after")
 
 
 def test_a_name_in_gz_gets_gzip(command, tmp_path):

@@ -20,7 +20,8 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 NOT_ALLOWED = (errno.EACCES, errno.EPERM, errno.EROFS)
 # Set while a command reads its own earlier output, which does not make that one of its inputs.
 REREADING = ContextVar("REREADING", default=False)
-_OPEN_FILE = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
+_OPEN_FILE = re.compile(r"/(?:dev|proc/self)/fd/(\d{1,9})")
+_STANDARD_FILES = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
 class WriteError(InputError):
@@ -60,7 +61,13 @@ def rereading() -> Iterator[None]:
 def is_stream(path: Path) -> bool:
     """A pipe, a device or a file that the shell has opened: it is written to, never replaced."""
     is_special = os.path.exists(path) and not (path.is_file() or path.is_dir())
-    return is_special or _OPEN_FILE.fullmatch(os.path.abspath(path)) is not None
+    return is_special or _descriptor(path) is not None
+
+
+def _descriptor(path: Path) -> int | None:
+    """Opened again by name, such a file would get a position of its own, and be written over."""
+    match = _OPEN_FILE.fullmatch(name := os.path.abspath(path))
+    return int(match[1]) if match else _STANDARD_FILES.get(name)
 
 
 @contextmanager
@@ -87,7 +94,9 @@ def put_in_place(finished: Path, path: Path) -> None:
         if path.suffix.lower() == ".gz" and finished.is_file():
             _pack(finished)
         if is_stream(path):
-            with finished.open("rb") as source, path.open("ab") as stream:
+            number = _descriptor(path)
+            place = path if number is None else os.dup(number)
+            with finished.open("rb") as source, open(place, "wb") as stream:
                 shutil.copyfileobj(source, stream)
             return
         target = Path(os.path.realpath(path))
