@@ -7,6 +7,7 @@ with quiet_import():
     from fairseq_mmt.models.inputs import (
         GridFeatures,
         HeadLinks,
+        Input,
         LinkedCategories,
         PatchFeatures,
         PooledFeatures,
@@ -14,6 +15,7 @@ with quiet_import():
         WordVectors,
     )
     from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
+    from fairseq_mmt.models.prefix import Prefixed
     from fairseq_mmt.models.registry import register_method
     from fairseq_mmt.modules.conditional_gru import PictureMemory
     from fairseq_mmt.modules.gate import Gate, Gated
@@ -26,6 +28,7 @@ __all__ = [
     "GridFeatures",
     "Grounded",
     "HeadLinks",
+    "Input",
     "LinkedCategories",
     "Memory",
     "Method",
@@ -33,6 +36,7 @@ __all__ = [
     "PatchFeatures",
     "PictureMemory",
     "PooledFeatures",
+    "Prefixed",
     "RegionFeatures",
     "RegionScores",
     "Sizes",

@@ -74,7 +74,6 @@ class GroundedCrossEntropy(FairseqCriterion):
                 loss = loss + self.grounding_weight * grounding
         if (own := extra["method_loss"]) is not None:
             loss, log["method_loss"] = loss + own, own.detach()
-            log["method_size"] = sample_size
         if (gates := extra["gates"]) is not None:
             log["gate"] = (gates.states.detach().float().mean(dim=-1) * gates.mask).sum()
             log["gated_words"] = gates.mask.sum()
@@ -100,7 +99,6 @@ class GroundedCrossEntropy(FairseqCriterion):
             ("translation_loss", "sample_size"),
             ("nll_loss", "ntokens"),
             ("grounding_loss", "grounded_words"),
-            ("method_loss", "method_size"),
         ):
             log_mean(name, total(name) / math.log(2), total(count))
         log_mean("grounding_accuracy", 100 * total("grounding_hits"), total("heads"))

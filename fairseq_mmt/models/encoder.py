@@ -10,8 +10,9 @@ from torch import Tensor, nn
 
 from fairseq_mmt.models.inputs import TRUE_WORDS, Gathered, Input
 from fairseq_mmt.models.method import Grounded, Method
-from fairseq_mmt.modules.gate import Gated
+from fairseq_mmt.models.prefix import Embedded, check_memory, without_gaps
 from fairseq_mmt.modules.memory import Memory
+from fairseq_mmt.support.errors import InputError
 
 
 class Encoded(NamedTuple):
@@ -19,6 +20,8 @@ class Encoded(NamedTuple):
     # The sentence of each of the decoder's rows. A search reorders this, and copies no states.
     sentences: Tensor
     method_loss: Tensor | None = None
+    # Where the source's tokens lie among ``grounded.words``, for an alignment.
+    tokens: slice = slice(None)
 
 
 class MultimodalEncoder(FairseqEncoder):
@@ -38,6 +41,7 @@ class MultimodalEncoder(FairseqEncoder):
         self.inputs = inputs
         self.training_inputs: Mapping[str, Input] = {}
         self.layers = layers
+        self.longest: int | None = None  # in positions, where the backbone has a limit
 
     def forward(
         self, src_tokens: Tensor, src_lengths: Tensor | None = None, inputs: Gathered | None = None
@@ -47,18 +51,32 @@ class MultimodalEncoder(FairseqEncoder):
         mask = src_tokens != self.dictionary.pad()
         if inputs and TRUE_WORDS in inputs:
             own[TRUE_WORDS] = self._mean_embeddings(*inputs[TRUE_WORDS])
-        embeddings = self.method.embed(self.embed_tokens(src_tokens), own)
-        gates = loss = None
-        if isinstance(embeddings, Gated):
-            embeddings, gates, loss = embeddings
-        grounded = self.grounded(embeddings, mask, own)
+        embeddings = self.embed_tokens(src_tokens)
+        embedded = Embedded.of(self.method.embed(embeddings, own), embeddings, self.method)
+        source = embedded.joined(mask)
+        length, whole = mask.shape[1], source.mask.shape[1]
+        if self.longest and whole > max(self.longest, length):
+            raise InputError(
+                f"a prefix of {whole - length:,} positions and a sentence of {length:,} are over "
+                f"the backbone's limit of {self.longest:,}. Shorten one of them."
+            )
+        grounded = self.grounded(source, own)
+        check_memory(grounded.words, f"the words of {type(self.method).__name__}.ground")
+
+        tokens, rated, loss = slice(whole - length, None), grounded.region_scores, embedded.loss
+        if rated and rated.scores.shape[1] == whole > length:  # links are of the tokens alone
+            rated = rated._replace(scores=rated.scores[:, tokens])
         if grounded.loss is not None:
             loss = grounded.loss if loss is None else loss + grounded.loss
-        sentences = torch.arange(len(mask), device=mask.device)
-        return Encoded(grounded._replace(gates=grounded.gates or gates), sentences, loss)
+        return Encoded(
+            grounded._replace(region_scores=rated, gates=grounded.gates or embedded.gates),
+            torch.arange(len(mask), device=mask.device),
+            loss,
+            tokens if grounded.words.mask.shape[1] == whole else slice(None),
+        )
 
-    def grounded(self, embeddings: Tensor, mask: Tensor, inputs: dict[str, Memory]) -> Grounded:
-        return self.method.ground(Memory(self.layers(embeddings, mask), mask), inputs)
+    def grounded(self, source: Memory, inputs: dict[str, Memory]) -> Grounded:
+        return self.method.ground(Memory(without_gaps(self.layers, source), source.mask), inputs)
 
     @torch.no_grad()
     def _mean_embeddings(self, tokens: Tensor, same_word: Tensor) -> Memory:
@@ -68,7 +86,7 @@ class MultimodalEncoder(FairseqEncoder):
         return Memory(means, counts[..., 0] > 0)
 
     def reorder_encoder_out(self, encoder_out: Encoded, new_order: Tensor) -> Encoded:
-        return Encoded(encoder_out.grounded, encoder_out.sentences.index_select(0, new_order))
+        return encoder_out._replace(sentences=encoder_out.sentences.index_select(0, new_order))
 
 
 def sentences_of_beams(sentences: Tensor) -> Tensor:

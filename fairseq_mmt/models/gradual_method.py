@@ -7,16 +7,19 @@ from torch import Tensor, nn
 
 from fairseq_mmt.models.inputs import TRUE_WORDS
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
+from fairseq_mmt.models.prefix import Embedded, Prefixed, check_memory
 from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.gradual import Gain, PictureReader
 from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory
+from fairseq_mmt.support.errors import InputError
 
 
 class GradualMethod(Method):
     """Whatever ``method`` changes is added through a gain that starts at 0.
 
     It sees embeddings of length about 1 and states with values of about 1, as on our own backbones.
+    A prefix comes in at once: even zeros would take a share of the attention.
     """
 
     def __init__(self, method: Method, sizes: Sizes, embedding_length: float) -> None:
@@ -32,17 +35,20 @@ class GradualMethod(Method):
         if method.picture_memory:
             self.read_picture = PictureReader(size, method.picture_memory.size)
 
-    def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor | Gated:
+    def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor | Gated | Prefixed:
         if self.embed_gain is None:
             return embeddings
         if names := inputs.get(TRUE_WORDS):
             inputs = {**inputs, TRUE_WORDS: Memory(names.states / self.length, names.mask)}
         before = embeddings / self.length
-        after = self.method.embed(before, inputs)
-        states = after.states if isinstance(after, Gated) else after
+        states, prefix, gates, loss = Embedded.of(
+            self.method.embed(before, inputs), before, self.method
+        )
         change = self.fit(states) - before if states.shape == before.shape else self.fit(states)
-        result = embeddings + self.length * self.embed_gain(change)
-        return after._replace(states=result) if isinstance(after, Gated) else result
+        words = Gated(embeddings + self.length * self.embed_gain(change), gates, loss)
+        if prefix is None:
+            return words
+        return Prefixed(Memory(self.length * self.fit(prefix.states), prefix.mask), words)
 
     def ground(self, words: Memory, inputs: Mapping[str, Memory]) -> Grounded:
         if self.ground_gain is None:
@@ -51,10 +57,17 @@ class GradualMethod(Method):
         scale = (length * words.states.shape[-1] ** -0.5).clamp(min=1e-4)
         before = words.states / scale
         after = self.method.ground(Memory(before, words.mask), inputs)
+        name = f"{type(self.method).__name__}.ground"
+        check_memory(after.words, f"the words of {name}", before.shape[-1])
+        if after.words.mask.shape != words.mask.shape:
+            raise InputError(
+                f"on a pretrained backbone, {name} must return as many positions as it got. "
+                "Return further ones as the picture, and mask those that it drops."
+            )
         change = after.words.states - before
         if after.picture:
             change = change + self.read_picture(before, after.picture)
         if after.start is not None:
             change = change + after.start[:, None]
-        result = Memory(words.states + scale * self.ground_gain(change), words.mask)
+        result = Memory(words.states + scale * self.ground_gain(change), after.words.mask)
         return after._replace(words=result, picture=None, start=None)

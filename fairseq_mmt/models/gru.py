@@ -76,7 +76,7 @@ class GruDecoder(Decoder):
         decoded = self.recurrence(embeddings, self._memories(encoder_out, cache), state, mask)
         cache["state"] = decoded.states[:, -1]
         features = self.dropout_out(torch.tanh(self.bottleneck(decoded.states)))
-        attention = [decoded.word_weights.float()]
+        attention = [decoded.word_weights[..., encoder_out.tokens].float()]
         return features, {"attn": attention, "picture_weights": decoded.picture_weights}
 
     def _until_last(self, tokens: Tensor) -> Tensor:

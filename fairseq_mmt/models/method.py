@@ -8,6 +8,7 @@ from fairseq.dataclass import FairseqDataclass
 from torch import Tensor, nn
 
 from fairseq_mmt.models.inputs import Input
+from fairseq_mmt.models.prefix import Prefixed
 from fairseq_mmt.modules.conditional_gru import PictureMemory
 from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.grounding_loss import RegionScores
@@ -67,7 +68,7 @@ class Method(nn.Module):
         self.embedding_size = sizes.embedding
         self.picture_memory: PictureMemory | None = None
 
-    def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor | Gated:
+    def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor | Gated | Prefixed:
         return embeddings
 
     def ground(self, words: Memory, inputs: Mapping[str, Memory]) -> Grounded:

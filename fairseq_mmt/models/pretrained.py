@@ -100,6 +100,7 @@ class PretrainedModel(MultimodalModel):
         object.__setattr__(self, "network", network)
         positions = getattr(network.config, "max_position_embeddings", _MAX_POSITIONS)
         self._positions = min(positions, _MAX_POSITIONS) - prefix_length
+        self.encoder.longest = self._positions
         self.register_state_dict_post_hook(_without_frozen)
         self.register_load_state_dict_pre_hook(_with_frozen)
 

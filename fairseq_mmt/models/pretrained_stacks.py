@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from fairseq_mmt.models.decoder import Decoder, IncrementalState
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Grounded
+from fairseq_mmt.models.prefix import without_gaps
 from fairseq_mmt.modules.memory import Memory
 from fairseq_mmt.text.pretrained import PretrainedSide
 
@@ -44,15 +45,20 @@ class PretrainedEncoder(MultimodalEncoder):
 
     embed_tokens: SourceEmbedding
 
-    def grounded(self, embeddings: Tensor, mask: Tensor, inputs: dict[str, Memory]) -> Grounded:
+    def grounded(self, source: Memory, inputs: dict[str, Memory]) -> Grounded:
+        embeddings, mask = source
         prefix = self.embed_tokens.of_prefix().expand(len(mask), -1, -1)
         start = prefix.shape[1]
         whole = nn.functional.pad(mask, (start, 0), value=True)
         embeddings = torch.cat([prefix, embeddings.to(prefix.dtype)], dim=1)
-        states = self.layers(inputs_embeds=embeddings, attention_mask=whole)[0]
+        states = without_gaps(self._states, Memory(embeddings, whole))
         found = self.method.ground(Memory(states[:, start:], mask), inputs)
         states = torch.cat([states[:, :start], found.words.states], dim=1)
+        whole = nn.functional.pad(found.words.mask, (start, 0), value=True)
         return found._replace(words=Memory(states, whole))
+
+    def _states(self, embeddings: Tensor, mask: Tensor) -> Tensor:
+        return self.layers(inputs_embeds=embeddings, attention_mask=mask)[0]
 
 
 class PretrainedDecoder(Decoder):

@@ -134,7 +134,7 @@ class TransformerDecoder(Decoder):
         encoder_out: Encoded,
         incremental_state: IncrementalState = None,
     ) -> tuple[Tensor, dict[str, object]]:
-        (words, picture, *_), sentences, _ = encoder_out
+        (words, picture, *_), sentences, *_ = encoder_out
         length = prev_output_tokens.shape[1]
         done = 0 if incremental_state is None else length - 1
         embeddings = self.embed_tokens(prev_output_tokens[:, done:])
@@ -162,8 +162,9 @@ class TransformerDecoder(Decoder):
                 self_attn_mask=future,
                 need_attn=layer is self.layers[-1] and not self.training,
             )
-        on_words = None if weights is None else weights[..., : words.mask.shape[1]].float()
-        return self.norm(states).transpose(0, 1), {"attn": [on_words]}
+        if weights is not None:
+            weights = weights[..., : words.mask.shape[1]][..., encoder_out.tokens].float()
+        return self.norm(states).transpose(0, 1), {"attn": [weights]}
 
     def output_parameters(self) -> tuple[Tensor, None]:
         return self.embed_tokens.weight, None
@@ -188,10 +189,10 @@ class TransformerModel(MultimodalModel):
         is_joint = source.symbols == target.symbols
         target_embedding = source_embedding if is_joint else _embedding(target, size)
         layers = _EncoderLayers(cfg, method.embedding_size)
-        return cls(
-            MultimodalEncoder(source, source_embedding, method, method.inputs(cfg), layers),
-            TransformerDecoder(cfg, target, target_embedding, method.picture_memory),
-        )
+        encoder = MultimodalEncoder(source, source_embedding, method, method.inputs(cfg), layers)
+        encoder.longest = _MAX_POSITIONS
+        decoder = TransformerDecoder(cfg, target, target_embedding, method.picture_memory)
+        return cls(encoder, decoder)
 
     def max_positions(self) -> tuple[int, int]:
         return _MAX_POSITIONS, _MAX_POSITIONS

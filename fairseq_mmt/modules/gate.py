@@ -11,7 +11,7 @@ from fairseq_mmt.modules.memory import Memory
 
 class Gated(NamedTuple):
     states: Tensor  # (B, N, d)
-    gates: Memory  # (B, N, d), masked to the words that have something to take in
+    gates: Memory | None  # (B, N, d), masked to the words that have something to take in
     loss: Tensor | None = None  # the method's own, summed over the batch
 
 

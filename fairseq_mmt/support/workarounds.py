@@ -64,6 +64,7 @@ def _show_input_errors_plainly() -> None:
             former_hook(kind, error, trace)
 
     sys.excepthook = hook
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra prints a traceback, and the hook sees nothing
 
 
 def _hide_deprecations() -> None:

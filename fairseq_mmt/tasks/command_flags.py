@@ -68,7 +68,7 @@ def _check_training(cfg: Any) -> None:
     metric = cfg.checkpoint.best_checkpoint_metric
     if (
         metric in ("bleu", "meteor")
-        and not cfg.task[f"eval_{metric}"]
+        and not cfg.task.get(f"eval_{metric}")
         and not cfg.dataset.disable_validation
     ):
         raise InputError(f"--best-checkpoint-metric {metric} needs --eval-{metric}. Add it.")

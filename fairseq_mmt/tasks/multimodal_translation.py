@@ -13,13 +13,14 @@ from fairseq.data.iterators import EpochBatchIterator
 from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.tasks import FairseqTask, register_task
 from fairseq.tasks.translation import TranslationTask
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf, open_dict
 from torch import Tensor, nn
 
 from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.links import HUMAN, serving_links
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.corpus.tables import SplitTables
+from fairseq_mmt.criterions.method_loss import counting_method_loss, log_method_loss
 from fairseq_mmt.data.hiding import Hiding, WordChoice
 from fairseq_mmt.data.multimodal_dataset import Batch, MultimodalDataset
 from fairseq_mmt.data.token_files import load_token_files
@@ -91,6 +92,7 @@ class MultimodalTranslationTask(TranslationTask):
         if not issubclass(model_class, MultimodalModel):
             raise InputError(f"{cfg._name} is a text model of fairseq's. Use --task translation.")
         self._is_training = not from_checkpoint
+        _add_defaults(cfg, model_class.config_class)
         inputs = model_class.method_class.inputs(cfg)
         if from_checkpoint:
             self._link_set = self._link_set or cfg.trained_link_set
@@ -259,21 +261,23 @@ class MultimodalTranslationTask(TranslationTask):
 
         def forward_only(model: nn.Module, sample: Batch) -> tuple:
             with self._autocast(model):
-                return criterion(model, sample)
+                return counting_method_loss(criterion, _unwrapped(model).encoder)(model, sample)
 
         return super().train_step(sample, model, forward_only, optimizer, update_num, ignore_grad)
 
     def valid_step(self, sample: Batch, model: nn.Module, criterion: FairseqCriterion) -> tuple:
         if sample["target"] is None:
             raise InputError(f"this split has no {self.cfg.target_lang} side to validate on.")
+        counting = counting_method_loss(criterion, _unwrapped(model).encoder)
         with self._autocast(model):
-            loss, sample_size, log = FairseqTask.valid_step(self, sample, model, criterion)
+            loss, sample_size, log = FairseqTask.valid_step(self, sample, model, counting)
         return loss, sample_size, log | self._validation.statistics(_unwrapped(model), sample)
 
     def reduce_metrics(
         self, logging_outputs: list[dict[str, float]], criterion: FairseqCriterion
     ) -> None:
         FairseqTask.reduce_metrics(self, logging_outputs, criterion)
+        log_method_loss(logging_outputs)
         self._validation.log(logging_outputs)
 
     def inference_step(
@@ -281,6 +285,16 @@ class MultimodalTranslationTask(TranslationTask):
     ) -> list:
         with self._autocast(models[0]):
             return super().inference_step(generator, models, sample, **kwargs)
+
+
+def _add_defaults(cfg: DictConfig, config_class: type) -> None:
+    """Hydra's config has only what the user wrote, and an old checkpoint's lacks newer fields."""
+    defaults = OmegaConf.to_container(OmegaConf.structured(config_class), enum_to_str=True)
+    assert isinstance(defaults, dict)
+    with open_dict(cfg):
+        for name, value in defaults.items():
+            if name not in cfg.keys():  # noqa: SIM118, as "in cfg" is false of a missing value
+                cfg[name] = value
 
 
 def _unwrapped(model: nn.Module) -> MultimodalModel:
