@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from fairseq_mmt.kernels.native import call, runs_natively
+from fairseq_mmt.kernels.native import Array, call, runs_natively
 from fairseq_mmt.kernels.precision import compute_dtype
 from fairseq_mmt.kernels.products import Context, onednn_takes_transposes, product
 
@@ -112,10 +112,16 @@ def _native_step(
     if len(words) and not 0 <= int(words.min()) <= int(words.max()) < len(matrix):
         raise IndexError("a target is not in the dictionary")
     logits, parts = product(rows, matrix.T), torch.get_num_threads()
-    bias = torch.zeros(len(matrix)) if bias is None else bias.contiguous()
-    (right, log_totals), sums = torch.empty(2, len(rows)), torch.zeros(parts, len(matrix))
-    given = parts, float(share), words.contiguous(), bias
-    call("loss_gradient", *logits.shape, *given, logits, right, log_totals, sums)
+    count, size = len(rows), len(matrix)
+    (right, log_totals), sums = rows.new_empty(2, count), rows.new_zeros(parts, size)
+    arrays = [
+        Array(words.contiguous(), count, dtype=torch.int64),
+        Array(rows.new_zeros(size) if bias is None else bias.contiguous(), size),
+        Array(logits, count, size),
+        *(Array(each, count) for each in (right, log_totals)),
+        Array(sums, parts, size),
+    ]
+    call("loss_gradient", count, size, parts, float(share), *arrays)
     return _Step(right, log_totals, logits, sums)
 
 

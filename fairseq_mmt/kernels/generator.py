@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.kernels.int8 import Rounded, rounding, uses_int8
-from fairseq_mmt.kernels.native import call, is_native
+from fairseq_mmt.kernels.native import Array, call, is_native
 from fairseq_mmt.kernels.panels import fixed_weights
 
 Hypotheses = list[list[dict[str, Tensor]]]
@@ -65,9 +65,10 @@ class FastGenerator(SequenceGenerator):
         found: Hypotheses = [[] for _ in lengths]
         sentences = torch.arange(len(lengths))
         tokens = torch.full((len(lengths), 1), self.eos)  # (R, steps + 1)
-        totals = torch.zeros(len(lengths), 1)  # (R, steps + 1), each step's sum so far
+        # (R, steps + 1), each step's sum so far
+        totals = torch.zeros(len(lengths), 1, dtype=torch.float32)
         attention: Tensor | None = None  # (R, steps, source length)
-        best = torch.full((len(lengths),), -torch.inf)  # of each sentence's finished hypotheses
+        best = totals.new_full((len(lengths),), -torch.inf)  # of a sentence's finished hypotheses
         for step in range(int(limits.max()) + 1):
             logits, weights = self._next(tokens, encoded, states)
             if weights is not None:
@@ -113,10 +114,19 @@ class FastGenerator(SequenceGenerator):
         """Twice the beam for each sentence, as half may end: their totals, rows and words."""
         count, wanted = len(endings), 2 * self.beam_size
         beams, words = len(logits) // count, logits.shape[1]
-        scores, places = torch.empty(count, wanted), torch.empty(count, wanted, dtype=torch.int64)
+        if max(self.pad, self.eos, self.unk) >= words:
+            raise ValueError(f"a kernel needs a logit for each special symbol, but got {words}")
+        scores = so_far.new_empty(count, wanted)
+        places = so_far.new_empty(count, wanted, dtype=torch.int64)
         special = self.pad, self.eos, self.unk, float(self.unk_penalty)
-        given = endings, so_far.contiguous(), logits.float().contiguous()
-        call("best_continuations", count, beams, words, wanted, *special, *given, scores, places)
+        arrays = [
+            Array(endings, count, dtype=torch.int8),
+            Array(so_far.contiguous(), count * beams),
+            Array(logits.float().contiguous(), count * beams, words),
+            Array(scores, count, wanted),
+            Array(places, count, wanted, dtype=torch.int64),
+        ]
+        call("best_continuations", count, beams, words, wanted, *special, *arrays)
         return scores, places // words + torch.arange(count)[:, None] * beams, places % words
 
     def _finish(
@@ -128,7 +138,7 @@ class FastGenerator(SequenceGenerator):
         totals: Tensor,
         attention: Tensor | None,
     ) -> None:
-        nothing = torch.empty(0)
+        nothing = scores.new_empty(0)
         seen = [nothing] * len(tokens) if attention is None else attention.mT
         parts = zip(sentences.tolist(), tokens[:, 1:], scores, totals.diff(), seen, strict=True)
         for sentence, *own in parts:

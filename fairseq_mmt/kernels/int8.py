@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from fairseq_mmt.kernels.allocator import return_pages
-from fairseq_mmt.kernels.native import call, is_native
+from fairseq_mmt.kernels.native import Array, call, is_native
 
 # By the place and shape of the exact matrix, which is held so that no other comes to lie there.
 Rounded = dict[tuple, tuple["Int8Matrix", Tensor]]
@@ -23,13 +23,18 @@ def uses_int8(choice: str) -> bool:
 
 
 def _quantized(values: Tensor, columns: Tensor) -> tuple[Tensor, Tensor]:
-    whole, units = torch.empty(values.shape, dtype=torch.int8), torch.empty(len(values))
-    call("quantize", *values.shape, values.contiguous(), columns, whole, units)
+    rows, size = values.shape
+    whole, units = values.new_empty(rows, size, dtype=torch.int8), values.new_empty(rows)
+    given = Array(values.contiguous(), rows, size), Array(columns, size)
+    results = Array(whole, rows, size, dtype=torch.int8), Array(units, rows)
+    call("quantize", rows, size, *given, *results)
     return whole, units
 
 
 def _dequantized(sums: Tensor, units: Tensor, columns: Tensor, bias: Tensor) -> Tensor:
-    call("dequantize", *sums.shape, units, columns, bias.contiguous(), sums)
+    rows, size = sums.shape
+    given = Array(units, rows), Array(columns, size), Array(bias.contiguous(), size)
+    call("dequantize", rows, size, *given, Array(sums, rows, size, dtype=torch.int32))
     return sums.view(torch.float32)
 
 
@@ -37,19 +42,21 @@ class Int8Matrix:
     """A layer's (outputs, inputs) weight. Each of its rows, and each row it meets, has a unit."""
 
     def __init__(self, weight: Tensor) -> None:
-        self._ones, self._zeros = torch.ones(weight.shape[1]), torch.zeros(max(weight.shape))
+        outputs, inputs = weight.shape
+        self._ones, self._no_bias = weight.new_ones(inputs), weight.new_zeros(outputs)
         self._whole, self._units = _quantized(weight.detach(), self._ones)
 
     def forward(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
         """``inputs @ weight.T + bias``"""
         whole, units = _quantized(inputs, self._ones)
         sums = torch._int_mm(whole, self._whole.T)
-        return _dequantized(sums, units, self._units, self._zeros if bias is None else bias)
+        return _dequantized(sums, units, self._units, self._no_bias if bias is None else bias)
 
     def backward(self, gradient: Tensor) -> Tensor:
         """``gradient @ weight``"""
         whole, units = _quantized(gradient, self._units)
-        return _dequantized(torch._int_mm(whole, self._whole), units, self._ones, self._zeros)
+        sums = torch._int_mm(whole, self._whole)
+        return _dequantized(sums, units, self._ones, torch.zeros_like(self._ones))
 
 
 class _Int8Linear(nn.Module):

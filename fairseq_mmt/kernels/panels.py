@@ -7,33 +7,40 @@ from contextvars import ContextVar
 import torch
 from torch import Tensor
 
-from fairseq_mmt.kernels.native import call
+from fairseq_mmt.kernels.native import Array, call
 
 _WIDEST_PANEL = 32
 _FEW_ROWS = 64  # with more, a library repays its preparation
 _MOST_VALUES = 2**24  # that a search keeps a second copy of
-_ROWS = torch.arange(_FEW_ROWS)
+_ROWS = torch.arange(_FEW_ROWS, device="cpu")
 
 
 def as_panels(right: Tensor) -> list[object]:
     """The members of a ``Matrix``."""
     depth, width = right.shape
-    panels = torch.empty(depth * (width + _WIDEST_PANEL))
-    call("pack", depth, width, *right.stride(), right.data_ptr(), panels)
+    size = depth * (width + _WIDEST_PANEL)
+    matrix, panels = Array(right, depth, width, strided=True), Array(right.new_empty(size), size)
+    call("pack", depth, width, *right.stride(), matrix, panels)
     return [depth, width, panels]
 
 
 class _PanelMatrix:
     def __init__(self, weight: Tensor) -> None:
         self.weight = weight  # held, so that no other matrix comes to lie in its place
-        self._panels, self._zeros = as_panels(weight.T), torch.zeros(len(weight))
+        self._panels, self._zeros = as_panels(weight.T), weight.new_zeros(len(weight))
 
     def forward(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
         """``inputs @ weight.T + bias``"""
-        assert len(inputs) <= _FEW_ROWS and inputs.shape[1] == self.weight.shape[1]
-        outputs = torch.empty(len(inputs), len(self.weight))
-        given = inputs.contiguous(), self._zeros if bias is None else bias.contiguous()
-        call("affine", len(inputs), [*self._panels, _ROWS, *given, outputs])
+        rows, (width, depth) = len(inputs), self.weight.shape
+        outputs = inputs.new_empty(rows, width)
+        product = [
+            *self._panels,
+            Array(_ROWS[:rows], rows, dtype=torch.int64),
+            Array(inputs.contiguous(), rows, depth),
+            Array(self._zeros if bias is None else bias.contiguous(), width),
+            Array(outputs, rows, width),
+        ]
+        call("affine", rows, product)
         return outputs
 
 

@@ -1,7 +1,8 @@
 """What ``--autocast`` means on each kind of hardware."""
 
 import platform
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import torch
@@ -32,6 +33,18 @@ def autocast(choice: str, device: torch.device) -> AbstractContextManager[object
 def compute_dtype(tensor: torch.Tensor) -> torch.dtype:
     device = tensor.device.type
     return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else tensor.dtype
+
+
+@contextmanager
+def float32_by_default() -> Iterator[None]:
+    """For loading a network, whose weights a host program's default dtype would round."""
+    former = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        if former != torch.float32:  # or this could undo what another thread has restored
+            torch.set_default_dtype(former)
 
 
 def is_intel() -> bool:

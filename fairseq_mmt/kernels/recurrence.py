@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from fairseq_mmt.kernels.native import call
+from fairseq_mmt.kernels.native import Array, call
 from fairseq_mmt.kernels.panels import as_panels
 from fairseq_mmt.kernels.precision import compute_dtype
 from fairseq_mmt.kernels.products import Context, linear, product
@@ -25,8 +25,11 @@ class _Words:
         self._shape, lengths = mask.shape, mask.sum(dim=1)
         self._places = mask.flatten().nonzero()[:, 0]
         self.starts = nn.functional.pad(lengths.cumsum(0), (1, 0))
+        self.sentences, self.count = len(mask), len(self._places)
 
     def packed(self, padded: Tensor) -> Tensor:
+        if padded.shape[:2] != self._shape:
+            raise ValueError(f"a kernel got {padded.shape} values for a {self._shape} mask")
         return padded.flatten(0, 1).index_select(0, self._places)
 
     def padded(self, packed: Tensor) -> Tensor:
@@ -34,7 +37,12 @@ class _Words:
         return rows.index_copy_(0, self._places, packed).view(*self._shape, -1)
 
     def batch(self, size: int, parts: int) -> list[object]:
-        return [*self._shape, min(parts, self._shape[0]), size, self.starts]
+        starts = Array(self.starts, self.sentences + 1, dtype=torch.int64)
+        return [*self._shape, min(parts, self.sentences), size, starts]
+
+    def rows(self, values: Tensor | None, *shape: int) -> Array | None:
+        """An array with a row for each word."""
+        return None if values is None else Array(values, self.count, *shape)
 
 
 class _Layer:
@@ -44,15 +52,18 @@ class _Layer:
         self, weight: Tensor, bias: Tensor, inputs: Tensor, outputs: Tensor | None = None
     ) -> None:
         self.weight, self.bias, self.inputs = weight, bias, inputs
-        self.outputs = torch.empty(len(inputs), len(weight)) if outputs is None else outputs
+        self.outputs = inputs.new_empty(len(inputs), len(weight)) if outputs is None else outputs
         self._dtype = compute_dtype(weight)
 
     @classmethod
     def before_loop(cls, weight: Tensor, bias: Tensor, inputs: Tensor) -> "_Layer":
         return cls(weight, bias, inputs, linear(inputs, weight, bias).float())
 
-    def record(self, backward: bool) -> list[object]:
-        return [*as_panels(self.weight if backward else self.weight.T), self.bias, self.outputs]
+    def record(self, words: _Words, size: int, width: int, backward: bool) -> list[object]:
+        """The members of a ``Layer``, which takes ``size`` values to ``width``."""
+        weight = Array(self.weight, width, size, strided=True).tensor
+        panels = as_panels(weight if backward else weight.T)
+        return [*panels, Array(self.bias, width), words.rows(self.outputs, width)]
 
     def gradients(self) -> list[Tensor]:
         to_weight = product(self.outputs.to(self._dtype).T, self.inputs.to(self._dtype))
@@ -88,23 +99,25 @@ class _Loop(torch.autograd.Function):
 class _EncoderLayer:
     def __init__(self, words: _Words, inputs: Tensor, *weights: Tensor) -> None:
         """For each direction, ``nn.GRU``'s two weights and two biases."""
-        size = weights[1].shape[1]
-        self._batch = words.batch(size, (torch.get_num_threads() + 1) // 2)
+        self._words, self._size = words, (size := weights[1].shape[1])
         self._directions = [
             (
                 _Layer.before_loop(of_input, input_bias, inputs),
-                _Layer(of_state, state_bias, torch.zeros(len(inputs), size)),
+                _Layer(of_state, state_bias, inputs.new_zeros(len(inputs), size)),
             )
             for of_input, of_state, input_bias, state_bias in (weights[:4], weights[4:])
         ]
-        self._run("encoder_forward", states := torch.empty(2, len(inputs), size))
+        self._run("encoder_forward", states := inputs.new_empty(2, len(inputs), size))
         self.results = (torch.cat([*states], dim=1),)
 
     def _run(self, name: str, states: Tensor) -> None:
+        words, size = self._words, self._size
         record: list[object] = []
         for (first, loop), own in zip(self._directions, states, strict=True):
-            record += [*loop.record("backward" in name), first.outputs, loop.inputs, own]
-        call(name, self._batch, record)
+            record += loop.record(words, size, 3 * size, "backward" in name)
+            record.append(words.rows(first.outputs, 3 * size))
+            record += [words.rows(each, size) for each in (loop.inputs, own)]
+        call(name, words.batch(size, (torch.get_num_threads() + 1) // 2), record)
 
     def gradients(self, gradient: Tensor) -> list[Tensor]:
         self._run("encoder_backward", torch.stack(gradient.chunk(2, dim=1)))
@@ -127,38 +140,62 @@ def compiled_encoder(gru: nn.GRU, embeddings: Tensor, mask: Tensor) -> Tensor:
 class _Decoder:
     def __init__(self, words: _Words, embeddings: Tensor, start: Tensor, *tensors: Tensor) -> None:
         """Four layers' weights and biases, then each attention's keys, values, mask and score."""
-        count, size = len(embeddings), start.shape[1]
-        self._words, self._batch = words, words.batch(size, torch.get_num_threads())
+        count, size, empty = len(embeddings), tensors[2].shape[1], embeddings.new_empty
+        self._words, self._size = words, size
         self._attentions = [tensors[at : at + 4] for at in range(8, len(tensors), 4)]
-        self._weights = [torch.empty(count, mask.shape[1]) for _, _, mask, _ in self._attentions]
-        before, halfway, mixed = torch.empty(3, count, size)
-        before[words.starts[:-1]] = start
-        self._contexts = torch.empty(count, 2, size) if len(self._attentions) > 1 else None
+        self._weights = [empty(count, mask.shape[1]) for _, _, mask, _ in self._attentions]
+        before, halfway, mixed = empty(3, count, size)
+        before[words.starts[:-1]] = Array(start, words.sentences, size, strided=True).tensor
+        self._contexts = empty(count, 2, size) if len(self._attentions) > 1 else None
         self._layers = [
             _Layer.before_loop(tensors[0], tensors[1], embeddings),
             *map(_Layer, tensors[2:8:2], tensors[3:8:2], (before, halfway, mixed)),
         ]
-        states, nothing = torch.empty(count, size), [[None] * 3] * len(self._attentions)
+        states, nothing = empty(count, size), [[None] * 3] * len(self._attentions)
         self._run("decoder_forward", states, None, nothing)
         self.results = states, *(each.clone() for each in self._weights[::2])
 
     def _run(self, name: str, states: Tensor, to_mixed: Tensor | None, sums: list[list]) -> None:
         of_embedding, first, middle, second = self._layers
-        record: list[object] = [(len(self._attentions) + 1) // 2]
-        for layer in (first, middle, second):
-            record += layer.record("backward" in name)
-        record += [of_embedding.outputs, first.inputs, middle.inputs, self._contexts, second.inputs]
-        record += [states, to_mixed]
-        for (keys, values, mask, score), weights, own in zip(
-            self._attentions, self._weights, sums, strict=True
-        ):
-            record += [mask.shape[1], keys, values, score, mask, weights, *own]
-        call(name, self._batch, record)
+        words, size, reads = self._words, self._size, len(self._attentions)
+        if reads not in (1, 3):
+            raise ValueError(f"a kernel needs one attention or three, but got {reads}")
+        record: list[object] = [(reads + 1) // 2]
+        for layer, parts in ((first, 3), (middle, 3 + reads), (second, 3)):
+            record += layer.record(words, size, parts * size, "backward" in name)
+        record.append(words.rows(of_embedding.outputs, 3 * size))
+        record += [words.rows(each, size) for each in (first.inputs, middle.inputs)]
+        record.append(words.rows(self._contexts, 2, size))
+        record += [words.rows(each, size) for each in (second.inputs, states, to_mixed)]
+        for number, own in enumerate(sums):
+            record += self._attention(number, own)
+        call(name, words.batch(size, torch.get_num_threads()), record)
+
+    def _attention(self, number: int, sums: list[Tensor | None]) -> list[object]:
+        """The members of an ``Attention``. The third has the two contexts in place of a memory."""
+        keys, values, mask, score = self._attentions[number]
+        sentences, size = self._words.sentences, self._size
+        length = 2 if number == 2 else mask.shape[1]
+        memory = (0,) if number == 2 else (sentences, length, size)
+        gradients = zip(sums, (memory, memory, (sentences, size)), strict=True)
+        return [
+            length,
+            Array(keys, *memory),
+            Array(values, *memory),
+            Array(score, size),
+            Array(mask, sentences, length, dtype=torch.bool),
+            self._words.rows(self._weights[number], length),
+            *(None if each is None else Array(each, *shape) for each, shape in gradients),
+        ]
 
     def gradients(self, gradient: Tensor) -> list[Tensor | None]:
         to_states = gradient.clone(memory_format=torch.contiguous_format)
         sums = [
-            [torch.zeros_like(keys), torch.zeros_like(values), torch.zeros(len(mask), len(score))]
+            [
+                torch.zeros_like(keys),
+                torch.zeros_like(values),
+                score.new_zeros(len(mask), len(score)),
+            ]
             for keys, values, mask, score in self._attentions
         ]
         self._run("decoder_backward", to_states, torch.zeros_like(to_states), sums)
@@ -190,9 +227,6 @@ def compiled_decoder(
     tensors += [weight, nn.functional.pad(second.bias, (0, len(weight) - len(second.bias)))]
     tensors += [of_context.weight, of_context.bias]
     for keys, values, present, score, _ in attentions:
-        shape = len(mask), present.shape[1], len(score)
-        assert present.dtype == torch.bool and present.shape == shape[:2]
-        assert not keys.numel() or keys.shape == values.shape == shape
         tensors += [each.contiguous() for each in (keys.float(), values.float(), present, score)]
     found = _Loop.apply(_Decoder, words, words.packed(embeddings).float(), start.float(), *tensors)
     return [words.padded(each) for each in found]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from fairseq_mmt.kernels.native import call, runs_natively
+from fairseq_mmt.kernels.native import Array, call, runs_natively
 
 
 def steps_natively(*tensors: Tensor) -> bool:
@@ -11,9 +11,10 @@ def steps_natively(*tensors: Tensor) -> bool:
 
 
 def compiled_cell(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
-    assert from_input.shape == from_state.shape == (len(state), 3 * state.shape[1])
-    given = [each.contiguous() for each in (from_input, from_state, state)]
-    call("cells", *state.shape, *given, following := torch.empty(state.shape))
+    (rows, size), following = state.shape, state.new_empty(state.shape)
+    projections = [Array(each.contiguous(), rows, 3 * size) for each in (from_input, from_state)]
+    states = [Array(each, rows, size) for each in (state.contiguous(), following)]
+    call("cells", rows, size, *projections, *states)
     return following
 
 
@@ -21,10 +22,15 @@ def compiled_read(
     keys: Tensor, values: Tensor, mask: Tensor, score: Tensor, queries: Tensor
 ) -> tuple[Tensor, Tensor]:
     """(B, K, H) twice, (B, K), (H,) and (B * Q, H) in. Contexts and (B * Q, K) weights out."""
-    (sentences, length, size), (beams, rest) = keys.shape, divmod(len(queries), len(keys))
-    assert not rest and queries.shape[1] == size and values.shape == keys.shape
-    assert mask.dtype == torch.bool and mask.shape == keys.shape[:2]
-    given = [each.contiguous() for each in (keys, values, mask, score, queries)]
-    results = torch.empty(queries.shape), torch.empty(len(queries), length)
-    call("reads", sentences, beams, length, size, *given, *results)
-    return results
+    (sentences, length, size), beams = keys.shape, len(queries) // len(keys)
+    rows = sentences * beams
+    contexts, weights = keys.new_empty(rows, size), keys.new_empty(rows, length)
+    arrays = [
+        *(Array(each.contiguous(), sentences, length, size) for each in (keys, values)),
+        Array(mask.contiguous(), sentences, length, dtype=torch.bool),
+        Array(score.contiguous(), size),
+        *(Array(each, rows, size) for each in (queries.contiguous(), contexts)),
+        Array(weights, rows, length),
+    ]
+    call("reads", sentences, beams, length, size, *arrays)
+    return contexts, weights

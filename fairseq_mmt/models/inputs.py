@@ -216,7 +216,7 @@ class LinkedCca(Input):
             linked = link_table(examples, width, "head") & present[:, None]
             # In torch, because NumPy's own threads would compete with those of training.
             real = normalize(torch.from_numpy(features[present]).float(), dim=-1)
-            projected = torch.zeros(*present.shape, matrix.shape[1])
+            projected = real.new_zeros(*present.shape, matrix.shape[1])
             projected[torch.from_numpy(present)] = (real - mean) @ matrix
             values = normalize(torch.from_numpy(linked).float() @ projected, dim=-1)
             return values.numpy(), np.asarray(linked.any(axis=-1))

@@ -50,8 +50,8 @@ class _SingleContext(nn.Module):
         return Projected(values, values, memory.mask)
 
     def matrices(self) -> tuple[Tensor, Tensor]:
-        size = self.value.out_features
-        return torch.zeros(size), torch.zeros(size, size)
+        size, weight = self.value.out_features, self.value.weight
+        return weight.new_zeros(size), weight.new_zeros(size, size)
 
     def reader(self, memory: Projected) -> Callable[[Tensor], tuple[Tensor, None]]:
         context = memory.values[:, 0]
@@ -129,9 +129,10 @@ class ConditionalGru(nn.Module):
         if len(memories) > 1:
             mixing = self.hierarchy.score.weight[0], self.hierarchy.query.weight
             attentions.append((*memories[1], *self.picture_attention.matrices()))
-            attentions.append((torch.empty(0), torch.empty(0), _present(memories), *mixing))
+            nothing = embeddings.new_empty(0)
+            attentions.append((nothing, nothing, _present(memories), *mixing))
         cells = self.first.input, self.first.state, self.second.input, self.second.state
-        start = torch.zeros(len(mask), self.size) if state is None else state
+        start = embeddings.new_zeros(len(mask), self.size) if state is None else state
         states, weights, *shares = compiled_decoder(cells, attentions, embeddings, mask, start)
         return Decoded(states, weights, shares[0][..., 1] if shares else None)
 

@@ -1,8 +1,6 @@
 """A model such as SigLIP, which says how well a photograph shows a text."""
 
-import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +10,13 @@ import transformers
 from PIL import Image
 
 from fairseq_mmt.kernels.int8 import round_layers, uses_int8
-from fairseq_mmt.kernels.precision import best_device
-from fairseq_mmt.support.downloads import cache_folder, from_hub
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.kernels.precision import best_device, float32_by_default
+from fairseq_mmt.support.downloads import from_hub
 from fairseq_mmt.support.files import file_state, fingerprint
+from fairseq_mmt.vision.stored_vectors import StoredVectors
 
-EMBEDDINGS_VERSION = 1
+# Version 1 may hold wrong vectors, if a program had changed torch's default dtype.
+EMBEDDINGS_VERSION = 2
 # Their text is read at its last position, so it must be padded as it was in training.
 _PADDED = ("siglip", "siglip2")
 _ROUNDED = ("siglip",)  # whose sense score we have measured in int8
@@ -35,6 +34,7 @@ class ImageTextModel:
         flag: str = "--image-text-model",
         int8: str = "off",
     ) -> None:
+        @float32_by_default()
         def load(offline: bool) -> tuple[Any, Any]:
             options: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
             network = transformers.AutoModel.from_pretrained(name, **options)
@@ -47,13 +47,14 @@ class ImageTextModel:
         self._device = best_device(cpu)
         self._network = network.float().eval().requires_grad_(False).to(self._device)
         self._scale = float(network.logit_scale.exp())
-        revision = getattr(network.config, "_commit_hash", None)
-        identity = file_state(Path(name).resolve()) or [name, revision]
+        # The folder of a published model is named for its revision.
+        config = transformers.utils.cached_file(name, "config.json", local_files_only=True)
+        identity = file_state(Path(str(config)).parent.resolve())
         self.key = f"{Path(name).name[:60]}-{fingerprint(EMBEDDINGS_VERSION, identity)}"
         if network.config.model_type in _ROUNDED and self._device.type == "cpu" and uses_int8(int8):
             round_layers(self._network)
             self.key += "-int8"
-        self._words = _StoredVectors(self.key)
+        self._words = StoredVectors(self.key)
 
     @torch.inference_mode()
     def picture(self, photo: Image.Image) -> np.ndarray:
@@ -64,7 +65,9 @@ class ImageTextModel:
             else photo,
             return_tensors="pt",
         )
-        return self._scale * _unit(self._network.get_image_features(**pixels.to(self._device)))[0]
+        with self._without_autocast():
+            found = self._network.get_image_features(**pixels.to(self._device).to(torch.float32))
+        return self._scale * _unit(found)[0]
 
     def words(self, texts: Sequence[str]) -> np.ndarray:
         """As ``sentences``, but kept on disk: a word costs as much as a third of a picture."""
@@ -88,35 +91,15 @@ class ImageTextModel:
                 return_tensors="pt",
             ).to(self._device)
             mask = None if config.model_type in _PADDED else tokens.get("attention_mask")
-            found.append(_unit(self._network.get_text_features(tokens.input_ids, mask)))
+            with self._without_autocast():
+                found.append(_unit(self._network.get_text_features(tokens.input_ids, mask)))
         return np.concatenate(found)
+
+    def _without_autocast(self) -> torch.autocast:
+        """A host program's would reach the stored words, and so other programs."""
+        return torch.autocast(self._device.type, enabled=False)
 
 
 def _unit(features: Any) -> np.ndarray:
     pooled = getattr(features, "pooler_output", features)  # transformers 4 gives the tensor alone
     return torch.nn.functional.normalize(pooled, dim=-1).cpu().numpy()
-
-
-class _StoredVectors:
-    def __init__(self, name: str) -> None:
-        self._path = cache_folder() / "word-vectors" / f"{name}.sqlite"
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._run("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)", [()])
-
-    def find(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
-        rows = self._run("SELECT * FROM vectors WHERE text = ?", [(text,) for text in texts])
-        return {text: np.frombuffer(vector, np.float32) for text, vector in rows}
-
-    def add(self, vectors: dict[str, np.ndarray]) -> None:
-        rows = [(text, vector.tobytes()) for text, vector in vectors.items()]
-        self._run("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
-
-    def _run(self, statement: str, rows: Sequence[tuple]) -> list[tuple]:
-        try:
-            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
-                return [found for row in rows for found in database.execute(statement, row)]
-        except sqlite3.Error as error:
-            raise SetupError(
-                f"cannot use the cache {self._path} ({error}). Delete it, or set XDG_CACHE_HOME "
-                "to a folder that can be written to."
-            ) from None

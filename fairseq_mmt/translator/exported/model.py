@@ -18,7 +18,7 @@ from fairseq_mmt.corpus.examples import Encoding, Example, encode
 from fairseq_mmt.corpus.json_form import parse_sentence
 from fairseq_mmt.corpus.retokenizing import tokenized
 from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.kernels.precision import best_device
+from fairseq_mmt.kernels.precision import best_device, float32_by_default
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import gather
 from fairseq_mmt.support.errors import InputError
@@ -56,6 +56,7 @@ class ExportedModel:
         self._tables = ExportedTables(folder)
         self._photo_reader = PhotoReader(config, self._tables, cpu, names)
 
+    @float32_by_default()
     def _load(self, folder: Path, number: int, member: layout.Member) -> MultimodalModel:
         (weights, base), model_class = layout.member_files(number), ARCH_MODEL_REGISTRY[member.arch]
         cfg = model_class.config_class(**member.model)

@@ -10,6 +10,7 @@ from PIL import Image
 
 from fairseq_mmt.corpus.linker_settings import LinkerSettings
 from fairseq_mmt.corpus.sentence import Sentence, each_box_once
+from fairseq_mmt.kernels.precision import float32_by_default
 from fairseq_mmt.preparation.linking.aligner import align
 from fairseq_mmt.preparation.linking.linker import Linker
 from fairseq_mmt.preparation.linking.mentions import Tagger
@@ -60,6 +61,7 @@ class PhotoReader:
         )
 
     @cached_property
+    @float32_by_default()
     def _linker(self) -> Linker:
         return Linker(self._settings, self._config.source_lang, cpu=self._cpu)
 
@@ -68,6 +70,7 @@ class PhotoReader:
         return Tagger(self._settings.tagger, self._config.source_lang, phrases=False)
 
     @cached_property
+    @float32_by_default()
     def _extractors(self) -> dict[str, Extractor]:
         networks, extractors = self._config.feature_networks, {}
         shared: dict[str, Extractor] = {}

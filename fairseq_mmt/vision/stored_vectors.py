@@ -1,0 +1,68 @@
+"""Texts' vectors, kept on disk. It is a cache: no fault of the file changes or stops a result."""
+
+import sqlite3
+import zlib
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from fairseq_mmt.support.downloads import cache_folder
+from fairseq_mmt.support.errors import warn
+
+_TABLE = "CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB, checksum INTEGER)"
+_FIND = "SELECT CAST(vector AS BLOB), checksum FROM vectors WHERE text = ?"
+
+
+class StoredVectors:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._unsaved: dict[str, np.ndarray] = {}
+        self._has_warned = False
+
+    def find(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        found = {text: self._unsaved[text] for text in texts if text in self._unsaved}
+        answers = self._run(_FIND, [(text,) for text in texts]) or ()
+        for text, row in zip(texts, answers, strict=False):
+            if row and row[0] and row[1] == _checksum(text, row[0]):
+                found[text] = np.frombuffer(row[0], np.float32)
+        return found
+
+    def add(self, vectors: Mapping[str, np.ndarray]) -> None:
+        packed = {text: vector.astype(np.float32).tobytes() for text, vector in vectors.items()}
+        rows = [(text, vector, _checksum(text, vector)) for text, vector in packed.items()]
+        if self._run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows) is None:
+            self._unsaved.update(vectors)
+
+    def _run(self, statement: str, rows: Sequence[tuple]) -> list[tuple | None] | None:
+        """The first answer for each row, or None if the file cannot be used."""
+        try:
+            path = cache_folder() / "word-vectors" / f"{self._name}.sqlite"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                return _execute(path, statement, rows)
+            except sqlite3.OperationalError:  # full, locked or read-only, and so not damaged
+                raise
+            except sqlite3.DatabaseError:
+                path.unlink(missing_ok=True)
+                return _execute(path, statement, rows)
+        except (OSError, RuntimeError, sqlite3.Error) as error:  # RuntimeError: there is no home
+            if not self._has_warned:
+                warn(
+                    f"the words' vectors cannot be kept ({error}), so each start computes them "
+                    "again. Set XDG_CACHE_HOME to a folder that has room and can be written to."
+                )
+            self._has_warned = True
+            return None
+
+
+def _execute(path: Path, statement: str, rows: Sequence[tuple]) -> list[tuple | None]:
+    with closing(sqlite3.connect(path, timeout=60)) as database, database:
+        database.execute(_TABLE)
+        return [database.execute(statement, row).fetchone() for row in rows]
+
+
+def _checksum(text: str, vector: bytes) -> int:
+    """SQLite notices no damage to a value."""
+    return zlib.crc32(text.encode() + vector)
