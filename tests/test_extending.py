@@ -173,8 +173,9 @@ def test_hydra_trains_with_relative_paths_and_defaults(databin, tmp_path, monkey
     words = ("fairseq-hydra-train", "--config-dir", "examples/hydra", "--config-name", "add_region")
     words += (f"task.data={os.path.relpath(databin)}", "checkpoint.save_dir=mine")
     words += ("optimization.max_update=1", "+model.encoder_hidden_size=8", "dataset.batch_size=70")
-    run(*words, "+model.decoder_hidden_size=8")
+    run(*words, "+model.decoder_hidden_size=8", "dataset.disable_validation=true")
     flags = ("--user-dir", "examples/my_method", "--gen-subset", "valid", "--max-len-b", 2)
     generating = generate_words(databin, "mine/checkpoint_last.pt", *flags, "--beam", 1)
     assert len(hypotheses(run(*generating))) == 61
+    assert "'dropuot'" in refused(*words, "+model.dropuot=0")
     assert "--eval-bleu" in refused(*words, "checkpoint.best_checkpoint_metric=bleu")

@@ -12,7 +12,6 @@ task:
   data: ???
 model:
   _name: mmt_gru_add_region
-  region_dropout: 0.1
 criterion:
   _name: grounded_cross_entropy
   label_smoothing: 0.1

@@ -17,6 +17,8 @@ _REWORDED = {
     r"^--replace-unk requires": f"this task cannot use --replace-unk. {NO_REPLACE_UNK}",
     r"^Error merging override \w+\.(\w+)=null": "the other flags need --{} too. Add it.",
     r"Missing mandatory value: (?:\w+\.)*(\w+)": "the other flags need --{} too. Add it.",
+    r"^Key '\w+' not in '\w+Config'": "Hydra's config has a field that this model, task, criterion "
+    "or optimizer lacks: {said}. Correct it or leave it out.",
     r"^Model file not found: .*\.pt:": f"that checkpoint does not exist.{_ENSEMBLE}",
     r"megatron": "these models have no --model-parallel-size. Use --distributed-world-size.",
     r"^min_len cannot be larger": "--min-len is over the limit of length. Raise --max-len-b.",
@@ -37,7 +39,7 @@ def plain_words(error: BaseException) -> str | None:
         return UNSAFE_CHECKPOINT
     for pattern, words in _REWORDED.items():
         if match := re.search(pattern, said):
-            return words.format(*(each.replace("_", "-") for each in match.groups()))
+            return words.format(*(each.replace("_", "-") for each in match.groups()), said=match[0])
     if isinstance(error, FileNotFoundError) or said.startswith("Model file not found"):
         return f"{said}. Check the path."
     names_flag = isinstance(error, AssertionError | ValueError) and re.search(r"--[a-z]", said)
