@@ -1,6 +1,7 @@
 """The kernels and their caches, in a host program or on a machine that is not as usual."""
 
 import errno
+import os
 import shutil
 import sqlite3
 from contextlib import closing, contextmanager
@@ -148,11 +149,11 @@ def test_the_library_needs_no_cache(cause, load_library, monkeypatch, capsys):
 
     def refuse(folder, *flags, **options):
         if "cache" in folder.parts:
-            raise OSError(cause, "the system's reason")
+            raise OSError(cause, os.strerror(cause))
         make_folder(folder, *flags, **options)
 
     monkeypatch.setattr(Path, "mkdir", refuse)
-    assert not load_library() and "the system's reason" in capsys.readouterr().err
+    assert not load_library() and os.strerror(cause) in capsys.readouterr().err
 
 
 @pytest.mark.quick
