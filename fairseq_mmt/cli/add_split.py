@@ -1,4 +1,4 @@
-"""Add a test set to a data-bin, made exactly as its training data was. A killed run resumes."""
+"""Add a test set to a data-bin, made as its training data was. Or correct or remove one."""
 
 import argparse
 from pathlib import Path
@@ -12,7 +12,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "name", nargs="?", help="of the split (default: commute, or the last part of --pref)"
     )
-    group = parser.add_argument_group("the text: one of --pref, --commute and --multi30k")
+    change = parser.add_mutually_exclusive_group()
+    change.add_argument(
+        "--replace", action="store_true", help="replace a split that was made from other files"
+    )
+    change.add_argument("--remove", action="store_true", help="remove the split that is named")
+    group = parser.add_argument_group(
+        "the text: one of --pref, --commute and --multi30k, or none to give a split photographs"
+    )
     group.add_argument("--pref", metavar="P", help="P.SRC and, if they exist, P.TGT and P.jsonl")
     group.add_argument("--image-list", type=Path, metavar="FILE", help="each line's picture")
     group.add_argument("--commute", type=Path, metavar="DIR", help="pairs in CoMMuTE's layout")

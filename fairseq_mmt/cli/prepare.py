@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--update",
         action="store_true",
-        help="keep an existing data-bin, with its features, if it comes out the same",
+        help="keep an existing data-bin if it comes out the same, and its added splits in any case",
     )
     parser.add_argument(
         "--commute", type=Path, metavar="DIR", help="add contrastive pairs in CoMMuTE's format"

@@ -61,6 +61,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("give either --lang and --ref, or --data, or --commute.")
     if args.commute and args.compare_ref:
         raise InputError("--compare-ref does not go with --commute. Score each set alone.")
+    chooses_form = args.commute and not (args.tokenize or args.normalize)
     args.tokenize = args.tokenize or ("13a" if args.commute and not args.normalize else "none")
     files = _systems.named_systems(args.paths, args.system)
     baseline = args.baseline and _systems.find_baseline(files, args.baseline)
@@ -82,6 +83,8 @@ def run(args: argparse.Namespace) -> None:
     positions = sets[0].positions(args.subset)
     systems = scoring.keeping(scoring.read_systems(files, sets[0], args.normalize), positions)
     metrics = _options.metric_choice(args, args.tokenize).build(sets[0], positions)
+    if chooses_form:
+        metrics = scoring.fair_to_lower_case(metrics, systems, sets[0])
     resamples = args.resamples if args.confidence or baseline or args.commute else 0
     scores, *others = (
         Scores(systems, each.keeping(positions), metrics, baseline, resamples, args.seed)

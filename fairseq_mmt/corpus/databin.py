@@ -92,6 +92,27 @@ class DataBin:
             raise InputError(f'{self.path} has no split "{split}", only {", ".join(self.splits)}.')
         return self.manifest.splits[split]
 
+    def files_of(self, split: str) -> list[str]:
+        """Its text, without its links and features."""
+        starts = f"{FOLDER}/{split}/", self.tokens_stem(split, "")
+        return [name for name in self.manifest.files if name.startswith(starts)]
+
+    def was_added(self, split: str) -> bool:
+        """By ``add-split``. In version 0.1.0, only that kept raw text in an uncased data-bin."""
+        if (source := self.split_entry(split).added_from) is not None:
+            return bool(source)
+        has_raw = f"{FOLDER}/{split}/raw_source.txt" in self.manifest.files
+        return has_raw and not self.manifest.cased
+
+    def may_lack_photographs(self, split: str) -> bool:
+        """Whether the user has taken it in although some are missing."""
+        if self.manifest.allow_missing_images:
+            return True
+        return self.was_added(split) and self.split_entry(split).photographs != "all"
+
+    def present_image_folders(self) -> list[Path]:
+        return [path for each in self.manifest.image_folders if (path := Path(each)).is_dir()]
+
     def fingerprints(self, names: Sequence[str]) -> list[str]:
         return [self.manifest.files[name] for name in names]
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
-from fairseq_mmt.corpus.links import AUTOMATIC, LinkSet, serving_links
+from fairseq_mmt.corpus.large_files import has_contents
+from fairseq_mmt.corpus.links import AUTOMATIC, HUMAN, LinkSet, serving_links
 from fairseq_mmt.corpus.manifest import (
     FeaturesEntry,
     NetworkIdentity,
@@ -16,7 +17,7 @@ from fairseq_mmt.corpus.manifest import (
 )
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint, replacing
+from fairseq_mmt.support.files import file_fingerprint, fingerprint, replacing
 from fairseq_mmt.support.origins import Origin
 
 NO_ROW = -1
@@ -28,6 +29,11 @@ class FeatureKind(NamedTuple):
 
     name: str
     link_set: str
+
+    @classmethod
+    def of_key(cls, key: str) -> "FeatureKind":
+        name, _, link_set = key.partition(".")
+        return cls(name, link_set or HUMAN)
 
     @property
     def key(self) -> str:
@@ -45,6 +51,7 @@ class FeatureKind(NamedTuple):
 
     def can_exist(self, databin: DataBin, splits: Sequence[str]) -> bool:
         """Whether the splits have any box or picture to take these features from."""
+        splits = [split for split in splits if not _is_unphotographed(databin, split)]
         if self.name == "regions":
             return LinkSet(databin, self.link_set).has_boxes(splits)
         return any(any(StoredSplit(databin, split).images) for split in splits)
@@ -63,6 +70,13 @@ class FeatureKind(NamedTuple):
             str(word) for pair in (network.flags() if network else {}).items() for word in pair
         ]
         return databin.command("extract", shlex.join(words))
+
+
+def _is_unphotographed(databin: DataBin, split: str) -> bool:
+    """Its pictures are named, but none was found, and no features were brought in their place."""
+    entry, features = databin.manifest.splits.get(split), databin.manifest.features.values()
+    lacks = entry is not None and entry.photographs == "none"
+    return lacks and not any(split in each.splits for each in features)
 
 
 class Features(NamedTuple):
@@ -108,6 +122,7 @@ def register_features(
             shape=list(values.shape),
             sample=_sample_fingerprint(values),
             made_for=kind.made_for(databin, split),
+            contents=file_fingerprint(databin.path / name),
         )
     shapes = {tuple(entry.shape[1:]) for entry in entries.values()}
     if len(shapes) > 1:
@@ -139,6 +154,8 @@ def _lack(databin: DataBin, kind: FeatureKind) -> str:
     """What is missing, and a fix that can work."""
     if kind.can_exist(databin, databin.splits):
         return f"{databin.path} has none. Add them with: {kind.command(databin)}"
+    if any(_is_unphotographed(databin, split) for split in databin.splits):
+        return f"no photograph was found. Name their folder: {kind.command(databin)} --images DIR"
     if not kind._replace(name="pooled").can_exist(databin, databin.splits):
         return f"{databin.path} names no picture. Run fairseq-mmt prepare with a .jsonl file."
     other = serving_links(databin, kind.link_set, databin.splits)
@@ -153,6 +170,8 @@ def read_features(databin: DataBin, kind: FeatureKind, split: str, needed_by: st
     entry = features_entry(databin, kind, needed_by).splits.get(split)
     again = kind.command(databin)
     if entry is None:
+        if _is_unphotographed(databin, split):
+            again += " --images DIR, with the folder of its photographs"
         raise InputError(
             f"{needed_by} needs {kind.noun} features, and {databin.path} has "
             f"none for {split}. Add them with: {again}"
@@ -165,10 +184,12 @@ def read_features(databin: DataBin, kind: FeatureKind, split: str, needed_by: st
     same = list(values.shape) == entry.shape and _sample_fingerprint(values) == entry.sample
     if not same or entry.made_for != kind.made_for(databin, split):
         raise InputError(f"{path} was made for another text. Make it again with: {again}")
+    if entry.contents and not has_contents(path, entry.contents):
+        raise InputError(f"{path} has changed since it was made. Make it again with: {again}")
     return Features(values, databin.read_array(entry.rows))
 
 
 def _sample_fingerprint(values: np.ndarray) -> str:
-    """Tells files apart without reading gigabytes at the start of every run."""
+    """All that version 0.1.0 recorded of a file's values."""
     rows = np.linspace(0, len(values) - 1, min(len(values), _SAMPLED_ROWS)).astype(int)
     return fingerprint(np.asarray(values[rows]).tobytes())

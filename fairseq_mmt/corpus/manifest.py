@@ -1,5 +1,6 @@
 """What a data-bin holds, and how each part was made. docs/formats.md describes the files."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -16,6 +17,14 @@ class SplitEntry(Record):
     original_lines: int
     has_target: bool
     has_contrasts: bool
+    # The files that add-split read, or "" for a split of prepare. Version 0.1.0 recorded neither.
+    added_from: str | None = None
+    # How many of its pictures were at hand, when that was last looked at.
+    photographs: Literal["all", "some", "none"] | None = None
+
+    def has_shape_of(self, other: "SplitEntry") -> bool:
+        history = {"added_from", "photographs"}
+        return self.model_dump(exclude=history) == other.model_dump(exclude=history)
 
 
 class Part(Record):
@@ -42,6 +51,10 @@ class LinkSetEntry(Part):
     folder: str
     usual_labels: str  # a fingerprint
     splits: list[str]
+
+    def files_of(self, split: str) -> list[str]:
+        arrays = re.compile(rf"{re.escape(split)}\.\w+\.npy")
+        return [name for name in self.files if arrays.fullmatch(name.rpartition("/")[2])]
 
 
 class VectorsEntry(Part):
@@ -77,6 +90,7 @@ class SplitFeatures(Record):
     shape: list[int]
     sample: str  # a fingerprint of some rows
     made_for: str  # and of the pictures and boxes
+    contents: str | None = None  # and of the whole file, which version 0.1.0 did not record
 
 
 class FeaturesEntry(Part):

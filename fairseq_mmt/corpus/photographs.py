@@ -1,9 +1,10 @@
 """Which photographs a split's features or links were made from, to notice one that is replaced."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
+from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.support.files import file_fingerprint, fingerprint
 from fairseq_mmt.support.records import StoredRecord
 
@@ -24,6 +25,15 @@ def record_photographs(
     seen = {name: (*_state(path), file_fingerprint(path)) for name, path in paths.items()}
     record = _SeenPhotographs(split=split, made=made, command=command, photographs=seen)
     record.write(databin.path / FOLDER / "photographs" / f"{split}.{fingerprint(part)}.json")
+
+
+def note_photographs(databin: DataBin, split: str, found: Collection[str]) -> None:
+    """A split of which none is ``found`` needs no features, and is translated without pictures."""
+    named = set(filter(None, StoredSplit(databin, split).images))
+    with databin.updating() as manifest:
+        manifest.splits[split].photographs = (
+            "all" if named <= set(found) else "some" if found else "none"
+        )
 
 
 def replaced_photographs(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_mmt.corpus.databin import FOLDER, DataBin, is_databin, offsets
+from fairseq_mmt.corpus.databin import FOLDER, DataBin, offsets
 from fairseq_mmt.corpus.manifest import (
     SplitEntry,
 )
@@ -16,6 +16,8 @@ from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.support.errors import InputError, warn
 
 _TOO_MANY_UNKNOWN = 0.25
+# fairseq-train stops at a split whose name starts like this, unless it is told what to do with it.
+FURTHER_VALID = r"valid*[0-9]"
 
 
 def warn_if_mostly_unknown(split: str, share: float) -> None:
@@ -61,7 +63,9 @@ class Split:
         )
 
 
-def write_split(databin: DataBin, split: Split, spelling_ids: Mapping[str, int]) -> None:
+def write_split(
+    databin: DataBin, split: Split, spelling_ids: Mapping[str, int], keeps_raw: bool
+) -> None:
     folder = f"{FOLDER}/{split.name}"
     sentences = split.sentences
 
@@ -75,7 +79,6 @@ def write_split(databin: DataBin, split: Split, spelling_ids: Mapping[str, int])
         write_lines("reference.txt", [" ".join(words) for words in split.targets])
     if split.contrasts:
         write_lines("contrast.txt", [" ".join(words) for words in split.contrasts])
-    keeps_raw = databin.manifest.cased or is_databin(databin.path)  # so that of an added split
     for name, lines in split.raw._asdict().items() if split.raw and keeps_raw else ():
         if lines:
             write_lines(f"raw_{name}.txt", lines)
@@ -87,6 +90,7 @@ def write_split(databin: DataBin, split: Split, spelling_ids: Mapping[str, int])
         original_lines=split.line_count,
         has_target=split.targets is not None,
         has_contrasts=bool(split.contrasts),
+        added_from="",
     )
 
 
@@ -129,9 +133,10 @@ class StoredSplit:
     @cached_property
     def contrasts(self) -> list[str]:
         if not self._entry.has_contrasts:
+            command = self._databin.command("add-split", "--commute DIR")
             raise InputError(
                 f"{self.split} of {self._databin.path} holds no contrastive pairs. "
-                "Run fairseq-mmt prepare with --commute, and use the split commute."
+                f"Use the split commute, which this makes: {command}"
             )
         return self._read("contrast.txt")
 

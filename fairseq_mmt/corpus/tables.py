@@ -12,6 +12,7 @@ from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, Features, features_
 from fairseq_mmt.corpus.links import Links, LinkSet
 from fairseq_mmt.corpus.manifest import FeaturesEntry, NetworkIdentity
 from fairseq_mmt.corpus.vectors import Vectors, vectors_entry
+from fairseq_mmt.support.errors import warn
 from fairseq_mmt.support.files import fingerprint
 
 # An input names what it needs: these, a kind of features, or CCA + the visual side.
@@ -81,7 +82,10 @@ class SplitTables(Tables):
         if kind in self.sizes and not own.can_exist(self.databin, [self.split]):
             entry = self.databin.manifest.features.get(own.key)
             if not (entry and self.split in entry.splits):  # as imported ones can be
-                rows = np.full(0 if kind == "regions" else len(self.links().text), NO_ROW)
+                links = self.links()
+                if kind == "regions" and len(links.regions):
+                    warn(f"{self.split} has boxes, but is translated WITHOUT their photographs")
+                rows = np.full(len(links.regions if kind == "regions" else links.text), NO_ROW)
                 return Features(np.zeros((1, 1, self.sizes[kind]), np.float16), rows)
         return read_features(self.databin, own, self.split, self.needed_by)
 

@@ -43,4 +43,6 @@ def split_identity(
 
 def features_identity(databin: DataBin, link_set: str, need: str, split: str) -> object:
     entry = databin.manifest.features.get(FeatureKind(need, link_set).key)
-    return entry.splits[split].model_dump() if entry and split in entry.splits else None
+    own = entry.splits.get(split) if entry else None
+    # The file's name stands for its contents, as it does in the runs that are stored.
+    return own and own.model_dump(exclude={"contents"})

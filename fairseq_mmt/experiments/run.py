@@ -9,17 +9,20 @@ from pathlib import Path
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.links import HUMAN, LinkSet, serving_links
 from fairseq_mmt.corpus.manifest import CcaEntry, VectorsEntry
+from fairseq_mmt.corpus.splits import FURTHER_VALID
 from fairseq_mmt.corpus.tables import USUAL_LABELS, VECTORS
 from fairseq_mmt.experiments.commands import run_command, user_dir
 from fairseq_mmt.experiments.outputs import features_identity, split_identity
 from fairseq_mmt.experiments.provenance import commit, hardware, precision
 from fairseq_mmt.experiments.recipes import Recipe
-from fairseq_mmt.experiments.run_record import DATA, RECORD, RunRecord, claimed
+from fairseq_mmt.experiments.run_record import DATA, RECORD, RunRecord, claimed, read_record
+from fairseq_mmt.experiments.schedule import Schedule, released_updates, schedule_of, whole_number
 from fairseq_mmt.experiments.systems import System
 from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.preparation.settings import as_flag
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.checkpoints import last_epochs
+from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.support.files import fingerprint, read_lines, write_lines
 from fairseq_mmt.support.origins import Origin
 
@@ -43,16 +46,22 @@ class Run:
         """Leaves ``model.pt``, and for each split a text file of translations."""
         for split in splits:
             self.databin.split_entry(split)
-        flags = self._training_flags()
-        origin, in_version_1 = (
-            Origin(settings={**_by_name(flags)}, inputs={DATA: self._data_identity(needs)})
-            for needs in (self._needs(self.extra_flags), self._needs())
-        )
-        with claimed(self.folder, origin, in_version_1) as record:
+        given = _by_name(self.extra_flags)
+        schedule = schedule_of(self.databin, self.recipe, given, self.gpus)
+        flags = self._training_flags(schedule.updates)
+        origins = self._origins(flags)
+        released = self._training_flags(released_updates(self.databin, self.recipe, given))
+        if released != flags and self._is_finished(self._origins(released)):
+            origins = self._origins(released)
+            warn(
+                f"{self.folder} was trained by an earlier release, whose learning rate did not "
+                "reach zero with the last update. To train it properly, choose another folder"
+            )
+        with claimed(self.folder, *origins) as record:
             if (self.folder / MODEL).exists():
                 print(f"{self.folder} is trained already")
             else:
-                self._train(flags, record)
+                self._train(flags, schedule, record)
             for split in splits:
                 self._generate(split, record)
         return record
@@ -65,6 +74,17 @@ class Run:
         found = map(_EPOCH_LOG.search, read_lines(self.folder / "train.log"))
         return sum({match[1]: float(match[2]) for match in found if match}.values()) / 60
 
+    def _origins(self, flags: Sequence[str]) -> list[Origin]:
+        """As it is recorded now, and as version 1 of the record had it."""
+        return [
+            Origin(settings={**_by_name(flags)}, inputs={DATA: self._data_identity(needs)})
+            for needs in (self._needs(self.extra_flags), self._needs())
+        ]
+
+    def _is_finished(self, origins: Sequence[Origin]) -> bool:
+        record = read_record(self.folder)
+        return bool(record and record.origin in origins and (self.folder / MODEL).exists())
+
     def _plugin_flags(self) -> list[object]:
         package = self.system.user_dir or user_dir()
         return [self.databin.path, "--user-dir", package, "--task", "multimodal_translation"]
@@ -74,18 +94,10 @@ class Run:
         needs = self.system.needs(self.recipe.backbone, flags)
         return [need for need in needs if need != USUAL_LABELS]  # the links decide those
 
-    def _training_flags(self) -> list[str]:
-        recipe = self.recipe
-        given = _by_name(self.extra_flags)
-        try:
-            epochs = int(given.get("--max-epoch", recipe.epochs))
-            batch_size = int(given.get("--batch-size", recipe.batch_size))
-            # On other backbones it has always cut the schedule short, and still does.
-            most = int(given.get("--max-update", recipe.updates or 0)) * recipe.is_pretrained
-        except ValueError:
-            raise InputError(
-                "--max-epoch, --max-update and --batch-size must be whole numbers."
-            ) from None
+    def _training_flags(self, updates: int) -> list[str]:
+        recipe, given = self.recipe, _by_name(self.extra_flags)
+        epochs = whole_number(given, "--max-epoch", recipe.epochs)
+        batch_size = whole_number(given, "--batch-size", recipe.batch_size)
         flags = [
             f"--arch {recipe.backbone}{self.system.suffix} {self.system.flags}",
             f"--criterion grounded_cross_entropy --optimizer torch_adam {recipe.flags}",
@@ -94,9 +106,8 @@ class Run:
         if self.link_set != HUMAN:
             flags.append(f"--link-set {self.link_set}")
         if recipe.warmup is not None:
-            updates = epochs * -(-self.databin.split_entry("train").sentences // batch_size)
-            if most:
-                flags.append(f"--max-update {(updates := min(updates, most))}")
+            if recipe.updates:
+                flags.append(f"--max-update {updates}")
             flags.append(f"--lr-scheduler polynomial_decay --total-num-update {updates}")
             flags.append(f"--warmup-updates {int(recipe.warmup * updates)}")
         if not recipe.averaged:
@@ -122,7 +133,7 @@ class Run:
             )
         return fingerprint(parts)
 
-    def _train(self, flags: list[str], record: RunRecord) -> None:
+    def _train(self, flags: list[str], schedule: Schedule, record: RunRecord) -> None:
         checkpoints = self.folder / "checkpoints"
         if (checkpoints / "checkpoint_last.pt").exists():
             print(f"{self.folder} resumes from its last checkpoint")
@@ -140,6 +151,8 @@ class Run:
             ["--keep-last-epochs", str(averaged)] if averaged > 1 else ["--no-epoch-checkpoints"]
         )
         flags += ["--num-workers", "0", "--log-format", "simple", "--save-dir", str(checkpoints)]
+        if any(re.match(FURTHER_VALID, split) for split in self.databin.splits):
+            flags.append("--ignore-unused-valid-subsets")
         log = self.folder / "train.log"
         if not record.trained:
             code = commit()
@@ -151,8 +164,10 @@ class Run:
             record.write(self.folder / RECORD)
         chosen: list[object] = [checkpoints / f"checkpoint_{'last' if averaged else 'best'}.pt"]
         if averaged > 1:
-            epochs = int(_by_name(flags)["--max-epoch"])
-            chosen = [checkpoints, "--last", min(averaged, epochs)]
+            # An epoch that --max-update has cut short has no checkpoint but the last.
+            chosen = chosen if schedule.ends_inside_epoch else []
+            count = min(averaged - len(chosen), schedule.whole_epochs)
+            chosen = [*(last_epochs(checkpoints, count) if count else ()), *chosen]
         run_command(["fairseq-mmt", "average", *chosen, "--output", self.folder / MODEL], log)
 
     def _generate(self, split: str, record: RunRecord) -> None:

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from fairseq_mmt.metrics.lta import Lta
 from fairseq_mmt.metrics.lta_lists import read_lta_list
 from fairseq_mmt.metrics.meteor import Meteor
-from fairseq_mmt.metrics.metrics import Bleu, Chrf, Metric, Ter
+from fairseq_mmt.metrics.metrics import Bleu, Chrf, Metric, References, Ter
 from fairseq_mmt.metrics.outputs import check_no_subwords, check_same_test_set, read_output
 from fairseq_mmt.metrics.scores import Systems
 from fairseq_mmt.metrics.senses import SenseScore
@@ -36,8 +38,11 @@ class MetricChoice:
         if self.lta:
             metrics.append(self.lta_of(test_set, positions))
         if test_set.incorrect:
-            incorrect = [test_set.incorrect[at] for at in positions]
-            metrics += [SenseScore(incorrect, test_set.lang, right) for right in (True, False)]
+            correct, incorrect = (
+                [lines[at] for at in positions]
+                for lines in (test_set.references[0], test_set.incorrect)
+            )
+            metrics += [SenseScore(correct, incorrect, test_set.lang, r) for r in (True, False)]
         return metrics
 
     def lta_of(self, test_set: TestSet, positions: Sequence[int]) -> Lta:
@@ -64,6 +69,44 @@ def with_normalized_references(test_set: TestSet) -> TestSet:
     references = [normalized(each, test_set.lang) for each in test_set.references]
     incorrect = test_set.incorrect and normalized(test_set.incorrect, test_set.lang)
     return replace(test_set, references=references, incorrect=incorrect)
+
+
+class _Normalized(Metric):
+    """Another metric, on text that is first brought into Multi30K's form."""
+
+    def __init__(self, metric: Metric, lang: str) -> None:
+        self._metric, self._lang = metric, lang
+        self.name, self.title = metric.name, metric.title
+        self.higher_is_better, self.most_words = metric.higher_is_better, metric.most_words
+
+    def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
+        own, *wanted = (normalized(lines, self._lang) for lines in (outputs, *references))
+        return self._metric.statistics(own, wanted)
+
+    def score(self, totals: np.ndarray) -> float:
+        return self._metric.score(totals)
+
+    def settings(self) -> str:
+        return f"{self._metric.settings()}|text:normalized"
+
+
+def fair_to_lower_case(
+    metrics: Sequence[Metric], systems: Systems, test_set: TestSet
+) -> list[Metric]:
+    """If a system writes no capitals and the references do, all are compared without them.
+
+    The sense score and LTA see to that themselves, for each system alone.
+    """
+    lower = [name for name, runs in systems.items() if any(map(_is_lower_cased, runs))]
+    if not lower or _is_lower_cased(test_set.references[0]):
+        return list(metrics)
+    warn(f"{lower[0]} writes no capitals, so all systems are scored lower-cased and tokenised")
+    plain = (Bleu() if isinstance(each, Bleu) else each for each in metrics)
+    return [m if isinstance(m, SenseScore | Lta) else _Normalized(m, test_set.lang) for m in plain]
+
+
+def _is_lower_cased(lines: Sequence[str]) -> bool:
+    return any(map(str.islower, lines)) and all(line == line.lower() for line in lines)
 
 
 def check_references(test_sets: Sequence[TestSet], tokenize: str) -> None:

@@ -33,6 +33,8 @@ def content_lemmas(text: str, lang: str) -> set[str]:
 
 def sense_verdict(output: str, correct: str, incorrect: str, lang: str) -> int:
     """1 if right, -1 if wrong, and 0 if neither."""
+    if output == output.lower():  # "Glas" and "glas" have different lemmas
+        correct, incorrect = correct.lower(), incorrect.lower()
     written, right, wrong = (content_lemmas(each, lang) for each in (output, correct, incorrect))
     return bool(written & (right - wrong)) - bool(written & (wrong - right))
 
@@ -40,15 +42,17 @@ def sense_verdict(output: str, correct: str, incorrect: str, lang: str) -> int:
 class SenseScore(Metric):
     """The share of right outputs, or with ``right=False`` of wrong ones."""
 
-    def __init__(self, incorrect: Sequence[str], lang: str, right: bool) -> None:
-        self._incorrect, self._lang = incorrect, lang
+    def __init__(
+        self, correct: Sequence[str], incorrect: Sequence[str], lang: str, right: bool
+    ) -> None:
+        self._correct, self._incorrect, self._lang = correct, incorrect, lang
         self.name, self.title = ("sense_right", "right") if right else ("sense_wrong", "wrong")
         self.title += " sense"
         self.higher_is_better = right
 
     def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
         wanted = 1 if self.higher_is_better else -1
-        items = zip(outputs, references[0], self._incorrect, strict=True)
+        items = zip(outputs, self._correct, self._incorrect, strict=True)
         return np.array([(sense_verdict(*item, self._lang) == wanted, 1) for item in items], float)
 
     def score(self, totals: np.ndarray) -> float:

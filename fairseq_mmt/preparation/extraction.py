@@ -1,6 +1,5 @@
 """Extracts features for a data-bin, in parts that a killed or sharded run leaves for the next."""
 
-import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,15 +20,16 @@ from fairseq_mmt.corpus.features import (
     write_values,
 )
 from fairseq_mmt.corpus.json_form import checked_box
+from fairseq_mmt.corpus.large_files import has_contents, link_or_copy
 from fairseq_mmt.corpus.links import Links, LinkSet
 from fairseq_mmt.corpus.manifest import FeaturesEntry
-from fairseq_mmt.corpus.photographs import record_photographs
+from fairseq_mmt.corpus.photographs import note_photographs, record_photographs
 from fairseq_mmt.corpus.sentence import Box
 from fairseq_mmt.preparation.settings import (
     ExtractSettings,
 )
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_fingerprint, fingerprint, replacing
+from fairseq_mmt.support.files import file_fingerprint, fingerprint, write_text
 from fairseq_mmt.support.locks import in_turn
 from fairseq_mmt.vision.extractor import Extractor, Picture
 from fairseq_mmt.vision.folders import PhotoFolders
@@ -72,6 +72,17 @@ class _Job:
     @property
     def path(self) -> Path:
         return self.cache / f"{self.kind.name}-{self.key}.npy"
+
+    @property
+    def checksum(self) -> Path:
+        return self.path.with_suffix(".fingerprint")
+
+    def is_finished(self) -> bool:
+        """Version 0.1.0 left no checksum in a cache."""
+        if not _is_whole(self.path, self.shape):
+            return False
+        recorded = self.checksum.exists() and self.checksum.read_text(errors="replace")
+        return not recorded or has_contents(self.path, recorded)
 
     def part(self, number: int) -> Path:
         return self.path.with_suffix(".parts") / f"{number:06}.npy"
@@ -122,22 +133,26 @@ def _extract(
         for job in jobs:
             installed = databin.path / values_name(job.kind, split, job.key)
             if _is_whole(installed, job.shape) and _is_listed(databin, job, split):
-                _link(installed, job.path)
+                link_or_copy(installed, job.path)
+                job.checksum.unlink(missing_ok=True)  # it was that of the file just replaced
+            elif _is_damaged(databin, job, split):
+                job.path.unlink()
         _extract_parts(photos, jobs, extractor, shard, split)
         if shard[1] > 1:
             continue
+        note_photographs(databin, split, folders.of_split(databin, split))
         for job in jobs:
             _merge(job, -(-len(photos) // PART_PICTURES))
             name = values_name(job.kind, split, job.key)
-            _link(job.path, databin.path / name)
+            link_or_copy(job.path, databin.path / name)
             done[job.kind][split] = name, job.rows
-            merged.append(job.path)
+            merged += [job.path, job.checksum]
         counts = ", ".join(f"{job.shape[0]:,} {job.kind.name}" for job in jobs)
         yield f"{split}: {counts or 'nothing to extract'}"
     if shard[1] > 1:
         yield "this shard is done. When all are, run once more without --num-shards to merge them"
         return
-    if not any(done.values()):
+    if not any(done.values()) and not (settings.splits and settings.allow_missing_images):
         raise InputError(
             f"{databin.path} has no photograph, or no box on one, to extract from. Check --images, "
             "and that prepare was given --entities or a .jsonl file."
@@ -203,7 +218,7 @@ def _extract_parts(
     shard: tuple[int, int],
     split: str,
 ) -> None:
-    jobs = [job for job in jobs if not _is_whole(job.path, job.shape)]
+    jobs = [job for job in jobs if not job.is_finished()]
     if not jobs:
         return
     starts = range(0, len(photos), PART_PICTURES)[shard[0] :: shard[1]]
@@ -226,8 +241,11 @@ def _extract_parts(
 
 
 def _merge(job: _Job, part_count: int) -> None:
-    if not _is_whole(job.path, job.shape):
+    if not job.is_finished():
+        job.checksum.unlink(missing_ok=True)
         write_values(job.path, job.shape, (np.load(job.part(n)) for n in range(part_count)))
+    if not job.checksum.exists():
+        write_text(job.checksum, file_fingerprint(job.path))
     shutil.rmtree(job.part(0).parent, ignore_errors=True)
 
 
@@ -243,10 +261,9 @@ def _is_listed(databin: DataBin, job: _Job, split: str) -> bool:
     return False
 
 
-def _link(source: Path, target: Path) -> None:
-    """A hard link where the file system allows one, so that shared features take no more room."""
-    with replacing(target) as temporary:
-        try:
-            os.link(source, temporary)
-        except OSError:
-            shutil.copyfile(source, temporary)
+def _is_damaged(databin: DataBin, job: _Job, split: str) -> bool:
+    """Whether the cache holds the very file that the data-bin has just found to be changed."""
+    entry, name = databin.manifest.features.get(job.kind.key), values_name(job.kind, split, job.key)
+    with suppress(OSError):
+        return bool(entry and name in entry.files) and job.path.samefile(databin.path / name)
+    return False

@@ -8,6 +8,7 @@ from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.linker_settings import LinkerSettings
 from fairseq_mmt.corpus.links import AUTOMATIC, HUMAN, LinkSet
 from fairseq_mmt.corpus.manifest import FeaturesEntry, Part
+from fairseq_mmt.corpus.photographs import note_photographs
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.preparation.link_sets import training_linker
 from fairseq_mmt.preparation.settings import DetectSettings, ExtractSettings, InheritSettings
@@ -16,7 +17,10 @@ from fairseq_mmt.vision.folders import PhotoFolders
 
 
 class Inheritance:
-    """Of ``databin`` from ``model``, which may be the same one. What is there already is kept."""
+    """Of ``databin`` from ``model``, which may be the same one.
+
+    Each step runs every time, as photographs may have come or changed. It reuses what still holds.
+    """
 
     def __init__(self, databin: DataBin, model: DataBin, settings: InheritSettings) -> None:
         self._databin, self._model, self._settings = databin, model, settings
@@ -27,11 +31,17 @@ class Inheritance:
         databin = self._databin
         if self._entries.vectors:
             yield add_vectors(databin, vectors_location(self._model, self._settings.vectors, ""))
-        folders = PhotoFolders.of(databin, [], required=False)
-        seen = [split for split in splits if folders.of_split(databin, split)]
+        folders, seen = PhotoFolders(databin.present_image_folders()), []
         for split in splits:
-            if split not in seen and any(StoredSplit(databin, split).images):
-                yield f"{split} has none of its photographs, so it is translated without them"
+            note_photographs(databin, split, found := folders.of_split(databin, split))
+            if found:
+                seen.append(split)
+            elif any(StoredSplit(databin, split).images):
+                command = databin.command("add-split", f"{split} --images DIR")
+                yield (
+                    f"{split} has none of its photographs, so it is translated without them. "
+                    f"Once you have them, run: {command}"
+                )
         if seen and not self._settings.no_detect:
             yield from self._links(seen)
         if seen:
@@ -39,7 +49,12 @@ class Inheritance:
 
     def _job(self, splits: Sequence[str], made: Part | None) -> dict[str, Any]:
         autocast = made.origin.settings.get("--autocast") if made and made.origin else None
-        own = {"splits": splits, "cpu": self._settings.cpu, "cache": self._settings.cache}
+        own: dict[str, Any] = {
+            "splits": splits,
+            "cpu": self._settings.cpu,
+            "cache": self._settings.cache,
+        }
+        own["images"] = self._databin.present_image_folders()
         return own | {"allow_missing_images": True, "autocast": autocast or "off"}
 
     def _links(self, splits: Sequence[str]) -> Iterator[str]:
@@ -54,9 +69,8 @@ class Inheritance:
             name = f"{AUTOMATIC}-added" if AUTOMATIC in self._entries.links else AUTOMATIC
             linkers[name] = training_linker(trained)
         for name, linker in linkers.items():
-            made, own = self._entries.links.get(name), self._databin.manifest.links.get(name)
-            wanted = splits if made and "train" in made.splits else unlinked
-            if todo := [split for split in wanted if not (own and split in own.splits)]:
+            made = self._entries.links.get(name)
+            if todo := splits if made and "train" in made.splits else unlinked:
                 from fairseq_mmt.preparation.linking.automatic import add_automatic_links
 
                 vectors = made.made_by.vectors if made else None
@@ -74,12 +88,11 @@ class Inheritance:
         passes: dict[tuple, dict[str, FeaturesEntry]] = {}
         for kind, entry in wanted.items():
             own = databin.manifest.features.get(kind.key)
-            todo = [
-                s for s in splits if kind.can_exist(databin, [s]) and not (own and s in own.splits)
-            ]
-            if todo and entry.network.imported:
-                command = kind.command(databin, entry.network)
-                yield f"the {kind.noun} features were imported. Add these with: {command}"
+            todo = [split for split in splits if kind.can_exist(databin, [split])]
+            if entry.network.imported or (own and own.network.imported):
+                if set(todo) - set(own.splits if own else ()):
+                    command = kind.command(databin, (own or entry).network)
+                    yield f"the {kind.noun} features were imported. Add these with: {command}"
             elif todo:
                 passes.setdefault((entry.network.name, kind.link_set, *todo), {})[kind.name] = entry
         for (backbone, link_set, *todo), like in passes.items():

@@ -4,13 +4,14 @@ import re
 from contextlib import closing, nullcontext
 from pathlib import Path
 
-from fairseq_mmt.corpus.databin import DataBin, contents_match, is_databin
+from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.manifest import Manifest
 from fairseq_mmt.corpus.ownership import foreign_files
 from fairseq_mmt.corpus.splits import Split
 from fairseq_mmt.preparation import summary
 from fairseq_mmt.preparation.photographed import with_photos
 from fairseq_mmt.preparation.settings import InheritSettings, PrepareSettings
+from fairseq_mmt.preparation.updating import Update
 from fairseq_mmt.sources import own_corpus
 from fairseq_mmt.sources.commute import read_commute
 from fairseq_mmt.sources.entities import Entities
@@ -48,10 +49,14 @@ def prepare(settings: PrepareSettings) -> str:
     with scratch_folder(destdir.parent) as scratch:
         made = DataBin(scratch / destdir.name, manifest)
         summaries = write_corpus(made, splits, settings)
-        if may_keep and _renewed(destdir, made.manifest):
+        update = Update(DataBin.open(destdir), made) if may_keep else None
+        notes += update.notes() if update else ()
+        if update and update.renewed():
             notes.append(f"{settings.destdir} holds just this already, so nothing in it is lost")
         else:
             _check_destdir(settings.destdir, settings.overwrite)
+            if update:
+                update.carry_added_splits()
             with replacing(destdir) as temporary:
                 made.path.rename(temporary)
     lines = [summary.format_summary(summaries, notes)]
@@ -63,19 +68,6 @@ def prepare(settings: PrepareSettings) -> str:
             databin.splits
         )
     return "\n".join(lines)
-
-
-def _renewed(destdir: Path, made: Manifest) -> bool:
-    """If the data-bin holds what has just been made, it only takes over the new origin."""
-    former = DataBin.open(destdir)
-    if (former.manifest.splits, former.manifest.codec()) != (made.splits, made.codec()):
-        return False
-    if not all(contents_match(destdir / name, own) for name, own in made.files.items()):
-        return False
-    with former.updating() as manifest:
-        manifest.origin, manifest.image_folders = made.origin, made.image_folders
-        manifest.allow_missing_images = made.allow_missing_images
-    return True
 
 
 def _empty_manifest(settings: PrepareSettings) -> Manifest:

@@ -174,7 +174,8 @@ class PhotoJobSettings(StepSettings):
             )
         folders = PhotoFolders.of(databin, self.images)
         if not self.allow_missing_images:
-            folders.require_for(databin, self.splits_of(databin))
+            whole = [s for s in self.splits_of(databin) if not databin.may_lack_photographs(s)]
+            folders.require_for(databin, whole)
         return folders
 
     def _photographs_state(self, databin: DataBin) -> dict[str, str]:
@@ -244,6 +245,12 @@ class AddSettings(InheritSettings):
     images: list[Path] = []
     only_with_images: bool = False
     allow_missing_images: bool = False
+    replace: bool = False
+    remove: bool = False
+
+    @property
+    def texts(self) -> list[str | Path]:
+        return [each for each in (self.pref, self.commute, self.multi30k) if each]
 
 
 class ExtractSettings(PhotoJobSettings):

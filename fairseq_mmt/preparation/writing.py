@@ -59,8 +59,9 @@ def store_split(
     pieces: _Pieces,
     dictionaries: Sequence[Dictionary],
     spelling_ids: Mapping[str, int],
+    keeps_raw: bool = False,
 ) -> SplitSummary:
-    write_split(databin, split, spelling_ids)
+    write_split(databin, split, spelling_ids, keeps_raw or databin.manifest.cased)
     unknown = [
         Unknown(binarize.write_tokens(databin, split.name, lang, text, words), sum(map(len, text)))
         for lang, text, words in zip(databin.langs, pieces, dictionaries, strict=True)

@@ -1,5 +1,6 @@
 """Multi30K (Elliott et al. 2016), laid out as its repository is."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -24,9 +25,13 @@ class _TextFile(NamedTuple):
     tokenizer: Tokenizer
 
 
+def picture_name(written: str) -> str:
+    """Ambiguous COCO and Flickr30K write name.jpg#id. In "no #3.jpg" it is part of the name."""
+    return re.sub(r"#[^#./\\]*$", "", written).strip()
+
+
 def read_image_list(path: Path) -> list[str]:
-    # Ambiguous COCO writes name.jpg#id.
-    names = [line.partition("#")[0].strip() for line in read_lines(path)]
+    names = [*map(picture_name, read_lines(path))]
     if "" in names:
         raise InputError(f"{path}, line {names.index('') + 1}: no picture is named. Add its name.")
     return names

@@ -1,11 +1,13 @@
 """A user's own corpus: ``P.en``, ``P.de`` and, for pictures, ``P.jsonl``."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from fairseq_mmt.corpus.json_form import from_json
 from fairseq_mmt.corpus.retokenizing import tokenized
 from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.splits import RawText, Split
+from fairseq_mmt.sources.multi30k import picture_name
 from fairseq_mmt.sources.parallel_text import check_words, read_raw, read_targets, read_words
 from fairseq_mmt.support.errors import InputError, check_line_counts
 from fairseq_mmt.support.files import plain_or_gzipped, read_lines
@@ -46,10 +48,11 @@ def read_pictures(path: Path, words: list[tuple[str, ...]], source: Path) -> lis
     if lines and lines[0].lstrip().startswith("["):
         raise InputError(f"{path}, line 1: this is a JSON list. Write one object a line.")
     check_line_counts(path, len(lines), source, len(words))
-    return [
+    sentences = (
         from_json(line, line_words, f"{path}, line {number}")
         for number, (line, line_words) in enumerate(zip(lines, words, strict=True), 1)
-    ]
+    )
+    return [replace(s, image=picture_name(s.image) or s.image) if s.image else s for s in sentences]
 
 
 def numbered_prefixes(name: str, prefixes: str | None) -> dict[str, str]:

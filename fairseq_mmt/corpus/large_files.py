@@ -1,0 +1,42 @@
+"""Files of gigabytes: checked whole but only when touched, and shared without a copy."""
+
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from fairseq_mmt.support.downloads import cache_folder
+from fairseq_mmt.support.files import file_fingerprint, fingerprint, replacing
+
+LARGE_BYTES = 2**26
+# A file's times are coarse, so a second write just after the first may leave them as they are.
+SETTLED_SECONDS = 2
+
+
+def has_contents(path: Path, contents: str) -> bool:
+    """``contents`` is the file's fingerprint as it was written."""
+    status = path.stat()
+    if status.st_size < LARGE_BYTES or time.time() - status.st_ctime < SETTLED_SECONDS:
+        return file_fingerprint(path) == contents
+    # No program can set the time of the last change back, as it can that of the last write.
+    state = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    mark = Path("checked", fingerprint(str(path.resolve()), state, contents))
+    with suppress(OSError):
+        if (cache_folder() / mark).exists():
+            return True
+    if file_fingerprint(path) != contents:
+        return False
+    with suppress(OSError):  # without the mark, the next check only takes longer
+        (cache_folder() / mark).parent.mkdir(parents=True, exist_ok=True)
+        (cache_folder() / mark).touch()
+    return True
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """A hard link where the file system allows one, so that shared features take no more room."""
+    with replacing(target) as temporary:
+        try:
+            os.link(source, temporary)
+        except OSError:
+            shutil.copyfile(source, temporary)

@@ -1,0 +1,67 @@
+"""How many updates a run will make, so that its learning rate reaches zero with the last."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.experiments.recipes import Recipe
+from fairseq_mmt.support.errors import InputError
+
+
+class Schedule(NamedTuple):
+    updates: int
+    whole_epochs: int
+    ends_inside_epoch: bool
+
+
+def whole_number(flags: Mapping[str, str], flag: str, usual: int) -> int:
+    if not (value := flags.get(flag, str(usual))).isdecimal():
+        raise InputError(f'{flag} must be a whole number, but is "{value}".')
+    return int(value)
+
+
+def schedule_of(databin: DataBin, recipe: Recipe, given: Mapping[str, str], gpus: int) -> Schedule:
+    """``given`` are the user's flags for ``fairseq-train``. There, 0 stands for no limit."""
+    epochs = whole_number(given, "--max-epoch", recipe.epochs)
+    most = whole_number(given, "--max-update", recipe.updates or 0)
+    accumulated = max(1, whole_number(given, "--update-freq", 1))
+    per_epoch = -(-_batches(databin, recipe, given, gpus) // accumulated)
+    if not (limits := [each for each in (epochs * per_epoch, most) if each]):
+        if recipe.warmup is not None:
+            raise InputError("with --max-epoch 0 the training has no end. Give --max-update too.")
+        limits = [0]
+    whole, rest = divmod(min(limits), per_epoch)
+    return Schedule(min(limits), whole, rest > 0)
+
+
+def released_updates(databin: DataBin, recipe: Recipe, given: Mapping[str, str]) -> int:
+    """As version 0.1.0 counted them, by which its finished runs are recognised."""
+    size = max(1, whole_number(given, "--batch-size", recipe.batch_size))
+    batches = -(-databin.split_entry("train").sentences // size)
+    updates = whole_number(given, "--max-epoch", recipe.epochs) * batches
+    most = whole_number(given, "--max-update", recipe.updates or 0)
+    return min(updates, most) if most and recipe.is_pretrained else updates
+
+
+def _batches(databin: DataBin, recipe: Recipe, given: Mapping[str, str], gpus: int) -> int:
+    split = given.get("--train-subset", "train")
+    size = whole_number(given, "--batch-size", recipe.batch_size)
+    if not (size := whole_number(given, "--max-sentences", size)):
+        raise InputError("--batch-size must be at least 1.")
+    sentences = databin.split_entry(split).sentences
+    if not (tokens := whole_number(given, "--max-tokens", 0)):
+        return -(-sentences // size)
+    from fairseq.data.data_utils import batch_by_size
+    from fairseq.data.indexed_dataset import MMapIndexedDataset
+
+    sides = [
+        MMapIndexedDataset(str(databin.path / databin.tokens_stem(split, lang)))
+        for lang in databin.langs
+    ]
+    source, target = (np.array(side.sizes, np.int64) for side in sides)
+    lengths = np.maximum(source, target)[np.lexsort((target, source))]  # in fairseq's order
+    lengths = lengths[lengths <= tokens]  # training refuses longer ones, or is told to skip them
+    batches = batch_by_size(np.arange(len(lengths)), None, lengths, tokens, max(1, size // gpus))
+    return max(1, -(-len(batches) // gpus))

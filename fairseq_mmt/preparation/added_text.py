@@ -1,0 +1,90 @@
+"""The sentences that the flags of ``add-split`` name."""
+
+import re
+from contextlib import closing, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.splits import FURTHER_VALID, Split
+from fairseq_mmt.preparation.settings import AddSettings
+from fairseq_mmt.preparation.split_storage import read_back
+from fairseq_mmt.sources import own_corpus
+from fairseq_mmt.sources.commute import read_commute
+from fairseq_mmt.sources.entities import Entities
+from fairseq_mmt.sources.multi30k import annotated, read_image_list, read_multi30k
+from fairseq_mmt.support.errors import InputError, check_line_counts
+
+# fairseq would join train1 to train, and the others are folders of the data-bin.
+_RESERVED = re.compile(
+    r"train\d*|links|features|vectors|cca|photographs|detections|unfinished", re.IGNORECASE
+)
+
+
+def read_added(databin: DataBin, settings: AddSettings, notes: list[str]) -> Split:
+    """With no text among the flags, those of the stored split."""
+    if len(settings.texts) > 1:
+        raise InputError("give only one of --pref, --commute and --multi30k.")
+    if not settings.texts and settings.name not in databin.splits:
+        raise InputError(
+            "give one of --pref, --commute and --multi30k. To give photographs to a split that is "
+            f"there, name it: {', '.join(s for s in databin.splits if s != 'train')}."
+        )
+    if settings.image_list and (settings.commute or settings.multi30k):
+        raise InputError("--image-list goes with --pref. Leave it out.")
+    if settings.multi30k and not settings.name:
+        raise InputError("name the set of Multi30K that is to be added, like test_2017_flickr.")
+    name = settings.name or (Path(settings.pref).name if settings.pref else "commute")
+    _check_name(databin, name)
+    if settings.entities and databin.source_lang != "en":
+        raise InputError("--entities describes English captions. Leave it out.")
+    with closing(Entities(settings.entities)) if settings.entities else nullcontext() as entities:
+        if root := settings.multi30k:
+            return read_multi30k(root, *databin.langs, entities, notes, True, [name])[0]
+        if settings.commute:
+            return replace(read_commute(settings.commute, *databin.langs), name=name)
+        if settings.pref:
+            split = own_corpus.read_split(name, settings.pref, databin.codec, may_be_tokenized=True)
+            source = Path(f"{settings.pref}.{databin.source_lang}")
+        else:
+            split, source = read_back(databin, name), databin.path / name
+        if settings.image_list:
+            if settings.pref and any(each.image for each in split.sentences):
+                raise InputError(
+                    f"{settings.pref}.jsonl names the pictures. Leave out --image-list."
+                )
+            split = _with_names(split, settings.image_list, source)
+        if not all(each.image for each in split.sentences) and entities:
+            raise InputError("--entities needs each sentence's picture. Give --image-list.")
+        if entities:
+            linked = annotated(split.sentences, entities, source, name, notes)
+            return replace(split, sentences=linked)
+        return split
+
+
+def _with_names(split: Split, image_list: Path, source: Path) -> Split:
+    images = read_image_list(image_list)
+    check_line_counts(image_list, len(images), source, split.line_count)
+    pairs = zip(split.sentences, split.lines, strict=True)
+    return replace(split, sentences=[replace(each, image=images[n - 1]) for each, n in pairs])
+
+
+def _check_name(databin: DataBin, name: str) -> None:
+    if name in databin.splits and name != "train":
+        return
+    if re.match(FURTHER_VALID, name):
+        raise InputError(
+            f'a split cannot be named "{name}", as fairseq-train would refuse the data-bin. After '
+            "the data-bin, give a name like valid_2 or dev2."
+        )
+    if _RESERVED.fullmatch(name) or not re.fullmatch(r"[^\W_][\w-]{0,59}", name, re.ASCII):
+        raise InputError(
+            f'a split cannot be named "{name}". After the data-bin, give a name of letters, '
+            'digits, "-" and "_", like test2017.'
+        )
+    for other in databin.splits:
+        if other.lower() == name.lower():
+            raise InputError(
+                f'many file systems cannot tell "{name}" from the split "{other}". '
+                "Choose another name."
+            )
