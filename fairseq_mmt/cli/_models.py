@@ -57,14 +57,16 @@ def search(args: argparse.Namespace, own: Mapping[str, Any]) -> "Search":
     return Search(**{**own, **search_flags(args)})
 
 
+def ready_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Beside trained models, whose ``--unkpen`` a ready translator would refuse."""
+    return {name: value for name, value in _ready.options(args).items() if name != "unkpen"}
+
+
 def evaluator(args: argparse.Namespace, databin: "DataBin", with_bleu: bool) -> "Evaluator":
     from fairseq_mmt.experiments.evaluator import Evaluator
 
-    ready = {name: value for name, value in _ready.options(args).items() if name != "unkpen"}
-    where = args.link_set, args.subset, args.cpu
-    return Evaluator(
-        databin, args.shuffles, args.seed, with_bleu, search_flags(args), *where, ready
-    )
+    own = args.link_set, args.subset, args.cpu, ready_options(args), args.images
+    return Evaluator(databin, args.shuffles, args.seed, with_bleu, search_flags(args), *own)
 
 
 def probed_model(args: argparse.Namespace, run: Path) -> "ProbedModel":

@@ -1,75 +1,183 @@
-"""Compare runs, ensembles and the ready translator over several splits, in one table."""
+"""Compare runs, the ready translator, servers and files of translations, in one table."""
 
 import argparse
 import json
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from fairseq_mmt.cli import _models, _options, _ready, _systems
+from fairseq_mmt.cli import _entrants, _models, _options, _ready
 from fairseq_mmt.support.errors import InputError, warn
+
+if TYPE_CHECKING:
+    from fairseq_mmt.experiments.comparing import ScoringPlan
+
+_COMET_MODEL = "Unbabel/wmt22-comet-da"
+_SCORES = ("bleu", "chrf", "ter", "meteor", "lta", "sense_right", "sense_wrong")
+_METRICS = (*_SCORES, "contrastive", "wrong_picture")
+# Keys of a record in JSON, and titles of columns.
+_TAKEN = {*_METRICS, "comet", "system", "split", "runs", "details", "signatures"}
+_TAKEN |= {"right sense", "wrong sense", "wrong picture", "meteor (no paraphrases)"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    _options.add_databin(parser)
-    _systems.add_systems(parser, "RUN", "a checkpoint, a run's folder, an ensemble A:B, or en-de")
-    parser.add_argument("--baseline", metavar="NAME_OR_RUN", help="(default: the first)")
-    parser.add_argument("--splits", nargs="+", help="(default: all but train and valid)")
+    parser.add_argument(
+        "data", type=Path, metavar="DATA_BIN", help="or CoMMuTE's folder, with splits like en-de"
+    )
+    _entrants.add_entrants(parser)
+    _options.add_images(parser, "the photographs for a ready translator, if they have moved")
     _models.add_probe_options(parser, with_split=False)
-    parser.add_argument("--resamples", type=_options.positive, default=1000)
-    group = parser.add_argument_group("metrics")
-    group.add_argument("--meteor-jar", type=Path, metavar="JAR", help="if it is not found")
-    group.add_argument("--no-meteor", action="store_true")
+    _add_metrics(parser.add_argument_group("metrics"))
+    group = parser.add_argument_group("the table")
     group.add_argument(
-        "--lta", type=Path, action="append", default=[], metavar="FILE", help="may be repeated"
+        "--layout",
+        choices=["rows", "columns"],
+        default="rows",
+        help="of the test sets; columns is a paper's, with the best in bold (default: %(default)s)",
+    )
+    group.add_argument(
+        "--all-pairs", action="store_true", help="test every pair, with Holm's correction"
+    )
+    group.add_argument("--resamples", type=_options.positive, default=1000)
+    group.add_argument(
+        "--write-outputs", type=Path, metavar="DIR", help="write each system's translations there"
     )
     _ready.add_parts(parser)
     _options.add_format(parser)
 
 
-def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.metrics.scoring import MetricChoice
-    from fairseq_mmt.metrics.test_set import TestSet
-
-    systems, databin = _systems.baseline_first(args), DataBin.open(args.data)
-    splits = args.splits or [
-        name
-        for name, entry in databin.manifest.splits.items()
-        if entry.has_target and name.rstrip("0123456789") not in ("train", "valid")
-    ]
-    if not splits:
-        raise InputError(
-            f"{args.data} has no test set with references. Use add-split, or --splits."
-        )
-    test_sets = {split: TestSet.of_split(databin, split) for split in splits}
-    _models.load_plugin(args.user_dir)
-    from fairseq_mmt.evaluation.comparison import Comparison, metrics_by_split
-
-    choice = MetricChoice(
-        meteor=_has_meteor(args), meteor_jar=None if args.no_meteor else args.meteor_jar
+def _add_metrics(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--metrics",
+        nargs="+",
+        type=str.lower,
+        choices=_METRICS,
+        metavar="NAME",
+        help=f"only these of {', '.join(_METRICS)} (default: all that apply but ter)",
     )
-    metrics = metrics_by_split(test_sets, choice, args.lta, args.subset)
-    evaluator = _models.evaluator(args, databin, with_bleu=False)
-    comparison = Comparison(args.resamples, args.seed)
-    for split, test_set in test_sets.items():
-        found = {
-            name: [evaluator.findings(r, split) for r in runs] for name, runs in systems.items()
-        }
-        comparison.add(
-            split, test_set.keeping(test_set.positions(args.subset)), metrics[split], found
-        )
+    group.add_argument("--meteor-jar", type=Path, metavar="JAR", help="if it is not found")
+    group.add_argument("--no-meteor", action="store_true")
+    group.add_argument(
+        "--lta", type=Path, action="append", default=[], metavar="FILE", help="may be repeated"
+    )
+    group.add_argument("--comet", action="store_true", help="through the command comet-score")
+    group.add_argument(
+        "--comet-model", metavar="NAME", help=f"or a .ckpt file (default: {_COMET_MODEL})"
+    )
+    group.add_argument(
+        "--sentence-scores",
+        nargs=4,
+        action="append",
+        default=[],
+        metavar=("METRIC", "NAME", "SPLIT", "FILE"),
+        help="a system's score for each sentence, one number a line; may be repeated",
+    )
+    group.add_argument(
+        "--lower-is-better", action="append", default=[], metavar="METRIC", help="of such scores"
+    )
+    group.add_argument(
+        "--references",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("SPLIT", "FILE"),
+        help="further references of a split; may be repeated",
+    )
+    group.add_argument(
+        "--without-own-reference",
+        action="store_true",
+        help="score a split that has --references against those alone",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.corpus.databin import DataBin, is_databin
+    from fairseq_mmt.sources.commute import commute_folders
+
+    is_pairs = not is_databin(args.data) and commute_folders(args.data)
+    databin = None if is_pairs else DataBin.open(args.data)
+    _models.load_plugin(args.user_dir)
+    from fairseq_mmt.evaluation import comparison_tables
+    from fairseq_mmt.experiments.comparing import compare
+
+    systems = _entrants.entrants(args)
+    tests = _entrants.test_sets(args, databin, systems)
+    plan = _plan(args, [each.name for each in systems])
+    evaluator = _models.evaluator(args, databin, with_bleu=False) if databin else None
+    comparison = compare(systems, tests, plan, evaluator, args.write_outputs)
     if args.format == "json":
         print(json.dumps(comparison.records(), indent=1))
-    else:
-        print(comparison.table().render(args.format))
+        return
+    as_columns = args.layout == "columns"
+    makers = [comparison_tables.columns_table if as_columns else comparison_tables.rows_table]
+    makers += [comparison_tables.pairs_table] if args.all_pairs else []
+    print(*(make(comparison).render(args.format) for make in makers), sep="\n\n")
 
 
-def _has_meteor(args: argparse.Namespace) -> bool:
+def _plan(args: argparse.Namespace, systems: Collection[str]) -> "ScoringPlan":
+    from fairseq_mmt.experiments.comparing import ScoringPlan
+    from fairseq_mmt.kernels.precision import best_device
+    from fairseq_mmt.metrics.comet import Comet
+    from fairseq_mmt.metrics.scoring import MetricChoice
+
+    # A verdict is too wide for a paper's columns.
+    left_out = {"ter", *(["wrong_picture"] if args.layout == "columns" else [])}
+    shown = set(args.metrics or set(_METRICS) - left_out)
+    if args.metrics and "lta" in shown and not args.lta:
+        raise InputError("the metric lta needs a list of ambiguous words. Give --lta FILE.")
+    has_meteor = "meteor" in shown and not args.no_meteor and (args.metrics or _finds_meteor(args))
+    comet = None
+    if args.comet or args.comet_model:
+        comet = Comet(args.comet_model or _COMET_MODEL, best_device(args.cpu).type == "cuda")
+    return ScoringPlan(
+        shown,
+        MetricChoice(meteor=bool(has_meteor), meteor_jar=args.meteor_jar if has_meteor else None),
+        args.lta,
+        _references(args),
+        not args.without_own_reference,
+        comet,
+        _score_files(args, systems),
+        args.lower_is_better,
+        args.resamples,
+        args.seed,
+        args.all_pairs,
+    )
+
+
+def _references(args: argparse.Namespace) -> dict[str, list[Path]]:
+    by_split: dict[str, list[Path]] = {}
+    for split, *files in args.references:
+        if not files:
+            raise InputError(f"--references {split} needs at least one file after the split.")
+        by_split.setdefault(split, []).extend(map(Path, files))
+    if args.without_own_reference and not by_split:
+        raise InputError("--without-own-reference leaves no reference. Give --references.")
+    return by_split
+
+
+def _score_files(
+    args: argparse.Namespace, systems: Collection[str]
+) -> dict[str, dict[str, dict[str, list[Path]]]]:
+    files: dict[str, dict[str, dict[str, list[Path]]]] = {}
+    is_free = set() if args.comet or args.comet_model else {"COMET", "comet"}
+    for metric, name, split, file in args.sentence_scores:
+        if metric.lower() in _TAKEN and metric not in is_free:
+            raise InputError(f"the table has its own {metric}. Give these scores another name.")
+        if name not in systems:
+            raise InputError(
+                f"--sentence-scores names the system {name}, but there is {', '.join(systems)}."
+            )
+        files.setdefault(split, {}).setdefault(metric, {}).setdefault(name, []).append(Path(file))
+    for metric in set(args.lower_is_better) - {each[0] for each in args.sentence_scores}:
+        raise InputError(f"--lower-is-better names {metric}, which no --sentence-scores gives.")
+    return files
+
+
+def _finds_meteor(args: argparse.Namespace) -> bool:
     from fairseq_mmt.metrics.meteor import find_jar
 
-    if args.no_meteor:
-        return False
     with suppress(InputError):
         if find_jar(args.meteor_jar) and shutil.which("java"):
             return True

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_mmt.cli import _models, _options, _ready
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.translator.ready.settings import ReadySettings, language_pair
 
 
@@ -43,6 +43,8 @@ def run(args: argparse.Namespace) -> None:
     probed = _models.probed_model(args, args.model)
     from fairseq_mmt.evaluation.probes import contrastive, grounding, masked, wrong_picture
 
+    for notice in contrastive.contrastive_notices(probed) if args.probe == "contrastive" else ():
+        warn(notice)
     probes: dict[str, Any] = {
         "wrong-picture": lambda: wrong_picture.wrong_picture(probed, args.shuffles, args.seed),
         "masked": lambda: masked.masked(probed, args.hide_words, args.one_at_a_time, args.seed),

@@ -4,39 +4,32 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pydantic import Field
-
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.evaluation.report.page import write_report
 from fairseq_mmt.experiments.evaluator import Evaluator
+from fairseq_mmt.experiments.findings_cache import (
+    MODEL_INPUT,
+    SPLIT_INPUT,
+    KeptFindings,
+    model_state,
+    split_state,
+)
 from fairseq_mmt.experiments.grid import Cell, Grid
 from fairseq_mmt.experiments.recipes import find_recipe
 from fairseq_mmt.experiments.results import Row, add_result, read_results, results_table
 from fairseq_mmt.experiments.run import Run
-from fairseq_mmt.experiments.run_record import RunRecord
+from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.metrics.scores import Scores
 from fairseq_mmt.metrics.scoring import MetricChoice
 from fairseq_mmt.metrics.significance import RESAMPLES
 from fairseq_mmt.metrics.test_set import TestSet
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_fingerprint, fingerprint, write_text
-from fairseq_mmt.support.origins import Origin
-from fairseq_mmt.support.records import StoredRecord
+from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.support.files import write_text
 from fairseq_mmt.vision.folders import PhotoFolders
 
 _FINDINGS = "findings.json"
-
-
-class _KeptFindings(Findings, StoredRecord):
-    """The probes decode the test set several times, so their results are kept."""
-
-    VERSION, UNNAMED_VERSION = 2, 1
-    FIX = "Remove it, and run the experiment again."
-
-    origin: Origin | None = None
-    state: str | None = Field(default=None, exclude=True)  # version 1's bare fingerprint
 
 
 def run_cells(grid: Grid, cells: Sequence[Cell], gpus: int) -> list[str]:
@@ -66,7 +59,9 @@ def _complete(grid: Grid, cell: Cell, gpus: int) -> Row:
     recipe, settings = find_recipe(cell.recipe), (grid.file.select_by, gpus, cell.train_flags)
     run = Run(databin, cell.system, recipe, folder, cell.seed, cell.links, *settings)
     record = run.complete([grid.file.split])
-    findings = _findings(grid, run, record)
+    evaluator = Evaluator(databin, grid.file.shuffles)
+    probed = evaluator.findings(folder, grid.file.split, folder / _FINDINGS)
+    findings = _as_generated(probed, databin, folder, grid.file.split)
     row = {"data": cell.data, "system": cell.system_name, "lang": cell.lang}
     row |= {"seed": str(cell.seed), "recipe": cell.recipe, "sentences": str(len(test_set))}
     scores = Scores({"": [findings.outputs]}, test_set, metrics, None, RESAMPLES)
@@ -88,22 +83,31 @@ def _complete(grid: Grid, cell: Cell, gpus: int) -> Row:
     return row | {"minutes": f"{run.minutes():.1f}"}
 
 
-def _findings(grid: Grid, run: Run, record: RunRecord) -> Findings:
-    split, shuffles = grid.file.split, grid.file.shuffles
-    path, output, decoded = run.folder / _FINDINGS, run.output(split), record.outputs[split]
-    made_from = decoded if isinstance(decoded, str) else decoded.model_dump()
-    state = fingerprint(made_from, file_fingerprint(output), shuffles)
-    origin = Origin(settings={"shuffles": shuffles}, inputs={"the translations": state})
-    kept = _KeptFindings.read(path) if path.exists() else None
-    if kept and (kept.origin == origin or kept.state == state):
-        return kept
-    findings = Evaluator(run.databin, shuffles).findings(run.folder, split)
-    # What is scored is what fairseq-generate wrote, also with words hidden.
-    lines = read_output(output, len(findings.outputs), split).lines
-    findings.outputs = [*map(run.databin.codec.as_reference, lines)]
-    own = {name: getattr(findings, name) for name in Findings.model_fields}
-    _KeptFindings(**own, origin=origin).write(path)
-    return findings
+def _as_generated(found: Findings, databin: DataBin, folder: Path, split: str) -> Findings:
+    """What is scored is what fairseq-generate wrote, also with words hidden."""
+    path = folder / f"{split}.{databin.target_lang}"
+    lines = read_output(path, databin.split_entry(split).sentences, split).lines
+    return found.model_copy(update={"outputs": [*map(databin.codec.as_reference, lines)]})
+
+
+def _finished_findings(grid: Grid, cell: Cell) -> Findings | None:
+    """Those behind the run's row, while its model and its test set are still the same."""
+    folder, split = grid.folder(cell), grid.file.split
+    if not (folder / _FINDINGS).exists():
+        return None
+    kept, databin = KeptFindings.read(folder / _FINDINGS), DataBin.open(cell.databin)
+    fits = len(kept.outputs) == databin.split_entry(split).sentences
+    inputs = kept.origin.inputs if kept.origin else {}
+    if fits and SPLIT_INPUT in inputs:  # version 0.1.0 recorded neither
+        links = databin.manifest.links.get(kept.link_set)
+        fits = links is not None and split in links.splits
+        fits = fits and inputs[SPLIT_INPUT] == split_state(databin, split, kept.link_set)
+        if (folder / MODEL).exists():
+            fits = fits and inputs[MODEL_INPUT] == model_state([folder / MODEL])
+    if not fits:
+        warn(f"{cell} is left out of the report, as its model or {split} has changed. Run it again")
+        return None
+    return _as_generated(kept, databin, folder, split)
 
 
 def write_summaries(grid: Grid) -> Iterator[str]:
@@ -113,17 +117,17 @@ def write_summaries(grid: Grid) -> Iterator[str]:
         for form, suffix in (("markdown", "md"), ("latex", "tex")):
             write_text(grid.out / f"results.{suffix}", table.render(form) + "\n")
         yield table.render()
-    tables: dict[str, list[Cell]] = {}
+    tables: dict[str, list[tuple[Cell, Findings]]] = {}
     for cell in sorted(grid.cells, key=lambda cell: cell.system_name != "text_only"):
-        if (grid.folder(cell) / _FINDINGS).exists():
-            tables.setdefault(cell.table, []).append(cell)
-    for name, cells in tables.items():
+        if found := _finished_findings(grid, cell):
+            tables.setdefault(cell.table, []).append((cell, found))
+    for name, finished in tables.items():
+        cells = [cell for cell, _ in finished]
         findings: dict[str, list[Findings]] = {}
         one_recipe = len({cell.recipe for cell in cells}) == 1
-        for cell in cells:
+        for cell, found in finished:
             system = cell.system_name if one_recipe else f"{cell.system_name}, {cell.recipe}"
-            kept = _KeptFindings.read(grid.folder(cell) / _FINDINGS)
-            findings.setdefault(system, []).append(kept)
+            findings.setdefault(system, []).append(found)
         databin, path = DataBin.open(cells[0].databin), grid.out / name / "report.html"
         folders = PhotoFolders.of(databin, [], required=False)
         write_report(path, databin, grid.file.split, findings, _choice(grid, cells[0]), folders)

@@ -17,7 +17,7 @@ from fairseq_mmt.support.origins import Origin
 def finished_output(
     checkpoint: Path, databin: DataBin, link_set: str, split: str, needs: Sequence[str]
 ) -> list[str] | None:
-    """What the run of this checkpoint wrote for these very sentences, in the references' form."""
+    """What the run of this checkpoint wrote for these very sentences."""
     folder = checkpoint.parent
     record, path = read_record(folder), folder / f"{split}.{databin.target_lang}"
     made = record.outputs.get(split) if record and checkpoint.name == MODEL else None
@@ -25,8 +25,7 @@ def finished_output(
         return None
     if made.inputs != {DATA: fingerprint(split_identity(databin, link_set, split, needs))}:
         return None
-    lines = read_output(path, databin.split_entry(split).sentences, split).lines
-    return [*map(databin.codec.as_reference, lines)]
+    return read_output(path, databin.split_entry(split).sentences, split).lines
 
 
 def split_identity(

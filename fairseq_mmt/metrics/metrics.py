@@ -10,23 +10,31 @@ import sacrebleu
 References = Sequence[Sequence[str]]
 
 
-class Metric(ABC):
+class Scale(ABC):
+    """From the statistics of sentences to the score of a test set."""
+
     name: str
     title: str
     higher_is_better = True
+    digits = 2  # after the decimal point
+
+    @abstractmethod
+    def score(self, totals: np.ndarray) -> float:
+        """From the sum of some rows. Our own metrics go from 0 to 100."""
+
+    @abstractmethod
+    def settings(self) -> str:
+        """What the score depends on besides the text, once ``statistics`` has run."""
+
+
+class Metric(Scale):
+    """A scale that takes its statistics from the text."""
+
     most_words: int | None = None  # in a sentence, if it is too slow for long ones
 
     @abstractmethod
     def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
         """One row of counts for each sentence."""
-
-    @abstractmethod
-    def score(self, totals: np.ndarray) -> float:
-        """From the sum of some rows to a score from 0 to 100."""
-
-    @abstractmethod
-    def settings(self) -> str:
-        """What the score depends on besides the text, once ``statistics`` has run."""
 
 
 class _SacreBleuMetric(Metric):

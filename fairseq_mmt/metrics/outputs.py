@@ -20,12 +20,15 @@ class Output(NamedTuple):
     targets: dict[int, str]
 
 
-def read_output(path: Path, count: int, counted_in: object) -> Output:
-    """Exactly ``count`` translations, in the order of the source."""
+def read_output(path: Path, count: int, counted_in: object, also: Sequence[int] = ()) -> Output:
+    """Exactly ``count`` translations, in the order of the source. A plain file may ``also`` have
+    one of these numbers of them.
+    """
     lines = split_lines(read_text(path))
     if any(line.startswith(("H-", "D-")) and _LOG_LINE.match(line) for line in lines):
         return _from_log(lines, path, count, counted_in)
     filled = len(without_trailing_blanks(lines))
+    count = min((each for each in (count, *also) if filled <= each <= len(lines)), default=count)
     if filled < count <= len(lines):
         warn(f"the last {count - filled:,} translations in {path} are empty")
     else:

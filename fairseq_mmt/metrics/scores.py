@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 
-from fairseq_mmt.metrics.metrics import Metric
-from fairseq_mmt.metrics.significance import Estimate, estimate
+from fairseq_mmt.metrics.metrics import Metric, Scale
+from fairseq_mmt.metrics.significance import Estimate, PairTest, bootstrap
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.support.errors import warn
 from fairseq_mmt.support.tables import Table, p_value
@@ -18,9 +19,20 @@ Systems = Mapping[str, Sequence[Sequence[str]]]
 
 @dataclass(frozen=True)
 class Column:
-    metric: Metric
+    metric: Scale
     signature: str
+    names: list[str]  # of the systems that have this score, which scores from files may not
     estimates: list[Estimate]
+    pairs: Mapping[tuple[int, int], PairTest]
+
+    def of(self, name: str) -> Estimate | None:
+        return self.estimates[self.names.index(name)] if name in self.names else None
+
+    def tests_of(self, name: str) -> dict[str, PairTest]:
+        """Against each other system."""
+        own = self.names.index(name)
+        found = ((other, self.pairs.get((own, at))) for at, other in enumerate(self.names))
+        return {other: test for other, test in found if test}
 
     def rank(self, system: int) -> int:
         sign = 1 if self.metric.higher_is_better else -1
@@ -39,9 +51,9 @@ class Scores:
         seed: int = 1,
     ) -> None:
         self.names = list(systems)
-        self.columns = []
-        self._baseline, self._resamples, self._seed = baseline, resamples, seed
-        first = None if baseline is None else self.names.index(baseline)
+        self.columns: list[Column] = []
+        self._baseline, self.resamples, self.seed = baseline, resamples, seed
+        self._test_set, self._runs = test_set, {name: len(runs) for name, runs in systems.items()}
         texts = [*test_set.references, *(run for runs in systems.values() for run in runs)]
         longest = max((len(line.split()) for text in texts for line in text), default=0)
         for metric in metrics:
@@ -50,22 +62,29 @@ class Scores:
                     f"{metric.title} is left out, as a sentence has over {metric.most_words} words"
                 )
                 continue
-            statistics = [
-                np.stack([metric.statistics(run, test_set.references) for run in runs])
-                for runs in systems.values()
-            ]
-            signature = f"{test_set.signature}|{metric.settings()}"
-            estimates = estimate(metric, statistics, first, resamples, seed)
-            self.columns.append(Column(metric, signature, estimates))
+            statistics = {
+                name: np.stack([metric.statistics(run, test_set.references) for run in runs])
+                for name, runs in systems.items()
+            }
+            self.add_column(metric, statistics)
+
+    def add_column(self, metric: Scale, statistics: Mapping[str, np.ndarray]) -> None:
+        """Each system comes as (runs, sentences, statistics)."""
+        names = list(statistics)
+        first = names.index(self._baseline) if self._baseline in names else None
+        found = bootstrap(metric, list(statistics.values()), first, self.resamples, self.seed)
+        signature = f"{self._test_set.signature}|{metric.settings()}"
+        self.columns.append(Column(metric, signature, names, *found))
 
     def records(self, other: "Scores | None" = None) -> list[dict[str, Any]]:
         """``other`` holds the same systems, scored against other references."""
         records = []
-        for at, name in enumerate(self.names):
+        for name in self.names:
+            own = [(each, each.names.index(name)) for each in self.columns if name in each.names]
             record: dict[str, Any] = {"system": name}
-            record |= {each.metric.name: each.estimates[at].score for each in self.columns}
-            record["signatures"] = {each.metric.name: each.signature for each in self.columns}
-            for column in self.columns:
+            record |= {each.metric.name: each.estimates[at].score for each, at in own}
+            record["signatures"] = {each.metric.name: each.signature for each, _ in own}
+            for column, at in own:
                 found = column.estimates[at]
                 details = {**vars(found), "deviation": found.deviation, "rank": column.rank(at)}
                 record.setdefault("details", {})[column.metric.name] = {
@@ -79,13 +98,19 @@ class Scores:
     def table(self) -> Table:
         header = ["system", *(column.metric.title for column in self.columns)]
         rows = []
-        for at, name in enumerate(self.names):
-            estimates = [column.estimates[at] for column in self.columns]
-            runs = len(estimates[0].runs)
-            rows.append([f"{name} ({runs} runs)" if runs > 1 else name, *map(_cell, estimates)])
-            if estimates[0].change is not None:
-                rows.append([f"  against {self._baseline}", *map(_change_cell, estimates)])
+        for name, runs in self._runs.items():
+            own = [(column.of(name), column.metric.digits) for column in self.columns]
+            rows.append([f"{name} ({runs} runs)" if runs > 1 else name, *starmap(_cell, own)])
+            if self._is_tested(name):
+                rows.append([f"  against {self._baseline}", *starmap(_change_cell, own)])
         return Table(header, rows, self._notes())
+
+    def system_rows(self) -> list[bool]:
+        """For each row of the table, whether it is a system's own, and not that of its test."""
+        return [each for name in self.names for each in (True, False)[: 1 + self._is_tested(name)]]
+
+    def _is_tested(self, name: str) -> bool:
+        return bool(self.resamples) and self._baseline not in (None, name)
 
     def comparison(self, other: "Scores") -> Table:
         """Table 6 of Frank et al.: what other references do to each score and rank."""
@@ -98,23 +123,31 @@ class Scores:
                 row.append(f"{first.rank(at)} to {second.rank(at)}")
         return Table(header, rows, self._notes() + [f"other {note}" for note in other._notes()])
 
-    def _notes(self) -> list[str]:
-        notes = [f"{column.metric.title}: {column.signature}" for column in self.columns]
-        if any(each.deviation is not None for each in self.columns[0].estimates):
-            notes.append("± is the standard deviation over runs.")
-        if self._resamples:
+    def signatures(self) -> list[str]:
+        return [f"{column.metric.title}: {column.signature}" for column in self.columns]
+
+    def legend(self) -> list[str]:
+        notes = ["± is the standard deviation over runs."] if max(self._runs.values()) > 1 else []
+        if self.resamples:
             notes.append(
-                f"Brackets hold 95% intervals from a paired bootstrap ({self._resamples:,} "
-                f"resamples, seed {self._seed})."
+                f"Brackets hold 95% intervals from a paired bootstrap ({self.resamples:,} "
+                f"resamples, seed {self.seed})."
             )
         return notes
 
-
-def _cell(found: Estimate) -> str:
-    deviation = "" if found.deviation is None else f" ± {found.deviation:.2f}"
-    interval = " [{:.1f}, {:.1f}]".format(*found.interval) if found.interval else ""
-    return f"{found.score:.2f}{deviation}{interval}"
+    def _notes(self) -> list[str]:
+        return self.signatures() + self.legend()
 
 
-def _change_cell(found: Estimate) -> str:
-    return f"{found.change:+.2f}, {p_value(found.p or 0)}"
+def _cell(found: Estimate | None, digits: int) -> str:
+    if found is None:
+        return "-"
+    deviation = "" if found.deviation is None else f" ± {found.deviation:.{digits}f}"
+    edges = ", ".join(f"{edge:.{digits - 1}f}" for edge in found.interval or ())
+    return f"{found.score:.{digits}f}{deviation}{edges and f' [{edges}]'}"
+
+
+def _change_cell(found: Estimate | None, digits: int) -> str:
+    if found is None or found.change is None:
+        return ""
+    return f"{found.change:+.{digits}f}, {p_value(found.p or 0)}"

@@ -65,6 +65,13 @@ def normalized(lines: Sequence[str], lang: str) -> list[str]:
     return [" ".join(Tokenizer(lang).words(line)) for line in lines]
 
 
+def detokenized(lines: Sequence[str], lang: str) -> list[str]:
+    """Raw text stays as it is."""
+    if looks_raw(lines):
+        return list(lines)
+    return [Tokenizer(lang).text(line.split()) for line in lines]
+
+
 def with_normalized_references(test_set: TestSet) -> TestSet:
     references = [normalized(each, test_set.lang) for each in test_set.references]
     incorrect = test_set.incorrect and normalized(test_set.incorrect, test_set.lang)
@@ -97,16 +104,18 @@ def fair_to_lower_case(
 
     The sense score and LTA see to that themselves, for each system alone.
     """
-    lower = [name for name, runs in systems.items() if any(map(_is_lower_cased, runs))]
-    if not lower or _is_lower_cased(test_set.references[0]):
+    lower = [name for name, runs in systems.items() if any(map(is_lower_cased, runs))]
+    if not lower or is_lower_cased(test_set.references[0]):
         return list(metrics)
     warn(f"{lower[0]} writes no capitals, so all systems are scored lower-cased and tokenised")
     plain = (Bleu() if isinstance(each, Bleu) else each for each in metrics)
     return [m if isinstance(m, SenseScore | Lta) else _Normalized(m, test_set.lang) for m in plain]
 
 
-def _is_lower_cased(lines: Sequence[str]) -> bool:
-    return any(map(str.islower, lines)) and all(line == line.lower() for line in lines)
+def is_lower_cased(lines: Sequence[str]) -> bool:
+    """Not so for a script that has no capitals, although some of its lines hold Latin words."""
+    filled = [line for line in lines if line]
+    return 2 * sum(map(str.islower, filled)) > len(filled) and all(x == x.lower() for x in filled)
 
 
 def check_references(test_sets: Sequence[TestSet], tokenize: str) -> None:

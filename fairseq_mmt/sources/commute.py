@@ -8,7 +8,7 @@ from fairseq_mmt.corpus.splits import RawText, Split
 from fairseq_mmt.sources.multi30k import read_image_list
 from fairseq_mmt.sources.own_corpus import read_pictures
 from fairseq_mmt.sources.parallel_text import read_raw, read_targets, read_words
-from fairseq_mmt.support.errors import check_line_counts
+from fairseq_mmt.support.errors import InputError, check_line_counts
 from fairseq_mmt.support.files import plain_or_gzipped
 from fairseq_mmt.text.codec import Tokenizer
 
@@ -18,6 +18,26 @@ def image_folders(folder: Path) -> list[Path]:
     return [
         each for each in (folder / "images", folder.resolve().parent / "images") if each.is_dir()
     ]
+
+
+def commute_folders(root: Path) -> dict[str, Path]:
+    """By name: the folder itself if it holds pairs, and else those in it that do."""
+    if any(root.glob("incorrect.*")):
+        return {root.resolve().name: root}
+    return {path.parent.name: path.parent for path in sorted(root.glob("*/incorrect.*"))}
+
+
+def commute_languages(folder: Path) -> tuple[str, str]:
+    sources, targets = (
+        {path.name.split(".")[1] for path in folder.glob(f"{name}.*")} - {"jsonl"}
+        for name in ("src", "correct")
+    )
+    if len(sources) != 1 or len(targets) != 1:
+        raise InputError(
+            f"{folder} must hold src.LANG, correct.LANG and incorrect.LANG for one pair of "
+            "languages, as CoMMuTE's en-de does."
+        )
+    return sources.pop(), targets.pop()
 
 
 def read_commute(folder: Path, source_lang: str, target_lang: str) -> Split:

@@ -29,10 +29,13 @@ class ProbedModel:
         cpu: bool = False,
     ) -> None:
         self._models, self._task, _ = load_ensemble(checkpoints, data, link_set)
-        self._device = best_device(cpu)
+        self.device = best_device(cpu)
         for model in self._models:
-            model.to(self._device)
+            model.to(self.device)
         self.arch = " with ".join(dict.fromkeys(model.arch for model in self._models))
+        classes = (each for model in self._models for each in (type(model), model.method_class))
+        # That hold the models' code.
+        self.packages = {each.__module__.partition(".")[0] for each in classes}
         self._inputs = [each for model in self._models for each in model.inputs.values()]
         self.needs = [*dict.fromkeys(need for each in self._inputs for need in each.needs)]
         self._raters = [model for model in self._models if model.method_class.scores_regions]
@@ -72,9 +75,14 @@ class ProbedModel:
     def references(self, examples: Sequence[Example]) -> list[str]:
         return [self.test_set.references[0][example.sentence] for example in examples]
 
-    @torch.inference_mode()
     def translate(self, examples: Sequence[Example]) -> list[str]:
-        """What the model cannot tell apart is translated once."""
+        """In the form of the references."""
+        return [*map(self.databin.codec.as_reference, self.written(examples))]
+
+    @torch.inference_mode()
+    def written(self, examples: Sequence[Example]) -> list[str]:
+        """As ``fairseq-generate`` would. What the model cannot tell apart is translated once."""
+        codec = self.databin.codec
         keys = [self._seen_as(example) for example in examples]
         new = {k: e for k, e in zip(keys, examples, strict=True) if k not in self._translated}
         new_keys, words = list(new), self._task.target_dictionary
@@ -82,12 +90,15 @@ class ProbedModel:
             found = self._task.inference_step(self._generator, self._models, batch)
             for number, hypotheses in zip(numbers, found, strict=True):
                 pieces = words.string(hypotheses[0]["tokens"].cpu()).split()
-                text = " ".join(self.databin.codec.words_of_pieces(pieces))
-                self._translated[new_keys[number]] = text
+                self._translated[new_keys[number]] = (
+                    codec.text_of_pieces(pieces)
+                    if codec.cased
+                    else " ".join(codec.words_of_pieces(pieces))
+                )
         return [self._translated[key] for key in keys]
 
     def remember(self, outputs: Sequence[str]) -> None:
-        """Takes finished translations of the whole split, in the form of its references."""
+        """Takes finished translations of the whole split, as they were written."""
         self._translated |= {self._seen_as(each): outputs[each.sentence] for each in self.examples}
 
     def _seen_as(self, example: Example) -> tuple:
@@ -144,5 +155,5 @@ class ProbedModel:
                 ids = map(words.index, codec.target_pieces(targets[at]))
                 item["target"] = torch.tensor([*ids, words.eos()])
             batch = self._dataset.collater(list(items.values()))
-            moved = utils.apply_to_sample(lambda tensor: tensor.to(self._device), batch)
+            moved = utils.apply_to_sample(lambda tensor: tensor.to(self.device), batch)
             yield batch["id"].tolist(), items, moved

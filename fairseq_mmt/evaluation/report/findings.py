@@ -1,6 +1,8 @@
 """Everything that the report shows of one run."""
 
-from fairseq_mmt.evaluation.probes.contrastive import contrastive
+from pydantic import Field
+
+from fairseq_mmt.evaluation.probes.contrastive import contrastive, contrastive_notices
 from fairseq_mmt.evaluation.probes.grounding import Grounding, grounding
 from fairseq_mmt.evaluation.probes.pairs import Contrastive
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
@@ -10,7 +12,10 @@ from fairseq_mmt.support.records import Record
 
 class Findings(Record):
     link_set: str
-    outputs: list[str]
+    outputs: list[str]  # in the form of the references
+    written: list[str] | None = None  # as the system wrote them, where that is another form
+    notes: list[str] = Field(default_factory=list)  # what a reader of its scores must know
+    failed: int = 0  # sentences, which count as empty
     wrong_picture: WrongPicture | None = None
     grounding: Grounding | None = None
     contrastive: Contrastive | None = None
@@ -18,8 +23,19 @@ class Findings(Record):
     weights: list[list[list[int]] | None] | None = None
 
 
+def notices(probed: ProbedModel) -> list[str]:
+    seen = [each for each in probed.with_pictures() if each.region_count or not probed.sees_links]
+    found = list(contrastive_notices(probed)) if probed.test_set.incorrect else []
+    if probed.reads and not found and (unseen := len(probed.examples) - len(seen)):
+        lack = "a picture or a box" if probed.sees_links else "a picture"
+        return [f"{unseen:,} of {len(probed.examples):,} sentences are translated without {lack}"]
+    return found
+
+
 def examine(probed: ProbedModel, shuffles: int, seed: int, with_bleu: bool = True) -> Findings:
     found = Findings(link_set=probed.links.link_set.name, outputs=probed.translate(probed.examples))
+    if probed.databin.manifest.cased:
+        found.written = probed.written(probed.examples)
     with_pictures = probed.with_pictures()
     if len({probed.links.text.images[example.sentence] for example in with_pictures}) > 1:
         found.wrong_picture = wrong_picture(probed, shuffles, seed, with_bleu)

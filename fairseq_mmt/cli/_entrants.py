@@ -1,0 +1,100 @@
+"""The flags of ``evaluate`` that name its systems and its test sets."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fairseq_mmt.cli import _models, _systems
+from fairseq_mmt.support.errors import InputError
+
+if TYPE_CHECKING:
+    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
+    from fairseq_mmt.experiments.entrants import Entrant
+
+
+def add_entrants(parser: argparse.ArgumentParser) -> None:
+    _systems.add_systems(parser, "RUN", "a checkpoint, a run's folder, an ensemble A:B, or en-de")
+    parser.add_argument(
+        "--output-file",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("NAME", "SPLIT", "FILE"),
+        help="a system's translations of a split; repeat it for other splits, systems and seeds",
+    )
+    parser.add_argument(
+        "--server-system",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("NAME", "URL", "MODEL"),
+        help="a vision-language model behind a server, as for translate --server; may be repeated",
+    )
+    parser.add_argument("--baseline", metavar="NAME_OR_RUN", help="(default: the first)")
+    parser.add_argument("--splits", nargs="+", help="(default: all but train and valid)")
+
+
+def entrants(args: argparse.Namespace) -> list["Entrant"]:
+    """The baseline first. Then come runs, servers and files, each in the order given."""
+    from fairseq_mmt.experiments.entrants import Entrant
+
+    is_named = args.paths or args.system or not (args.output_file or args.server_system)
+    runs = _systems.named_systems(args.paths, args.system) if is_named else {}
+    for name, _, _ in args.server_system:
+        if name in runs:
+            raise InputError(f"the system {name} is given twice. Choose another name for one.")
+        runs[name] = []
+    for name, _, _ in args.output_file:
+        runs.setdefault(name, [])
+    first = _systems.find_baseline(runs, args.baseline) if args.baseline else next(iter(runs))
+    options = _models.ready_options(args)
+    found = {name: Entrant(name, runs[name], ready_options=options) for name in (first, *runs)}
+    for name, url, model in args.server_system:
+        found[name].ready_options = {"server": url, "text_model": model}
+        found[name].serves_all_pairs = True
+    for name, split, file in args.output_file:
+        found[name].files.setdefault(split, []).append(Path(file))
+    return list(found.values())
+
+
+def test_sets(
+    args: argparse.Namespace, databin: "DataBin | None", systems: Sequence["Entrant"]
+) -> list["EvaluatedSet"]:
+    """Without ``--splits``, those that some system has translations of."""
+    from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
+    from fairseq_mmt.sources.commute import commute_folders, commute_languages
+
+    folders = {} if databin else commute_folders(args.data)
+    known = databin.splits if databin else list(folders)
+    with_files = [split for each in systems for split in each.files]
+    named = [split for split, *_ in args.references] + [each[2] for each in args.sentence_scores]
+    _check_known([*(args.splits or ()), *with_files, *named], known, args.data)
+
+    def is_usual(split: str) -> bool:
+        langs = databin.langs if databin else commute_languages(folders[split])
+        is_test = split.rstrip("0123456789") not in ("train", "valid")
+        is_test &= not databin or databin.split_entry(split).has_target
+        is_served = (databin and not with_files) or any(s.runs_on(split, langs) for s in systems)
+        return split in with_files or (is_test and bool(is_served))
+
+    splits = dict.fromkeys(args.splits or filter(is_usual, known))
+    if not splits:
+        raise InputError(
+            f"{args.data} has no test set with references for these systems. It has "
+            f"{', '.join(known)}. Use add-split, or --splits."
+        )
+    where = args.subset, args.images
+    return [
+        EvaluatedSet.of_split(databin, split, *where)
+        if databin
+        else EvaluatedSet.of_pairs(split, folders[split], *where)
+        for split in splits
+    ]
+
+
+def _check_known(splits: Iterable[str], known: Sequence[str], data: Path) -> None:
+    for split in splits:
+        if split not in known:
+            raise InputError(f'{data} has no split "{split}", only {", ".join(known)}.')
