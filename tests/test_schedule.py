@@ -45,6 +45,7 @@ def complete(small_databin, tmp_path, monkeypatch):
         ("--max-update 500", 30),
         ("--max-epoch 0 --max-update 500", 500),
         ("--update-freq 2", 20),
+        ("--update-freq 1,3", 12),
         ("--max-sentences 10", 70),
         ("--train-subset valid", 10),
     ],

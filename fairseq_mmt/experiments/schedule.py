@@ -26,14 +26,19 @@ def schedule_of(databin: DataBin, recipe: Recipe, given: Mapping[str, str], gpus
     """``given`` are the user's flags for ``fairseq-train``. There, 0 stands for no limit."""
     epochs = whole_number(given, "--max-epoch", recipe.epochs)
     most = whole_number(given, "--max-update", recipe.updates or 0)
-    accumulated = max(1, whole_number(given, "--update-freq", 1))
-    per_epoch = -(-_batches(databin, recipe, given, gpus) // accumulated)
-    if not (limits := [each for each in (epochs * per_epoch, most) if each]):
+    if not (epochs or most):
         if recipe.warmup is not None:
             raise InputError("with --max-epoch 0 the training has no end. Give --max-update too.")
-        limits = [0]
-    whole, rest = divmod(min(limits), per_epoch)
-    return Schedule(min(limits), whole, rest > 0)
+        return Schedule(0, 0, False)
+    batches, updates, epoch = _batches(databin, recipe, given, gpus), 0, 0
+    # One value for each epoch, and the last for all later ones.
+    values = given.get("--update-freq", "1").strip("[]").split(",")
+    freqs = [whole_number({"--update-freq": v.strip()}, "--update-freq", 1) or 1 for v in values]
+    while (not epochs or epoch < epochs) and (not most or updates < most):
+        updates += -(-batches // freqs[min(epoch, len(freqs) - 1)])
+        epoch += 1
+    is_cut = bool(most) and updates > most
+    return Schedule(most if is_cut else updates, epoch - is_cut, is_cut)
 
 
 def released_updates(databin: DataBin, recipe: Recipe, given: Mapping[str, str]) -> int:

@@ -55,9 +55,10 @@ class Table(NamedTuple):
             return "\n".join(lines + [f"\n{_markdown(note)}" for note in notes])
         if form == "latex":
             return "\n".join(_tabular(groups, header, rows) + [f"% {note}" for note in notes])
-        above = [["", *(cell for t, count in groups for cell in [t, *[""] * (count - 1)])]]
-        first, *others = [*(above if groups else []), header, *rows]
-        return "\n".join([text_table(first, others), *notes])
+        if groups:
+            above = [cell for title, count in groups for cell in [title, *[""] * (count - 1)]]
+            header, rows = ["", *above], [header, *rows]
+        return "\n".join([text_table(header, rows), *notes])
 
 
 def _tabular(
