@@ -127,6 +127,9 @@ def assert_the_report_can_be_searched_and_compared(page):
     page.fill("#search", "nothing")
     page.fill("#line", "45")
     page.keyboard.press("Enter")
+    assert page.inner_text("#count-below") == "1 to 1 of 1"
+    page.fill("#search", "")
+    page.press("#line", "Enter")
     assert page.inner_text("#count-below") == "41 to 60 of 61"
     bar, card = (page.locator(each).bounding_box() for each in (".controls", "#line-45"))
     assert 0 <= card["y"] - bar["y"] - bar["height"] < 20

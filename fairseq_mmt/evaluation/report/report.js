@@ -15,6 +15,24 @@ const VERDICTS = {
   "too few sentences": "So few sentences have a picture that the test could not succeed, whatever the model does.",
   "not probed": "There are not two pictures to exchange.",
 };
+const SCORE_TERMS = {
+  reference: "The human translation that outputs are scored against.",
+  "[a, b]": "The range in which the score would probably lie on other sentences of this kind. The bootstrap finds it by drawing from these sentences again and again.",
+  against: "The difference from the first system.",
+  p: "How often chance alone would give a difference as large. Below 0.05 is usually taken as a real one.",
+  signature: "The grey lines under the table name each metric's settings. Compare only scores with the same settings.",
+};
+const PROBE_TERMS = {
+  "drop in log-probability": "How much less likely the model finds the reference when it is given a wrong picture. A drop of 0.7 nats means half as likely.",
+  "drop in BLEU": "How much the translations lose with a wrong picture. ± is the standard deviation over the shuffles, each of which deals the pictures out anew.",
+  grounding: "How often the model gives most weight to the right box for a head word, which is the word that names the thing in its phrase.",
+};
+const SENTENCE_TERMS = {
+  region: "A box in the photograph. Point at an underlined word, or reach it with Tab, to see its regions.",
+  "orange mark": "A word that the system it is compared with does not have there. ∅ stands where words are missing.",
+  "ambiguous word": "A bold word has several translations. It comes from the list that the report was given with --lta.",
+  search: "It finds whole words, and a * stands for any letters.",
+};
 
 function table({ header, rows, notes }, className, best = []) {
   const isBest = (row, column) => best.some(([r, c]) => r === row && c === column);
@@ -29,6 +47,7 @@ function table({ header, rows, notes }, className, best = []) {
 }
 
 const explained = (texts) => element("ul", { className: "explained" }, texts.map((text) => element("li", {}, text)));
+const defined = (terms) => Object.entries(terms).map(([name, meaning]) => [element("b", {}, `${name}: `), meaning]);
 
 // The positions of the words that a longest common subsequence with the other list leaves out.
 function differing(words, other) {
@@ -86,7 +105,7 @@ function figure(sentence) {
   const picture = sentence.photo
     ? element("img", { src: sentence.photo, alt: `The photograph ${sentence.image}` })
     : element("p", { className: "note" }, "no photograph");
-  const style = { aspectRatio: `${width} / ${height}`, maxWidth: `${Math.min(25, (22 * width) / height)}rem` };
+  const style = { aspectRatio: `${width} / ${height}`, maxWidth: `min(25rem, var(--tallest) * ${width / height})` };
   return [element("figure", { style }, picture, boxes), boxes];
 }
 
@@ -96,7 +115,18 @@ function lighting(node, boxes) {
   const light = () => boxes.forEach((box) =>
     box.classList.toggle("lit", box.lighters.some((each) => each.isPointedAt || each === document.activeElement)));
   const point = (isPointedAt) => () => light(Object.assign(node, { isPointedAt }));
-  return Object.assign(node, { tabIndex: 0, onmouseenter: point(true), onmouseleave: point(false), onfocus: light, onblur: light });
+  const onfocus = () => {
+    light();
+    if (node.matches(":focus-visible")) showTogether(boxes[0].parentNode, node);
+  };
+  return Object.assign(node, { tabIndex: 0, onmouseenter: point(true), onmouseleave: point(false), onfocus, onblur: light });
+}
+
+// The picture sticks to the top of its card, so there is a place at which both are in view.
+function showTogether(picture, node) {
+  const isAbove = getComputedStyle(picture.parentNode).display === "block";
+  node.style.scrollMarginTop = `calc(var(--bar) + ${isAbove ? picture.offsetHeight + 16 : 8}px)`;
+  for (const each of [node, picture, node]) each.scrollIntoView({ block: "nearest" });
 }
 
 function source(sentence, boxes, pattern) {
@@ -132,19 +162,20 @@ function weights(sentence, values, system, boxes) {
     });
     details.append(
       element("div", { className: "scroll" }, element("table", { className: "weights" }, head, rows)),
-      element("p", { className: "note" }, "Each word's weights in percent. Its own regions are framed."),
+      element("p", { className: "note" }, "How much weight the model gives each region for each word, in percent. A word's own regions are framed."),
     );
   };
   return details;
 }
 
-function card(sentence, pattern, base, compared) {
+function card(sentence, pattern, base, compared, isFilteredOut) {
   const [picture, boxes] = figure(sentence);
   const [sourceLang, targetLang] = data.langs;
   const entry = (name, lang, text) => [element("dt", {}, name), element("dd", { lang, dir: direction(lang) }, text)];
   const [reference, shown] = [sentence.reference.split(" "), [...new Set([base, ...compared])]];
   return element("article", { className: "card", id: `line-${sentence.line}`, tabIndex: -1 }, picture, element("div", {},
-    element("p", { className: "note" }, `line ${sentence.line}`, sentence.image && `, ${sentence.image}`),
+    element("p", { className: "note" }, `line ${sentence.line}`, sentence.image && `, ${sentence.image}`,
+      isFilteredOut && ". It does not pass the filters, and is here because you went to it."),
     element("dl", {},
       entry("source", sourceLang, source(sentence, boxes, pattern)),
       entry("reference", targetLang, translation(reference, reference, pattern)),
@@ -152,9 +183,8 @@ function card(sentence, pattern, base, compared) {
     shown.map((at) => sentence.weights[at] && weights(sentence, sentence.weights[at], data.systems[at], boxes))));
 }
 
-function browser() {
+function addBrowser(parent) {
   let page = 0;
-  let chosen = [];
   const list = element("div", { id: "sentences" });
   const restart = () => show(0);
   const checkbox = (id) => element("input", { type: "checkbox", id, onchange: restart });
@@ -168,7 +198,7 @@ function browser() {
     system: element("select", { id: "system", onchange: restart }, element("option", { value: "" }, "all systems"), options()),
     base: element("select", { id: "base", onchange: restart }, options()),
   };
-  const line = element("input", { type: "number", id: "line", min: 1, onchange: goToLine, oninput: () => line.setCustomValidity("") });
+  const line = element("input", { type: "number", id: "line", min: 1, enterKeyHint: "go", oninput: () => line.setCustomValidity("") });
   const pagers = ["", "-below"].map((place) => [
     element("button", { id: `previous${place}`, onclick: () => turn(-1) }, "Previous"),
     element("span", { id: `count${place}`, role: place ? "none" : "status" }),
@@ -176,53 +206,61 @@ function browser() {
   const property = (field) => (field.type === "checkbox" ? "checked" : "value");
   fields.ambiguous.disabled = !data.has_list;
 
-  function show(number) {
+  // A sentence that is `wanted` is shown whatever the filters say, until the page or a filter changes.
+  function show(number, wanted) {
     const { differs, ambiguous, photos, search, system } = fields;
     const [pattern, base] = [searchPattern(search.value), Number(fields.base.value)];
     const compared = system.value ? [Number(system.value)] : [...data.systems.keys()];
     const texts = (each) => [each.words, [each.reference], ...[base, ...compared].map((at) => each.outputs[at])];
-    chosen = data.sentences.filter((each) =>
+    const passes = (each) =>
       (!differs.checked || compared.some((at) => each.outputs[at].join(" ") !== each.outputs[base].join(" "))) &&
       (!ambiguous.checked || each.ambiguous.length) && (!photos.checked || each.photo) &&
-      (!pattern || texts(each).some((words) => folded(words.join(" ")).search(pattern) >= 0)));
+      (!pattern || texts(each).some((words) => folded(words.join(" ")).search(pattern) >= 0));
+    const chosen = data.sentences.filter((each) => each === wanted || passes(each));
+    if (wanted) number = Math.floor(chosen.indexOf(wanted) / PAGE);
     page = Math.max(0, Math.min(number, Math.ceil(chosen.length / PAGE) - 1));
     const [start, end] = [page * PAGE, Math.min(chosen.length, (page + 1) * PAGE)];
-    list.replaceChildren(...chosen.slice(start, end).map((each) => card(each, pattern, base, compared)));
+    const barWasAt = controls.getBoundingClientRect().top;
+    list.replaceChildren(...chosen.slice(start, end).map((each) => card(each, pattern, base, compared, !passes(each))));
     for (const [previous, count, next] of pagers) {
       count.textContent = chosen.length ? `${start + 1} to ${end} of ${chosen.length}` : "none";
       previous.disabled = page === 0;
       next.disabled = end === chosen.length;
     }
-    const kept = [...Object.entries(fields).map(([name, field]) => [name, field[property(field)]]), ["page", page]];
+    const kept = [...Object.entries(fields).map(([name, field]) => [name, field[property(field)]]), ["page", page], ["line", wanted?.line]];
     const address = new URLSearchParams(kept.filter(([, value]) => value));
     history.replaceState(null, "", `#${address}`);
-    if (list.getBoundingClientRect().top < 0) list.scrollIntoView();
-  }
-
-  function turn(step) {
-    show(page + step);
-    if (document.activeElement.id.endsWith("-below") || document.activeElement.disabled) list.firstChild?.focus();
-  }
-
-  function goToLine() {
-    const wanted = data.sentences.find((each) => each.line === Number(line.value));
-    line.setCustomValidity(wanted || !line.value ? "" : "This line is not among the sentences here.");
-    if (!wanted) return line.reportValidity();
-    if (!chosen.includes(wanted)) {
-      for (const name of ["differs", "ambiguous", "photos", "search"]) fields[name][property(fields[name])] = "";
-      show(0);
-    }
-    show(Math.floor(chosen.indexOf(wanted) / PAGE));
+    history.scrollRestoration = wanted ? "manual" : "auto";
+    // The new sentences start under the bar, which stays where the person is typing.
+    scrollBy(0, controls.parentNode.getBoundingClientRect().top - barWasAt);
+    if (!wanted) return;
     const node = document.getElementById(`line-${wanted.line}`);
     node.focus({ preventScroll: true });
     node.scrollIntoView();
+  }
+
+  function turn(step) {
+    const isBelow = document.activeElement.id.endsWith("-below");
+    show(page + step);
+    if (isBelow || list.getBoundingClientRect().top < 0) controls.parentNode.scrollIntoView();
+    if (isBelow || !controls.contains(document.activeElement) || document.activeElement.disabled) list.firstChild?.focus({ preventScroll: true });
+  }
+
+  const sentenceAt = (number) => data.sentences.find((each) => each.line === Number(number || NaN));
+
+  function goToLine(event) {
+    event.preventDefault();
+    if (sentenceAt(line.value)) return show(0, sentenceAt(line.value));
+    line.setCustomValidity(line.value ? "This line is not among the sentences here." : "Type a line's number.");
+    line.reportValidity();
   }
 
   function restore() {
     const address = new URLSearchParams(location.hash.slice(1));
     for (const [name, field] of Object.entries(fields)) field[property(field)] = address.get(name) ?? "";
     for (const select of [fields.system, fields.base]) select.selectedIndex = Math.max(0, select.selectedIndex);
-    show(Math.floor(Number(address.get("page"))) || 0);
+    line.value = address.get("line") ?? "";
+    show(Math.floor(Number(address.get("page"))) || 0, sentenceAt(line.value));
   }
 
   const label = (...parts) => element("label", {}, parts);
@@ -230,31 +268,34 @@ function browser() {
     data.systems.length > 1 && [label("compare ", fields.system), label("with ", fields.base)],
     label(fields.differs, " they differ"),
     label(fields.ambiguous, data.has_list ? " ambiguous word" : " ambiguous word (needs --lta)"),
-    label(fields.photos, " has a photograph"), label("search ", fields.search), label("go to line ", line),
+    label(fields.photos, " has a photograph"), label("search ", fields.search),
+    element("form", { onsubmit: goToLine }, label("go to line ", line), " ", element("button", { id: "go" }, "Go")),
     element("span", { className: "bar" }, pagers[0]));
   // Whatever is focused or gone to must clear the bar, whose height depends on the window's width.
-  new ResizeObserver(() => {
+  function measureBar() {
     const covered = getComputedStyle(controls).position === "sticky" ? controls.offsetHeight : 0;
-    document.documentElement.style.scrollPaddingTop = `${covered + 8}px`;
-  }).observe(controls);
+    list.style.setProperty("--bar", `${covered}px`);
+  }
+  parent.append(element("section", {}, controls, list, element("nav", { className: "bar" }, pagers[1])));
+  new ResizeObserver(measureBar).observe(controls);
+  addEventListener("resize", measureBar);
   addEventListener("hashchange", restore);
+  measureBar();
   restore();
-  return element("section", {}, controls, list, element("nav", { className: "bar" }, pagers[1]));
 }
 
 const notes = [
   data.sentences.length < data.sentence_count && `The first ${data.sentences.length} are shown.`,
   data.runs.some((count) => count > 1) && "Where a system has several runs, the sentences are those of run 1, the first that was named.",
-  "Point at an underlined word to see its regions. Orange marks show where a system differs from the one it is compared with.",
-  "Ambiguous words are bold. Search finds whole words, and a * stands for any letters.",
 ];
 const verdicts = Object.entries(VERDICTS).filter(([name]) => data.probes.rows.some((row) => row[1].startsWith(name)));
 main.append(element("div", {},
   element("h1", {}, data.title),
   element("h2", {}, "Scores"), table(data.scores, "scores", data.best),
-  explained([...data.metrics.map((name) => METRICS[name]), data.best.length > 0 && "The best score of each column is bold."].filter(Boolean)),
+  explained([...data.metrics.map((name) => METRICS[name]), data.best.length > 0 && "The best score of each column is bold.", ...defined(SCORE_TERMS)].filter(Boolean)),
   element("h2", {}, "Does the model use the picture?"), table(data.probes, "probes"),
-  explained(verdicts.map(([name, meaning]) => [element("b", {}, `${name}: `), meaning])),
+  explained([...defined(Object.fromEntries(verdicts)), ...defined(PROBE_TERMS)]),
   element("h2", {}, "Sentences"),
   element("p", { className: "note" }, notes.filter(Boolean).join(" ")),
-  browser()));
+  explained(defined(SENTENCE_TERMS))));
+addBrowser(main);
