@@ -126,6 +126,7 @@ def test_post_editing(study, outputs, page, tmp_path):
     page.get_by_label("Gender ambiguity").check()
     for _ in range(2):
         page.keyboard.press("Control+Enter")
+        page.wait_for_selector("#shield", state="hidden")
     found = analysed(
         folder, saved(page, tmp_path / "answers.json"), "--write-csv", tmp_path / "a.csv"
     )

@@ -1,5 +1,6 @@
 """Joins raters' answer files with the key, into one row for each judgement."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,6 +14,8 @@ from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.support.records import StoredRecord
 
 Row = dict[str, Any]
+# As in form.js. A no-break space is a character that the writer chose.
+_BREAKING_SPACE = re.compile(r"[ \t-\r\x1c-\x1e\x85\u2028\u2029]+")
 
 
 class Answers(NamedTuple):
@@ -101,7 +104,7 @@ def _rows(key: _Key, saved: _Saved, path: Path) -> Iterator[Row]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return _BREAKING_SPACE.sub(" ", unicodedata.normalize("NFC", text)).strip()
 
 
 def on_scale(value: Any, kind: str, place: str) -> float:

@@ -35,13 +35,16 @@ function changeState(change) {
 readState();
 let shownPage = state.page;
 let current = null; // the card that number keys answer
+let wasInSight = false; // this page's sentence has been in view
 let wasRefused = false; // Next was pressed on this page, with something missing
 
 const bar = element("progress", { max: data.tasks.length, "aria-labelledby": "progress" });
 const progress = element("span", { id: "progress" });
 const problem = element("p", { id: "problem", role: "alert" });
+const notKept = element("p", { id: "not-kept", role: "alert" });
 const body = element("div");
-const plain = (text) => text.normalize().trim().split(/\s+/).join(" ");
+// As in answers.py. A no-break space is a character that the writer chose.
+const plain = (text) => text.normalize().replace(/[ \t-\r\x1c-\x1e\x85\u2028\u2029]+/g, " ").trim();
 const cards = () => [...body.querySelectorAll("section")];
 const numberOf = (card) => Number(card.dataset.number);
 
@@ -60,8 +63,14 @@ function showStatus() {
   progress.textContent = say.progress.replace("{done}", bar.value).replace("{total}", bar.max);
   const lacks = cards().map((card) => wasRefused && lack(numberOf(card)));
   cards().forEach((card, at) => card.classList.toggle("missing", Boolean(lacks[at])));
-  const first = lacks.find(Boolean);
-  problem.textContent = [first && `${say.unanswered} ${say[first]}`, !kept && say.not_kept].filter(Boolean).join(" ");
+  const at = lacks.findIndex(Boolean);
+  const text = at < 0 ? "" : `${say.unanswered} ${say[lacks[at]]}`;
+  // Under the field that it is about. When it comes or goes, other things move.
+  const place = at < 0 ? main : fieldsOf(cards()[at]);
+  if (problem.textContent !== text || (text && problem.parentNode !== place)) settle();
+  if (problem.parentNode !== place) place.append(problem);
+  if (problem.textContent !== text) problem.textContent = text;
+  if (!kept && !notKept.textContent) notKept.textContent = say.not_kept;
 }
 
 function answer(number, changes) {
@@ -147,9 +156,10 @@ const FIELDS = {
     const reasons = element("fieldset", {}, element("legend", {}, say.why),
       boxes.map((box) => element("label", { className: "option" }, box, say[box.value])));
     const box = textBox(number, record);
-    reasons.hidden = plain(box.value) === plain(task.text);
+    const needsNoReason = () => ["", plain(task.text)].includes(plain(box.value));
+    reasons.hidden = needsNoReason();
     function record() {
-      reasons.hidden = plain(box.value) === plain(task.text);
+      reasons.hidden = needsNoReason();
       const categories = boxes.filter((each) => each.checked && !reasons.hidden).map((each) => each.value);
       answer(number, { text: box.value, categories });
     }
@@ -166,12 +176,17 @@ function card(number) {
   return element("section", { className: "card", id: `task-${number}`, tabIndex: -1, "data-number": number },
     element("img", { src: data.pictures[task.picture], alt: say.picture }),
     "source" in task && [element("p", { className: "note" }, say.source), element("p", { className: "sentence", dir: "auto" }, task.source)],
-    FIELDS[data.kind](task, number));
+    element("div", { className: "fields" }, FIELDS[data.kind](task, number)));
 }
 
 function advance() {
-  // To move on without a change is an answer too.
-  for (const number of data.kind === "post-editing" ? cards().map(numberOf) : []) {
+  // To move on without a change is an answer too, from somebody who has seen the sentence.
+  for (const card of data.kind === "post-editing" ? cards() : []) {
+    const number = numberOf(card);
+    if (!state.answers[number] && !wasInSight && !isInSight(card)) {
+      reveal(card);
+      return settle();
+    }
     changeState(() => (state.answers[number] ??= { text: data.tasks[number].text, categories: [] }));
   }
   const missing = cards().find((card) => lack(numberOf(card)));
@@ -179,6 +194,9 @@ function advance() {
   wasRefused = true;
   showStatus();
   goTo(missing);
+  reveal(missing);
+  problem.scrollIntoView({ block: "nearest" });
+  settle();
 }
 
 function mark(card) {
@@ -189,21 +207,21 @@ function mark(card) {
 function goTo(card) {
   mark(card);
   const field = data.kind === "translation" && !state.answers[numberOf(card)]?.text && card.querySelector("textarea");
-  (field || card.querySelector("[type=range]") || card).focus({ preventScroll: true });
+  (field || card).focus({ preventScroll: true });
   if (card === cards()[0]) scrollTo(0, 0);
   else card.scrollIntoView();
+  // Where there is no room for both, the picture comes first.
+  if (card.offsetHeight <= innerHeight - topOfView()) reveal(card);
 }
 
-// How much of a card is in view below the header, as a share of what could be.
-function shareInView(card) {
-  const { top, bottom, height } = card.getBoundingClientRect();
-  const from = document.querySelector("header").getBoundingClientRect().bottom;
-  return (Math.min(bottom, innerHeight) - Math.max(top, from)) / Math.min(height, innerHeight - from);
-}
-
-function markOneInView() {
-  if (!current || shareInView(current) >= 0.5) return;
-  mark(cards().reduce((best, card) => (shareInView(card) > shareInView(best) ? card : best)));
+// The frame follows the view, and takes the focus along, so that the two never mean different cards.
+function followScrolling() {
+  if (!current) return;
+  wasInSight ||= isInSight(current);
+  if (shareInView(current) >= 0.5) return;
+  const best = cards().reduce((best, card) => (shareInView(card) > shareInView(best) ? card : best));
+  if (best !== current && current.contains(document.activeElement)) best.focus({ preventScroll: true });
+  mark(best);
 }
 
 const button = (id, onclick, text = say[id]) => element("button", { id, onclick }, text);
@@ -213,8 +231,13 @@ function startOver() {
     changeState(() => (state = blankState()));
     show(-1);
   };
-  const node = element("p", {}, button("restart", () =>
-    node.replaceChildren(say.restart_question, " ", button("erase", erase), " ", button("keep", draw))));
+  const ask = () => {
+    const keep = button("keep", () => show(shownPage));
+    node.replaceChildren(element("p", { role: "alert" }, say.restart_question), element("nav", {}, keep, button("erase", erase)));
+    keep.focus();
+    settle();
+  };
+  const node = element("div", { className: "restart" }, button("restart", ask));
   return Object.keys(state.answers).length ? [node] : [];
 }
 
@@ -232,50 +255,31 @@ function draw() {
   showStatus();
 }
 
-let hasJustTurned = false;
-
 function show(page) {
-  [shownPage, wasRefused, hasJustTurned] = [page, false, true];
+  [shownPage, wasRefused] = [page, false];
   changeState(() => (state.page = page));
   draw();
   scrollTo(0, 0);
   if (cards().length) goTo(cards().find((each) => lack(numberOf(each))) ?? cards()[0]);
   else body.querySelector("#start, #finish").focus();
+  wasInSight = Boolean(current) && isInSight(current);
+  settle();
 }
 
-// The second half of a double click on Next would answer a page that nobody has seen.
-for (const kind of ["mousedown", "click"]) {
-  addEventListener(kind, (event) => {
-    if (event.detail === 1 && kind === "mousedown") hasJustTurned = false;
-    if (event.detail > 1 && hasJustTurned) {
-      event.preventDefault();
-      event.stopPropagation();
-    }
-  }, true);
+body.addEventListener("focusin", ({ target }) => {
+  const card = target.closest("section");
+  if (!card) return;
+  mark(card);
+  // The browser would show the button alone, without the sentence that it rates.
+  if (pressedKey === "Tab") reveal(card);
+});
+// A control that was clicked would keep the focus, and take Space or End for itself.
+for (const kind of ["click", "pointerup"]) {
+  body.addEventListener(kind, ({ target }) => {
+    if (!pressedKey && target.matches("input")) target.closest("section").focus({ preventScroll: true });
+  });
 }
-
-document.onkeydown = (event) => {
-  const hasModifier = event.ctrlKey || event.metaKey;
-  const isTyping = event.target.matches("textarea");
-  if (event.key === "Enter" && (hasModifier || !isTyping)) {
-    if (!event.repeat && !hasModifier && event.target.matches("button")) return;
-    event.preventDefault();
-    return event.repeat || advance();
-  }
-  if (event.repeat && event.key === " " && !isTyping && event.target.matches("button")) event.preventDefault();
-  if (isTyping || event.repeat || hasModifier || event.altKey || !/^[1-9]$/.test(event.key)) return;
-  // Where there is a box to write in, a digit may be the start of a sentence.
-  if (current?.querySelector("textarea") && !event.target.matches("input")) return;
-  markOneInView();
-  const [card, option] = [current, current?.querySelectorAll("fieldset:not([hidden]) input")[event.key - 1]];
-  if (!option) return;
-  option.click();
-  if (card.nextElementSibling.matches("section")) goTo(card.nextElementSibling);
-  else option.focus({ preventScroll: true });
-};
-
-body.addEventListener("focusin", ({ target }) => target.closest("section") && mark(target.closest("section")));
-addEventListener("scroll", markOneInView);
+addEventListener("scroll", followScrolling);
 addEventListener("storage", (event) => {
   if (event.key !== storageKey) return;
   const shown = () => JSON.stringify([state.copy, cards().map((each) => state.answers[numberOf(each)])]);
@@ -288,5 +292,7 @@ addEventListener("storage", (event) => {
 
 history.scrollRestoration = "manual";
 document.dir = direction(say.lang);
-main.append(element("header", {}, element("div", { className: "bar" }, bar, progress, button("save", save)), problem), body);
+main.append(element("header", {}, element("div", { className: "bar" }, bar, progress, button("save", save))), notKept, body, shield);
+// The header's height depends on the screen's width and on the language.
+new ResizeObserver(() => main.style.setProperty("--header", `${main.firstChild.offsetHeight}px`)).observe(main.firstChild);
 show(shownPage);

@@ -23,6 +23,7 @@ KEY = "key.json"
 MAX_RATERS = 2000
 _REAL_ITEMS_A_PAGE = 4
 _PHOTO_SIDE = 500
+_SCRIPTS = ("sight", "keys")
 _MAIL_BYTES = 15 * 10**6
 
 
@@ -145,7 +146,9 @@ def write_study(
         data = {"format_version": STUDY_VERSION, "study": study, "rater": rater, "kind": plan.kind}
         data |= {"lang": material.lang, "texts": texts, "tasks": shown, "page_sizes": sizes}
         data |= {"pictures": list(pictures), "categories": list(CATEGORIES)}
-        return html_page(texts["title"], "fairseq_mmt.studies", "form", data, texts["lang"])
+        return html_page(
+            texts["title"], "fairseq_mmt.studies", "form", data, texts["lang"], _SCRIPTS
+        )
 
     largest = 0
     with replacing(plan.folder) as folder:

@@ -1,5 +1,6 @@
 """How much was changed with the picture at hand (Frank et al. 2018, section 4)."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -11,10 +12,16 @@ from fairseq_mmt.metrics.test_set import read_sentences
 from fairseq_mmt.studies.answers import Row
 from fairseq_mmt.studies.kinds import CATEGORIES
 from fairseq_mmt.studies.result import Result
-from fairseq_mmt.support.errors import InputError, check_line_counts
+from fairseq_mmt.support.errors import InputError, check_line_counts, first_few
 from fairseq_mmt.support.files import write_lines
+from fairseq_mmt.support.replacement import is_stream
 from fairseq_mmt.support.tables import Table
 from fairseq_mmt.text.moses import cased_tokenizer, unescape
+
+# The tokeniser would write all of these as plain quotation marks, hyphens and full stops.
+_TYPOGRAPHY = re.compile(r"[„“”«»‚‘‹›–—…]")
+# An unfinished edit with less than this share of its sentence's length was broken off.
+_FRAGMENT = 0.75
 
 
 @dataclass(frozen=True)
@@ -33,13 +40,17 @@ class PostEdits:
         )
 
 
-def compare(before: Sequence[str], after: Sequence[str]) -> PostEdits:
-    """Of tokenised sentences."""
-    changed = [at for at in range(len(before)) if before[at] != after[at]]
+def compare(
+    before: Sequence[str], after: Sequence[str], changed: Sequence[int] | None = None
+) -> PostEdits:
+    """Of tokenised sentences. Each of those ``changed`` has an edit, even if only of its spaces."""
+    if changed is None:
+        changed = [at for at in range(len(before)) if before[at] != after[at]]
     if not changed:
         return PostEdits(len(before), 0, 0.0, 0.0, [])
     metric = Ter(case_sensitive=True)
     rows = metric.statistics([before[at] for at in changed], [[after[at] for at in changed]])
+    rows[:, 0] = rows[:, 0].clip(min=1)
     ter = sum(map(metric.score, rows)) / len(rows) / 100
     words = float(rows[:, 0].sum()) / max(sum(len(line.split()) for line in after), 1)
     return PostEdits(len(before), len(changed), ter, words, [at + 1 for at in changed])
@@ -59,12 +70,15 @@ def compare_files(original: Path, edited: Path, lang: str) -> PostEdits:
 
 
 def analyse_post_editing(rows: Sequence[Row], lang: str) -> Result:
-    """A corrected capital is an edit, as the form took it to be."""
-    tokenize = cased_tokenizer(lang)
-    before, after = (
-        [" ".join(tokenize(unescape(row[side]))) for row in rows] for side in ("original", "text")
-    )
-    found = compare(before, after)
+    """A corrected capital or quotation mark is an edit, as the form took it to be."""
+
+    def tokenized(text: str) -> str:
+        spelled_out = _TYPOGRAPHY.sub(lambda mark: f" mark{ord(mark[0])} ", unescape(text))
+        return " ".join(cased_tokenizer(lang)(spelled_out))
+
+    before, after = ([tokenized(row[side]) for row in rows] for side in ("original", "text"))
+    changed = [at for at, row in enumerate(rows) if row["text"] != row["original"]]
+    found = compare(before, after, changed)
     edited = [rows[number - 1] for number in found.lines]
     ticks = Counter(category for row in edited for category in set(row["categories"].split()))
     counts = {title: ticks[name] for name, title in CATEGORIES.items()}
@@ -74,7 +88,7 @@ def analyse_post_editing(rows: Sequence[Row], lang: str) -> Result:
     ]
     values = asdict(found) | {"lines": sorted({row["line"] for row in edited})}
     values["categories"] = {name: ticks[name] for name in CATEGORIES}
-    tables = [found.table(), Table(["category", "edits", "%"], cells)]
+    tables = [found.table(), Table(["category", "ticks", "% of ticks"], cells)]
     return Result(values, tables, {"post-edits": counts}, "category")
 
 
@@ -83,25 +97,47 @@ def analyse_translation(rows: Sequence[Row]) -> Result:
     asked = sum(row["needed"] is not None for row in rows)  # a form may be saved before Yes or No
     values = {
         "sentences": len(rows),
+        "answered": asked,
         "needed": len(needed),
         "share_needed": len(needed) / max(asked, 1),
     }
-    cells = [[f"{len(rows):,}", f"{len(needed):,}", f"{100 * len(needed) / max(asked, 1):.1f}"]]
+    cells = [f"{count:,}" for count in (len(rows), asked, len(needed))]
+    cells.append(f"{100 * len(needed) / asked:.1f}" if asked else "-")
     counts = {"translations": {"needed": len(needed), "not needed": asked - len(needed)}}
-    table = Table(["translations", "picture needed", "%"], cells)
+    table = Table(["translations", "with Yes or No", "picture needed", "% of those"], [cells])
     return Result({**values, "lines": sorted(set(needed))}, [table], counts, "the picture was")
 
 
 def write_reference(path: Path, rows: Sequence[Row], line_count: int) -> str:
-    """In the test set's order. Of several raters, the first who changed a line has it."""
-    in_order = sorted(rows, key=lambda row: row["text"] == row.get("original"))
-    texts = {row["line"]: row["text"] for row in reversed(in_order)}
-    write_lines(path, (texts[line] for line in sorted(texts)))
-    if len(texts) == line_count:
-        return f"wrote {path}"
+    """In the test set's order."""
+    best: dict[int, Row] = {}
+    for row in sorted(rows, key=_rank):
+        best.setdefault(row["line"], row)
+    lines = sorted(best)
+    write_lines(path, (best[line]["text"] for line in lines))
+    said = f"wrote {path}"
+    if len(lines) < line_count:
+        said = f"wrote {len(lines):,} of the {line_count:,} lines to {path}"
     numbers = path.with_name(f"{path.name}.lines")
-    write_lines(numbers, sorted(texts))
-    return (
-        f"wrote {len(texts):,} of the {line_count:,} lines to {path}, "
-        f"and their numbers to {numbers}"
-    )
+    # Numbers from an earlier call would no longer be those of these lines.
+    if not is_stream(path) and (len(lines) < line_count or numbers.exists()):
+        write_lines(numbers, lines)
+        said += f", and their numbers to {numbers}"
+    if unfinished := [line for line in lines if not _is_finished(best[line])]:
+        said += f". Check the lines that no rater finished: {first_few(unfinished, 10)}"
+    return said
+
+
+def _is_finished(row: Row) -> bool:
+    """A form may be saved in the middle of a sentence, before its reason or its Yes or No."""
+    if "original" in row:
+        return bool(row["categories"]) or row["text"] == row["original"]
+    return row["needed"] is not None
+
+
+def _rank(row: Row) -> tuple[int, int]:
+    """Of a line's texts: a finished edit, an unfinished one, the line as it was, a fragment."""
+    if _is_finished(row):
+        return (2 if row["text"] == row.get("original") else 0), 0
+    is_fragment = len(row["text"]) < _FRAGMENT * len(row.get("original", ""))
+    return (3 if is_fragment else 1), -len(row["text"])

@@ -5,19 +5,24 @@ import hashlib
 import html
 import io
 import json
+from collections.abc import Sequence
 from importlib.resources import files
 
 from PIL import Image
 
 
-def html_page(title: str, package: str, name: str, data: object, lang: str = "en") -> str:
-    """``name.js`` of ``package`` builds the page from ``data``, and writes text only as text."""
+def html_page(
+    title: str, package: str, name: str, data: object, lang: str = "en", parts: Sequence[str] = ()
+) -> str:
+    """``name.js`` of ``package`` builds the page from ``data``, and writes text only as text.
+
+    ``parts`` name more of the package's scripts, which run before it.
+    """
     shared, own = files("fairseq_mmt.support"), files(package)
+    scripts = [shared / "page.js", *(own / f"{each}.js" for each in (*parts, name))]
     script, style = (
-        "\n".join(
-            path.read_text("utf-8") for path in (shared / f"page.{kind}", own / f"{name}.{kind}")
-        )
-        for kind in ("js", "css")
+        "\n".join(path.read_text("utf-8") for path in paths)
+        for paths in (scripts, [shared / "page.css", own / f"{name}.css"])
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
