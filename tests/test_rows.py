@@ -91,7 +91,7 @@ def test_photographs_that_cannot_be_used_are_named(echo, tmp_path, monkeypatch):
         assert echo("--input", path, "--image-column", "small").status == 0
         assert echo("--input", path, "--image-column", "smal").status == 1
     echo.asked.clear()
-    piped(monkeypatch, '{"sentence": "a", "image": null, "img": "a.jpg"}\n')
+    piped(monkeypatch, '{"sentence": "a", "image": null, "img": "a.jpg", "file": "in.csv"}\n')
     assert echo("--images", tmp_path).status == 0 and echo.asked[0].image == tmp_path / "a.jpg"
 
 

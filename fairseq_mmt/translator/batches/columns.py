@@ -69,10 +69,9 @@ class PictureSearch:
         for key, value in fields.items():
             if key in self.found or same_name(key, self._columns.text or "sentence"):
                 continue
-            text = as_text(value)[:_LONGEST_PATH]
-            if text.strip() and (
-                _PICTURE_FILE.search(text) or _PICTURE_NAME.fullmatch(key.strip())
-            ):
+            text = as_text(value)[:_LONGEST_PATH].strip()
+            is_named_so = _PICTURE_NAME.fullmatch(key.strip()) and not Path(text).suffix
+            if text and (_PICTURE_FILE.search(text) or is_named_so):
                 self._suspected.setdefault(key, text)
                 if isinstance(value, str) and os.path.isfile(self._columns.photograph(text) or ""):
                     self.found.append(key)
