@@ -101,7 +101,7 @@ def test_by_touch(page, tmp_path):
 
 
 def a_second_tap_answers_nothing(form):
-    direct = form("direct")
+    direct = form("direct", 360, 800)
     everywhere = [(0, down) for down in range(0, -240, -30)]  # the slider is at one of them
     direct.tap("[type=range]")
     given = direct.answers("score")
