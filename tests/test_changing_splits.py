@@ -12,10 +12,13 @@ from fairseq_mmt.cli.main import main
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, read_features
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
+from fairseq_mmt.corpus.manifest import LinkMaker
 from fairseq_mmt.corpus.ownership import foreign_files
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.corpus.tables import SplitTables
+from fairseq_mmt.preparation.link_sets import store_link_set
 from fairseq_mmt.sources.multi30k import read_image_list
+from fairseq_mmt.support.origins import Origin
 
 pytestmark = pytest.mark.quick
 BUILTIN = ("--backbone", "builtin", "--features", "regions", "pooled", "--crop-size", 32)
@@ -155,6 +158,9 @@ def test_a_grid_keeps_added_splits_whatever_it_makes_again(
 
     prepared()
     driver("add-split", data, "--pref", tmp_path / "new", "--images", tmp_path / "more")
+    found, made_by = {"new": sentences(data)[::-1]}, LinkMaker(imported="a detector")
+    list(store_link_set(DataBin.open(data), "auto", found, made_by, Origin()))
+    driver("extract", data, *BUILTIN[:4], "--link-set", "auto", "--splits", "new")
     if is_released:
         manifest = json.loads((data / "mmt/manifest.json").read_text())
         for entry in manifest["splits"].values():
@@ -173,6 +179,7 @@ def test_a_grid_keeps_added_splits_whatever_it_makes_again(
     assert (data / "new.en-de.en.bin").read_bytes() == 2 * (
         data / "train.en-de.en.bin"
     ).read_bytes()
+    assert len(read_features(after, FeatureKind("regions", "auto"), "new", "a test").rows) == 2
     shown = records_of(driver("inspect", data, "--split", "new", "--json").out)
     assert [each["image"] for each in shown] == ["a.png", "b.png"]
 

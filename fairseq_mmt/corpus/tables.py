@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -26,6 +27,11 @@ def feature_kinds(needs: Iterable[str]) -> list[str]:
 
 def cca_visuals(needs: Iterable[str]) -> list[str]:
     return [each.removeprefix(CCA) for each in needs if each.startswith(CCA)]
+
+
+@cache  # a model asks for its features several times
+def _warn_of_unseen_boxes(split: str) -> None:
+    warn(f"{split} has none of its photographs, so its boxes have no features")
 
 
 class Tables(ABC):
@@ -84,7 +90,7 @@ class SplitTables(Tables):
             if not (entry and self.split in entry.splits):  # as imported ones can be
                 links = self.links()
                 if kind == "regions" and len(links.regions):
-                    warn(f"{self.split} has boxes, but is translated WITHOUT their photographs")
+                    _warn_of_unseen_boxes(self.split)
                 rows = np.full(len(links.regions if kind == "regions" else links.text), NO_ROW)
                 return Features(np.zeros((1, 1, self.sizes[kind]), np.float16), rows)
         return read_features(self.databin, own, self.split, self.needed_by)
