@@ -13,15 +13,18 @@ data:
       multi30k: $MMT_DATA/multi30k
       pretrained: google-t5/t5-base
   photos:
-    prepare:
+    prepare: &photographed
       multi30k: $MMT_DATA/multi30k
       entities: $MMT_DATA/flickr30k_entities/annotations.zip
       images: [$MMT_DATA/flickr30k_images, $MMT_DATA/flickr30k_test_2016]
       only-with-images: true
       min-count: 2
     vectors: en_core_web_lg
-    extract: {backbone: google/siglip2-base-patch16-224, region-mode: roi, autocast: auto}
+    extract: {backbone: resnet50.a1_in1k, region-mode: roi}
     detect: {linker: labels, autocast: auto}
+  photos_siglip:
+    prepare: *photographed
+    extract: {backbone: google/siglip2-base-patch16-224, region-mode: roi}
   photos_subwords:
     prepare:
       multi30k: $MMT_DATA/multi30k
@@ -46,6 +49,9 @@ runs:
     systems: &paper
       [text_only, subregion, coattention, sup_coattention, explicit_conc, explicit_proj, explicit_cca]
     langs: [de, fr, cs]
+  - data: photos
+    systems: [imagination]
+    langs: [de]
   - data: full
     systems: [explicit_proj]
     langs: [de]
@@ -57,8 +63,8 @@ runs:
     systems: *paper
     langs: [de]
     seeds: [2, 3]
-  - data: photos
-    systems: [links_off, text_only_hiding, region_gate]
+  - data: photos_siglip
+    systems: [text_only_hiding, region_gate]
     langs: [de]
   - data: photos_subwords
     recipe: tiny
