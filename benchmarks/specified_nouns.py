@@ -16,7 +16,7 @@ from benchmarks.ready.data import multi30k_file
 from benchmarks.speed.processes import mmt
 from fairseq_mmt.support.files import read_lines, write_lines
 from fairseq_mmt.support.tables import Table
-from fairseq_mmt.translator.ready.parts import Parts
+from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.settings import TEXT_MODEL, ReadySettings
 
 OUT = Path("runs/specified-nouns")

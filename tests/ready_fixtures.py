@@ -14,6 +14,7 @@ class Ready:
         self.parts = {
             "text_model": folder / "t5",
             "image_text_model": folder / "siglip",
+            "similarity_model": "none",
             "dictionary": folder / "eng-deu.index",
         }
         self.flags = [f"--{name.replace('_', '-')}={path}" for name, path in self.parts.items()]

@@ -5,23 +5,24 @@ import json
 import tarfile
 import threading
 import zipfile
-from collections import Counter
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
 from tiny_ready import save_dictionary
 
 from fairseq_mmt import InputError
-from fairseq_mmt.translator.ready.captions import segments
-from fairseq_mmt.translator.ready.entries import noun_senses
+from fairseq_mmt.translator.ready.dictionaries.entries import noun_senses
+from fairseq_mmt.translator.ready.dictionaries.lexicon import Lexicon
 from fairseq_mmt.translator.ready.glossary import read_glossary
 from fairseq_mmt.translator.ready.grammar import grammar_of
 from fairseq_mmt.translator.ready.grammar.base import Gap, Term
-from fairseq_mmt.translator.ready.lexicon import Lexicon
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
 def term(text):
@@ -86,54 +87,6 @@ def test_a_relative_pronoun_is_not_taken_for_an_article():
     assert found.opening == "Ein Mann, der Tuba"
 
 
-def test_a_caption_is_cut_at_its_sentences_alone():
-    caption = 'Dr. Lee of the U.S. Navy. A sign says "Stop. Go." Wow! 😀 a wrapped\nline\nA title'
-    assert [each.source for each in segments(caption, "en", str.isascii)] == [
-        "Dr. Lee of the U.S. Navy.",
-        'A sign says "Stop. Go."',
-        "Wow!",
-        "a wrapped line",
-        "A title",
-    ]
-
-
-PIECES = [
-    "a",
-    "Dog",
-    "X11",
-    "é",
-    "São",
-    "Sao",
-    "東",
-    "😀",
-    "👩‍🚀",
-    "#",
-    "@",
-    "1",
-    ".",
-    "!",
-    '"',
-    "(",
-    "'s",
-]
-
-
-@given(st.lists(st.sampled_from([*PIECES, *[" "] * 6, "\n"]), max_size=25).map("".join))
-@example("é éé Sao, São")
-def test_no_character_of_a_caption_is_lost(caption):
-    def printed(text):
-        return Counter("".join(text.split()))
-
-    found = segments(caption, "en", str.isascii)
-    assert all(each.source.isascii() for each in found)
-    assert printed("".join(each.restored(each.source)[0] for each in found)) == printed(caption)
-    for each in found:
-        _, notes = each.restored("")
-        assert notes or not each.stand_ins or all(c.isalpha() for c in each.stand_ins.values())
-        for at, word in enumerate(each.source.split()):
-            assert word != "Dog" or "Dog" in caption.split()[each.first_word + at]
-
-
 def test_each_layout_of_an_entry_gives_its_nouns():
     def senses(*entries):
         return [[each.text for each in sense] for sense in noun_senses(entries, "bat")]
@@ -148,6 +101,42 @@ def test_each_layout_of_an_entry_gives_its_nouns():
     ]
     assert senses("bat <n>\n [tech] pálka\n", "bat <v>\nodpálit\n") == [["pálka"]]
     assert senses("bat /b/ <n>\nmaza\na stick, of wood\n") == [["maza"]]
+    assert senses("bat /b/ <n>\nmaza 2.\na stick\n 3.\na club\n") == [["maza"]]
+    assert senses("bat /b/ <N>\n1. बल्ला, चमगादड़\n", "bat <VT>\n1. मारना\n") == [["बल्ला", "चमगादड़"]]
+    assert senses("bat /b/\n\nνυχτερίδα, ρόπαλο\n") == [["νυχτερίδα", "ρόπαλο"]]
+    sections = "bat /b/\nI.  <N> 1.  [zool]  nietoperz\n 2.  kij\nII.  <V> 1.  uderzać\n"
+    assert senses(sections) == [["nietoperz"], ["kij"]]
+    assert senses("Bat /b/\nخفاش، مضرب\n") == [["خفاش", "مضرب"]]
+
+
+def test_a_thin_dictionary_says_so(tmp_path, capsys):
+    Lexicon([str(save_dictionary(tmp_path))], "de", grammar_of("de")).warn_if_thin("en")
+    assert "0% of common words" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        "bal:bals",
+        "cheval:chevaux",
+        "pneu:pneus",
+        "feu:feux",
+        "hibou:hiboux",
+        "trou:trous",
+        "vitrail:vitraux",
+        "rail:rails",
+        "œil:yeux",
+        "nez:nez",
+        "chauve-souris:chauves-souris",
+        "tire-bouchon:tire-bouchon",
+        "pomme_de_terre:pommes_de_terre",
+        "feu_rouge:feux_rouges",
+        "haut-parleur:haut-parleurs",
+    ],
+)
+def test_french_plurals(forms):
+    singular, plural = forms.replace("_", " ").split(":")
+    assert grammar_of("fr").plural(Term(singular)).text == plural
 
 
 def test_a_noun_may_stand_for_one_of_its_compounds(tmp_path):
@@ -221,12 +210,13 @@ def test_first_use_fetches_and_checks_and_then_needs_no_network(ready, server, t
         listed = {"platform": "dictd", "URL": f"{server}/words.tar.xz", "checksum": checksum}
         catalogue = [{"software": {}}, {"name": "eng-gsw", "releases": [listed]}]
         (tmp_path / "catalogue.json").write_text(json.dumps(catalogue))
-        flags = (*ready.flags[:2], "--dictionary", dictionary, "--tagger", tagger)
+        flags = (*ready.flags[:3], "--dictionary", dictionary, "--tagger", tagger)
         return ready.command("download", "en-de", *flags)
 
     checksum = hashlib.sha512((tmp_path / "words.tar.xz").read_bytes()).hexdigest()
     assert "another checksum" in download("0").err
-    assert "apt install dict-freedict-eng-nds" in download(checksum, "eng-nds").err
+    assert "apt install dict-freedict-eng-gsw" in download("0").err
+    assert "FreeDict has no dictionary eng-nds" in download(checksum, "eng-nds").err
     failed = download(checksum, tagger="en_gone")
     assert "Fetching FreeDict's dictionary eng-gsw (0.0 MB)" in failed.err
     assert "python -m spacy download en_gone" in failed.err

@@ -18,14 +18,14 @@ def main() -> None:
     # Each noun that the dictionary has in both genders, and the reference in just one.
     cases = []
     for at, (item, request) in enumerate(zip(items, requests, strict=True)):
-        for noun in (noun for sentence in request.sentences for noun in sentence.nouns):
-            own = model.parts.candidates(noun)
+        for noun in (noun for reading in request.readings for noun in reading.nouns):
+            own = model.stages.senses.parts.candidates(noun)
             pairs = {(own.other_gender(t).text, t.text) for t in own.known if own.is_feminine(t)}
             if pairs and (truth := gender_in(item.reference, pairs)):
                 cases.append((at, pairs, truth))
     chosen = [requests[at] for at, _, _ in cases]
     rows = []
-    for gain in [99, *(args.gains or [model.thresholds.gender_gain])]:
+    for gain in [99, *(args.gains or [model.stages.senses.thresholds.gender_gain])]:
         found = translated(model, chosen, gender_gain=gain)
         written = [gender_in(e.text, pairs) for e, (_, pairs, _) in zip(found, cases, strict=True)]
         outcomes = list(zip((truth for *_, truth in cases), written, strict=True))

@@ -48,6 +48,8 @@ def systems(model: ReadyModel, shown: Mapping[str, Sequence[Item]], folder: Path
         write_lines(folder / "none", (each.without_picture for each in found))
         write_lines(folder / f"{name}-changed.tsv", starmap(_changed, changed))
         print(f"{folder.name}, {name}: {len(changed)} of {len(items)} sentences change")
+        print(f"{sum(bool(each.notes) for each in found)} have a note")
+        write_lines(folder / f"{name}-notes.tsv", (f"{e}\t{e.notes}" for e in found if e.notes))
     return [*(str(folder / name) for name in ("none", *shown)), "--baseline=none"]
 
 

@@ -10,11 +10,14 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks.ready.data import OUT, Item
+from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint
 from fairseq_mmt.translator.ready.model import Prepared, ReadyModel
 from fairseq_mmt.translator.ready.settings import ReadySettings
-from fairseq_mmt.translator.requests import Translation
+from fairseq_mmt.translator.requests import Request, Translation
 from fairseq_mmt.vision.photos import load_photo
+
+_FAILED = Translation("", (), 0, (), (), None, ("failed",), without_picture="")
 
 
 class Answers:
@@ -38,25 +41,29 @@ class Answers:
 
 
 def remembering_model(lang: str, **options: object) -> ReadyModel:
-    model, answers = ReadyModel(ReadySettings.of(("en", lang), options)), Answers()
-    text, vision = model.parts.text_model, model.parts.image_text
-    translate, score = text.translate, text.log_probabilities
+    settings = ReadySettings.of(("en", lang), options)
+    model, answers, name = ReadyModel(settings), Answers(), f"{settings.text_model} {lang}"
+    text, parts = model.stages.engine.model, model.stages.senses.parts
+    translate, score, vision = text.translate, text.log_probabilities, parts.image_text
     picture, sentences = vision.picture, vision.sentences
 
-    def translate_again(sources: Sequence[str], nbest: int = 1, openings: Any = None) -> list:
+    def translate_again(
+        sources: Sequence[str], nbest: int = 1, openings: Any = None, unwanted: Sequence[str] = ()
+    ) -> list:
         def ask(new: list) -> list:
-            return translate([source for source, _ in new], nbest, [opening for _, opening in new])
+            texts, forced = zip(*new, strict=True)
+            return translate(texts, nbest, forced, unwanted)
 
         questions = list(zip(sources, openings or [""] * len(sources), strict=True))
-        return answers.each(f"translate {lang} {nbest}", questions, ask)
+        return answers.each(f"translate {name} {nbest} {unwanted}", questions, ask)
 
     text.translate = translate_again
-    text.log_probabilities = lambda pairs: answers.each(f"score {lang}", pairs, score)
+    text.log_probabilities = lambda pairs: answers.each(f"score {name}", pairs, score)
     vision.sentences = lambda texts: np.stack(answers.each(f"text {vision.key}", texts, sentences))
     vision.picture = lambda photo: answers.each(
         f"picture {vision.key}", [photo.tobytes()], lambda _: [picture(photo)]
     )[0]
-    if detector := model.parts.detector:
+    if detector := parts.detector:
         phrases = detector.phrases
         detector.phrases = lambda photo, *rest: answers.each(
             f"boxes {rest}", [photo.tobytes()], lambda _: [phrases(photo, *rest)]
@@ -66,7 +73,7 @@ def remembering_model(lang: str, **options: object) -> ReadyModel:
 
 def prepared(model: ReadyModel, items: Sequence[Item]) -> list[Prepared]:
     return [
-        model.prepare(item.sentence, load_photo(item.image), None, None)
+        model.prepare(Request(item.sentence), load_photo(item.image))
         for item in tqdm(items, "looking", leave=False, mininterval=30)
     ]
 
@@ -74,8 +81,9 @@ def prepared(model: ReadyModel, items: Sequence[Item]) -> list[Prepared]:
 def translated(
     model: ReadyModel, requests: Sequence[Prepared], **changed: float
 ) -> list[Translation]:
-    usual, model.thresholds = model.thresholds, replace(model.thresholds, **changed)
+    senses = model.stages.senses
+    usual, senses.thresholds = senses.thresholds, replace(senses.thresholds, **changed)
     starts = tqdm(range(0, len(requests), 32), "translating", leave=False, delay=30, mininterval=30)
-    found = [best for at in starts for (best,) in model.translate(requests[at : at + 32])]
-    model.thresholds = usual
-    return found
+    found = [each for at in starts for each in model.translate(requests[at : at + 32])]
+    senses.thresholds = usual
+    return [_FAILED if isinstance(each, InputError) else each[0] for each in found]

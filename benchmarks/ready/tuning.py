@@ -9,7 +9,7 @@ from benchmarks.ready.data import Item, commute, multi30k
 from benchmarks.ready.remembering import prepared, remembering_model, translated
 from fairseq_mmt.metrics.senses import sense_verdict
 from fairseq_mmt.support.tables import Table
-from fairseq_mmt.translator.ready.choice import Thresholds
+from fairseq_mmt.translator.ready.senses.choice import Thresholds
 from fairseq_mmt.translator.requests import Translation
 
 TRIED = {

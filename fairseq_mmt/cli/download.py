@@ -15,10 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.translator.ready.parts import Parts
     from fairseq_mmt.translator.ready.settings import ReadySettings, language_pair
+    from fairseq_mmt.translator.ready.stages import stages_of
 
+    if args.server:
+        raise InputError("with --server there is nothing to download. Leave it out.")
     if not (pair := language_pair(args.model)):
         raise InputError(f"{args.model} is no ready translator. Give a pair like en-de.")
-    Parts(ReadySettings.of(pair, _ready.options(args))).load_all()
+    stages_of(ReadySettings.of(pair, _ready.options(args))).senses.load_all()
     print(f"{args.model} is ready, and needs no network from now on")

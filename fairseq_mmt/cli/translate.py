@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fairseq_mmt import __version__
 from fairseq_mmt.cli import _models, _options, _ready, _streams
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", type=Path, metavar="MODEL", help="en-de, en-fr, or a folder made by export"
+        "model", type=Path, metavar="MODEL", help="a pair like en-de, or a folder made by export"
     )
     parser.add_argument("sentence", nargs="?", help="without it, rows are read from --input")
     parser.add_argument("--image", metavar="PHOTO")
@@ -130,11 +130,17 @@ def _load(args: argparse.Namespace) -> "Translator":
         _models.load_plugin(args.user_dir)
     from fairseq_mmt.translator.translator import Translator
 
-    return Translator.load(args.model, **_ready.options(args))
+    return Translator.load(args.model, **_options_of(args))
+
+
+def _options_of(args: argparse.Namespace) -> dict[str, Any]:
+    return _ready.options(args) | ({"explain": True} if args.server and args.json else {})
 
 
 def _settings(args: argparse.Namespace) -> object:
     """All besides a row that decides its translation, with the state of each file that is named."""
-    options = {**_ready.options(args), "model": args.model}
+    options = {**_options_of(args), "model": args.model}
+    for name in ("server_requests", "server_timeout"):  # which a user changes in order to resume
+        options.pop(name, None)
     names = [str(each) for v in options.values() for each in (v if isinstance(v, list) else [v])]
     return [__version__, sorted(options), names, [file_state(Path(name)) for name in names]]

@@ -88,6 +88,8 @@ def save_member(source: IO[bytes], size: int, path: Path) -> None:
 
 def from_hub(name: str, flag: str, load: Callable[[bool], _Loaded], size: str = "") -> _Loaded:
     """Calls ``load(local_files_only)``, and asks huggingface.co only for what is not at hand."""
+    # Or, for weights in a .bin file, each load asks the hub to convert them, even when offline.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     try:
         try:
             with quiet_transformers():

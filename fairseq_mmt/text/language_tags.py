@@ -1,10 +1,14 @@
 """How each family of pretrained translators is told which languages are meant."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.support.errors import InputError, SetupError
+
+# As M2M100, NLLB and mBART write a language, and as Marian does.
+_TAG = re.compile(r"__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})|([a-z]{2})_[A-Z]{2}")
+_MARIAN_TAG = re.compile(r">>(\w+)<<")
 
 
 class LanguageTags:
@@ -18,38 +22,92 @@ class LanguageTags:
         name: str,
         flag: str,
     ) -> None:
-        self._vocabulary, self._name, self._flag = whole_vocabulary(tokenizer), name, flag
-        source, target = langs
+        self._name, self._flag = name, flag
+        vocabulary, (source, target) = whole_vocabulary(tokenizer), langs
         self.instruction = ""  # text before each source
         self.source_tag: list[str] = []
         self.target_tag: list[str] = []
         if config["model_type"] == "t5":
             tasks = config.get("task_specific_params") or {}
-            own = f"translation_{source}_to_{target}"
+            own = f"translation_{_plain(source)}_to_{_plain(target)}"
             if own not in tasks and any(task.startswith("translation_") for task in tasks):
                 raise self._lacks(f"{source} to {target}")
             self.instruction = tasks.get(own, {}).get("prefix", "")
         elif config["model_type"] != "marian":
-            self.source_tag, self.target_tag = [self._tag(source)], [self._tag(target)]
-        elif any(token.startswith(">>") for token in self._vocabulary):
-            self.instruction = self._tag(target) + " "
+            self.source_tag, self.target_tag = (
+                [self._needed(_closest(lang, vocabulary, _TAG), lang)] for lang in langs
+            )
+        else:
+            self.instruction = self._marian_instruction(tokenizer, vocabulary, source, target)
 
-    def _tag(self, lang: str) -> str:
-        """As M2M100, NLLB, mBART or Marian writes a language."""
-        import langcodes
+    def _marian_instruction(
+        self, tokenizer: Any, vocabulary: Iterable[str], source: str, target: str
+    ) -> str:
+        """One for a single target needs no tag, though its vocabulary may hold some."""
+        sources, targets = (_declared(getattr(tokenizer, f"{s}_lang", None)) for s in _SIDES)
+        tag = _closest(target, vocabulary, _MARIAN_TAG)
+        is_wrong_target = targets and _plain(target) not in targets and not tag
+        if (sources and _plain(source) not in sources) or is_wrong_target:
+            raise SetupError(
+                f"{self._name} translates {tokenizer.source_lang} to {tokenizer.target_lang}, not "
+                f"{source} to {target}. Name another {self._flag}."
+            )
+        if not tag and len(targets) != 1 and any(map(_MARIAN_TAG.fullmatch, vocabulary)):
+            self._needed(tag, target)
+        return f"{tag} " if tag else ""
 
-        try:
-            long = langcodes.Language.get(lang, normalize=False).to_alpha3()
-            script = langcodes.Language.get(lang).maximize().script
-        except (LookupError, ValueError):
-            raise self._lacks(f'the language "{lang}"') from None
-        tag = re.compile(rf"__{lang}__|{long}_{script}|{lang}_[A-Z]{{2}}|>>({lang}|{long})<<")
-        if not (found := sorted(filter(tag.fullmatch, self._vocabulary))):
+    def _needed(self, tag: str | None, lang: str) -> str:
+        if tag is None:
             raise self._lacks(f'the language "{lang}"')
-        return found[0]
+        return tag
 
     def _lacks(self, what: str) -> SetupError:
         return SetupError(f"{self._name} lacks {what}. Name another {self._flag}.")
+
+
+_SIDES = ("source", "target")
+
+
+def _plain(code: str) -> str:
+    from fairseq_mmt.text.languages import plain_language
+
+    try:
+        return plain_language(code)
+    except InputError:
+        return code
+
+
+def _declared(codes: str | None) -> list[str]:
+    """A Marian model's own languages. Empty for a family, like "roa" or "ROMANCE"."""
+    from babel import localedata
+
+    found = [_plain(each) for each in re.split(r"[+,]", codes or "") if each]
+    return found if all(each != "mul" and localedata.exists(each) for each in found) else []
+
+
+def _closest(lang: str, vocabulary: Iterable[str], form: re.Pattern) -> str | None:
+    """Of the same language, in the script that was asked for or else its usual one."""
+    import langcodes
+
+    tags = {
+        match[0]: match[match.lastindex or 0]
+        for match in map(form.fullmatch, sorted(vocabulary))
+        if match and _plain(match[match.lastindex or 0]) == _plain(lang)
+    }
+    if not tags:
+        return None
+    wanted = langcodes.Language.get(lang)
+    usual, ranks = wanted.prefer_macrolanguage().maximize().script, {}
+    for tag, code in tags.items():
+        own = langcodes.Language.get(code)
+        script = own.prefer_macrolanguage().maximize().script
+        if wanted.script in (None, script):
+            ranks[tag] = (
+                script != usual,
+                own.territory != wanted.territory,
+                own.language != wanted.language,
+            )
+    return min(ranks, key=ranks.__getitem__, default=None)
 
 
 def whole_vocabulary(tokenizer: Any) -> dict[str, int]:

@@ -51,8 +51,8 @@ class WeighedSense:
 class ChangedWord:
     """A word of the source that is translated otherwise than it would be without the picture."""
 
-    word: str
-    position: int  # among the translation's ``words``
+    word: str | None  # a server does not say which
+    position: int | None  # among the translation's ``words``
     chosen: str
     instead_of: str
     reason: str  # "picture", "gender" or "glossary"

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Literal, Protocol, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
 
 from PIL import Image
 
@@ -17,9 +17,14 @@ from fairseq_mmt.kernels.allocator import without_collector
 from fairseq_mmt.support.errors import InputError, SetupError
 from fairseq_mmt.support.workarounds import quiet_import
 from fairseq_mmt.translator.ready.settings import READY_ONLY, ReadySettings, language_pair
+from fairseq_mmt.translator.ready.wishes import Wishes
 from fairseq_mmt.translator.regions import FoundRegion, plain, plain_regions
 from fairseq_mmt.translator.requests import Hypothesis, Picture, Regions, Request, Translation
+from fairseq_mmt.translator.turns import Turns
 from fairseq_mmt.vision.photos import as_photo
+
+if TYPE_CHECKING:
+    from fairseq_mmt.translator.exported.model import ExportedModel
 
 MAX_BEAM = 1000
 _SECOND_SENTENCE = re.compile(r"(\w{3}| )[.!?] \w")
@@ -27,10 +32,34 @@ _Name = str | os.PathLike[str]
 
 
 class _Model(Protocol):
-    def prepare(self, sentence: str, photo: Image.Image | None, regions: Any, size: Any) -> Any:
+    def prepare(self, request: Request, photo: Image.Image | None) -> Any:
         """Raises ``InputError`` for a bad request, so that no batch fails as a whole."""
 
-    def translate(self, prepared: Sequence[Any], nbest: int) -> list[list[Translation]]: ...
+    def translate(
+        self, prepared: Sequence[Any], nbest: int
+    ) -> Sequence[list[Translation] | InputError]: ...
+
+
+class _Exported:
+    """A trained model reads a caption as one sentence, and takes no wishes."""
+
+    def __init__(self, model: "ExportedModel") -> None:
+        self._model = model
+
+    def prepare(self, request: Request, photo: Image.Image | None) -> Any:
+        wishes = Wishes().but(gender=request.gender, formality=request.formality)
+        return self._model.prepare(request.sentence, photo, request.regions, request.size), wishes
+
+    def translate(self, prepared: Sequence[Any], nbest: int) -> list[list[Translation]]:
+        found = self._model.translate([own for own, _ in prepared], nbest)
+        for (_, wishes), each in zip(prepared, found, strict=True):
+            notes = [f'this model cannot be told "{wish}"' for wish in wishes if wish]
+            if _SECOND_SENTENCE.search(" ".join(each[0].words)):
+                notes.append(
+                    "this model reads several sentences as one, and may drop some. Give each alone"
+                )
+            each[0] = replace(each[0], notes=(*each[0].notes, *notes))
+        return found
 
 
 class Translator:
@@ -53,6 +82,14 @@ class Translator:
         dictionary: _Name | Sequence[_Name] | None = None,
         glossary: _Name | None = None,
         guess_gender: bool = False,
+        similarity_model: _Name | None = None,
+        keep: str | Sequence[str] | None = None,
+        gender: str | None = None,
+        formality: str | None = None,
+        server: str | None = None,
+        server_requests: int | None = None,
+        server_timeout: float | None = None,
+        explain: bool = False,
     ) -> "Translator":
         """Opens a ready translator, such as ``"en-de"``, or a folder that ``export`` wrote.
 
@@ -75,6 +112,14 @@ class Translator:
             "dictionary": dictionary,
             "glossary": glossary,
             "guess_gender": guess_gender or None,
+            "similarity_model": similarity_model,
+            "keep": keep,
+            "gender": gender,
+            "formality": formality,
+            "server": server,
+            "server_requests": server_requests,
+            "server_timeout": server_timeout,
+            "explain": explain or None,
         }
         return cls(Path(path), cpu, _given(search), _given(names))
 
@@ -83,6 +128,7 @@ class Translator:
         self, folder: Path, cpu: bool, search: Mapping[str, Any], names: Mapping[str, Any]
     ) -> None:
         self._model: _Model
+        self._turns = Turns(survives_forks="server" in names and "similarity_model" not in names)
         if pair := language_pair(folder):
             settings = ReadySettings.of(pair, {**search, **names, "cpu": cpu})
             from fairseq_mmt.translator.ready.model import ReadyModel
@@ -97,7 +143,7 @@ class Translator:
         with quiet_import():
             from fairseq_mmt.translator.exported.model import ExportedModel
 
-        self._model = ExportedModel(folder, cpu, search, names)
+        self._model = _Exported(ExportedModel(folder, cpu, search, names))
 
     def translate(
         self,
@@ -107,11 +153,21 @@ class Translator:
         regions: Regions | None = None,
         size: tuple[int, int] | None = None,
         nbest: int = 1,
+        gender: str | None = None,
+        formality: str | None = None,
     ) -> Translation:
         """See ``Request``. The result's ``nbest`` holds up to that many translations."""
         _check_count("nbest", nbest, MAX_BEAM)
-        prepared = self._prepare(Request(sentence, image, regions, size))
-        return _merged(self._model.translate([prepared], nbest)[0])
+        prepared = self._prepare(Request(sentence, image, regions, size, gender, formality))
+        (found,) = self._translated([prepared], nbest)
+        if isinstance(found, InputError):
+            raise found
+        return found
+
+    def _translated(self, prepared: Sequence[Any], nbest: int) -> list[Translation | InputError]:
+        with self._turns.taken():
+            found = self._model.translate(prepared, nbest)
+        return [each if isinstance(each, InputError) else _merged(each) for each in found]
 
     @overload
     def translate_all(
@@ -161,9 +217,9 @@ class Translator:
         prepared = map(self._prepared_or_error, requests)
         while batch := list(islice(prepared, batch_size)):
             good = [each for each in batch if not isinstance(each, InputError)]
-            found = iter(self._model.translate(good, nbest))
+            found = iter(self._translated(good, nbest))
             for each in batch:
-                yield each if isinstance(each, InputError) else _merged(next(found))
+                yield each if isinstance(each, InputError) else next(found)
 
     def _prepared_or_error(self, request: Request) -> object:
         try:
@@ -184,14 +240,13 @@ class Translator:
         sentence = unicodedata.normalize("NFC", sentence)
         photo = None if request.image is None else as_photo(request.image)
         regions = plain_regions(request.regions, sentence)
-        return self._model.prepare(sentence, photo, regions, plain(request.size))
+        request = replace(request, sentence=sentence, regions=regions, size=plain(request.size))  # type: ignore[arg-type]
+        with self._turns.taken():
+            return self._model.prepare(request, photo)
 
 
 def _merged(hypotheses: Sequence[Translation]) -> Translation:
     best = hypotheses[0]
-    if best.without_picture is None and _SECOND_SENTENCE.search(" ".join(best.words)):
-        note = "this model reads several sentences as one, and may drop some. Give each alone"
-        best = replace(best, notes=(*best.notes, note))
     return replace(
         best,
         regions=tuple(FoundRegion.of(region, best.words) for region in best.regions),

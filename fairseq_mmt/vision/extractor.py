@@ -132,7 +132,7 @@ class Extractor:
     def _run(self, images: Sequence[np.ndarray]) -> Maps:
         outputs = []
         for batch in torch.from_numpy(np.stack(images)).split(_BATCH[self._device.type]):
-            pixels = batch.to(self._device).permute(0, 3, 1, 2) / 255
+            pixels = batch.to(self._device).permute(0, 3, 1, 2).float() / 255
             with autocast(self._autocast, self._device):
                 outputs.append(self._network(pixels))
         return Maps(*(torch.cat(parts).float() for parts in zip(*outputs, strict=True)))

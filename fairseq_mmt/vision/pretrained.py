@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from fairseq_mmt.support.downloads import cannot_load, quiet_transformers
+from fairseq_mmt.support.downloads import from_hub, quiet_transformers
 from fairseq_mmt.support.files import fingerprint
 
 
@@ -15,11 +15,12 @@ def load_pretrained(auto_class: str, name: str, flag: str) -> Any:
     """Through one of transformers' Auto classes. Code that comes with a model is never run."""
     import transformers
 
-    try:
+    def load(offline: bool) -> Any:
         with quiet_transformers():
-            return getattr(transformers, auto_class).from_pretrained(name, trust_remote_code=False)
-    except Exception as error:  # transformers passes on whatever its download raised
-        raise cannot_load(name, flag, error) from None
+            auto = getattr(transformers, auto_class)
+            return auto.from_pretrained(name, local_files_only=offline, trust_remote_code=False)
+
+    return from_hub(name, flag, load)
 
 
 def weights_fingerprint(network: nn.Module) -> str:

@@ -12,8 +12,9 @@ from fairseq_mmt.sources.commute import image_folders
 from fairseq_mmt.sources.multi30k import read_image_list
 from fairseq_mmt.support.errors import InputError, check_line_counts
 from fairseq_mmt.support.files import plain_or_gzipped
-from fairseq_mmt.translator.ready.choice import Thresholds
-from fairseq_mmt.translator.ready.parts import Parts
+from fairseq_mmt.translator.ready.engines.text_model import TextModel
+from fairseq_mmt.translator.ready.senses.choice import Thresholds
+from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.settings import ReadySettings
 from fairseq_mmt.vision.photos import load_photo
 
@@ -47,7 +48,9 @@ def score_pairs(
     settings: ReadySettings, items: Sequence[tuple[str, str, str, Path | None]]
 ) -> Contrastive:
     """Each item is a source, its right and its wrong translation, and its picture."""
-    parts, margins = Parts(settings), []
+    if settings.server:
+        raise InputError("a server cannot score a given translation. Leave out --server.")
+    parts, text_model, margins = Parts(settings), TextModel(settings), []
     for source, *targets, photo in tqdm(items, "scoring", leave=False, disable=None):
         # Both lines of a pair have the same two sentences, which ``words`` keeps.
         seen = (
@@ -55,7 +58,7 @@ def score_pairs(
             if photo
             else 0
         )
-        nats = parts.text_model.log_probabilities([(source, each) for each in targets])
+        nats = text_model.log_probabilities([(source, each) for each in targets])
         right, wrong = seen + Thresholds.per_nat * np.array([*map(sum, nats)])
         margins.append(right - wrong)
     return Contrastive.of(np.array(margins))

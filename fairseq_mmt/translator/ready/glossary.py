@@ -28,9 +28,43 @@ class GlossaryEntry(NamedTuple):
     terms: tuple[Term, ...]
     # Otherwise they join the dictionary's senses, and only the picture can bring them in.
     is_binding: bool
+    kept: tuple[str, ...] = ()  # those that are their own source, letter for letter
 
 
 Glossary = Mapping[str, GlossaryEntry]
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    words: str
+    entry: GlossaryEntry
+
+
+def without_kept_terms(glossary: Glossary) -> tuple[Glossary, list[str]]:
+    """A row like "Apple,Apple" names a term that stays, and says nothing of an apple."""
+    rest = {
+        key: entry._replace(terms=terms)
+        for key, entry in glossary.items()
+        if (terms := tuple(term for term in entry.terms if term.text not in entry.kept))
+    }
+    return rest, [term for entry in glossary.values() for term in entry.kept]
+
+
+def mentions(glossary: Glossary, text: str) -> list[Mention]:
+    """With no tagger: by their spelling, and with an s for the plural. Longer terms go first."""
+    words, found, at = list(re.finditer(r"\w+", text)), [], 0
+    while glossary and at < len(words):
+        for last in reversed(range(at, min(at + MAX_TERM_WORDS, len(words)))):
+            start, end = words[at].start(), words[last].end()
+            key = glossary_key(text[start:end])
+            keys = (key, key.removesuffix("s"), key.removesuffix("es"), re.sub("ies$", "y", key))
+            if entry := next((glossary[each] for each in keys if each in glossary), None):
+                found.append(Mention(start, end, text[start:end], entry))
+                at = last
+                break
+        at += 1
+    return found
 
 
 def glossary_key(text: str) -> str:
@@ -50,12 +84,19 @@ def read_glossary(path: Path, source_lang: str, target_lang: str) -> Glossary:
         raise InputError(f"{path} holds no terms. {_EXAMPLE}")
     terms: dict[str, dict[Term, None]] = {}
     adds: dict[str, bool] = {}
+    kept: dict[str, list[str]] = {}
     for row in rows:
         key, term, is_added = _parse(row, f"{path}, line {row.line}")
         terms.setdefault(key, {})[term] = None
-        if adds.setdefault(key, is_added) != is_added:
+        is_own = " ".join(row.cells[0].split()) == term.text and not term.text.islower()
+        if is_own and not is_added and not term.gender:
+            kept.setdefault(key, []).append(term.text)
+        elif adds.setdefault(key, is_added) != is_added:
             raise InputError(f'{path}, line {row.line}: mark all rows of "{key}" add, or none.')
-    return {key: GlossaryEntry(tuple(own), not adds[key]) for key, own in terms.items()}
+    return {
+        key: GlossaryEntry(tuple(own), not adds.get(key), tuple(kept.get(key, ())))
+        for key, own in terms.items()
+    }
 
 
 def _named_columns(cells: list[str], source_lang: str, target_lang: str) -> list[int] | None:

@@ -1,163 +1,139 @@
-"""The ready translator, from a caption and a photograph to its translation."""
+"""The ready translator: takes a caption and its photograph through the stages."""
 
-import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from PIL import Image
 
 from fairseq_mmt.corpus.json_form import parse_sentence
-from fairseq_mmt.corpus.sentence import MAX_WORDS, Box, Region, Sentence, each_box_once
+from fairseq_mmt.corpus.sentence import MAX_WORDS, Sentence
 from fairseq_mmt.kernels.allocator import return_freed_memory
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.translator.ready.captions import Segment, segments
-from fairseq_mmt.translator.ready.choice import Decision, SenseChooser, Thresholds, View
-from fairseq_mmt.translator.ready.nouns import Noun
-from fairseq_mmt.translator.ready.parts import Parts
+from fairseq_mmt.translator.ready.check.attempts import Verdict, checked, weight
+from fairseq_mmt.translator.ready.clean import restoring
+from fairseq_mmt.translator.ready.clean.captions import Cleaned
+from fairseq_mmt.translator.ready.results import Written, translations
+from fairseq_mmt.translator.ready.senses.base import Choice, Reading, Scene
 from fairseq_mmt.translator.ready.settings import ReadySettings
-from fairseq_mmt.translator.ready.text_model import MAX_SOURCE_TOKENS, Decoded
-from fairseq_mmt.translator.ready.views import views_of
-from fairseq_mmt.translator.requests import ChangedWord, Translation
+from fairseq_mmt.translator.ready.stages import stages_of
+from fairseq_mmt.translator.ready.values import Candidate, Task
+from fairseq_mmt.translator.requests import Request, Translation
 
 _MAX_CHARACTERS = 10_000
-_MAX_SENTENCE_WORDS = 200
-
-
-class ReadSentence(NamedTuple):
-    segment: Segment
-    nouns: list[Noun]
-    views: dict[Noun, View]
 
 
 class Prepared(NamedTuple):
     """All that the model needs of one request. It does not hold the photograph."""
 
     caption: Sentence
-    sentences: list[ReadSentence]
-    notes: tuple[str, ...]
-
-
-class _Written(NamedTuple):
-    """One sentence's translations, best first, with all that was kept from the translator."""
-
-    hypotheses: list[Decoded]
-    without_picture: str
-    decisions: list[Decision]
-    notes: list[str]
+    cleaned: Cleaned
+    tasks: list[Task]
+    readings: list[Reading]
 
 
 class ReadyModel:
-    def __init__(self, settings: ReadySettings, thresholds: Thresholds | None = None) -> None:
-        self.parts = Parts(settings)
-        self.thresholds = thresholds or Thresholds()
-        self._text_model = self.parts.text_model
+    def __init__(self, settings: ReadySettings) -> None:
+        self._settings, self.stages = settings, stages_of(settings)
 
-    def prepare(
-        self, sentence: str, photo: Image.Image | None, regions: Any, size: Any
-    ) -> Prepared:
-        """Checks one request, finds its nouns, and looks at its photograph."""
-        words = sentence[: _MAX_CHARACTERS + 1].split()
-        if not words:
-            raise InputError("the sentence is empty. Give some words to translate.")
-        if len(sentence) > _MAX_CHARACTERS or len(words) > MAX_WORDS:
-            raise InputError(
-                f"the caption is over {MAX_WORDS:,} words or {_MAX_CHARACTERS:,} characters, "
-                "which are the limits. Split it."
-            )
-        size = list(photo.size) if photo and size is None else size
-        caption = parse_sentence({"image": None, "size": size, "regions": regions}, words)
-        parts = self.parts
-        found = segments(sentence, parts.settings.source_lang, self._text_model.can_write)
-        for segment in found:
-            tokens = self._text_model.source_tokens(segment.source)
-            if segment.source.count(" ") >= _MAX_SENTENCE_WORDS or len(tokens) > MAX_SOURCE_TOKENS:
-                raise InputError(
-                    f"a sentence has over {_MAX_SENTENCE_WORDS} words or {MAX_SOURCE_TOKENS} "
-                    "pieces, which are the limits. Split it."
-                )
-        if photo:
-            parts.load_all()
-        reads = photo is not None or parts.glossary
-        nouns = [parts.noun_finder.nouns(each.source) if reads else [] for each in found]
-        views = views_of(parts, photo, caption, regions is not None, found, nouns)
-        notes = ("there is no photograph, so the boxes are not used",) * bool(regions and not photo)
-        sentences = [ReadSentence(*each) for each in zip(found, nouns, views, strict=True)]
-        return Prepared(caption, sentences, notes)
+    def prepare(self, request: Request, photo: Image.Image | None) -> Prepared:
+        """Checks one request, cleans its caption, and looks at its photograph."""
+        cleaner, senses, engine, _ = self.stages
+        caption = _caption(request.sentence, photo, request.regions, request.size)
+        wishes = self._settings.wishes.but(gender=request.gender, formality=request.formality)
+        cleaned = cleaner.clean(request.sentence)
+        sources = [sentence.source for sentence in cleaned.sentences]
+        for source in sources:
+            engine.check_size(source)
+        scene = Scene(
+            [source.text for source in sources],
+            photo,
+            caption,
+            request.regions is not None,
+            lambda number, character: cleaned.position(cleaned.sentences[number], character),
+            wishes.gender,
+        )
+        picture = engine.look(photo) if photo and sources else None
+        tasks = [Task(source, wishes, picture) for source in sources]
+        return Prepared(caption, cleaned, tasks, senses.read(scene))
 
-    def translate(self, prepared: Sequence[Prepared], nbest: int = 1) -> list[list[Translation]]:
-        sources = [each.segment.source for one in prepared for each in one.sentences]
-        sources = list(dict.fromkeys(filter(None, sources)))
-        drafts = dict(zip(sources, self._text_model.translate(sources, nbest), strict=True))
-        if len(sources) > 1:
+    def translate(
+        self, prepared: Sequence[Prepared], nbest: int = 1
+    ) -> list[list[Translation] | InputError]:
+        engine, tasks = self.stages.engine, [task for one in prepared for task in one.tasks]
+        if self._settings.explain:
+            tasks += [task._replace(picture=None) for task in tasks]
+        translate = partial(engine.translate, nbest=nbest)
+        verdicts = checked(tasks, translate, self.stages.checker, engine.attempts, nbest)
+        found = dict(zip(tasks, verdicts, strict=True))
+        if len(tasks) > 1:
             return_freed_memory()
-        drafts[""] = [Decoded("", 0.0)]
-        return [
-            _joined(
-                one, [self._written(each, drafts[each.segment.source]) for each in one.sentences]
-            )
-            for one in prepared
-        ]
+        return [self._of_caption(one, found) for one in prepared]
 
-    def _written(self, sentence: ReadSentence, drafts: list[Decoded]) -> _Written:
-        segment, nouns, views = sentence
-        chooser, source, draft = (
-            SenseChooser(self.parts, self.thresholds),
-            segment.source,
-            drafts[0],
+    def _of_caption(
+        self, prepared: Prepared, verdicts: dict[Task, Verdict | InputError]
+    ) -> list[Translation] | InputError:
+        written = []
+        for sentence, task, reading in zip(prepared.cleaned.sentences, *prepared[2:], strict=True):
+            if isinstance(verdict := verdicts[task], InputError):
+                return verdict
+            blind = verdicts.get(task._replace(picture=None)) if self._knows_blind(task) else None
+            written.append(self._written(sentence, task, reading, verdict, blind))
+        return translations(prepared.caption, prepared.cleaned, written)
+
+    def _knows_blind(self, task: Task) -> bool:
+        return self._settings.explain or task.picture is None
+
+    def _written(
+        self,
+        sentence: restoring.Sentence,
+        task: Task,
+        reading: Reading,
+        verdict: Verdict,
+        blind: Verdict | InputError | None,
+    ) -> Written:
+        _, senses, engine, checker = self.stages
+        choice, faults = (
+            senses.choose(task.source.text, reading, verdict.candidates),
+            verdict.faults,
         )
-        text, decisions = chooser.choose(source, draft.text, nouns, views)
-        listed = [noun for noun in nouns if noun.listed_as]
-        blind = chooser.choose(source, draft.text, listed, {})[0] if views else text
-        hypotheses = drafts
-        if text != draft.text:
-            others = (chooser.repeat(source, each.text, decisions) for each in drafts[1:])
-            texts = list(dict.fromkeys([text, *filter(None, others)]))
-            nats = self._text_model.log_probabilities([(source, each) for each in texts])
-            scores = [sum(each) / len(each) / math.log(2) for each in nats]
-            best, *rest = map(Decoded, texts, scores)
-            hypotheses = [best, *sorted(rest, key=lambda each: -each.score)]
-        notes = segment.restored(text)[1]
-        if draft.is_cut:
-            notes.append("check the translation: it was cut off at the limit of its length")
-        notes += [
-            f'the glossary\'s term for "{noun.text}" is not in the translation'
-            for noun in listed
-            if (own := self.parts.candidates(noun)).is_binding
-            and not any(term.text.lower() in text.lower() for term in own.offered)
-        ]
-        restored = [each._replace(text=segment.restored(each.text)[0]) for each in hypotheses]
-        return _Written(restored, segment.restored(blind)[0], decisions, notes)
+        if choice.candidates[0].text != verdict.candidates[0].text:
+            before, after = ([*checker.of_form(task, c.candidates[0])] for c in (verdict, choice))
+            changed = [each.noun.text for each in choice.decisions if each.reason]
+            if weight(after) > weight(before) and all(
+                each.reason in (None, "picture") for each in choice.decisions
+            ):
+                choice = Choice(verdict.candidates, verdict.candidates[0], notes=choice.notes)
+            else:
+                doubts = [each for each in faults if each not in before]
+                faults = after + [each for each in doubts if each.about not in changed]
 
+        def restored(candidate: Candidate) -> tuple[str, list[str]]:
+            return sentence.restored(engine.marked(task.source, candidate))
 
-def _joined(prepared: Prepared, written: Sequence[_Written]) -> list[Translation]:
-    """A caption's second best has the second best of each of its sentences, and so on."""
-    caption, changes, regions = prepared.caption, [], []
-    for sentence, own in zip(prepared.sentences, written, strict=True):
-        for noun, term, own_word, reason, senses, box in own.decisions:
-            at = sentence.segment.position(noun.end)
-            if reason:
-                changes.append(ChangedWord(noun.text, at, term.text, own_word, reason, senses, box))
-        for decision in {each.noun: each for each in own.decisions if each.senses}.values():
-            at = sentence.segment.position(decision.noun.end)
-            box = decision.box or Box(0, 0, *(caption.size or (0, 0)))
-            regions.append(Region(box, decision.term.text, (at,), (at,)))
-    notes = (*prepared.notes, *(note for own in written for note in own.notes))
-    translations = []
-    for rank in range(max(len(own.hypotheses) for own in written)):
-        chosen = [own.hypotheses[min(rank, len(own.hypotheses) - 1)] for own in written]
-        text = "".join(each.text for each in chosen)
-        score = sum(each.score * len(each.text) for each in chosen) / max(len(text), 1)
-        translations.append(
-            Translation(
-                text,
-                tuple(text.split()),
-                score,
-                caption.words,
-                each_box_once(regions),
-                caption.size,
-                notes,
-                changes=tuple(changes),
-                without_picture="".join(own.without_picture for own in written),
-            )
+        texts = {each: restored(each) for each in choice.candidates}
+        unseen = choice.without_picture or (
+            blind.candidates[0] if isinstance(blind, Verdict) else None
         )
-    return translations
+        notes = [*reading.notes, *(fault.note for fault in faults if fault.note), *choice.notes]
+        if not engine.takes_wishes:
+            notes += checker.unheard_wishes(task)
+        return Written(
+            [each._replace(text=text) for each, (text, _) in texts.items()],
+            unseen and (texts.get(unseen) or restored(unseen))[0],
+            choice.decisions if choice.without_picture else None,
+            [*notes, *texts[choice.candidates[0]][1]],
+        )
+
+
+def _caption(text: str, photo: Image.Image | None, regions: Any, size: Any) -> Sentence:
+    words = text[: _MAX_CHARACTERS + 1].split()
+    if not words:
+        raise InputError("the sentence is empty. Give some words to translate.")
+    if len(text) > _MAX_CHARACTERS or len(words) > MAX_WORDS:
+        raise InputError(
+            f"the caption is over {MAX_WORDS:,} words or {_MAX_CHARACTERS:,} characters, "
+            "which are the limits. Split it."
+        )
+    size = list(photo.size) if photo and size is None else size
+    return parse_sentence({"image": None, "size": size, "regions": regions}, words)

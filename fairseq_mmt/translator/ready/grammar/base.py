@@ -39,6 +39,8 @@ class Grammar:
     # What inflection may add to a noun, as a regular expression.
     endings = r"\w{0,2}"
     joins_compounds = False
+    knows_genders = False  # whether ``feminines`` has rules
+    agrees_with_speaker = False  # as in "je suis heureuse"
     auxiliaries: tuple[tuple[str, str], ...] = ()  # in the singular and the plural
     articles: ClassVar[dict[str, str]] = {}
 
@@ -71,6 +73,10 @@ class Grammar:
     def feminines(self, masculine: Term) -> list[str]:
         """How a woman might be called. The dictionary says which of these exists."""
         return []
+
+    def disagrees(self, before: str, term: Term, after: str) -> bool:
+        """Whether the words before the noun cannot be its own, in any case. False in doubt."""
+        return False
 
     def fillings(self, gap: Gap, term: Term) -> list[Filled]:
         """Every way in which the term might fit. The translator's score chooses among them."""

@@ -46,20 +46,53 @@ _ADJECTIVES = [
     )
 ]
 _FEMININE_ENDINGS = {"eur": ("euse", "rice"), "er": ("ère",), "en": ("enne",), "on": ("onne",)}
+_PLURALS = {
+    **{
+        word: word + "s"
+        for word in str.split(
+            "aval bal cal cantal carnaval caracal cérémonial chacal festival gavial mistral "
+            "narval pal récital régal rorqual serval sisal banal bancal fatal natal naval "
+            "landau sarrau bleu émeu pneu"
+        )
+    },
+    **{
+        word: word + "x" for word in ["bijou", "caillou", "chou", "genou", "hibou", "joujou", "pou"]
+    },
+    **{
+        word: word[:-2] + "ux"
+        for word in ["bail", "corail", "émail", "soupirail", "travail", "vantail", "vitrail"]
+    },
+    **{"œil": "yeux", "ciel": "cieux", "monsieur": "messieurs", "madame": "mesdames"},
+    **{"bonhomme": "bonshommes", "gentilhomme": "gentilshommes"},
+}
+_PREPOSITION = r"(?:à|au|aux|de|du|des|en|pour|sans|sur)$|[dl]'"
+# The first parts of compounds that stay as they are: "porte-monnaie", "haut-parleurs".
+_VERBS = str.split(
+    "abat brise casse chasse coupe essuie gratte lave ouvre pare passe porte sèche taille tire"
+)
+_PREFIXES = str.split(
+    "après arrière auto avant demi haut micro mini pique semi sous t tee vice week"
+)
 
 
 class French(Grammar):
     endings = "[sx]?"
+    knows_genders = agrees_with_speaker = True
     auxiliaries = (("est", "sont"), ("était", "étaient"), ("trouve", "trouvent"))
     articles: ClassVar = {"masc": "un", "fem": "une"}
 
     def plural(self, term: Term) -> Term:
-        head, space, rest = term.text.partition(" ")
-        if head.endswith("al"):
-            head = head[:-2] + "aux"
-        elif not head.endswith(("s", "x", "z")):
-            head += "x" if head.endswith(("au", "eu", "bijou", "caillou", "chou", "genou")) else "s"
-        return Term(head + space + rest, term.gender, is_plural=True)
+        """A noun's adjectives agree with it. What follows a preposition or a verb does not."""
+        parts = re.split(r"([ -])", term.text)
+        for at in range(0, len(parts), 2):
+            if at and re.match(_PREPOSITION, parts[at]):
+                break
+            is_first_of_several = not at and parts[1:2] == ["-"]
+            if is_first_of_several and parts[0] in _VERBS:
+                break
+            if not (is_first_of_several and parts[0] in _PREFIXES):
+                parts[at] = _plural(parts[at])
+        return Term("".join(parts), term.gender, is_plural=True)
 
     def feminines(self, masculine: Term) -> list[str]:
         ending = "s" if masculine.is_plural else ""
@@ -71,6 +104,10 @@ class French(Grammar):
             for hers in choices
         ]
         return [form + ending for form in (*forms, word + "e")]
+
+    def disagrees(self, before: str, term: Term, after: str) -> bool:
+        others = {"masc": r"une|cette", "fem": r"un|ce|du|au"}.get(term.gender or "", "(?!)")
+        return not term.is_plural and bool(re.search(rf"(?i)(?<![\w-])(?:{others}) $", before))
 
     def fillings(self, gap: Gap, term: Term) -> list[Filled]:
         before, paradigms = gap.before.replace("’", "'"), []
@@ -97,6 +134,14 @@ class French(Grammar):
                     for phrase in phrases
                 ]
         return list(dict.fromkeys(fillings))
+
+
+def _plural(word: str) -> str:
+    if word in _PLURALS or word.endswith(("s", "x", "z")):
+        return _PLURALS.get(word, word)
+    if word.endswith("al"):
+        return word[:-2] + "aux"
+    return word + ("x" if word.endswith(("au", "eu", "œu")) else "s")
 
 
 def _last_of(before: str, paradigms: list[list[str]]) -> list[tuple[str, list[str]]]:

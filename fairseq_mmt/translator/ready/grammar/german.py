@@ -26,7 +26,7 @@ _RELATIVE = _paradigm("er en em essen", "ie ie er eren", "as as em essen", "ie i
 
 _ONE = re.compile(r"(d)(?:er|ie|as|e[mns])|(dies|jed|jen|welch)(?:e[mnrs]?)")
 _OTHER = re.compile(r"([kmds]?ein|ihr|unser|euer|eur)(?:e[mnrs]?)?")
-_ADJECTIVE = re.compile(r"([\w-]{2,}?)(e[mnrs]?)(,?)")
+_ADJECTIVE = re.compile(r"(?!(?i:vier|sieben|hier|super)\b)([\w-]{2,}?)(e[mnrs]?)(,?)")
 _CONTRACTIONS = {
     "im": "in dem",
     "am": "an dem",
@@ -75,7 +75,7 @@ def _determiner(word: str) -> _Determiner | None:
 
 class German(Grammar):
     endings = r"(?:e?[ns]|e|ern?)?"
-    joins_compounds = True
+    joins_compounds = knows_genders = True
     auxiliaries = (("ist", "sind"), ("war", "waren"), ("hat", "haben"), ("wird", "werden"))
     articles: ClassVar = {"masc": "ein", "fem": "eine", "neut": "ein"}
 
@@ -102,6 +102,27 @@ class German(Grammar):
         return [stem + ending for stem in sorted(stems)] + [
             word.removesuffix(his) + hers for his, hers in irregular.items() if word.endswith(his)
         ]
+
+    def disagrees(self, before: str, term: Term, after: str) -> bool:
+        words = before.split()[-_LONGEST_PHRASE:]
+        if not words or not (term.gender or term.is_plural) or re.match(r" ?[A-ZÄÖÜ-]", after):
+            return False
+        start, determiner = _phrase_start(words, len(words), bare=False)
+        phrase, opens = (
+            [word.lower() for word in words[start:]],
+            len(before.split()) == len(words) - start,
+        )
+        # "der" may be a pronoun, and any other word that ends in -en may be a verb.
+        is_sure = opens or (determiner and determiner.stem not in ("d", "ihr", "sein"))
+        if not is_sure or not all(
+            _ADJECTIVE.fullmatch(word) for word in phrase[bool(determiner) :]
+        ):
+            return False
+        # The dictionary has "Lehrer" or "Mädchen" once, for both numbers.
+        is_both = term.gender != "fem" and term.text.endswith(("er", "el", "en"))
+        genders = ["pl"] if term.is_plural else [term.gender or "", *["pl"] * is_both]
+        cases = (_NOMINATIVE, _ACCUSATIVE) if opens and not determiner else _CASES
+        return all([*_agreeing(phrase, determiner, g, c)] != phrase for g in genders for c in cases)
 
     def fillings(self, gap: Gap, term: Term) -> list[Filled]:
         if term.is_plural and re.search(r"\b(viel|wenig|etwas) $", gap.before):

@@ -2,11 +2,11 @@
 
 import re
 
-from fairseq_mmt.translator.ready.entries import Sense
+from fairseq_mmt.translator.ready.dictionaries.entries import Sense
+from fairseq_mmt.translator.ready.dictionaries.lexicon import Lexicon
 from fairseq_mmt.translator.ready.glossary import GlossaryEntry, glossary_key
 from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
-from fairseq_mmt.translator.ready.lexicon import Lexicon
-from fairseq_mmt.translator.ready.nouns import Noun
+from fairseq_mmt.translator.ready.values import Noun
 
 # On the Zipf scale. A rarer word is jargon, and a word gains nothing by being commoner.
 _RAREST, _COMMON = 1.3, 4.0
@@ -77,6 +77,17 @@ class Candidates:
 
     def is_feminine(self, term: Term) -> bool:
         return term.text in self._masculine
+
+    @property
+    def is_person(self) -> bool:
+        """Not a "crane" or a "printer", of which only a lesser sense has a feminine."""
+        return 4 * len(self._feminine) >= len(self.known) > 0
+
+    def gender_of(self, term: Term) -> str | None:
+        """Of the person. None for a term with one form for both."""
+        return (
+            "female" if self.is_feminine(term) else "male" if term.text in self._feminine else None
+        )
 
     def other_gender(self, term: Term) -> Term | None:
         return self._feminine.get(term.text) or self._masculine.get(term.text)

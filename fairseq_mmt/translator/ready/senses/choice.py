@@ -4,30 +4,20 @@ The evidence for a change is how much better the picture shows the new word than
 much better it shows the new sentence. A mere synonym may gain as a word, but not as a sentence.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from fairseq_mmt.corpus.sentence import Box
-from fairseq_mmt.translator.ready.candidates import Candidates
 from fairseq_mmt.translator.ready.glossary import glossary_key
 from fairseq_mmt.translator.ready.grammar.base import Term
-from fairseq_mmt.translator.ready.nouns import Noun
-from fairseq_mmt.translator.ready.rewriting import Rewriter, Slot
+from fairseq_mmt.translator.ready.senses.base import Decision, Reading, View, Writer
+from fairseq_mmt.translator.ready.senses.candidates import Candidates
+from fairseq_mmt.translator.ready.senses.gender import contradicts, may_guess
+from fairseq_mmt.translator.ready.senses.parts import Parts
+from fairseq_mmt.translator.ready.values import Noun, Slot
 from fairseq_mmt.translator.requests import WeighedSense
-
-if TYPE_CHECKING:
-    from fairseq_mmt.translator.ready.parts import Parts
 
 # The image-text model reads 64 tokens, so a long sentence is shown around the noun.
 _CHARACTERS_BEFORE = 120
-_SAYS_GENDER = re.compile(
-    r"\b(he|him|his|himself|she|her|hers|herself|(fe)?male|(wo)?m[ae]n|boys?|girls?|lady|ladies)\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -52,44 +42,43 @@ class Thresholds:
     gender_gain: float = 1.0
 
 
-class View(NamedTuple):
-    """The picture's vector for a noun: of its box, or of the whole."""
-
-    vector: np.ndarray
-    box: Box | None = None
-
-
-class Decision(NamedTuple):
-    noun: Noun
-    term: Term
-    own_word: str  # the translator's
-    reason: str | None  # None: the picture shows the translator's own word
-    senses: tuple[WeighedSense, ...]
-    box: Box | None
-
-
 class SenseChooser:
-    def __init__(self, parts: "Parts", thresholds: Thresholds) -> None:
-        self._parts, self._limits = parts, thresholds
-        self._rewriter = Rewriter(parts.text_model, parts.grammar, parts.settings.source_lang)
+    def __init__(self, parts: Parts, writer: Writer, thresholds: Thresholds) -> None:
+        self._parts, self._rewriter, self._limits = parts, writer, thresholds
 
     def choose(
-        self, source: str, translation: str, nouns: Sequence[Noun], views: Mapping[Noun, View]
-    ) -> tuple[str, list[Decision]]:
-        """Noun by noun. A noun with no view can be changed only by the glossary."""
+        self, source: str, translation: str, reading: Reading
+    ) -> tuple[str, list[Decision], list[str]]:
+        """Noun by noun, with notes. One with no view is changed only by the glossary or a wish."""
         decisions: list[Decision] = []
-        for noun in nouns:
-            steps = [self._by_sense]
-            if self._parts.settings.guess_gender and noun in views:
-                steps.append(self._by_gender)
-            for step in steps:
-                new, decision = step(source, noun, translation, views.get(noun))
-                # Writing the rest again must not undo what was decided for another noun.
-                others = [each.term.text for each in decisions if each.reason and each.noun != noun]
-                if decision and all(text.lower() in new.lower() for text in others):
-                    translation = new
-                    decisions.append(decision)
-        return translation, decisions
+        notes = []
+
+        def take(new: str, decision: Decision | None) -> str:
+            # Writing the rest again must not undo what was decided for another noun.
+            others = [each.term.text for each in decisions if each.reason and each.noun != noun]
+            if decision and all(text.lower() in new.lower() for text in others):
+                decisions.append(decision)
+                return new
+            return translation
+
+        for noun in reading.nouns:
+            view, gender = reading.views.get(noun), reading.gender
+            if noun.listed_as or view:
+                translation = take(*self._by_sense(source, noun, translation, view))
+            if gender and self._parts.candidates(noun).is_person:
+                if contradicts(reading.caption, noun, gender):
+                    notes.append(f'the caption says that "{noun.text}" is not {gender}')
+                    continue
+                translation = take(*self._by_gender(source, noun, translation, None, gender))
+                if self._written_gender(source, noun, translation) != gender:
+                    notes.append(f'"{noun.text}" could not be made {gender}')
+            elif view and self._guesses and may_guess(reading.caption, noun):
+                translation = take(*self._by_gender(source, noun, translation, view, None))
+        return translation, decisions, notes
+
+    @property
+    def _guesses(self) -> bool:
+        return self._parts.settings.guess_gender and self._parts.lang == "en"
 
     def repeat(self, source: str, translation: str, decisions: Sequence[Decision]) -> str | None:
         """The same changes in another of the translator's hypotheses."""
@@ -169,9 +158,7 @@ class SenseChooser:
         texts = [translation, *sentences.values()]
         start = max(0, slot.word_start - _CHARACTERS_BEFORE)
         old_fit, *fits = self._parts.image_text.sentences([t[start:] for t in texts]) @ view.vector
-        old_nats, *nats = map(
-            sum, self._parts.text_model.log_probabilities([(source, t) for t in texts])
-        )
+        old_nats, *nats = map(sum, self._rewriter.log_probabilities([(source, t) for t in texts]))
         needed = limits.evidence + max(0, old_fit - limits.good_fit) / 2
         ranks = {
             term: merits[term] + limits.rank_per_fit * fit + limits.rank_per_nat * own_nats
@@ -207,23 +194,30 @@ class SenseChooser:
             (new, Decision(noun, term, word, reason, senses, box)) if new else (translation, None)
         )
 
+    def _written_gender(self, source: str, noun: Noun, translation: str) -> str | None:
+        own = self._parts.candidates(noun)
+        slot = self._rewriter.listed_slot(source, noun, translation, own.known)
+        return slot and own.gender_of(slot.term)
+
     def _by_gender(
-        self, source: str, noun: Noun, translation: str, view: View | None
+        self, source: str, noun: Noun, translation: str, view: View | None, wanted: str | None
     ) -> tuple[str, Decision | None]:
+        """Gives a person the gender that is wanted, or else the one that the picture shows."""
         own = self._parts.candidates(noun)
         slot = self._rewriter.listed_slot(source, noun, translation, own.known)
         other = slot and own.other_gender(slot.term)
-        if not view or not slot or not other or _SAYS_GENDER.search(source):
+        if not slot or not other:
             return translation, None
-        seen = self._seen([slot.term, other], view)
-        if seen[other] - seen[slot.term] < self._limits.gender_gain:
+        gender, seen = own.gender_of(other), self._seen([slot.term, other], view) if view else {}
+        if gender != wanted and not (
+            seen and seen[other] - seen[slot.term] >= self._limits.gender_gain
+        ):
             return translation, None
-        is_feminine = own.is_feminine(other)
-        cue = f"{'female' if is_feminine else 'male'} {noun.text}"
-        cue = cue if self._parts.settings.source_lang == "en" else ""
-        new = self._rewriter.rewritten(source, noun, translation, slot, other, cue)
+        new = self._rewriter.rewritten(
+            source, noun, translation, slot, other, f"{gender} {noun.text}"
+        )
         word = translation[slot.word_start : slot.end]
-        decision = Decision(noun, other, word, "gender", _weighed(seen), view.box)
+        decision = Decision(noun, other, word, "gender", _weighed(seen), view and view.box)
         return (new, decision) if new else (translation, None)
 
 

@@ -1,46 +1,31 @@
 """Read: the nouns of a sentence, and the tagger that finds them."""
 
 import os
+import re
 import zipfile
 from collections.abc import Iterator
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 import spacy
 from spacy.tokens import Span, Token
 
 from fairseq_mmt.support.downloads import cache_folder, downloaded, made_once, save_member
 from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.text.languages import plain_language
+from fairseq_mmt.translator.ready.dictionaries.freedict import NotPublishedError
 from fairseq_mmt.translator.ready.glossary import MAX_TERM_WORDS, Glossary, glossary_key
+from fairseq_mmt.translator.ready.values import Noun
 
 RELEASES = "https://github.com/explosion/spacy-models/releases/download"
 RELEASES_VARIABLE = "MMT_SPACY_URL"
+_LANGUAGES = str.split("ca da de el es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk")
 _MODIFIERS = ("amod", "compound", "nummod", "nmod", "nk")
 _DETERMINERS = ("det", "poss")
 _ROLES = {
     **dict.fromkeys(("nsubj", "nsubjpass", "attr", "ROOT"), "subject"),
     **dict.fromkeys(("dobj", "obj", "pobj"), "object"),
 }
-
-
-class Noun(NamedTuple):
-    text: str
-    start: int  # in its sentence's characters
-    lemma: str
-    is_plural: bool
-    phrase: str  # from its first modifier on
-    modifiers: int
-    has_determiner: bool
-    role: str | None
-    has_verb: bool  # that agrees with it
-    # The word before it, where both make a compound: "tennis" of "tennis ball".
-    compound: str = ""
-    listed_as: str | None = None  # in the glossary
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
 
 
 class NounFinder:
@@ -53,7 +38,7 @@ class NounFinder:
             self._pipeline = spacy.load(place, exclude=["ner"])
         except (OSError, ValueError):
             raise SetupError(f"{place} is no spaCy pipeline. Check --tagger.") from None
-        if self._pipeline.lang != lang:
+        if plain_language(self._pipeline.lang) != lang:
             raise SetupError(
                 f"{tagger} tags {self._pipeline.lang}, not {lang}. Choose another --tagger."
             )
@@ -74,6 +59,8 @@ class NounFinder:
             # A compound's first part means what the whole does, so the picture has no say.
             elif last.pos_ == "NOUN" and last.dep_ != "compound":
                 yield _noun(words[end - 1 : end])
+            elif last.dep_ == "compound" and last.head.pos_ == "PROPN" and last.head.i > last.i + 1:
+                yield _noun(words[end - 1 : end])._replace(is_title=True, is_named=True)
             end -= len(listed[0]) if listed else 1
 
     def _listed(self, span: Span) -> str | None:
@@ -92,6 +79,7 @@ def _noun(span: Span) -> Noun:
     modifiers = [each for each in lefts if each.dep_ in _MODIFIERS]
     first = min((each.left_edge.i for each in modifiers), default=span.start)
     parts = [each.lower_ for each in lefts if each.dep_ == "compound"]
+    equals = _equals(head)
     return Noun(
         span.text,
         span.start_char,
@@ -103,7 +91,24 @@ def _noun(span: Span) -> Noun:
         _role(head),
         head.dep_ in ("nsubj", "nsubjpass", "attr") and "Fin" in _verb_forms(head),
         parts[-1] if parts else "",
+        equals=tuple(
+            word.text for each in equals for word in (each, *each.lefts) if word.dep_ != "poss"
+        ),
+        is_named=any(each.pos_ == "PROPN" for each in equals),
     )
+
+
+def _equals(word: Token) -> list[Token]:
+    """The other words for the same person: by "is", by "as", or side by side."""
+    found = [each for each in word.children if each.dep_ == "appos"]
+    while word.dep_ == "conj":
+        word = word.head
+    if word.dep_ == "appos":
+        return [*found, word.head]
+    verb = word.head.head if word.head.lower_ == "as" else word.head
+    wanted = ("nsubj", "nsubjpass") if word.dep_ in ("attr", "oprd") or verb != word.head else ()
+    wanted = ("attr", "oprd") if word.dep_ in ("nsubj", "nsubjpass") else wanted
+    return found + [each for each in verb.children if each.dep_ in wanted]
 
 
 def _verb_forms(word: Token) -> list[str]:
@@ -125,6 +130,9 @@ def _fetched(name: str) -> Path:
     url = f"{os.environ.get(RELEASES_VARIABLE) or RELEASES}/{release}/{release}-py3-none-any.whl"
     if not name.isidentifier():
         raise SetupError(f"{name} does not exist. Give --tagger a spaCy pipeline's name or folder.")
+
+    if re.fullmatch(r"[a-z]{2,3}_core_news_md", name) and name.partition("_")[0] not in _LANGUAGES:
+        raise NotPublishedError(f"spaCy has no tagger {name}.")
 
     def fetch(folder: Path) -> None:
         try:

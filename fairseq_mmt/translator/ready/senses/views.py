@@ -5,44 +5,37 @@ from collections.abc import Sequence
 from PIL import Image
 
 from fairseq_mmt.corpus.sentence import Box, Sentence
-from fairseq_mmt.translator.ready.captions import Segment
-from fairseq_mmt.translator.ready.choice import View
-from fairseq_mmt.translator.ready.nouns import Noun
-from fairseq_mmt.translator.ready.parts import Parts
+from fairseq_mmt.translator.ready.senses.base import Scene, View
+from fairseq_mmt.translator.ready.senses.parts import Parts
+from fairseq_mmt.translator.ready.values import Noun
 
 _FOUND = 0.02  # a detector's score, as for the links of a data-bin
 _MARGIN = 0.15  # of a box's side, so that some of its surroundings are seen
 
 
-def views_of(
-    parts: Parts,
-    photo: Image.Image | None,
-    caption: Sentence,
-    has_own_boxes: bool,
-    segments: Sequence[Segment],
-    nouns: Sequence[Sequence[Noun]],
-) -> list[dict[Noun, View]]:
+def views_of(parts: Parts, scene: Scene, nouns: Sequence[Sequence[Noun]]) -> list[dict[Noun, View]]:
     """For each sentence. A noun with no box gets the whole picture."""
+    photo, caption = scene.photo, scene.caption
     if photo is None:
-        return [{} for _ in segments]
+        return [{} for _ in nouns]
     size = caption.size or photo.size
     whole = Box(0, 0, *size)
     wanted = [
         (number, noun)
         for number, own in enumerate(nouns)
         for noun in own
-        if parts.candidates(noun).offered
+        if not noun.is_title and parts.candidates(noun).offered
     ]
     boxes: list[Box | None] = [None] * len(wanted)
-    if has_own_boxes:
-        boxes = [_given_box(caption, segments[at].position(noun.end)) for at, noun in wanted]
+    if scene.has_own_boxes:
+        boxes = [_given_box(caption, scene.position(at, noun.end - 1)) for at, noun in wanted]
     elif parts.detector:
         phrases = [noun.phrase.lower() for _, noun in wanted]
         found = parts.detector.phrases(photo, size, ["object"], phrases)
         boxes = [each.box if each and each.score >= _FOUND else None for each in found]
 
     vectors: dict[Box, View] = {}
-    views: list[dict[Noun, View]] = [{} for _ in segments]
+    views: list[dict[Noun, View]] = [{} for _ in nouns]
     for (number, noun), box in zip(wanted, boxes, strict=True):
         box = box or whole
         if box not in vectors:

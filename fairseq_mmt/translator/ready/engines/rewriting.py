@@ -1,12 +1,11 @@
-"""Translate: puts a chosen term in the place of the translator's own word."""
+"""Puts a chosen term in the place of the translator's own word."""
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
+from fairseq_mmt.translator.ready.engines.text_model import TextModel
 from fairseq_mmt.translator.ready.grammar.base import Filled, Gap, Grammar, Term
-from fairseq_mmt.translator.ready.nouns import Noun
-from fairseq_mmt.translator.ready.text_model import TextModel
+from fairseq_mmt.translator.ready.values import Noun, Slot
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
 # How many nats a word must lose, when the source's noun is hidden, to count as its translation.
@@ -14,18 +13,12 @@ _DEPENDS = 3.0
 _NEUTRAL_NOUNS = {"en": ("thing", "things")}
 
 
-class Slot(NamedTuple):
-    """Where a translation has the noun. ``start`` is after a compound's first part."""
-
-    word_start: int
-    start: int
-    end: int
-    term: Term
-
-
 class Rewriter:
     def __init__(self, model: TextModel, grammar: Grammar, source_lang: str) -> None:
         self._model, self._grammar, self._source_lang = model, grammar, source_lang
+
+    def log_probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
+        return self._model.log_probabilities(pairs)
 
     def listed_slot(
         self, source: str, noun: Noun, translation: str, terms: Iterable[Term]
@@ -99,6 +92,16 @@ class Rewriter:
                 renumbered = self._grammar.renumbered(opening, term.is_plural)
                 return renumbered and renumbered + rest
         return opening + (old_rest if rest is None else rest)
+
+    def agreeing(self, source: str, translation: str, term: Term) -> str:
+        """For a noun whose gender the translator only guesses at, as with one that it copies."""
+        match = re.search(rf"(?i)(?<![\w-])[\w-]*{re.escape(term.text)}(?![\w-])", translation)
+        if not match or not (term.gender or term.is_plural):
+            return translation
+        before, after = translation[: match.start()], translation[match.end() :]
+        gap = Gap(before, Term(match[0], None, term.is_plural), after, 2, has_determiner=True)
+        fillings = self._grammar.fillings(gap, term._replace(text=match[0]))
+        return "".join(self._likeliest(source, fillings)[:2]) if fillings else translation
 
     def _rest_again(self, source: str, opening: str, old: str) -> str | None:
         """None if the translator changes the noun, or does not finish the sentence."""

@@ -1,22 +1,32 @@
 """The senses that the dictionaries give a noun, in the number that the sentence has it in."""
 
-import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-import wordfreq
+import regex
 
-from fairseq_mmt.translator.ready.dictd import Dictd
-from fairseq_mmt.translator.ready.entries import Sense, headword_genders, noun_senses
-from fairseq_mmt.translator.ready.freedict import find_dictionary
+from fairseq_mmt.support.errors import warn
+from fairseq_mmt.translator.ready.dictionaries.dictd import Dictd
+from fairseq_mmt.translator.ready.dictionaries.entries import (
+    Sense,
+    headword_genders,
+    noun_senses,
+    translations,
+)
+from fairseq_mmt.translator.ready.dictionaries.freedict import find_dictionary
 from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
-from fairseq_mmt.translator.ready.settings import three_letters
+from fairseq_mmt.translator.ready.settings import freedict_code
+from fairseq_mmt.translator.ready.words import has_counts, zipf
 
 _PIVOT_TERMS = 2
 _NARROWER_TERMS = 3
 _ORDINARY = 3.0
+_RICH = 100_000  # entries
+_JARGON = 1.5  # on the Zipf scale
+_THIN = 0.2
 
 
 class Lexicon:
@@ -32,22 +42,74 @@ class Lexicon:
         for name in names:
             parts = [name] if Path(name).exists() else name.split("+")
             chain = [Dictd(find_dictionary(part)) for part in parts]
-            if re.search(rf"\b{three_letters(target_lang)}-[a-z]{{3}}\b", Path(parts[0]).name):
+            if re.search(rf"\b{freedict_code(target_lang)}-[a-z]{{3}}\b", Path(parts[0]).name):
                 self._reverse += chain
             else:
                 self._chains.append(chain)
-        has_counts = target_lang in wordfreq.available_languages()
-        self._frequencies = wordfreq.get_frequency_dict(target_lang) if has_counts else None
-        self.senses = lru_cache(2**12)(self._senses)
+        self._names, self._lang = names, target_lang
+        self.is_rich = any(first.size >= _RICH for first, *_ in self._chains)
+        self._known_senses = lru_cache(2**12)(self._senses)
         self.narrower = lru_cache(2**12)(self._narrower)
 
     def frequency(self, text: str) -> float:
         """On the Zipf scale: 3 is once in a million words, and 0 is never seen."""
-        if self._frequencies is None:
+        if not has_counts(self._lang):
             return _ORDINARY
-        words = re.findall(r"\w+", text.casefold())
-        rarest = min((self._frequencies.get(word, 1e-9) for word in words), default=1e-9)
-        return max(0, math.log10(rarest) + 9 - 2 * (len(words) > 1))
+        words = regex.findall(r"\w+", text)
+        rarest = min((zipf(word, self._lang) for word in words), default=0)
+        return max(0, rarest - 2 * (len(words) > 1))
+
+    def translations(self, word: str) -> list[str]:
+        """Of any part of speech and any sense."""
+        found = []
+        for first, *others in self._chains:
+            words = translations(first.entries(word), word)
+            for dictionary in others:
+                # Without the object of "etw. werfen".
+                pivots = dict.fromkeys(each.split()[-1] for each in words)
+                words = [own for p in pivots for own in translations(dictionary.entries(p), p)]
+            found += words
+        return found
+
+    def only_noun(self, word: str, lemma: str) -> Term | None:
+        """Its usual term, if the word is mostly a noun, and its other senses are jargon."""
+        largest = max((chain[0] for chain in self._chains), key=lambda each: each.size)
+        entries = largest.entries(lemma)
+        if 3 * sum(map(len, noun_senses(entries, lemma))) < 2 * len(translations(entries, lemma)):
+            return None
+        senses = [
+            [term for term in sense if term.text.lower() != word]
+            for sense in self.senses(word, lemma, word != lemma)
+        ]
+        votes = Counter(term for sense in senses for term in sense)
+
+        def merit(term: Term) -> float:
+            return min(self.frequency(term.text), _ORDINARY) + votes[term]
+
+        best = max(votes, key=merit, default=None)
+        others = (term for sense in senses if best not in sense for term in sense)
+        if best is None or any(
+            self.frequency(term.text) >= _JARGON and term.text[:4] != best.text[:4]
+            for term in others
+        ):
+            return None
+        return best
+
+    def warn_if_thin(self, source_lang: str) -> None:
+        """A picture can only choose where a word has two translations."""
+        import wordfreq
+
+        if has_counts(source_lang) and source_lang in wordfreq.available_languages():
+            words = wordfreq.top_n_list(source_lang, 1200)[1000:]
+            counts = (len({t for s in self._looked_up(word) for t in s}) for word in words)
+            if (share := sum(count > 1 for count in counts) / len(words)) < _THIN:
+                warn(
+                    f"{', '.join(self._names)} gives only {share:.0%} of common words a second "
+                    "translation, so the picture can change little. Try --server"
+                )
+
+    def senses(self, word: str, lemma: str, is_plural: bool) -> list[Sense]:
+        return self._known_senses(word, lemma, is_plural)
 
     def _senses(self, word: str, lemma: str, is_plural: bool) -> list[Sense]:
         senses = self._looked_up(word)

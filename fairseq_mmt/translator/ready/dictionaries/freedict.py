@@ -19,6 +19,10 @@ _SYSTEM_FOLDERS = ("/usr/share/dictd", "/usr/local/share/dictd", "/usr/share/dic
 _ENDINGS = (".index", ".dict.dz", ".dict")
 
 
+class NotPublishedError(SetupError):
+    """Nobody offers such a part, so trying again would not help."""
+
+
 def find_dictionary(name: str) -> Path:
     """The index of a dictionary in dictd's form, given as a path or by a name like eng-deu."""
     if not re.fullmatch(r"[a-z]{3}-[a-z]{3}", name):
@@ -75,7 +79,7 @@ def _release(name: str, catalogue: str) -> tuple[str, str]:
     except (LookupError, TypeError, AttributeError):
         raise ValueError("this is not FreeDict's catalogue") from None
     if not releases:
-        raise ValueError("it lists no such dictionary")
+        raise NotPublishedError(f"FreeDict has no dictionary {name}.")
     return max(releases)[1:]
 
 

@@ -1,0 +1,1 @@
+"""Check: judges a candidate against its source, and asks for another."""

@@ -1,0 +1,1 @@
+"""Clean and restore. These know no model."""

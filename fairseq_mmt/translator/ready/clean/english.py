@@ -1,0 +1,141 @@
+"""Writes out English abbreviations, inch marks and times, which small translators stumble over."""
+
+import regex
+
+from fairseq_mmt.translator.ready.traced import Traced
+
+
+def _table(rows: str) -> dict[str, str]:
+    return dict(row.strip().split("=") for row in rows.split(","))
+
+
+TITLES = _table(
+    "Gov=Governor, Sen=Senator, Sens=Senators, Rep=Representative, Reps=Representatives,"
+    "Pres=President, Sec=Secretary, Atty=Attorney, Amb=Ambassador, Prof=Professor, Rev=Reverend,"
+    "Gen=General, Col=Colonel, Maj=Major, Capt=Captain, Lt=Lieutenant, Sgt=Sergeant, Cpl=Corporal,"
+    "Pvt=Private, Pfc=Private, Spc=Specialist, Adm=Admiral, Cmdr=Commander, Brig=Brigadier,"
+    "Det=Detective, Insp=Inspector, Supt=Superintendent, Asst=Assistant, Mt=Mount, Ft=Fort"
+)
+MONTHS = _table(
+    "Jan=January, Feb=February, Mar=March, Apr=April, Jun=June, Jul=July, Aug=August,"
+    "Sep=September, Sept=September, Oct=October, Nov=November, Dec=December"
+)
+DAYS = _table(
+    "Mon=Monday, Tue=Tuesday, Tues=Tuesday, Wed=Wednesday, Thu=Thursday, Thur=Thursday,"
+    "Thurs=Thursday, Fri=Friday, Sat=Saturday, Sun=Sunday"
+)
+_AFTER_A_NAME = _table(
+    "St=Street, Ave=Avenue, Blvd=Boulevard, Rd=Road, Hwy=Highway, Dept=Department, Univ=University"
+)
+_STATES = _table(
+    "Ala=Alabama, Ariz=Arizona, Ark=Arkansas, Calif=California, Colo=Colorado, Conn=Connecticut,"
+    "Del=Delaware, Fla=Florida, Ga=Georgia, Ill=Illinois, Ind=Indiana, Kan=Kansas, Ky=Kentucky,"
+    "La=Louisiana, Md=Maryland, Mass=Massachusetts, Mich=Michigan, Minn=Minnesota, Mo=Missouri,"
+    "Miss=Mississippi, Mont=Montana, Neb=Nebraska, Nev=Nevada, Okla=Oklahoma, Ore=Oregon,"
+    "Pa=Pennsylvania, Tenn=Tennessee, Vt=Vermont, Va=Virginia, Wash=Washington, Wis=Wisconsin,"
+    "Wyo=Wyoming"
+)
+_WORDS = _table(
+    "approx.=approximately, incl.=including, excl.=excluding, est.=established, w/o=without,"
+    "w/=with, b/w=black and white, b&w=black and white, vs.=versus, dept.=department,"
+    "govt.=government, asst.=assorted, avg.=average, qty.=quantity, pkg.=package, apt.=apartment,"
+    "e.g.=for example, i.e.=that is"
+)
+# After a number. "in" is a word too, so it needs its full stop.
+_UNITS = _table(
+    "fl oz=fluid ounce, sq ft=square foot, oz=ounce, lb=pound, ft=foot, yd=yard, mi=mile,"
+    "gal=gallon, qt=quart, tsp=teaspoon, tbsp=tablespoon, pc=piece, hr=hour, yr=year, mph=mph"
+)
+_NUMBER = r"(?<=[\d½¼¾])"
+_UNIT = regex.compile(
+    rf"(?i){_NUMBER}[ -]?({'|'.join(_UNITS).replace(' ', '[.]? ?')})s?\b\.?"
+    rf"|{_NUMBER}[ -]?(in)(?:\.(?= ?(?-i:[\p{{Ll}},;)]|$))|(?= ?[x×] ?\d))|{_NUMBER}(in)\b"
+)
+_CLOCK = r"(?<![\d:.,$])(1[0-2]|0?[1-9])(?:[:.]([0-5]\d))?"
+_TIME = regex.compile(
+    rf"(?i)(?:{_CLOCK}( ?[-–] ?| to | and | until ))?{_CLOCK} ?([ap])(?:\.m\b\.?|m\b)"
+)
+_DATE_FOLLOWS = rf"(?=,? (?:\d|{'|'.join(MONTHS)}|May))"
+
+
+def written_out(text: Traced) -> Traced:
+    def among(table: dict[str, str], before: str, after: str) -> Traced:
+        return text.sub(
+            rf"{before}\b((?=\p{{Lu}})(?i:{'|'.join(table)})){after}",
+            lambda match: _ended(table[match[1].title()], match),
+        )
+
+    text = text.sub(
+        rf"(?<![\w.])((?i:{'|'.join(TITLES)}))\.(?= \p{{Lu}})",
+        lambda match: match[0] if match[1].islower() else _like(TITLES[match[1].title()], match),
+    )
+    text = among(DAYS, "", rf"(?:\.{_DATE_FOLLOWS}|(?=,{_DATE_FOLLOWS}))")
+    text = among(MONTHS, "", r"\.?(?= \d)")
+    text = among(MONTHS, r"(?<=(?:\d|\dth|\bin|\bof|\bsince|\buntil) )", r"\.")
+    text = among(_AFTER_A_NAME, r"(?<=\w \p{Lu}\w+ |\d(?:st|nd|rd|th) )", r"\.(?! \p{Lu})")
+    text = among(_STATES, r"(?<=\p{Lu}\w+, )", r"\.(?=,| \p{Ll}| \(|$)")
+    text = text.sub(
+        rf"(?i)(?<![\w/.])(?:{'|'.join(map(regex.escape, _WORDS))})(?=[ ,])",
+        lambda match: _like(_WORDS[match[0].lower()], match),
+    )
+    text = text.sub(r"(?<=\d)['′’] ?(?=\d{1,2}(?:[\"″”]|''))", lambda _: " feet ")
+    text = text.sub(rf"{_NUMBER}(?:[\"″”]|'')", _inch_mark)
+    text = text.sub(r"(?<=\d)(?:′|(?<!['‘].{0,60})['’](?= ))", lambda match: _unit("foot", match))
+    return text.sub(_UNIT, _abbreviated_unit)
+
+
+def on_24_hours(text: Traced) -> Traced:
+    def convert(match: regex.Match) -> str:
+        first, first_minutes, joint, hour, minutes, half = match.groups()
+        end = int(hour) % 12 + 12 * (half in "pP")
+        time = f"{end}:{minutes or '00'}"
+        if first:
+            start = int(first) % 12 + 12 * (half in "pP")
+            start = (start - 12) % 24 if start > end else start  # "9-5 pm"
+            time = f"{start}:{first_minutes or '00'}{joint}{time}"
+        return _ended(time, match)
+
+    return text.sub(_TIME, convert)
+
+
+def _like(word: str, match: regex.Match) -> str:
+    """In the case of the abbreviation."""
+    if match.string.isupper():
+        return word.upper()
+    return word[0].upper() + word[1:] if match[0][0].isupper() else word
+
+
+def _ended(new: str, match: regex.Match) -> str:
+    """An abbreviation's full stop may end the sentence too."""
+    rest = match.string[match.end() :]
+    following = regex.match(r"\s+(\p{Lu}\p{Ll}*)\b", rest)
+    is_date = following and following[1] in (*DAYS.values(), *MONTHS.values(), *MONTHS)
+    is_title = regex.match(r"\s+\p{Lu}\p{Ll}*(?:\s+\p{Lu}|\W*$)", rest) and not regex.search(
+        r"\b\p{Ll}{4}", match.string
+    )
+    ends = not rest.strip() or (following and not is_date and not is_title)
+    new = new.upper() if match.string.isupper() else new
+    return new + "." * bool(match[0].endswith(".") and ends)
+
+
+def _inch_mark(match: regex.Match) -> str:
+    before = regex.sub(r'(?<=\d)"', "", match.string[: match.start()])
+    is_quoted = before.count('"') % 2 or before.count("“") > before.count("”")
+    return match[0] if is_quoted and match[0] != "″" else _unit("inch", match)
+
+
+def _abbreviated_unit(match: regex.Match) -> str:
+    short = regex.sub(r"[. ]", "", match[1] or "in").lower()
+    name = next((long for own, long in _UNITS.items() if own.replace(" ", "") == short), "inch")
+    return _ended(" mph" if name == "mph" else _unit(name, match), match)
+
+
+def _unit(name: str, match: regex.Match) -> str:
+    """As in "a 12-inch pan", and "it is 12 inches wide"."""
+    before, after = match.string[: match.start()], match.string[match.end() :]
+    number = regex.search(r"(?r)[\d½¼¾][\d.,/½¼¾]*$", before)
+    opens = regex.search(r"(?ir)(?:^|\b(?:an?|the|this|our|with) )$", before[: number.start()])
+    if opens and regex.match(r"(?i) (?!(?:of|x|by|wide|long|tall|high|deep)\b)\pL", after):
+        return f"-{name}"
+    plural = name.replace("foot", "feet") if "foot" in name else name + "e" * (name == "inch") + "s"
+    return f" {name if number[0] == '1' else plural}"

@@ -1,0 +1,51 @@
+"""Patterns for what is never translated: addresses, placeholders, codes, emoji and credits."""
+
+import regex
+
+URL = r"""(?:\b[a-z]{3,6}://|\bwww\.)(?:[^\s<>"()]|\([^\s<>"()]*\))+(?<![.,;:!?'’”*_\]])"""
+_PLACEHOLDERS = (
+    r"\{\{[^{}\n]*\}\}|\{%[^{}\n]*%\}|[$%#]?\{[^{}\s]*(?:\{[^{}\n]*\}[^{}\n]*)*\}",
+    r"\{\w+, *(?:[^{}\n]|\{[^{}\n]*\})*\}",  # ICU's plurals, which only its own tools can edit
+    r"(?<!\d)%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?(?:l{0,2}[sdif](?!\pL)|@)|%\w+%|(?<!\w)%\d\b",
+    r"\$[A-Za-z_]\w*|\[\[[^\[\]\n]+\]\]|\[[A-Z][A-Z_ \d]+\]|(?<!\S):[a-z_]+:",
+)
+_NAMES = (
+    r"(?<![\w.+-])[\w.+-]{1,64}@\w[\w.-]*\.\w+",
+    r"(?<![\w&])(?:#(?=\w*\pL)\w+|@\w(?:[\w.]*\w)?)",
+    # A file or a site. "end.Next" and "a.m" are neither.
+    r"(?<![\w./\\-])(?:[\w/\\-][\w./\\-]{0,200}\w|\w(?=\.\w{3}))\."
+    r"(?:[a-z][a-z\d]{1,3}|[A-Z][A-Z\d]{2,3})\b"
+    r"(?:/[\w./?=%-]*[\w/])?",
+    r"(?<!\w)[\pL\d]+(?:_[\pL\d]+)+",
+    r"(?<![\w-])(?=[A-Z\d-]{5})(?=[A-Z\d-]*\d)(?!\d+-?[A-Z]+\b)(?=[\d-]*[A-Z])"
+    r"[A-Z\d]+(?:-[A-Z\d]+)*(?![\w-])",
+)
+KEPT = "|".join((*_PLACEHOLDERS, *_NAMES, r"[\ufffc\p{Co}]+"))
+
+EMOJI = (
+    r"(?:[\d#*]\ufe0f?\u20e3|(?![©®™])[\p{Extended_Pictographic}\p{Regional_Indicator}"
+    r"\p{Emoji_Modifier}\ufe0f\u200d\U000e0020-\U000e007f])+"
+)
+
+_AGENCY = (
+    r"(?:AP|AFP|EPA|EFE|UPI|PA|dpa|NASA|(?i:Reuters|Getty|Shutterstock|Alamy|Unsplash|Pexels"
+    r"|Pixabay|Flickr|iStock|Wikimedia|Adobe Stock|Associated Press|Bloomberg|Xinhua|Anadolu))\b"
+)
+_LABEL = (
+    r"(?i:(?:file |staff )?(?:photo(?:graph(?:y|er)?)?|foto|image|picture|pic|illustration|video"
+    r"|art(?:work)?)s?(?: credits?| source)?|credits?|source)"
+)
+# Capitalised words and handles, with the few small words that join them.
+_PERSON = r"(?:[\p{Lu}\d\ufffc][^\s/|,()]*)"
+_JOINT = r"(?:\s*[/|,&-]\s*|\s+(?:(?:for|via|on|of|the|and|de|van|von|by)\s+){0,2})"
+_PEOPLE = rf"(?:the )?{_PERSON}(?:{_JOINT}{_PERSON}){{0,12}}+"
+_CREDIT = (
+    rf"(?:{_LABEL}(?::| (?i:by|via|courtesy(?: of)?):?)|(?i:courtesy(?: of|:)?|copyright)"
+    rf"|[📷📸]\ufe0f?(?::| by)?|©)\s*{_PEOPLE}(?i:\.? all rights reserved)?"
+    rf"|(?=[^.]*?{_AGENCY})(?=[^.]*?(?:/| via )|{_AGENCY}(?: Photo| Images)?\)){_PEOPLE}"
+)
+# At the end of a block: in brackets, or as a sentence of its own.
+CREDIT = regex.compile(
+    rf"(?:[(\[](?:{_CREDIT})\.?[)\]]|(?:(?<=^\s*|[.!?\"”)]\s+|\s[-–—]\s)|(?=[©📷📸]))(?:{_CREDIT}))"
+    r"\.?(?=[\s\ufffc]*$)"
+)

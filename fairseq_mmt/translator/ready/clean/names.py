@@ -1,0 +1,65 @@
+"""The names in a sentence, and which of them a translation must leave as they are."""
+
+from collections.abc import Iterator
+
+import regex
+
+from fairseq_mmt.translator.ready.clean import english
+from fairseq_mmt.translator.ready.clean.casing import CAPITALISES_NOUNS, QUOTATION, spellings
+from fairseq_mmt.translator.ready.values import Fact
+from fairseq_mmt.translator.ready.words import WORD, is_function_word, zipf
+
+_CAPITALISED = r"\p{Lu}\p{Ll}+(?:-?\p{Lu}\p{Ll}+)*"
+_RUN = regex.compile(rf"(?<![\w-]){_CAPITALISED}(?:\.? (?:\p{{Lu}}\. )?{_CAPITALISED})+(?![\w-])")
+_ROLES = (
+    "Mr Mrs Ms Miss Dr Sir Dame Mayor Coach Chef Judge Justice Officer Minister Chancellor "
+    "Director Chairman Chairwoman Sheriff Councilman Councilwoman Congressman Congresswoman"
+)
+_TITLES = {*_ROLES.split(), *english.TITLES.values()} - {"Mount", "Fort"}
+_NO_NAMES = {*_TITLES, *english.DAYS.values(), *english.MONTHS.values()}
+# On the Zipf scale. A name that no language translates is about as common in each.
+_SAME_EVERYWHERE = 0.65
+_RARE, _COMMON = 3.0, 5.3
+
+
+def verbatim_words(text: str, lang: str) -> frozenset[str]:
+    """Those that are no sign of a failed translation when they stay: names and quotations."""
+    words = list(WORD.finditer(text))
+    capitals = [each for each in words[1:] if not each[0].islower() and each[0] not in _NO_NAMES]
+    # Any first word has a capital, so only the word list can tell.
+    if words and spellings(lang).get(words[0][0].lower(), words[0][0]) == words[0][0]:
+        capitals += words[:1] * (words[0][0] not in _NO_NAMES and zipf(words[0][0], lang) < _COMMON)
+    quotations = (each for each in QUOTATION.findall(text) if len(each) < len(text) - 1)
+    quoted = [word for each in quotations for word in WORD.findall(each)]
+    kept = [*quoted, *(each[0] for each in capitals if lang not in CAPITALISES_NOUNS)]
+    return frozenset(word.lower() for word in kept)
+
+
+def names(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
+    """Tom Baker must not become Tom Bäcker, but the White House may become das Weiße Haus."""
+    if lang in CAPITALISES_NOUNS:
+        return
+    for run in _RUN.finditer(text):
+        words = list(regex.finditer(_CAPITALISED, text, pos=run.start(), endpos=run.end()))
+        titles = [at for at, word in enumerate(words[:-1]) if word[0] in _TITLES]
+        words = words[titles[-1] + 1 :] if titles else words
+        while not titles and len(words) > 2 and words[0].start() == 0:
+            words = words[1:]  # "Goalkeeper Sam Hunter"
+        if is_function_word(words[0][0], lang) or (len(words) < 2 and not titles):
+            continue
+        start, end = words[0].start(), words[-1].end()
+        if any(each.start() < start < each.end() for each in QUOTATION.finditer(text)):
+            continue
+        # A name may take an ending: "Millers", "Millerová".
+        stems = (regex.sub(r"(?<=...)[aeoy]$", "", word[0]) for word in words)
+        every = "".join(f"(?=.*?{regex.escape(stem)})" for stem in stems)
+        is_sure = bool(titles) or all(_is_untranslatable(w[0], lang, target_lang) for w in words)
+        # Otherwise only half a name is a fault.
+        pattern = f"(?is)^{every}" + rf"|^(?!.*?\b{words[0][0]}\b)" * (not is_sure)
+        name = text[start:end]
+        yield Fact("name", start, end, name, pattern + r"|(?-i:[^\p{Latin}\P{L}])", name)
+
+
+def _is_untranslatable(word: str, lang: str, target_lang: str) -> bool:
+    own = zipf(word, lang)
+    return own < _RARE or own - zipf(word, target_lang) < _SAME_EVERYWHERE

@@ -1,0 +1,114 @@
+"""Restore: puts back into a translation all that was kept from the engine."""
+
+import html
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import regex
+
+from fairseq_mmt.translator.ready.traced import Range
+from fairseq_mmt.translator.ready.values import Source, span_marks
+
+_STOPS = ".!?…。！？"
+_ABBREVIATED = r"\pL|usw|etc|ca|Nr|Mio|Mrd|Str|St|Inc|Co"
+_MARK = r"[\ue000-\uf8ff]"
+
+
+class Tags(NamedTuple):
+    """What goes round a span. With neither, its words are written in capitals."""
+
+    opening: str = ""
+    closing: str = ""
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A stretch of a caption as an engine gets it, and the way back."""
+
+    source: Source
+    extent: Range  # in the caption
+    origins: Sequence[Range]  # in the caption, of each character of the source
+    originals: Mapping[str, str]  # by stand-in
+    tags: Sequence[Tags]  # by span
+    numbers: Mapping[str, str]  # as the target language writes them
+    entities: Mapping[str, str] | None  # by character. None where the caption is no HTML
+    unbroken: Sequence[tuple[str, str, str]]  # the words around each no-break space, and that
+    is_upper: bool
+
+    def restored(self, marked: str) -> tuple[str, list[str]]:
+        """With notes on what could not be put in its place."""
+        text, notes = self._with_all_marks(marked)
+        text = self._in_own_form(text)
+        text, lost = self._with_originals(text)
+        if lost:
+            notes.append(f"the translator left out {' '.join(lost)}, which now stands at the end")
+        return " ".join([text, *lost]), notes
+
+    def _with_all_marks(self, text: str) -> tuple[str, list[str]]:
+        notes = []
+        for number, tags in enumerate(self.tags):
+            first, last = span_marks(number)
+            if first not in text and any(tags):
+                start, end = self.source.spans[number]
+                words = self.source.text[start:end]
+                notes.append(f'put "{tags.opening or tags.closing}" round the words for "{words}"')
+                text += first + last
+        return text, notes
+
+    def _in_own_form(self, text: str) -> str:
+        if self.numbers:
+            choices = "|".join(map(regex.escape, self.numbers))
+            pattern = rf"(?<!\d[.,]?)(?:{choices})(?![.,]?\d)"
+            text = regex.sub(pattern, lambda match: self.numbers[match[0]], text)
+        if not self.source.text.rstrip("\"”’')").endswith(tuple(_STOPS)):
+            # Unless it is that of an ordinal or an abbreviation.
+            last = r'[\pL)"”“%]|X\d\d' + r"|\d" * self.source.text[-1].isdigit()
+            stop = rf"(?<=(?:{last}){_MARK}*)(?<!\b(?:{_ABBREVIATED}))\.(?={_MARK}*$)"
+            text = regex.sub(stop, "", text)
+        if not regex.search(r" [.,]", self.source.text):
+            text = regex.sub(rf" (?={_MARK}*[.,](?!\S))", "", text)
+        for number, tags in enumerate(self.tags):
+            if not any(tags):
+                first, last = span_marks(number)
+                text = regex.sub(f"{first}.*{last}", lambda match: match[0].upper(), text)
+        text = text.upper() if self.is_upper else text
+        if self.entities is not None:
+            text = "".join(self.entities.get(c) or html.escape(c, quote=False) for c in text)
+        for before, after, space in self.unbroken:
+            for place in (rf"(?<=\b{regex.escape(before)}) ", rf" (?={regex.escape(after)}\b)"):
+                text, found = regex.subn(place, space, text, count=1)
+                if found:
+                    break
+        return text
+
+    def _with_originals(self, text: str) -> tuple[str, list[str]]:
+        """In one pass, so that nothing which is put back is taken for a stand-in."""
+        originals = {each.lower(): original for each, original in self.originals.items()}
+        # A code must come back. A word without its accents may be translated, or inflected.
+        unseen = {each.lower() for each in self.originals if each[-1].isdigit()}
+        codes = set(unseen)
+        tags = {
+            mark: tag
+            for number, own in enumerate(self.tags)
+            for mark, tag in zip(span_marks(number), own, strict=True)
+        }
+
+        def put_back(match: regex.Match) -> str:
+            found, key = match[0], match[0].lower()
+            unseen.discard(key)
+            if key in codes or key not in originals:
+                return originals.get(key) or tags.get(found, "")
+            original = originals[key]
+            if found.isupper() and "&" not in original:
+                return original.upper()
+            return original[0].upper() + original[1:] if found[0].isupper() else original
+
+        choices = [
+            regex.escape(each) + (r"(?!\d)" if each in codes or len(each) > 3 else r"\b")
+            for each in sorted(originals, key=len, reverse=True)
+        ]
+        words = rf"(?<![\pL\d])(?:{'|'.join(choices) or '(?!)'})"
+        written = regex.sub(rf"(?i){words}|{_MARK}", put_back, text)
+        lost = [originals[code] for code in sorted(unseen) if originals[code] not in text]
+        return written, lost

@@ -1,0 +1,70 @@
+"""Puts a code in place of what an engine must not or cannot read."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+
+import regex
+
+from fairseq_mmt.translator.ready.clean.markup import ATOM
+from fairseq_mmt.translator.ready.traced import Traced
+from fairseq_mmt.translator.ready.words import free_codes
+
+_LETTERS = str.maketrans({"ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "ı": "i", "æ": "ae"})
+_PLAIN_PUNCTUATION = {
+    "…": "...",
+    "×": "x",
+    "’": "'",
+    "‘": "'",
+    "“": '"',
+    "”": '"',
+    "—": "-",
+    "–": "-",
+}
+_PUNCTUATED = regex.compile(r"""(["'(\[“„]*)(.*?)((?:['’]s)?["'.,;:!?)\]”]*)""", regex.DOTALL)
+_COUNT = regex.compile(
+    r"%(?:\(\w+\)|\d+\$)?l*[di]|(?i:[$%#]?\{+ ?(?:n|\w*(?:count|num|number|total|qty)) ?\}+)"
+)
+
+
+def kept_terms(terms: Sequence[str]) -> "regex.Pattern":
+    """Whole words in their own case. A longer term goes first."""
+    choices = "|".join(map(regex.escape, sorted(terms, key=len, reverse=True))) or "(?!)"
+    return regex.compile(rf"(?<!\w)(?:{choices})(?!\w)")
+
+
+def with_stand_ins(
+    text: Traced, caption: str, can_read: Callable[[str], bool]
+) -> tuple[Traced, dict[str, str]]:
+    """Also gives what each stands for. A word that lacks only its accents stands for itself."""
+    text = text.sub(
+        f"[{''.join(_PLAIN_PUNCTUATION)}]",
+        lambda match: match[0] if can_read(match[0]) else _PLAIN_PUNCTUATION[match[0]],
+    )
+    codes, originals, edits = free_codes(text.text), {}, []
+    counts = (str(number) for number in range(41, 100) if str(number) not in text.text)
+    plain = folded(text.text).lower()
+    for word in regex.finditer(r"\S+", text.text):
+        if ATOM not in word[0] and can_read(word[0]):
+            continue
+        parts = _PUNCTUATED.fullmatch(word[0])
+        start, end = (word.start() + at for at in parts.span(2))
+        if not parts[2] or not can_read(f"{parts[1]}X{parts[3]}"):
+            start, end = word.span()
+        core = text.part(start, end)
+        bare = folded(core.text)
+        is_spelling = bare.replace("-", "").isalpha() and can_read(bare)
+        # Or another word would get this one's accents.
+        is_free = plain.count(bare.lower()) == text.text.count(core.text)
+        original = "".join(caption[a:b] for a, b in dict.fromkeys(core.origins))
+        stand_in = bare if is_spelling and is_free else next(codes)
+        # A number makes the noun after it a plural, where a code would become a part of it.
+        if _COUNT.fullmatch(original) and (count := next(counts, None)):
+            stand_in = count
+        originals[stand_in] = original
+        edits.append((start, end, stand_in))
+    return text.edited(edits), originals
+
+
+def folded(word: str) -> str:
+    """Without accents: São becomes Sao, which a translator reads as the same word."""
+    return regex.sub(r"\p{Mn}", "", unicodedata.normalize("NFD", word)).translate(_LETTERS)

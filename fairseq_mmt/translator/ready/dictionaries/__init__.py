@@ -1,0 +1,1 @@
+"""Finds and reads the dictionaries that give a noun its senses."""

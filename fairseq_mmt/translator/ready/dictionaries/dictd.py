@@ -1,0 +1,102 @@
+"""Reads the entries of a dictionary in dictd's form."""
+
+import gzip
+import re
+import sqlite3
+import string
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from fairseq_mmt.support.downloads import cache_folder, made_once
+from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.support.files import MAX_TEXT_BYTES, file_state, fingerprint, read_lines
+
+TABLE_VERSION = 1
+_DIGITS = {
+    digit: value
+    for value, digit in enumerate(
+        string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+    )
+}
+_LINE = re.compile(r"([^\t]*)\t([A-Za-z0-9+/]{1,8})\t([A-Za-z0-9+/]{1,8})(\t.*)?")
+_NOT_INDEXED = re.compile(r"[^\w ]")
+# Longer headwords are idioms and examples, and more than half of a large index.
+MAX_HEADWORD_WORDS = 2
+_TABLE = "entries.sqlite"
+
+
+class Dictd:
+    """The entries are copied into a table of the cache once, which then opens at no cost."""
+
+    def __init__(self, index: Path) -> None:
+        files = [index, index.with_suffix(".dict.dz"), index.with_suffix(".dict")]
+        key = fingerprint(TABLE_VERSION, [file_state(each.resolve()) for each in files])
+        self._folder = cache_folder() / "dictionary-tables" / f"{index.stem[:60]}-{key}"
+        table = made_once(self._folder, lambda new: _copy(index, new / _TABLE)) / _TABLE
+        self._database = sqlite3.connect(
+            f"{table.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False
+        )
+        self.size = int(self._column("SELECT coalesce(max(rowid), 0) FROM entries")[0])
+
+    def compounds(self, word: str) -> Iterator[str]:
+        """The headwords that end in this word: "horseshoe", "chewing gum"."""
+        ending = _key(word)[::-1]
+        query = "SELECT DISTINCT backwards FROM entries WHERE backwards > ? AND backwards < ?"
+        for key in (each[::-1] for each in self._column(query, ending, ending + "\uffff")):
+            first = key[: -len(ending)]
+            if first.endswith(" ") or (len(first) > 2 and self.entries(first)):
+                yield key
+
+    def entries(self, word: str) -> list[str]:
+        query = "SELECT entry FROM entries WHERE backwards = ? ORDER BY rowid"
+        return self._column(query, _key(word)[::-1])
+
+    def _column(self, query: str, *values: str) -> list[str]:
+        try:
+            return [row[0] for row in self._database.execute(query, values)]
+        except sqlite3.DatabaseError as error:
+            raise SetupError(f"{self._folder} is damaged ({error}). Delete it.") from None
+
+
+def _copy(index: Path, table: Path) -> None:
+    try:
+        with closing(sqlite3.connect(table)) as database, database:
+            database.execute("CREATE TABLE entries (backwards TEXT, entry TEXT)")
+            database.executemany("INSERT INTO entries VALUES (?, ?)", _rows(index))
+            database.execute("CREATE INDEX by_ending ON entries (backwards)")
+    except sqlite3.Error as error:
+        raise SetupError(f"cannot write in {cache_folder()} ({error}). Make room there.") from None
+
+
+def _rows(index: Path) -> Iterator[tuple[str, str]]:
+    text = _read_entries(index)
+    for number, line in enumerate(read_lines(index), 1):
+        if not (match := _LINE.fullmatch(line)):
+            raise SetupError(
+                f"{index}, line {number}: this is not a word, an offset and a length, as "
+                "dictd writes them. Get the dictionary again."
+            )
+        if match[1].count(" ") < MAX_HEADWORD_WORDS:
+            start, length = _number(match[2]), _number(match[3])
+            if start + length > len(text):
+                raise SetupError(f"{index} does not fit its entries. Get both files again.")
+            yield _key(match[1])[::-1], text[start : start + length].decode(errors="replace")
+
+
+def _read_entries(index: Path) -> bytes:
+    zipped, plain = index.with_suffix(".dict.dz"), index.with_suffix(".dict")
+    try:
+        with plain.open("rb") if plain.is_file() else gzip.open(zipped) as stream:
+            return stream.read(MAX_TEXT_BYTES)
+    except (OSError, EOFError, zlib.error) as error:
+        raise SetupError(f"cannot read {zipped} ({error}). Get the dictionary again.") from None
+
+
+def _key(word: str) -> str:
+    return word.lower() if word.isalpha() else _NOT_INDEXED.sub("", word.lower())
+
+
+def _number(digits: str) -> int:
+    return sum(_DIGITS[digit] * 64**place for place, digit in enumerate(reversed(digits)))

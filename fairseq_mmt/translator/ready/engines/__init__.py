@@ -1,0 +1,1 @@
+"""Engines write candidates for a sentence. They know no files and no markup."""

@@ -1,0 +1,92 @@
+"""The default engine: a pretrained translator on this machine, which cannot see."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.text.languages import plain_language
+from fairseq_mmt.translator.ready.engines.alignment import with_marks
+from fairseq_mmt.translator.ready.engines.forms import Form, forms_of
+from fairseq_mmt.translator.ready.engines.rewriting import Rewriter
+from fairseq_mmt.translator.ready.engines.text_model import MAX_SOURCE_TOKENS, TextModel
+from fairseq_mmt.translator.ready.grammar import grammar_of
+from fairseq_mmt.translator.ready.settings import ReadySettings
+from fairseq_mmt.translator.ready.traced import Range
+from fairseq_mmt.translator.ready.values import Candidate, Reader, Source, Task
+from fairseq_mmt.translator.ready.words import WORD
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+MAX_SENTENCE_WORDS = 200
+
+
+class LocalEngine:
+    attempts = 3
+    takes_wishes = False
+
+    def __init__(self, settings: ReadySettings) -> None:
+        self.model = TextModel(settings)
+        self._lang, self._beam = plain_language(settings.source_lang), settings.beam
+        grammar = grammar_of(plain_language(settings.target_lang))
+        self.rewriter = Rewriter(self.model, grammar, self._lang)
+        self.reader = Reader(True, self.model.can_read, lambda w: len(self.model.source_pieces(w)))
+
+    def check_size(self, source: Source) -> None:
+        pieces = len(self.model.source_pieces(source.text))
+        if source.text.count(" ") >= MAX_SENTENCE_WORDS or pieces > MAX_SOURCE_TOKENS:
+            raise InputError(
+                f"a sentence has over {MAX_SENTENCE_WORDS} words or {MAX_SOURCE_TOKENS} pieces, "
+                "which are the limits. Split it."
+            )
+
+    def look(self, photo: "Image.Image") -> None:
+        return None
+
+    def translate(self, tasks: Sequence[Task], nbest: int) -> list[list[Candidate] | InputError]:
+        """The whole beam, since the check may refuse its first."""
+        forms = [self._form(task) for task in tasks]
+        texts = [
+            form.of(task.source.text, _opens_with_name(task.source))
+            for task, form in zip(tasks, forms, strict=True)
+        ]
+        by_unwanted: dict[tuple[str, ...], dict[str, None]] = {}
+        for task, text in zip(tasks, texts, strict=True):
+            by_unwanted.setdefault(task.unwanted, {})[text] = None
+        found = {}
+        for unwanted, own in by_unwanted.items():
+            words = [form for word in unwanted for form in (word.lower(), word.capitalize())]
+            written = self.model.translate([*own], max(nbest, self._beam), unwanted=words)
+            found |= {(unwanted, text): each for text, each in zip(own, written, strict=True)}
+        return [
+            [self._finished(task, form, each) for each in found[task.unwanted, text]]
+            for task, form, text in zip(tasks, forms, texts, strict=True)
+        ]
+
+    def _finished(self, task: Task, form: Form, candidate: Candidate) -> Candidate:
+        text = form.without_frame(candidate.text)
+        for term in task.terms:
+            text = self.rewriter.agreeing(task.source.text, text, term)
+        return candidate._replace(text=text)
+
+    def _form(self, task: Task) -> Form:
+        form = forms_of(task.source.text, self._lang)[task.attempt]
+        return form if all(map(self.model.can_read, form.frame.split())) else Form()
+
+    def marked(self, source: Source, candidate: Candidate) -> str:
+        return with_marks(source, candidate.text, self._word_scores)
+
+    def _word_scores(
+        self, sources: Sequence[str], translation: str, words: Sequence[Range]
+    ) -> list[list[float]]:
+        pieces = [
+            slice(*(self.model.target_length(translation[:at].rstrip()) for at in word))
+            for word in words
+        ]
+        scores = self.model.log_probabilities([(source, translation) for source in sources])
+        return [[sum(own[word]) for word in pieces] for own in scores]
+
+
+def _opens_with_name(source: Source) -> bool:
+    first = WORD.match(source.text)
+    return not first or first[0].lower() in source.verbatim or first[0] in ("I", "X")

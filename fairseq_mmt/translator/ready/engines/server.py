@@ -1,0 +1,72 @@
+"""The engine that sees: a vision-language model behind an OpenAI-compatible server."""
+
+import io
+from collections.abc import Sequence
+from multiprocessing.pool import ThreadPool
+
+from PIL import Image
+
+from fairseq_mmt.support.errors import InputError, SetupError
+from fairseq_mmt.translator.ready.engines import prompt
+from fairseq_mmt.translator.ready.engines.chat import ChatClient
+from fairseq_mmt.translator.ready.glossary import Glossary, mentions
+from fairseq_mmt.translator.ready.settings import ReadySettings
+from fairseq_mmt.translator.ready.values import Candidate, Reader, Source, Task
+
+LONGEST_SIDE = 768  # pixels
+_SHORTEST_SIDE = 32  # some models refuse less
+_TEMPERATURES = (0.0, 0.4, 0.8)  # by attempt
+_ROOM_TO_THINK = 4096  # tokens, for a model whose first reply was all reasoning
+
+
+class ServerEngine:
+    reader = Reader()
+    attempts = len(_TEMPERATURES)
+    takes_wishes = True
+
+    def __init__(self, settings: ReadySettings, glossary: Glossary) -> None:
+        self._settings, self._glossary = settings, glossary
+        self._client = ChatClient(
+            settings.server or "", settings.text_model, settings.server_timeout
+        )
+
+    def check_size(self, source: Source) -> None:
+        """A caption's own limit is far below any model's."""
+
+    def look(self, photo: Image.Image) -> bytes:
+        """A small JPEG of the pixels alone, with no place or date of the original."""
+        scale = min(1, LONGEST_SIDE / max(photo.size))
+        width, height = (max(round(side * scale), _SHORTEST_SIDE) for side in photo.size)
+        small, content = photo.resize((width, height), reducing_gap=2), io.BytesIO()
+        small.info = {}
+        small.save(content, "JPEG", quality=85)
+        return content.getvalue()
+
+    def translate(self, tasks: Sequence[Task], nbest: int) -> list[list[Candidate] | InputError]:
+        stopped: list[SetupError] = []
+
+        def ask(task: Task) -> list[Candidate] | InputError:
+            try:
+                return stopped[0] if stopped else [self._ask(task)]
+            except InputError as error:
+                stopped.extend([error] if isinstance(error, SetupError) else [])
+                return error
+
+        # Its threads do not hold up a program that is interrupted.
+        with ThreadPool(self._settings.server_requests) as pool:
+            found = pool.map(ask, tasks, chunksize=1)
+        if stopped:
+            raise stopped[0]
+        return found
+
+    def _ask(self, task: Task) -> Candidate:
+        langs = self._settings.source_lang, self._settings.target_lang
+        terms = mentions(self._glossary, task.source.text)
+        room = 64 + 2 * len(task.source.text) + _ROOM_TO_THINK * bool(task.attempt)
+        reply = self._client.complete(
+            prompt.messages(task, langs, terms), room, _TEMPERATURES[task.attempt]
+        )
+        return prompt.candidate(reply, task.source)
+
+    def marked(self, source: Source, candidate: Candidate) -> str:
+        return candidate.marked or candidate.text

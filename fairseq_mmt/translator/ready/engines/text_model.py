@@ -1,0 +1,144 @@
+"""A pretrained translator of transformers, run through CTranslate2."""
+
+import json
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import transformers
+
+from fairseq_mmt.support.downloads import announce
+from fairseq_mmt.text.language_tags import LanguageTags
+from fairseq_mmt.text.pretrained import SPACE
+from fairseq_mmt.translator.ready.engines.conversion import FLAG, converted
+from fairseq_mmt.translator.ready.settings import ReadySettings
+from fairseq_mmt.translator.ready.values import Candidate
+
+MAX_SOURCE_TOKENS = 400
+_BATCH_TOKENS = 256
+
+
+class TextModel:
+    def __init__(self, settings: ReadySettings) -> None:
+        self._settings, name = settings, settings.text_model
+        folder = converted(name)
+        config = json.loads((folder / "source" / "config.json").read_bytes())
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+            folder / "source", trust_remote_code=False
+        )
+        self._tokenizer, self._special = tokenizer, set(tokenizer.all_special_tokens)
+        # Of the families, only Marian splits its two languages differently.
+        self._target_pieces = getattr(tokenizer, "spm_target", None)
+        self._vocabulary = self._target_vocabulary = set(tokenizer.get_vocab())
+        if getattr(tokenizer, "separate_vocabs", False):
+            self._target_vocabulary = set(tokenizer.get_tgt_vocab())
+        langs = settings.source_lang, settings.target_lang
+        self._tags = LanguageTags(config, tokenizer, langs, name, FLAG)
+        self._translator = _on_best_device(folder / "model", settings.cpu)
+        self.can_read = lru_cache(2**14)(self._can_read)
+
+    def _can_read(self, word: str) -> bool:
+        """Whether the word survives the model's vocabulary as it is."""
+        return self._spells(self._tokenizer.tokenize(word), self._vocabulary, word)
+
+    def can_write(self, word: str) -> bool:
+        return self._spells(self._pieces_of_target(word), self._target_vocabulary, word)
+
+    def _spells(self, pieces: list[str], vocabulary: set[str], word: str) -> bool:
+        is_known = vocabulary.issuperset(pieces) and self._special.isdisjoint(pieces)
+        return is_known and _spelled(pieces) == word
+
+    def source_pieces(self, source: str) -> list[str]:
+        return self._tokenizer.tokenize(source, verbose=False)
+
+    def _source_tokens(self, source: str) -> list[str]:
+        pieces = self.source_pieces(self._tags.instruction + source)
+        return [*self._tags.source_tag, *pieces, self._tokenizer.eos_token]
+
+    def _pieces_of_target(self, target: str) -> list[str]:
+        if self._target_pieces:
+            return self._target_pieces.encode(target, out_type=str)
+        return self._tokenizer.tokenize(target, verbose=False)
+
+    def _target_tokens(self, target: str) -> list[str]:
+        return self._tags.target_tag + self._pieces_of_target(target)
+
+    def target_length(self, target: str) -> int:
+        return len(self._pieces_of_target(target))
+
+    def translate(
+        self,
+        sources: Sequence[str],
+        nbest: int = 1,
+        openings: Sequence[str] | None = None,
+        unwanted: Sequence[str] = (),
+    ) -> list[list[Candidate]]:
+        """Each translation begins with its opening, and none has an ``unwanted`` word."""
+        if not sources:
+            return []
+        tokens = [self._source_tokens(source) for source in sources]
+        forced = [self._target_tokens(each) for each in openings or [""] * len(sources)]
+        longest = min(2 * max(map(len, tokens)) + 20, MAX_SOURCE_TOKENS + 100)
+        banned = [self._pieces_of_target(word) for word in unwanted if self.can_write(word)]
+        # Marian's decoder starts from it, so its row is no word's.
+        banned += [[self._tokenizer.pad_token]] * bool(self._target_pieces)
+        results = self._translator.translate_batch(
+            tokens,
+            forced if any(forced) else None,
+            max_batch_size=_BATCH_TOKENS,
+            batch_type="tokens",
+            beam_size=max(self._settings.beam, nbest),
+            num_hypotheses=nbest,
+            length_penalty=self._settings.lenpen,
+            max_decoding_length=longest,
+            disable_unk=True,
+            suppress_sequences=banned or None,
+            return_scores=True,
+        )
+        return [
+            [self._decoded(*each, longest) for each in zip(one.hypotheses, one.scores, strict=True)]
+            for one in results
+        ]
+
+    def _decoded(self, tokens: list[str], score: float, longest: int) -> Candidate:
+        pieces = [
+            each for each in tokens[len(self._tags.target_tag) :] if each not in self._special
+        ]
+        per_token = score * max(len(tokens), 1) ** (self._settings.lenpen - 1)
+        flaw = "was cut off at the limit of its length" if len(tokens) >= longest else None
+        return Candidate(_spelled(pieces), per_token / math.log(2), flaw)
+
+    def log_probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
+        """Of each target's tokens given its source, in nats. The last is that of its end."""
+        results = self._translator.score_batch(
+            [self._source_tokens(source) for source, _ in pairs],
+            [self._target_tokens(target) for _, target in pairs],
+            max_batch_size=_BATCH_TOKENS,
+            batch_type="tokens",
+        )
+        return [result.log_probs[len(self._tags.target_tag) :] for result in results]
+
+
+def _spelled(pieces: Sequence[str]) -> str:
+    return " ".join("".join(pieces).replace(SPACE, " ").split())
+
+
+def _on_best_device(model: Path, cpu: bool) -> Any:
+    """Never in fp16, in which T5 overflows."""
+    if not cpu and ctranslate2.get_cuda_device_count():
+        try:
+            has_int8 = "int8_float32" in ctranslate2.get_supported_compute_types("cuda")
+            precision = "int8_float32" if has_int8 else "float32"
+            translator = ctranslate2.Translator(str(model), "cuda", compute_type=precision)
+            # It looks for cuBLAS 12 only at its first product, and torch may bring another.
+            translator.translate_batch([["."]], max_decoding_length=1)
+            return translator
+        except (RuntimeError, ValueError) as error:
+            announce(f"CTranslate2 cannot use the GPU ({error}), so it translates on the CPU.")
+    has_int8 = "int8_float32" in ctranslate2.get_supported_compute_types("cpu")
+    return ctranslate2.Translator(
+        str(model), compute_type="int8_float32" if has_int8 else "float32"
+    )

@@ -1,0 +1,1 @@
+"""Senses: which term the picture, the glossary or a wish asks for."""

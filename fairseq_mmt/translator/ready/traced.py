@@ -1,0 +1,50 @@
+"""Text that remembers, through every change, where each of its characters came from."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import regex
+
+Range = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Traced:
+    text: str
+    origins: tuple[Range, ...]  # a character that replaced several has the range of them all
+
+    @classmethod
+    def of(cls, text: str) -> "Traced":
+        return cls(text, tuple((at, at + 1) for at in range(len(text))))
+
+    def part(self, start: int, end: int) -> "Traced":
+        return Traced(self.text[start:end], self.origins[start:end])
+
+    def stripped(self) -> "Traced":
+        return self.part(len(self.text) - len(self.text.lstrip()), len(self.text.rstrip()))
+
+    def edited(self, edits: Iterable[tuple[int, int, str]]) -> "Traced":
+        """Each edit replaces some characters. They come in order, and do not overlap."""
+        texts: list[str] = []
+        origins: list[Range] = []
+        done = 0
+        for start, end, new in edits:
+            old = self.origins[start:end]
+            texts += [self.text[done:start], new]
+            origins += self.origins[done:start]
+            origins += old if len(new) == len(old) else [(old[0][0], old[-1][1])] * len(new)
+            done = end
+        return Traced("".join([*texts, self.text[done:]]), (*origins, *self.origins[done:]))
+
+    def sub(self, pattern: "str | regex.Pattern", new: Callable[[regex.Match], str]) -> "Traced":
+        found = ((match, new(match)) for match in regex.finditer(pattern, self.text))
+        return self.edited((*match.span(), text) for match, text in found if text != match[0])
+
+    def now_at(self, start: int, end: int) -> Range | None:
+        """Where that range of the first text is, without spaces around it."""
+        inside = [
+            at
+            for at, (first, last) in enumerate(self.origins)
+            if first < end and last > start and self.text[at] != " "
+        ]
+        return (inside[0], inside[-1] + 1) if inside else None

@@ -1,0 +1,46 @@
+"""What word lists say of a word: how common it is, and in which language."""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+
+import regex
+
+WORD = regex.compile(r"\pL[\pL\pM]*(?:['’]\pL+)?")
+STAND_IN = regex.compile(r"(?<![\pL\d])X\d{2,4}(?!\d)")
+_FUNCTION_WORD = 6.2  # such as "the", "with" and "our"
+
+
+def free_codes(text: str) -> Iterator[str]:
+    """Stand-ins that the text does not hold. Translators copy such a code, like a model number."""
+    taken = {*regex.findall(r"(?i)x(\d+)", text)}
+    return map("X{}".format, (number for number in range(11, 10_000) if str(number) not in taken))
+
+
+@cache
+def _frequencies(lang: str, size: str) -> dict[str, float] | None:
+    import wordfreq
+
+    own = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}.get(lang, lang)
+    return wordfreq.get_frequency_dict(own, size) if own in wordfreq.available_languages() else None
+
+
+def has_counts(lang: str) -> bool:
+    return _frequencies(lang, "best") is not None
+
+
+def zipf(word: str, lang: str, size: str = "best") -> float:
+    """3 is once in a million words, 4 ten times as often, and 0 never or unknown."""
+    share = (_frequencies(lang, size) or {}).get(word.casefold().replace("’", "'"))
+    return math.log10(share) + 9 if share else 0.0
+
+
+def is_function_word(word: str, lang: str) -> bool:
+    return zipf(word, lang) >= _FUNCTION_WORD
+
+
+def stem_pattern(term: str) -> str:
+    """Matches the term in any case and with another ending."""
+    words = regex.findall(r"\w+", term)
+    stems = (regex.escape(word[: max(4, len(word) - 2)]) for word in words)
+    return "(?i)" + r"\w*\W*".join(stems)

@@ -1,0 +1,208 @@
+"""Clean and restore, with plain values in place of an engine."""
+
+from collections import Counter
+
+import pytest
+import regex
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from fairseq_mmt import InputError
+from fairseq_mmt.translator.ready.clean.captions import Cleaner
+from fairseq_mmt.translator.ready.values import Reader, span_marks
+
+pytestmark = pytest.mark.quick
+SMALL = Reader(
+    True,
+    str.isascii,
+    lambda word: (
+        1 + (word in ("baker", "nasa", "usb")) + (word.isupper() and word not in ("NASA", "USB"))
+    ),
+)
+
+
+def cleaned(caption, target="de", reader=SMALL, keep=()):
+    return Cleaner("en", target, reader, keep).clean(caption)
+
+
+def translated(caption, *translations, **options):
+    """In a translation, [ and ] mark the first span, and { and } the second."""
+    found = cleaned(caption, **options)
+    marks = str.maketrans("[]{}", "".join([*span_marks(0), *span_marks(1)]))
+    pairs = zip(found.sentences, translations, strict=True)
+    return found.joined([each.restored(text.translate(marks))[0] for each, text in pairs])
+
+
+@pytest.mark.parametrize(
+    ("caption", "sources"),
+    [
+        ("lazy saturday, i slept", "Lazy Saturday, I slept"),
+        ("Red Leather Dog Collar With A Bell", "Red leather dog collar with a bell"),
+        ("Tom Baker Opens Shop in Paris", "Tom Baker opens shop in Paris"),
+        ("Slim USB Cable, Size M", "Slim USB cable, size M"),
+        ("NASA TESTS A ROCKET IN TEXAS", "NASA tests a rocket in Texas"),
+        ("Get FREE delivery", "Get free delivery"),
+        ('A sign says "KEEP OUT" in red.', 'A sign says "KEEP OUT" in red.'),
+        ("Lt. Col. Amy Cook, left, waves.", "Lieutenant Colonel Amy Cook, left, waves."),
+        ("Seen on Tues., Nov. 3 in Reno, Nev.", "Seen on Tuesday, November 3 in Reno, Nevada."),
+        ("He sat. Sun fills the room.", "He sat.|Sun fills the room."),
+        ("An 8 oz. jar holds 2 lbs. It is new.", "An 8-ounce jar holds 2 pounds.|It is new."),
+        ("It came 2 in 3 races, 5 in. apart.", "It came 2 in 3 races, 5 inches apart."),
+        ('A 15" laptop. It is 6\'1" away.', "A 15-inch laptop.|It is 6 feet 1 inch away."),
+        ('He read "Catch 22" twice.', 'He read "Catch 22" twice.'),
+        ("Open 9-5 pm, and at 12 a.m. Call us.", "Open 9:00-17:00, and at 0:00.|Call us."),
+        ("Lunch at 12:30 PM", "Lunch at 12:30"),
+        (
+            'Dr. Lee of the U.S. Navy. "Stop!" he says.',
+            'Dr. Lee of the U.S. Navy.|"Stop!" he says.',
+        ),
+        ("new week\r\nnew goals in the\ngym", "New week|New goals in the gym"),
+        ("🌊 beach day 🌊 best trip ever #sea @jo", "Beach day|Best trip ever"),
+        ("Out with @jo_1", "Out with X11"),
+        ("Hi %s, see a.b/c_d.png or {{ x }}", "Hi X11, see X12 or X13"),
+        ("{n} items, 50% sold, 20% off", "41 items, 50% sold, 20% off"),
+        ("A cat. (Photo by Jo Wood/Getty Images)", "A cat."),
+        ("A cat. REUTERS/Jo Wood", "A cat."),
+        ("A cat on a wall © 2020 Jo Wood", "A cat on a wall"),
+        ("A cat. Image courtesy of the Blue Museum.", "A cat."),
+        ("Photo by the lake. (Left to right)", "Photo by the lake.|(Left to right)"),
+        ("# Title here\n- one `a b`\n- 2 * 3 cats", "Title here|One X11|2 * 3 cats"),
+        ("<p>One<br>two <img alt='a > b'></p><!-- no --><script>a b</script>", "One|Two"),
+        ("AB-1234-XL 12/24 😀", ""),
+    ],
+)
+def test_an_engine_gets_ordinary_sentences(caption, sources):
+    found = cleaned(caption)
+    assert "|".join(each.source.text for each in found.sentences) == sources and not found.notes
+
+
+@pytest.mark.parametrize(
+    ("caption", "translations", "expected"),
+    [
+        ("<b>Blue</b> hat", ["Chapeau [bleu]"], "Chapeau <b>bleu</b>"),
+        ("<p><b>Blue hat.</b></p>", ["Blauer Hut."], "<p><b>Blauer Hut.</b></p>"),
+        ("A <b><i>big</i></b> hat", ["Ein [{großer}] Hut"], "Ein <b><i>großer</i></b> Hut"),
+        ("<b><i>Big</i></b> hat", ["Chapeau [{grand}]"], "Chapeau <b><i>grand</i></b>"),
+        ("Go <b>on. Stop</b> now.", ["Geh [los.]", "[Halt] an."], "Geh <b>los. Halt</b> an."),
+        ("A [red](a_(b)) **hat**", ["Ein [roter] {Hut}"], "Ein [roter](a_(b)) **Hut**"),
+        ("Fish &amp; 2&nbsp;eggs", ["Fisch & 2 Eier <"], "Fisch &amp; 2&nbsp;Eier &lt;"),
+        ("H<sub>2</sub>O &lt;3 you", ["X11 X12 dich"], "H<sub>2</sub>O &lt;3 dich"),
+        ("WET STREET #rain", ["Nasse Straße."], "NASSE STRASSE #rain"),
+        ("Get FREE bread", ["Es gibt [gratis] Brot"], "Es gibt GRATIS Brot"),
+        ("Only 1,200 of 2.5 kg", ["Nur 1,200 zu 2.5 kg"], "Nur 1.200 zu 2,5 kg"),
+        ("New in Android 14.1", ["Neu in Android 14.1"], "Neu in Android 14.1"),
+        ("José eats 寿司.", ["Jose isst X11."], "José isst 寿司."),
+        ("Hello {name}!", ["Hallo!"], "Hallo! {name}"),
+    ],
+)
+def test_all_comes_back_in_its_place(caption, translations, expected):
+    assert translated(caption, *translations) == expected
+
+
+def test_what_cannot_be_placed_is_kept_with_a_note():
+    (sentence,) = cleaned('See <a href="/x">our shop</a> at www.example.org now').sentences
+    text, notes = sentence.restored("Siehe unseren Laden")
+    assert '<a href="/x"></a>' in text and "www.example.org" in text and len(notes) == 2
+
+
+def test_a_kept_term_has_its_own_case():
+    found = cleaned("An apple next to an Apple laptop", keep=["Apple"])
+    assert found.sentences[0].source.text == "An apple next to an X11 laptop"
+
+
+@pytest.mark.parametrize(
+    "caption",
+    ["Der Hund schläft auf dem Sofa.", "Deux enfants jouent dans le jardin", "Кошка спит", "a.PNG"],
+)
+def test_another_language_is_left_with_a_note(caption):
+    found = cleaned(caption)
+    assert (found.joined([]), len(found.notes)) == (caption, 1)
+
+
+@pytest.mark.parametrize(
+    "caption",
+    ["gift", "Chicken tikka masala", "Angela Merkel in Berlin", "Pain au chocolat on a plate"],
+)
+def test_english_with_foreign_words_is_english(caption):
+    assert cleaned(caption).sentences
+
+
+@pytest.mark.parametrize(
+    ("caption", "right", "wrong"),
+    [
+        ("He runs 40 yards.", "40 Yards", "40 Meter"),
+        ("A 6 ft. pole", "ein 6-Fuß-Pfahl", "ein 6-Meter-Pfahl"),
+        ("It is 95 degrees Fahrenheit.", "95 Grad Fahrenheit", "95 Grad"),
+        ("It cost $2.5 billion.", "2,5 Mrd. Dollar", "2,5 Billionen Dollar"),
+        ("It cost $5.00.", "fünf Dollar", "5 Euro"),
+        ("At 7 pm", "um 19 Uhr", "um 7 Uhr"),
+        ("1 dog and 12 cats", "ein Hund und zwölf Katzen", "ein Hund und 120 Katzen"),
+        ("The 3rd of 25,000", "der dritte von 25 000", "der dritte von 25"),
+        ("Coach Tom Baker waves.", "Trainer Tom Baker", "Trainer Tom Bäcker"),
+        ("We met Mark Hill there.", "Mark Hills Freunde", "Mark Hügel"),
+    ],
+)
+def test_facts_hold_for_a_right_translation_alone(caption, right, wrong):
+    facts = cleaned(caption).sentences[0].source.facts
+    assert all(regex.search(fact.pattern, right) for fact in facts)
+    assert not all(regex.search(fact.pattern, wrong) for fact in facts)
+
+
+def test_a_name_that_languages_translate_is_no_fact():
+    (sentence,) = cleaned("He left the White House for the United States.").sentences
+    german = "Er verließ das Weiße Haus in Richtung der Vereinigten Staaten."
+    assert all(regex.search(fact.pattern, german) for fact in sentence.source.facts)
+
+
+def test_a_word_keeps_its_position_among_the_captions_words():
+    found = cleaned("😀 Gov. Lee. <b class='a b'>The</b> 3 oz. seal")
+    sentence = found.sentences[1]
+    assert found.position(sentence, sentence.source.text.index("seal")) == 8
+
+
+def test_too_many_tags_are_refused():
+    with pytest.raises(InputError, match="200 pairs of tags"):
+        cleaned("<b>a</b> " * 201)
+
+
+PIECES = [
+    "a",
+    "dog",
+    "X11",
+    "é",
+    "São",
+    "Sao",
+    "東",
+    "😀",
+    "👩‍🚀",
+    "#",
+    "@",
+    "7",
+    ".",
+    "!",
+    "(",
+    "'s",
+]
+PIECES += ["<b>", "</b>", "<i>", "</i>", "<p>", "**", "_", "[", "](u)", "{n}", "&amp;", "\ue000"]
+
+
+@given(st.lists(st.sampled_from([*PIECES, *[" "] * 8, "\n"]), max_size=25).map("".join))
+@example("é éé Sao, São")
+def test_an_engine_that_copies_loses_no_character(caption):
+    def printed(text):
+        return Counter("".join(text.lower().split()))
+
+    for reader in (SMALL, Reader()):
+        found, copies = cleaned(caption, reader=reader), []
+        for each in found.sentences:
+            text = each.source.text
+            assert reader.can_read(text)
+            marks = [
+                pair
+                for number, span in enumerate(each.source.spans)
+                for pair in zip(span, span_marks(number), strict=True)
+            ]
+            for at, mark in sorted(marks, reverse=True):
+                text = text[:at] + mark + text[at:]
+            copies.append(each.restored(text)[0])
+        assert printed(found.joined(copies)) == printed(caption)
