@@ -1,6 +1,7 @@
 """add-split corrects, replaces and removes splits, and a pipeline leaves them in place."""
 
 import json
+import os
 import shlex
 import shutil
 
@@ -199,3 +200,14 @@ def test_a_grid_keeps_added_splits_whatever_it_makes_again(
     follow(driver, driver(*words, status=1).err)  # without --tokenize, it would not fit
     driver(*words)
     assert DataBin.open(data).splits == ["train", "valid"]
+
+
+def test_a_copy_made_of_links_leaves_its_original_alone(driver, data, tmp_path):
+    def contents():
+        return {path: path.read_bytes() for path in data.rglob("*") if path.is_file()}
+
+    before, copy = contents(), tmp_path / "copy"
+    shutil.copytree(data, copy, copy_function=os.symlink)
+    driver("add-split", copy, "new", "--pref", tmp_path / "new", "--images", tmp_path / "more")
+    driver("extract", copy, *BUILTIN[:-1], 48)
+    assert contents() == before and "new" in DataBin.open(copy).splits

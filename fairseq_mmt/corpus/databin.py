@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fairseq_mmt.corpus.large_files import unshared
 from fairseq_mmt.corpus.manifest import (
     Manifest,
     SplitEntry,
@@ -139,19 +140,19 @@ class DataBin:
         self.manifest.files[name] = self.written[name] = file_fingerprint(self.path / name)
 
     def write_text(self, name: str, text: str) -> None:
-        write_text(self.path / name, text)
+        write_text(unshared(self.path / name), text)
         self.record(name)
 
     def write_list(self, name: str, words: Sequence[str]) -> None:
         self.write_text(name, json.dumps(words, ensure_ascii=False))
 
     def write_array(self, name: str, array: np.ndarray) -> None:
-        with replacing(self.path / name) as temporary, temporary.open("wb") as stream:
+        with replacing(unshared(self.path / name)) as temporary, temporary.open("wb") as stream:
             np.save(stream, array, allow_pickle=False)
         self.record(name)
 
     def save(self) -> None:
-        self.manifest.write(self.path / _MANIFEST)
+        self.manifest.write(unshared(self.path / _MANIFEST))
 
     @contextmanager
     def updating(self) -> Iterator[Manifest]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
-from fairseq_mmt.corpus.large_files import has_contents
+from fairseq_mmt.corpus.large_files import has_contents, unshared
 from fairseq_mmt.corpus.links import AUTOMATIC, HUMAN, LinkSet, serving_links
 from fairseq_mmt.corpus.manifest import (
     FeaturesEntry,
@@ -86,7 +86,7 @@ class Features(NamedTuple):
 
 def write_values(path: Path, shape: tuple[int, ...], blocks: Iterable[np.ndarray]) -> None:
     """Streams blocks of rows into one ``.npy`` file."""
-    with replacing(path) as temporary, temporary.open("wb") as stream:
+    with replacing(unshared(path)) as temporary, temporary.open("wb") as stream:
         header = {"descr": "<f2", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(stream, header)
         written = sum(stream.write(block.astype("<f2").tobytes()) for block in blocks)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from fairseq_mmt.support.downloads import cache_folder
 from fairseq_mmt.support.files import file_fingerprint, fingerprint, replacing
+from fairseq_mmt.support.replacement import write_errors_named
+from fairseq_mmt.support.temporaries import temporary_name
 
 LARGE_BYTES = 2**26
 # A file's times are coarse, so a second write just after the first may leave them as they are.
@@ -35,8 +37,25 @@ def has_contents(path: Path, contents: str) -> bool:
 
 def link_or_copy(source: Path, target: Path) -> None:
     """A hard link where the file system allows one, so that shared features take no more room."""
-    with replacing(target) as temporary:
-        try:
-            os.link(source, temporary)
-        except OSError:
-            shutil.copyfile(source, temporary)
+    with replacing(unshared(target)) as temporary:
+        _link_or_copy(source, temporary)
+
+
+def unshared(path: Path) -> Path:
+    """Before a write. After ``cp -rs``, a data-bin's files are links into another data-bin."""
+    if path.is_symlink():
+        with write_errors_named(path):
+            temporary = temporary_name(path)
+            if path.exists():
+                _link_or_copy(path, temporary)
+            else:
+                temporary.touch()
+            temporary.replace(path)
+    return path
+
+
+def _link_or_copy(source: Path, new: Path) -> None:
+    try:
+        os.link(source.resolve(), new)
+    except OSError:
+        shutil.copyfile(source, new)

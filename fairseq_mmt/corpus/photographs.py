@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
+from fairseq_mmt.corpus.large_files import unshared
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.support.files import file_fingerprint, fingerprint
 from fairseq_mmt.support.records import StoredRecord
@@ -24,7 +25,8 @@ def record_photographs(
 ) -> None:
     seen = {name: (*_state(path), file_fingerprint(path)) for name, path in paths.items()}
     record = _SeenPhotographs(split=split, made=made, command=command, photographs=seen)
-    record.write(databin.path / FOLDER / "photographs" / f"{split}.{fingerprint(part)}.json")
+    name = f"{split}.{fingerprint(part)}.json"
+    record.write(unshared(databin.path / FOLDER / "photographs" / name))
 
 
 def note_photographs(databin: DataBin, split: str, found: Collection[str]) -> None:

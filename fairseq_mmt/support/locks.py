@@ -14,7 +14,9 @@ from fairseq_mmt.support.errors import InputError, warn
 def in_turn(folder: Path, job: str) -> Iterator[None]:
     """Waits for any other process that does this job in this folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / f".{job}.lock")
+    if (path := folder / f".{job}.lock").is_symlink():  # in a copy of the folder made of links
+        path.unlink(missing_ok=True)
+    lock = FileLock(path)
     try:
         lock.acquire(timeout=2)
     except Timeout:
