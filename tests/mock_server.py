@@ -55,6 +55,12 @@ class MockServer:
                     self.end_headers()
                     self.wfile.write(content)
 
+            def do_GET(self):
+                mock.asked.append(Asked(self.path, dict(self.headers), {}))
+                self.send_error(404)
+
+            do_HEAD = do_GET
+
             def log_message(self, *_):
                 pass
 

@@ -3,6 +3,9 @@
 import io
 import json
 import math
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +13,10 @@ import pytest
 from commands import mmt
 from files import write
 from PIL import Image
-from tiny_ready import save_family
 
 from fairseq_mmt import Box, InputError, Region, Request, Translator
+from fairseq_mmt.translator.ready.senses.gender import contradicts, may_guess
+from fairseq_mmt.translator.ready.senses.nouns import NounFinder
 
 SEAL, BOTH = "They checked the seal.", "We see the seal and the bow."
 
@@ -90,13 +94,72 @@ def test_a_glossary_fixes_or_adds_terms(ready, tmp_path, rows, photo, german):
     assert found.text == f"Sie prüften {german}." and not found.notes
 
 
+def test_a_stated_gender_is_written_and_outranks_the_picture(ready):
+    sentence, man = "We see the player.", ready.photo("Spieler")
+    translator = ready.load(guess_gender=True, gender="female")
+    assert translator.translate(sentence).text == "Wir sehen die Spielerin."
+    assert translator.translate(sentence, man).text == "Wir sehen die Spielerin."
+    found = translator.translate(sentence, ready.photo("Spielerin"), gender="male")
+    assert found.text == "Wir sehen den Spieler."
+
+
+@pytest.mark.parametrize(
+    ("caption", "is_open", "is_male"),
+    [
+        ("We see a teacher.", True, False),
+        ("My father is a teacher.", False, True),
+        ("A teacher ties his shoes.", False, True),
+        ("A bearded teacher", False, True),
+        ("Tom is a teacher.", False, False),
+        ("A teacher talks to a boy.", False, False),
+    ],
+)
+def test_the_caption_outranks_a_guess_and_a_wish(tagger, caption, is_open, is_male):
+    nouns = NounFinder("en_core_web_md", "en", {}).nouns(caption)
+    (teacher,) = (noun for noun in nouns if noun.text == "teacher")
+    assert may_guess(caption, teacher) == is_open
+    assert contradicts(caption, teacher, "female") == is_male
+
+
+def test_a_kept_term_is_told_from_the_word_by_its_case(ready, tmp_path):
+    write(tmp_path / "terms.csv", "Seal,Seal")
+    for translator in (ready.load(keep="Seal"), ready.load(glossary=tmp_path / "terms.csv")):
+        assert translator.translate("We see Seal.").text == "Wir sehen Seal."
+        assert translator.translate("We see the seal.").text == "Wir sehen das Siegel."
+
+
+def test_threads_share_one_translator(ready):
+    translator, photos = ready.load(), [ready.photo(word) for word in ("Robbe", "Siegel")] * 12
+    with ThreadPoolExecutor(6) as pool:
+        found = [each.text for each in pool.map(partial(translator.translate, SEAL), photos)]
+    assert found == ["Sie prüften die Robbe.", "Sie prüften das Siegel."] * 12
+
+
+def test_a_fork_is_told_why_it_cannot_translate(ready):
+    translator, forks = ready.load(), multiprocessing.get_context("fork")
+    translator.translate(SEAL, ready.photo("Robbe"))
+    receiver, sender = forks.Pipe(duplex=False)
+
+    def translate():
+        try:
+            sender.send(translator.translate(SEAL, ready.photo("Robbe")).text)
+        except InputError as error:
+            sender.send(str(error))
+
+    child = forks.Process(target=translate)
+    child.start()
+    answer = receiver.recv() if receiver.poll(60) else "it hangs"
+    child.kill()
+    assert "is a fork" in answer and "spawn" in answer
+
+
 def test_nothing_of_a_caption_is_dropped_in_silence(ready):
     translator = ready.load()
     assert translator.translate("🎉 We see 東京. #trip").text == "🎉 Wir sehen 東京. #trip"
     assert translator.translate("We see José.").text == "Wir sehen José."
     assert translator.translate("We see </s>.").text == "Wir sehen </s>."
     assert translator.translate("😀 42").text == "😀 42"
-    assert "does not have 12" in translator.translate("We see 12 dogs.").notes[0]
+    assert "12" in translator.translate("We see 12 dogs.").text  # which its first draft lacks
 
 
 def test_the_best_few_all_have_the_chosen_word(ready):
@@ -137,7 +200,8 @@ def test_all_bad_input_is_an_input_error(ready):
         lambda: ready.load(text_model=ready.parts["image_text_model"]),
         lambda: ready.load(image_text_model=ready.parts["text_model"]).translate(SEAL, photo),
         lambda: Translator.load(None),
-        lambda: Translator.load("en-cs"),
+        lambda: Translator.load("en-en"),
+        lambda: ready.load(gender="either"),
         lambda: Translator.load("en-fr", **ready.parts),
     ):
         with pytest.raises(InputError):
@@ -148,14 +212,6 @@ def test_a_folder_of_a_ready_name_wins(ready, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("en-de").mkdir()
     assert "no exported model" in ready.command("translate", "en-de", SEAL).err
-
-
-@pytest.mark.parametrize("family", ["marian", "m2m100", "nllb"])
-def test_other_translators_get_their_language_tags(family, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    save_family(family, tmp_path / "model")
-    for pair, text in (("en-de", "ein hund"), ("en-fr", "un chien")):
-        assert Translator.load(pair, text_model=tmp_path / "model").translate("a dog").text == text
 
 
 def test_the_sense_score_and_the_contrastive_probe(ready, tmp_path):

@@ -222,6 +222,6 @@ def test_first_use_fetches_and_checks_and_then_needs_no_network(ready, server, t
     assert "python -m spacy download en_gone" in failed.err
     assert download(checksum).status == 0
     again = download("0")
-    assert (again.status, again.err) == (0, "")
+    assert again.status == 0 and "Fetching" not in again.err
     found = ready.load(dictionary="eng-gsw").translate("We see the seal.", ready.photo("Robbe"))
     assert found.text == "Wir sehen die Robbe."

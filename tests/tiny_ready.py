@@ -4,9 +4,7 @@ A red picture shows the animal, a blue one the wax seal, and so on. The dictiona
 """
 
 import gzip
-import io
 import itertools
-import json
 import string
 
 import torch
@@ -86,7 +84,7 @@ def _fit(network, loss, steps, rate):
         schedule.step()
 
 
-def _fit_translator(network, tokenizer, sources, targets, folder, rate=3e-3):
+def fit_translator(network, tokenizer, sources, targets, folder, rate=3e-3):
     def padded(rows, value):
         tensors = [*map(torch.tensor, rows)]
         return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=value)
@@ -112,7 +110,7 @@ def save_t5(folder):
     )
     sources = tokenizer([f"german {each}" for each in CORPUS]).input_ids
     targets = tokenizer(list(CORPUS.values())).input_ids
-    _fit_translator(
+    fit_translator(
         transformers.T5ForConditionalGeneration(config), tokenizer, sources, targets, folder, 1e-2
     )
 
@@ -130,63 +128,6 @@ def save_untrained_t5(folder, texts):
     )
     transformers.T5ForConditionalGeneration(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
-
-
-def save_family(family, folder):
-    """Knows "a dog" in German and French, and tells them apart by the family's own tags."""
-    import sentencepiece
-    import transformers
-
-    torch.manual_seed(1)
-    folder.mkdir()
-    targets, model = {"de": "ein hund", "fr": "un chien"}, io.BytesIO()
-    texts = iter(["a dog", *targets.values()])
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=texts, model_writer=model, model_type="char", minloglevel=2
-    )
-    (folder / "pieces").write_bytes(model.getvalue())
-    pieces, words = str(folder / "pieces"), folder / "words.json"
-    letters = sorted(set("▁adogeinhunc"))
-    sizes = {"d_model": 32, "dropout": 0.0, "attention_dropout": 0.0}
-    for side in ("encoder", "decoder"):
-        sizes |= {f"{side}_layers": 1, f"{side}_attention_heads": 4, f"{side}_ffn_dim": 32}
-        sizes |= {f"{side}_layerdrop": 0.0}
-    if family == "marian":
-        listed = ["</s>", "<unk>", ">>deu<<", ">>fra<<", *letters, "<pad>"]
-        words.write_text(json.dumps({piece: at for at, piece in enumerate(listed)}))
-        tokenizer = transformers.MarianTokenizer(pieces, pieces, str(words))
-        pad = tokenizer.pad_token_id
-        ids = {"pad_token_id": pad, "decoder_start_token_id": pad, "eos_token_id": 0}
-        sizes |= {"scale_embedding": True, "activation_function": "swish", "init_std": 0.1}
-        config = transformers.MarianConfig(vocab_size=len(listed), **sizes, **ids)
-        network = transformers.MarianMTModel(config)
-        network.get_input_embeddings().weight.register_hook(
-            lambda gradient: gradient.index_fill(
-                0, torch.tensor(pad), 0
-            )  # Marian starts from zeros
-        )
-        pairs = [
-            tokenizer(f"{tag} a dog", text_target=text)
-            for tag, text in zip(listed[2:4], targets.values(), strict=True)
-        ]
-    else:
-        listed = ["<s>", "<pad>", "</s>", "<unk>", *letters]
-        vocabulary, tags = {piece: at for at, piece in enumerate(listed)}, ["en", "de", "fr"]
-        if family == "nllb":
-            tags = ["eng_Latn", "deu_Latn", "fra_Latn"]
-            tokenizer = transformers.NllbTokenizer(vocabulary, [], additional_special_tokens=tags)
-        else:
-            words.write_text(json.dumps(vocabulary))
-            tokenizer = transformers.M2M100Tokenizer(str(words), pieces)
-        size = len(tokenizer) if family == "nllb" else len(listed) + 108  # languages and fillers
-        network = transformers.M2M100ForConditionalGeneration(
-            transformers.M2M100Config(vocab_size=size, **sizes)
-        )
-        tokenizer.src_lang, pairs = tags[0], []
-        for tokenizer.tgt_lang, text in zip(tags[1:], targets.values(), strict=True):
-            pairs.append(tokenizer("a dog", text_target=text))
-    sources, labels = ([each[key] for each in pairs] for key in ("input_ids", "labels"))
-    _fit_translator(network, tokenizer, sources, labels, folder)
 
 
 def save_siglip(folder):

@@ -92,7 +92,7 @@ def from_hub(name: str, flag: str, load: Callable[[bool], _Loaded], size: str = 
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     try:
         try:
-            with quiet_transformers():
+            with quiet_transformers(), _without_telemetry():
                 return load(True)
         except Exception:  # half a download fails in many ways
             if Path(name).exists():
@@ -101,6 +101,18 @@ def from_hub(name: str, flag: str, load: Callable[[bool], _Loaded], size: str = 
         return load(False)
     except Exception as error:  # transformers passes on whatever its download raised
         raise cannot_load(name, flag, error) from None
+
+
+@contextmanager
+def _without_telemetry() -> Iterator[None]:
+    """With it, the hub's client calls home once a day even to load local files."""
+    from huggingface_hub import constants
+
+    usual, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = usual
 
 
 def cannot_load(name: str, flag: str, error: Exception) -> SetupError:

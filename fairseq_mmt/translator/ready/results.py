@@ -24,7 +24,8 @@ def translations(
     caption: Sentence, cleaned: Cleaned, written: Sequence[Written]
 ) -> list[Translation]:
     """A caption's second best has the second best of each of its sentences, and so on."""
-    changes, regions = [], []
+    changes: list[ChangedWord] = []
+    regions = []
     for sentence, own in zip(cleaned.sentences, written, strict=True):
         if own.decisions is None and own.without_picture:
             changes += _differences(own.without_picture, own.candidates[0].text)

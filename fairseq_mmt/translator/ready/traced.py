@@ -38,7 +38,9 @@ class Traced:
 
     def sub(self, pattern: "str | regex.Pattern", new: Callable[[regex.Match], str]) -> "Traced":
         found = ((match, new(match)) for match in regex.finditer(pattern, self.text))
-        return self.edited((*match.span(), text) for match, text in found if text != match[0])
+        return self.edited(
+            (match.start(), match.end(), text) for match, text in found if text != match[0]
+        )
 
     def now_at(self, start: int, end: int) -> Range | None:
         """Where that range of the first text is, without spaces around it."""

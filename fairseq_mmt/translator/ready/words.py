@@ -1,7 +1,7 @@
 """What word lists say of a word: how common it is, and in which language."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 import regex
@@ -33,6 +33,17 @@ def zipf(word: str, lang: str, size: str = "best") -> float:
     """3 is once in a million words, 4 ten times as often, and 0 never or unknown."""
     share = (_frequencies(lang, size) or {}).get(word.casefold().replace("’", "'"))
     return math.log10(share) + 9 if share else 0.0
+
+
+@cache
+def spellings(lang: str) -> Mapping[str, str]:
+    """A language's word forms, each in its own case: "Paris", "river"."""
+    from simplemma.strategies import DefaultDictionaryFactory
+
+    try:
+        return DefaultDictionaryFactory().get_dictionary(lang)
+    except ValueError:
+        return {}
 
 
 def is_function_word(word: str, lang: str) -> bool:

@@ -6,10 +6,9 @@ from itertools import pairwise
 import regex
 from num2words import num2words
 
-from fairseq_mmt.translator.ready.clean.casing import spellings
 from fairseq_mmt.translator.ready.grammar import grammar_of
 from fairseq_mmt.translator.ready.grammar.base import Term
-from fairseq_mmt.translator.ready.words import WORD
+from fairseq_mmt.translator.ready.words import WORD, spellings
 
 _TARGET_WORD = regex.compile(r"\w+(?:-\w+)*")
 _FROM_ADJECTIVES = ("ene", "ende", "liche", "ige", "ierte")  # their plural may look the same

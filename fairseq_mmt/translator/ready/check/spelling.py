@@ -4,8 +4,7 @@ from functools import lru_cache
 
 import regex
 
-from fairseq_mmt.translator.ready.clean.casing import spellings
-from fairseq_mmt.translator.ready.words import zipf
+from fairseq_mmt.translator.ready.words import spellings, zipf
 
 # On the Zipf scale. Rarer words of the lists are often slips of the pen.
 _SEEN, _PART = 1.5, 2.5

@@ -129,10 +129,11 @@ class Cleaner:
         for code in regex.finditer(r"\bX?\d+\b", text):
             if original := originals.get(code[0]):
                 pattern = rf"(?i)(?<!\d){code[0]}(?!\d)|{regex.escape(original)}"
-                yield Fact("stand-in", *code.span(), original, pattern)
+                yield Fact("stand-in", code.start(), code.end(), original, pattern)
         kept = list(self._keep.finditer(text))
         for term in kept:
-            yield Fact("kept term", *term.span(), term[0], regex.escape(term[0]), term[0])
+            start, end = term.span()
+            yield Fact("kept term", start, end, term[0], regex.escape(term[0]), term[0])
         for start, end, words, entry in mentions(self._glossary, text):
             if entry.is_binding and not any(start < t.end() and t.start() < end for t in kept):
                 pattern = "|".join(stem_pattern(term.text) for term in entry.terms)

@@ -1,14 +1,12 @@
 """Gives a headline, a product's title or a shout the case of an ordinary sentence."""
 
-from collections.abc import Mapping
-from functools import cache
 from typing import NamedTuple
 
 import regex
 
 from fairseq_mmt.translator.ready.traced import Range, Traced
 from fairseq_mmt.translator.ready.values import Reader
-from fairseq_mmt.translator.ready.words import STAND_IN, WORD, zipf
+from fairseq_mmt.translator.ready.words import STAND_IN, WORD, spellings, zipf
 
 CAPITALISES_NOUNS = ("de", "lb")
 QUOTATION = regex.compile(r"""["“„«][^"“”„«»]+["”“»]|(?<!\w)['‘][^'‘’]+['’](?!\w)""")
@@ -22,17 +20,6 @@ class Recased(NamedTuple):
     text: Traced
     is_upper: bool = False
     shouted: tuple[Range, ...] = ()  # words in capitals among ordinary ones
-
-
-@cache
-def spellings(lang: str) -> Mapping[str, str]:
-    """A language's word forms, each in its own case: "Paris", "river"."""
-    from simplemma.strategies import DefaultDictionaryFactory
-
-    try:
-        return DefaultDictionaryFactory().get_dictionary(lang)
-    except ValueError:
-        return {}
 
 
 def recased(text: Traced, lang: str, reader: Reader) -> Recased:

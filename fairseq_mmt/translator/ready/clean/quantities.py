@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache
+from typing import Literal
 
 import regex
 from babel import Locale, UnknownLocaleError, numbers, units
@@ -124,7 +125,7 @@ def quantities(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
         is_measure, is_time = len(wanted) > 1, ":" in text[max(start - 1, 0) : end + 1]
         if is_measure:
             pattern += "|" + regex.escape(rendering)
-        kind = "measure" if is_measure else "number"
+        kind: Literal["measure", "number"] = "measure" if is_measure else "number"
         yield Fact(kind, start, end, text[start:end], pattern, None if is_time else rendering)
 
 

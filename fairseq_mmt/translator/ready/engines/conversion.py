@@ -81,7 +81,7 @@ def _marian_spec(model: Any, tokenizer: Any) -> Any:
         return [pieces.get(row, f"madeupword{row:04}") for row in range(size)]
 
     source = listed(tokenizer.get_vocab(), len(model.get_encoder().embed_tokens.weight))
-    target_ids = tokenizer.get_tgt_vocab() if tokenizer.separate_vocabs else tokenizer.get_vocab()
+    target_ids = tokenizer.target_encoder if tokenizer.separate_vocabs else tokenizer.get_vocab()
     target = listed(target_ids, len(model.lm_head.weight))
     model.config.normalize_before = model.config.normalize_embedding = False
     with torch.no_grad():

@@ -53,7 +53,7 @@ class LocalEngine:
         by_unwanted: dict[tuple[str, ...], dict[str, None]] = {}
         for task, text in zip(tasks, texts, strict=True):
             by_unwanted.setdefault(task.unwanted, {})[text] = None
-        found = {}
+        found: dict[tuple[tuple[str, ...], str], list[Candidate]] = {}
         for unwanted, own in by_unwanted.items():
             words = [form for word in unwanted for form in (word.lower(), word.capitalize())]
             written = self.model.translate([*own], max(nbest, self._beam), unwanted=words)

@@ -34,7 +34,7 @@ class TextModel:
         self._target_pieces = getattr(tokenizer, "spm_target", None)
         self._vocabulary = self._target_vocabulary = set(tokenizer.get_vocab())
         if getattr(tokenizer, "separate_vocabs", False):
-            self._target_vocabulary = set(tokenizer.get_tgt_vocab())
+            self._target_vocabulary = set(tokenizer.target_encoder)
         langs = settings.source_lang, settings.target_lang
         self._tags = LanguageTags(config, tokenizer, langs, name, FLAG)
         self._translator = _on_best_device(folder / "model", settings.cpu)
