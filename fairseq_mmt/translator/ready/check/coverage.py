@@ -11,7 +11,7 @@ import simplemma
 
 from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.traced import Range
-from fairseq_mmt.translator.ready.words import WORD, zipf
+from fairseq_mmt.translator.ready.words import WORD, spellings, zipf
 
 # On the Zipf scale.
 _COMMON = 5.3  # a word such as "make" has translations that no dictionary lists
@@ -76,7 +76,11 @@ class Coverage:
         if words != lemma and not words.endswith("s"):
             return None
         term = self._dictionary.only_noun(words, lemma)
-        return term if term and zipf(term.text.split()[0], self._target) >= _USUAL else None
+        if term is None:
+            return None
+        first = term.text.split()[0]
+        is_listed = " " in words and first in spellings(self._target)
+        return term if is_listed or zipf(first, self._target) >= _USUAL else None
 
     def nouns(self, word: str) -> list[Term]:
         lemma = self._lemma(word)
