@@ -54,7 +54,10 @@ def checker(tmp_path, monkeypatch):
         ),
         ("Sunday mood.", "Das Hotel liegt sehr zentral und ist sauber.", "invented"),
         ("Two people walk along a quiet road.", "Das Hotel liegt sehr zentral.", "invented"),
+        ("They checked the seal.", "The seal is lying on the ice.", "invented"),
         ("A dog runs.", "", "empty"),
+        ("Skillet, black", "Pfannen, schwarz", "is a plural"),
+        ("A man with a big skillet", "Ein Mann mit großem Pfanne", "do not agree"),
         (
             "A dog runs over the grass and jumps into a deep blue lake.",
             "Ein Hund rennt weg.",
@@ -157,6 +160,11 @@ def test_what_was_lost_is_put_in_by_force(checker):
     )
     assert asked[1].unwanted == ("skillet",) and asked[2].source.text == "A Pfanne stands here."
     assert not verdict.faults
+
+
+def test_a_compound_that_was_written_apart_is_joined(checker):
+    verdict, _ = attempts(checker, "Kids boots", ["Kinder Stiefel"])
+    assert (verdict.candidates[0].text, verdict.faults) == ("Kinder-Stiefel", [])
 
 
 def test_the_least_bad_is_delivered_but_never_an_invention(checker):

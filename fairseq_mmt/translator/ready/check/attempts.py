@@ -78,9 +78,18 @@ def checked(
                 continue
             for candidate in candidates:
                 if trial.is_open or nbest > 1:
-                    whole = _rendered(candidate, renderings)
-                    trial.judged.append(_Judged(whole, checker.faults(trial.task, whole), attempt))
+                    judged = _mended(trial.task, _rendered(candidate, renderings), checker)
+                    trial.judged.append(_Judged(*judged, attempt))
     return [_verdict(trials[task], nbest) for task in tasks]
+
+
+def _mended(task: Task, candidate: Candidate, checker: Checker) -> tuple[Candidate, list[Fault]]:
+    faults, text = checker.faults(task, candidate), candidate.text
+    for old, new in (fault.mend for fault in faults if fault.mend):
+        text = text.replace(old, new)
+    if text == candidate.text or candidate.marked:
+        return candidate, faults
+    return candidate._replace(text=text), checker.faults(task, candidate._replace(text=text))
 
 
 def _next_task(trial: _Trial, attempt: int) -> tuple[Task, dict[str, str]]:

@@ -89,6 +89,12 @@ class Coverage:
             term for form in forms for sense in self._dictionary.senses(*form) for term in sense
         ]
 
+    def own_nouns(self, word: str) -> list[Term]:
+        lemma = self._lemma(word)
+        return [
+            term for sense in self._dictionary.senses(word, lemma, word != lemma) for term in sense
+        ]
+
     def is_loanword(self, word: str) -> bool:
         """Whether the dictionary gives the word itself as a translation."""
         return any(

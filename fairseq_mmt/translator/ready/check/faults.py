@@ -19,7 +19,7 @@ from fairseq_mmt.translator.ready.words import STAND_IN, WORD, has_counts, zipf
 SLIGHT = 1  # a fault of less weight only ranks candidates, and calls for no new attempt
 FATAL = 100  # the weight of a fault that must never be delivered
 # On the Zipf scale: how much commoner a word is in the source's language, if it is no loanword.
-_FOREIGN = 0.9
+_FOREIGN, _REMARK = 0.9, 1.2
 _EVERYDAY, _MADE_UP = 5.0, 2.0
 _UNSURE = -0.68  # bits a token
 # Cosines of the two sentences. A right compound such as "Welpenliebe" can have 0.4, so a low one
@@ -35,6 +35,7 @@ class Fault(NamedTuple):
     words: tuple[str, ...] = ()  # that the next attempt should do without
     about: str = ""  # the source's word that is in doubt
     noun: Term | None = None  # that the next attempt should make its article agree with
+    mend: tuple[str, str] | None = None  # some words of the text, and what puts them right
 
 
 class Checker:
@@ -47,7 +48,7 @@ class Checker:
     ) -> None:
         self._lang, self._target = lang, target_lang
         self._similarity, self._coverage = similarity, coverage
-        self._agreement = coverage and Agreement(coverage.nouns, target_lang)
+        self._agreement = coverage and Agreement(coverage, target_lang)
 
     def faults(self, task: Task, candidate: Candidate) -> list[Fault]:
         source, text = task.source, candidate.text
@@ -60,20 +61,7 @@ class Checker:
         faults += [
             each for each in meaning if each.about not in {one.about or None for one in faults}
         ]
-        if self._agreement:
-            faults += [
-                Fault(SLIGHT, f'check the words before "{term.text}": they do not agree', noun=term)
-                for term in self._agreement.wrong_articles(source.text, text)
-            ]
-            faults += [
-                Fault(SLIGHT, f'check "{words}", which may have to be one word')
-                for words in self._agreement.split_compounds(source.text, text)
-            ]
-            joins = grammar_of(self._target).joins_compounds
-            faults += [
-                Fault(1.5 * SLIGHT, f'"{word}" does not seem to be a word', words=(word,))
-                for word in made_up_words(source.text, text, self._target, joins)
-            ]
+        faults += self._of_grammar(source.text, text)
         if (
             not any(fault.note for fault in faults)
             and candidate.score < _UNSURE
@@ -110,23 +98,42 @@ class Checker:
             return [f"this translator cannot be told to be {wanted}"]
         return []
 
+    def _of_grammar(self, source: str, text: str) -> Iterator[Fault]:
+        if not self._agreement:
+            return
+        for term in self._agreement.wrong_articles(source, text):
+            yield Fault(
+                SLIGHT, f'check the words before "{term.text}": they do not agree', noun=term
+            )
+        for word in self._agreement.wrong_plurals(source, text):
+            yield Fault(
+                SLIGHT, f'"{word}" is a plural, where the caption has a singular', words=(word,)
+            )
+        for words, is_sure in self._agreement.split_compounds(source, text):
+            mend = (words, words.replace(" ", "-")) if is_sure else None
+            yield Fault(SLIGHT, f'check "{words}", which may have to be one word', mend=mend)
+        joins = grammar_of(self._target).joins_compounds
+        for word in made_up_words(source, text, self._target, joins):
+            yield Fault(1.5 * SLIGHT, f'"{word}" does not seem to be a word', words=(word,))
+
     def _flaw(self, source: Source, text: str) -> str | None:
         own, its = _length(text), _length(source.text)
         if not regex.search(r"\w", text):
             return "was empty"
         if own < its / 3 - 3:
             return "was far too short"
-        # A refusal or a remark, in the language that the model was spoken to in.
-        given = {word.lower() for word in WORD.findall(source.text)}
-        remarks = {
-            word
-            for word in map(str.lower, WORD.findall(text))
-            for lang in {self._lang, "en"} - {self._target}
-            if word not in given
-            and has_counts(self._target)
-            and zipf(word, lang) >= max(_EVERYDAY, zipf(word, self._target) + 1.2)
-        }
-        return _INVENTED if own > 2 * its + 14 or len(remarks) > 2 else None
+        return _INVENTED if own > 2 * its + 14 or self._has_remarks(source.text, text) else None
+
+    def _has_remarks(self, source: str, text: str) -> bool:
+        """A refusal or a sentence of its own, in the language that the model was spoken to in."""
+        given, words = ({*map(str.lower, WORD.findall(each))} for each in (source, text))
+        for lang in {self._lang, "en"} - {self._target} if has_counts(self._target) else ():
+            foreign = {w for w in words if zipf(w, lang) >= zipf(w, self._target) + _REMARK}
+            new = foreign - given
+            everyday = [word for word in new if zipf(word, lang) >= _EVERYDAY]
+            if len(everyday) > 2 or (everyday and len(new) > 1 and 2 * len(foreign) > len(words)):
+                return True
+        return False
 
     def _of_meaning(self, source: Source, text: str) -> Iterator[Fault]:
         words = [match.span() for match in _own_words(source)]

@@ -11,7 +11,7 @@ from fairseq_mmt.translator.ready.traced import Range
 from fairseq_mmt.translator.ready.values import Source, span_marks
 
 _STOPS = ".!?…。！？"
-_ABBREVIATED = r"\pL|usw|etc|ca|Nr|Mio|Mrd|Str|St|Inc|Co"
+_ABBREVIATED = r"usw|etc|ca|Nr|Mio|Mrd|Str|St|Inc|Co"
 _MARK = r"[\ue000-\uf8ff]"
 
 
@@ -64,7 +64,8 @@ class Sentence:
         if not self.source.text.rstrip("\"”’')").endswith(tuple(_STOPS)):
             # Unless it is that of an ordinal or an abbreviation.
             last = r'[\pL)"”“%]|X\d\d' + r"|\d" * self.source.text[-1].isdigit()
-            stop = rf"(?<=(?:{last}){_MARK}*)(?<!\b(?:{_ABBREVIATED}))\.(?={_MARK}*$)"
+            short = _ABBREVIATED + r"|\pL" * (not regex.search(r"\b\pL$", self.source.text))
+            stop = rf"(?<=(?:{last}){_MARK}*)(?<!\b(?:{short}))\.(?={_MARK}*$)"
             text = regex.sub(stop, "", text)
         if not regex.search(r" [.,]", self.source.text):
             text = regex.sub(rf" (?={_MARK}*[.,](?!\S))", "", text)

@@ -113,7 +113,8 @@ class German(Grammar):
             len(before.split()) == len(words) - start,
         )
         # "der" may be a pronoun, and any other word that ends in -en may be a verb.
-        is_sure = opens or (determiner and determiner.stem not in ("d", "ihr", "sein"))
+        governed = _PREPOSITIONS.get(words[start - 1]) if start and not determiner else None
+        is_sure = opens or governed or (determiner and determiner.stem not in ("d", "ihr", "sein"))
         if not is_sure or not all(
             _ADJECTIVE.fullmatch(word) for word in phrase[bool(determiner) :]
         ):
@@ -121,7 +122,7 @@ class German(Grammar):
         # The dictionary has "Lehrer" or "Mädchen" once, for both numbers.
         is_both = term.gender != "fem" and term.text.endswith(("er", "el", "en"))
         genders = ["pl"] if term.is_plural else [term.gender or "", *["pl"] * is_both]
-        cases = (_NOMINATIVE, _ACCUSATIVE) if opens and not determiner else _CASES
+        cases = (_NOMINATIVE, _ACCUSATIVE) if opens and not determiner else governed or _CASES
         return all([*_agreeing(phrase, determiner, g, c)] != phrase for g in genders for c in cases)
 
     def fillings(self, gap: Gap, term: Term) -> list[Filled]:
