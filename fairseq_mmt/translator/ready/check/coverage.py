@@ -105,18 +105,22 @@ class Coverage:
         written = _folded(translation)
         lemmas = {simplemma.lemmatize(word, self._target) for word in WORD.findall(translation)}
         verbs = [lemma for lemma in lemmas if lemma.islower() and len(lemma) > 4]
+        nouns = [lemma.lower() for lemma in lemmas if lemma.istitle() and len(lemma) > 7]
 
         def has(word: str) -> bool:
             stem = _ENDING.sub("", _folded(word))
             # A verb may have shed its particle: "teilt aus" is of "austeilen".
-            is_parted = word.islower() and any(map(word.endswith, verbs))
+            # A noun may have lost its first part: "Kinderwagen" is of "Sportkinderwagen".
+            is_parted = any(map(word.lower().endswith, verbs if word.islower() else nouns))
             return word in lemmas or is_parted or (len(stem) > 2 and stem in written)
 
         return has
 
     def _lemma(self, text: str) -> str:
         *others, last = text.split(" ")
-        return " ".join([*others, last and simplemma.lemmatize(last, self._lang).lower()])
+        lemma = last and simplemma.lemmatize(last, self._lang).lower()
+        # It takes "crosses" for the plural of "crosse".
+        return " ".join([*others, last[:-2] if last.endswith("sses") else lemma])
 
     def _terms_of(self, text: str) -> frozenset[tuple[str, ...]]:
         """Each translation's own words, without "etw." and without "sich" or "de"."""
