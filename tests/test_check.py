@@ -162,6 +162,19 @@ def test_what_was_lost_is_put_in_by_force(checker):
     assert not verdict.faults
 
 
+def test_the_engine_is_told_that_it_addressed_the_reader_wrongly():
+    asked, answers = [], iter(["Prüfen Sie es.", "Prüfe es."])
+
+    def translate(tasks):
+        asked.extend(tasks)
+        return [[Candidate(next(answers))]]
+
+    wished = task("Check it.", formality="informal")
+    (verdict,) = checked([wished], translate, Checker("en", "de"), 3)
+    assert [each.was_misaddressed for each in asked] == [False, True]
+    assert verdict.candidates[0].text == "Prüfe es."
+
+
 def test_a_compound_that_was_written_apart_is_joined(checker):
     verdict, _ = attempts(checker, "Kids boots", ["Kinder Stiefel"])
     assert (verdict.candidates[0].text, verdict.faults) == ("Kinder-Stiefel", [])

@@ -46,6 +46,7 @@ class Task(NamedTuple):
     attempt: int = 0  # how many have failed
     unwanted: tuple[str, ...] = ()  # the words that spoilt those
     terms: tuple[Term, ...] = ()  # nouns of the target language, whose articles must agree
+    was_misaddressed: bool = False  # with du for Sie, or the other way round
 
 
 class Candidate(NamedTuple):

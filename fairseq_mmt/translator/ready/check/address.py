@@ -24,8 +24,8 @@ def may_address(source: str, lang: str) -> bool:
     return lang != "en" or bool(_YOU.search(source)) or source.endswith("!")
 
 
-def wrong_address(source: str, translation: str, target_lang: str, wanted: str) -> list[str]:
-    """Empty if all is well. Otherwise the first wrong word, and all others to do without."""
+def wrong_address(source: str, translation: str, target_lang: str, wanted: str) -> str | None:
+    """The first word that addresses the reader in the other way."""
     other = "formal" if wanted == "informal" else "informal"
     words = _PRONOUNS.get(target_lang, {}).get(other, [])
     pattern = rf"(?i)\b(?:{'|'.join(words) or '(?!)'})\b"
@@ -33,9 +33,7 @@ def wrong_address(source: str, translation: str, target_lang: str, wanted: str) 
         # At a sentence's start, "Sie" is also "she" and "they".
         is_you = _YOU.search(source) and not _OTHERS.match(source)
         pattern = r"(?<=[\w,] )" * (not is_you) + pattern.removeprefix("(?i)")
-        # With no Sie, an order would become "Finden wir".
-        words = [*words, *["wir"] * (not regex.search(r"(?i)\b(?:we|let['’]s)\b", source))]
     elif (target_lang, other) == ("fr", "formal"):
         pattern += rf"|\b{_FRENCH_ORDER}\b"
-    found = regex.findall(pattern, _OTHER_SENSES.sub("", translation))
-    return [*found, *words] if found else []
+    found = regex.search(pattern, _OTHER_SENSES.sub("", translation))
+    return found[0] if found else None

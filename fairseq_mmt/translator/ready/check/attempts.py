@@ -104,7 +104,7 @@ def _next_task(trial: _Trial, attempt: int) -> tuple[Task, dict[str, str]]:
     terms = tuple(fact.term for fact in facts if fact.term and fact.rendering in renderings)
     terms += tuple(fault.noun for fault in faults if fault.noun)
     task = trial.task._replace(source=source, attempt=attempt, unwanted=unwanted, terms=terms)
-    return task, renderings
+    return task._replace(was_misaddressed=any(f.is_misaddressed for f in faults)), renderings
 
 
 def _forced(source: Source, facts: Sequence[Fact]) -> tuple[Source, dict[str, str]]:

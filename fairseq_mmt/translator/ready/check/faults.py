@@ -36,6 +36,7 @@ class Fault(NamedTuple):
     about: str = ""  # the source's word that is in doubt
     noun: Term | None = None  # that the next attempt should make its article agree with
     mend: tuple[str, str] | None = None  # some words of the text, and what puts them right
+    is_misaddressed: bool = False
 
 
 class Checker:
@@ -88,8 +89,8 @@ class Checker:
         if wanted := task.wishes.formality:
             wrong = wrong_address(source.text, text, self._target, wanted)
             if wrong:
-                note = f'the translator could not be made {wanted}: it wrote "{wrong[0]}"'
-                yield Fault(3, note, words=tuple(wrong))
+                note = f'the translator could not be made {wanted}: it wrote "{wrong}"'
+                yield Fault(3, note, is_misaddressed=True)
 
     def unheard_wishes(self, task: Task) -> list[str]:
         """Notes for an engine that takes no wishes, where we cannot see whether one was met."""

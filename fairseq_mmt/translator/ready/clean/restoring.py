@@ -12,6 +12,7 @@ from fairseq_mmt.translator.ready.values import Source, span_marks
 
 _STOPS = ".!?…。！？"
 _ABBREVIATED = r"usw|etc|ca|Nr|Mio|Mrd|Str|St|Inc|Co"
+_ORDINAL = regex.compile(r"(?:\d(?:st|nd|rd)|th|first|second|third|\b[IVX]+)$")
 _MARK = r"[\ue000-\uf8ff]"
 
 
@@ -63,7 +64,7 @@ class Sentence:
             text = regex.sub(pattern, lambda match: self.numbers[match[0]], text)
         if not self.source.text.rstrip("\"”’')").endswith(tuple(_STOPS)):
             # Unless it is that of an ordinal or an abbreviation.
-            last = r'[\pL)"”“%]|X\d\d' + r"|\d" * self.source.text[-1].isdigit()
+            last = r'[\pL)"”“%]|X\d\d' + r"|\d" * (not _ORDINAL.search(self.source.text))
             short = _ABBREVIATED + r"|\pL" * (not regex.search(r"\b\pL$", self.source.text))
             stop = rf"(?<=(?:{last}){_MARK}*)(?<!\b(?:{short}))\.(?={_MARK}*$)"
             text = regex.sub(stop, "", text)

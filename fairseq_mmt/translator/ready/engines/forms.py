@@ -13,6 +13,7 @@ class Form(NamedTuple):
 
     frame: str = ""  # which ends in a colon, and is cut off again there
     stops: bool = False
+    opening: str = ""  # the frame's translation, where the translator is not to choose it
 
     def of(self, text: str, opens_with_name: bool) -> str:
         if self.frame and not opens_with_name and not text[1:2].isupper():
@@ -24,12 +25,28 @@ class Form(NamedTuple):
         if not self.frame:
             return translation
         frame, text = [*regex.split("[:：]", translation, maxsplit=1), ""][:2]
-        text = text.strip() if len(frame.split()) <= len(self.frame.split()) + 1 else ""
+        longest = len((self.opening or self.frame).split()) + 1
+        text = text.strip() if len(frame.split()) <= longest else ""
         return text[:1].upper() + text[1:]
 
 
 _PLAIN, _STOPPED = Form(), Form(stops=True)
 _SHORT, _LONG = Form("Picture: ", True), Form("The picture shows: ", True)
+# A translator goes on as it began. Merely denied its Sie, it writes "Haben dies gesehen?".
+# There is none for tu, since T5 then writes "Ai-tu vu" and "ton commande".
+_ADDRESSING = {
+    ("de", "informal"): (
+        Form("Come here, you know what: ", True, "Komm her, weißt du was:"),
+        Form("I tell you, my child: ", True, "Ich sage dir, mein Kind:"),
+    ),
+    ("de", "formal"): (Form("Sir, please note: ", True, "Mein Herr, bitte beachten Sie:"),),
+    ("fr", "formal"): (Form("Sir, please note: ", True, "Monsieur, veuillez noter :"),),
+}
+
+
+def addressing_forms(target_lang: str, formality: str | None) -> tuple[Form, ...]:
+    """For an English sentence whose translation addressed the reader wrongly."""
+    return _ADDRESSING.get((target_lang, formality or ""), ())
 
 
 def forms_of(text: str, lang: str) -> tuple[Form, ...]:

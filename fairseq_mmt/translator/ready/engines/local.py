@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.engines.alignment import with_marks
-from fairseq_mmt.translator.ready.engines.forms import Form, forms_of
+from fairseq_mmt.translator.ready.engines.forms import Form, addressing_forms, forms_of
 from fairseq_mmt.translator.ready.engines.rewriting import Rewriter
 from fairseq_mmt.translator.ready.engines.text_model import MAX_SOURCE_TOKENS, TextModel
 from fairseq_mmt.translator.ready.grammar import grammar_of
@@ -28,8 +28,8 @@ class LocalEngine:
     def __init__(self, settings: ReadySettings) -> None:
         self.model = TextModel(settings)
         self._lang, self._beam = plain_language(settings.source_lang), settings.beam
-        grammar = grammar_of(plain_language(settings.target_lang))
-        self.rewriter = Rewriter(self.model, grammar, self._lang)
+        self._target = plain_language(settings.target_lang)
+        self.rewriter = Rewriter(self.model, grammar_of(self._target), self._lang)
         self.reader = Reader(True, self.model.can_read, lambda w: len(self.model.source_pieces(w)))
 
     def check_size(self, source: Source) -> None:
@@ -50,14 +50,15 @@ class LocalEngine:
             form.of(task.source.text, _opens_with_name(task.source))
             for task, form in zip(tasks, forms, strict=True)
         ]
-        by_unwanted: dict[tuple[str, ...], dict[str, None]] = {}
-        for task, text in zip(tasks, texts, strict=True):
-            by_unwanted.setdefault(task.unwanted, {})[text] = None
+        by_unwanted: dict[tuple[str, ...], dict[tuple[str, str], None]] = {}
+        for task, form, text in zip(tasks, forms, texts, strict=True):
+            by_unwanted.setdefault(task.unwanted, {})[text, form.opening] = None
         found: dict[tuple[tuple[str, ...], str], list[Candidate]] = {}
         for unwanted, own in by_unwanted.items():
             words = [form for word in unwanted for form in (word.lower(), word.capitalize())]
-            written = self.model.translate([*own], max(nbest, self._beam), unwanted=words)
-            found |= {(unwanted, text): each for text, each in zip(own, written, strict=True)}
+            sources, openings = zip(*own, strict=True)
+            written = self.model.translate(sources, max(nbest, self._beam), openings, words)
+            found |= {(unwanted, text): each for text, each in zip(sources, written, strict=True)}
         return [
             [self._finished(task, form, each) for each in found[task.unwanted, text]]
             for task, form, text in zip(tasks, forms, texts, strict=True)
@@ -71,6 +72,9 @@ class LocalEngine:
 
     def _form(self, task: Task) -> Form:
         form = forms_of(task.source.text, self._lang)[task.attempt]
+        addressing = addressing_forms(self._target, task.wishes.formality)
+        if task.was_misaddressed and self._lang == "en" and task.attempt <= len(addressing):
+            form = addressing[task.attempt - 1]
         return form if all(map(self.model.can_read, form.frame.split())) else Form()
 
     def marked(self, source: Source, candidate: Candidate) -> str:
