@@ -128,6 +128,15 @@ def test_a_kept_term_is_told_from_the_word_by_its_case(ready, tmp_path):
         assert translator.translate("We see the seal.").text == "Wir sehen das Siegel."
 
 
+@pytest.mark.parametrize("name", ["model.bin", "tokenizer.json", "entries.sqlite"])
+def test_a_damaged_file_of_the_cache_is_made_again(ready, name, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    ready.load()
+    (path,) = tmp_path.rglob(name)
+    path.write_bytes(path.read_bytes()[:200])
+    assert ready.load().translate(SEAL, ready.photo("Robbe")).text == "Sie prüften die Robbe."
+
+
 def test_threads_share_one_translator(ready):
     translator, photos = ready.load(), [ready.photo(word) for word in ("Robbe", "Siegel")] * 12
     with ThreadPoolExecutor(6) as pool:

@@ -62,6 +62,17 @@ def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
     return folder
 
 
+def opened(folder: Path, make: Callable[[Path], None], load: Callable[[Path], _Loaded]) -> _Loaded:
+    """A folder of the cache that cannot be loaded is made again."""
+    made_once(folder, make)
+    try:
+        return load(folder)
+    except Exception as error:  # each library fails in its own way on a damaged file
+        announce(f"{folder} seems damaged ({type(error).__name__}), and is made again.")
+    shutil.rmtree(folder, ignore_errors=True)
+    return load(made_once(folder, make))
+
+
 @contextmanager
 def downloaded(url: str, title: str) -> Iterator[IO[bytes]]:
     """As a temporary file. Raises ``OSError``, ``HTTPException`` or ``ValueError``."""

@@ -2,10 +2,11 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fairseq_mmt.support.downloads import announce, cache_folder, from_hub, made_once
+from fairseq_mmt.support.downloads import announce, cache_folder, from_hub, opened
 from fairseq_mmt.support.files import file_state, fingerprint
 from fairseq_mmt.translator.ready.settings import DOWNLOAD_SIZES
 
@@ -23,14 +24,9 @@ _MAX_PIECES = 400
 
 class MeaningModel:
     def __init__(self, name: str) -> None:
-        import ctranslate2
-        import sentencepiece
-
         key = fingerprint(CONVERSION_VERSION, file_state(Path(name).resolve()) or name)
         folder = cache_folder() / "similarity-models" / f"{Path(name).name[:60]}-{key}"
-        made_once(folder, lambda new: _convert(name, new))
-        self._pieces = sentencepiece.SentencePieceProcessor(str(folder / _PIECES))
-        self._encoder = ctranslate2.Encoder(str(folder / "model"))
+        self._pieces, self._encoder = opened(folder, lambda new: _convert(name, new), _load)
 
     def similarity(self, source: str, translation: str) -> float:
         """The cosine of their mean states."""
@@ -39,6 +35,14 @@ class MeaningModel:
         states = np.array(self._encoder.forward_batch(tokens).last_hidden_state)
         first, second = (own[: len(each)].mean(0) for own, each in zip(states, tokens, strict=True))
         return float(first @ second / np.linalg.norm(first) / np.linalg.norm(second))
+
+
+def _load(folder: Path) -> tuple[Any, Any]:
+    import ctranslate2
+    import sentencepiece
+
+    pieces = sentencepiece.SentencePieceProcessor(str(folder / _PIECES))
+    return pieces, ctranslate2.Encoder(str(folder / "model"))
 
 
 def _convert(name: str, folder: Path) -> None:

@@ -5,11 +5,13 @@ import re
 import sqlite3
 import string
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from fairseq_mmt.support.downloads import cache_folder, made_once
+from fairseq_mmt.support.downloads import cache_folder, opened
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.support.files import MAX_TEXT_BYTES, file_state, fingerprint, read_lines
 
@@ -33,11 +35,11 @@ class Dictd:
     def __init__(self, index: Path) -> None:
         files = [index, index.with_suffix(".dict.dz"), index.with_suffix(".dict")]
         key = fingerprint(TABLE_VERSION, [file_state(each.resolve()) for each in files])
-        self._folder = cache_folder() / "dictionary-tables" / f"{index.stem[:60]}-{key}"
-        table = made_once(self._folder, lambda new: _copy(index, new / _TABLE)) / _TABLE
-        self._database = sqlite3.connect(
-            f"{table.resolve().as_uri()}?immutable=1", uri=True, check_same_thread=False
+        folder = cache_folder() / "dictionary-tables" / f"{index.stem[:60]}-{key}"
+        self._opened: Callable[..., Any] = partial(
+            opened, folder, lambda new: _copy(index, new / _TABLE)
         )
+        self._database = self._opened(_connected)
         self.size = int(self._column("SELECT coalesce(max(rowid), 0) FROM entries")[0])
 
     def compounds(self, word: str) -> Iterator[str]:
@@ -54,10 +56,19 @@ class Dictd:
         return self._column(query, _key(word)[::-1])
 
     def _column(self, query: str, *values: str) -> list[str]:
+        def answer(folder: Path) -> list[str]:
+            self._database = _connected(folder)
+            return [row[0] for row in self._database.execute(query, values)]
+
         try:
             return [row[0] for row in self._database.execute(query, values)]
-        except sqlite3.DatabaseError as error:
-            raise SetupError(f"{self._folder} is damaged ({error}). Delete it.") from None
+        except sqlite3.DatabaseError:
+            return self._opened(answer)
+
+
+def _connected(folder: Path) -> sqlite3.Connection:
+    address = f"{(folder / _TABLE).resolve().as_uri()}?immutable=1"
+    return sqlite3.connect(address, uri=True, check_same_thread=False)
 
 
 def _copy(index: Path, table: Path) -> None:

@@ -1,9 +1,10 @@
 """Converts a pretrained translator of transformers for CTranslate2, once."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from fairseq_mmt.support.downloads import announce, cache_folder, from_hub, made_once
+from fairseq_mmt.support.downloads import announce, cache_folder, from_hub, opened
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.support.files import file_state, fingerprint
 from fairseq_mmt.text.language_tags import whole_vocabulary
@@ -13,15 +14,16 @@ from fairseq_mmt.translator.ready.settings import DOWNLOAD_SIZES
 CONVERSION_VERSION = 2
 FAMILIES = ("t5", "marian", "m2m_100", "mbart")  # NLLB is an M2M100
 FLAG = "--text-model"
+_Loaded = TypeVar("_Loaded")
 
 
-def converted(name: str) -> Path:
-    """The model in int8, with its tokeniser. It needs neither the original nor a network."""
+def converted(name: str, load: Callable[[Path], _Loaded]) -> _Loaded:
+    """Loads the model in int8, with its tokeniser. It needs neither the original nor a network."""
     if (exported := Path(name, PRETRAINED_FOLDER)).is_dir():
         name = str(exported)
     key = fingerprint(CONVERSION_VERSION, file_state(Path(name).resolve()) or name)
     folder = cache_folder() / "text-models" / f"{Path(name).name[:60]}-{key}"
-    return made_once(folder, lambda new: _convert(name, new))
+    return opened(folder, lambda new: _convert(name, new), load)
 
 
 def _convert(name: str, folder: Path) -> None:

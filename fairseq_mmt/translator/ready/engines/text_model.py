@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,7 @@ _BATCH_TOKENS = 256
 class TextModel:
     def __init__(self, settings: ReadySettings) -> None:
         self._settings, name = settings, settings.text_model
-        folder = converted(name)
-        config = json.loads((folder / "source" / "config.json").read_bytes())
-        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
-            folder / "source", trust_remote_code=False
-        )
+        config, tokenizer, self._translator = converted(name, partial(_load, cpu=settings.cpu))
         self._tokenizer, self._special = tokenizer, set(tokenizer.all_special_tokens)
         # Of the families, only Marian splits its two languages differently.
         self._target_pieces = getattr(tokenizer, "spm_target", None)
@@ -37,7 +33,6 @@ class TextModel:
             self._target_vocabulary = set(tokenizer.target_encoder)
         langs = settings.source_lang, settings.target_lang
         self._tags = LanguageTags(config, tokenizer, langs, name, FLAG)
-        self._translator = _on_best_device(folder / "model", settings.cpu)
         self.can_read = lru_cache(2**14)(self._can_read)
 
     def _can_read(self, word: str) -> bool:
@@ -124,6 +119,13 @@ class TextModel:
 
 def _spelled(pieces: Sequence[str]) -> str:
     return " ".join("".join(pieces).replace(SPACE, " ").split())
+
+
+def _load(folder: Path, cpu: bool) -> tuple[dict[str, Any], Any, Any]:
+    source = folder / "source"
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    config = json.loads((source / "config.json").read_bytes())
+    return config, tokenizer, _on_best_device(folder / "model", cpu)
 
 
 def _on_best_device(model: Path, cpu: bool) -> Any:
