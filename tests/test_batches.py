@@ -10,7 +10,7 @@ import time
 import pytest
 from commands import Started
 from files import records_of, write
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fairseq_mmt import Translator
@@ -141,6 +141,9 @@ CELL = st.text('ab"é,;\t|\n\r ', max_size=6).map(lambda text: f"x{text}")
 
 @given(st.lists(st.lists(CELL, min_size=3, max_size=3), max_size=5), st.sampled_from(",;\t|"))
 def test_any_table_comes_back_as_it_went_in(tmp_path_factory, rows, delimiter):
+    # Such a cell can look just like whole rows between two stray quotation marks.
+    spans_rows = any("\t" in cell and {"\r", "\n"} & {*cell} for row in rows for cell in row)
+    assume(delimiter != "\t" or not spans_rows)
     folder = tmp_path_factory.getbasetemp()
     text = table([["id", "sentence", "image"], *rows], delimiter)
     form = TableForm(text, "in.csv", Columns(None, None, folder), has_mark=False)

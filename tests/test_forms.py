@@ -175,6 +175,7 @@ def test_a_key_answers_the_marked_card_in_view_and_only_once(rating, page, tmp_p
     page.goto((rating / "forms/rater-001.html").as_uri())
     for key in ("Enter", "1", "6", "5"):
         page.keyboard.press(key)
+    assert [each["rating"] for each in answers_in(page, tmp_path).values()] == [1, 6, 5]
     page.reload()
     assert page.get_attribute(".current", "id") == "task-3"
     assert 0 < page.locator(".current").bounding_box()["y"] < 200

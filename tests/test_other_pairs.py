@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from files import write
 from mock_server import MockServer
-from tiny_families import SOURCE, TARGETS, save_marian, save_multilingual
+from tiny_families import SOURCE, TARGETS, save_family, save_marian
 
 from fairseq_mmt import InputError, Translator
 from fairseq_mmt.text.language_tags import LanguageTags
@@ -34,7 +34,7 @@ def text_model(folder, source="en", target="de"):
 @pytest.mark.parametrize("family", ["marian", "m2m100", "nllb"])
 def test_a_translator_of_several_languages_gets_its_tags(family, tmp_path):
     folder = tmp_path / "model"
-    save_marian(folder) if family == "marian" else save_multilingual(folder, family == "nllb")
+    save_family(family, folder)
     for lang, text in TARGETS.items():
         assert text_model(folder, target=lang).translate([SOURCE])[0][0].text == text
     with pytest.raises(InputError, match=r"not en to gsw|lacks the language"):

@@ -11,7 +11,8 @@ from files import lines_of, records_of, write
 from hypothesis import given
 from hypothesis import strategies as st
 from test_architectures import VARIANTS, Built
-from tiny_ready import save_family, save_untrained_t5
+from tiny_families import save_family
+from tiny_ready import save_untrained_t5
 from torch.testing import assert_close
 
 from fairseq_mmt import Translator
@@ -96,7 +97,7 @@ def test_a_method_starts_as_the_pretrained_model_and_then_learns(name, t5_databi
 def test_each_family_keeps_its_logits_and_its_translation(family, prefix, languages, tmp_path):
     base, data = tmp_path / family, tmp_path / "data-bin"
     save_family(family, base)
-    sources, targets = ["a dog", "a good dog"] * 3, ["un chien", "un chic chien"] * 3
+    sources, targets = ["A dog", "A good dog"] * 3, ["Un chien", "Un chien Un chien"] * 3
     write(tmp_path / "p.en", *sources), write(tmp_path / "p.fr", *targets)
     splits = ("--trainpref", tmp_path / "p", "--validpref", tmp_path / "p")
     mmt("prepare", "-s", "en", "-t", "fr", *splits, "--pretrained", base, "--destdir", data)
@@ -109,7 +110,7 @@ def test_each_family_keeps_its_logits_and_its_translation(family, prefix, langua
     train(data, tmp_path / "run", "mmt_pretrained", "--max-update", 1, "--lr", 1e-5)
     mmt("export", data, tmp_path / "run", "--output", tmp_path / "exported")
     shutil.rmtree(base)
-    assert Translator.load(tmp_path / "exported").translate("a dog").text == "un chien"
+    assert Translator.load(tmp_path / "exported").translate("A dog").text == "Un chien"
 
 
 def test_it_learns_cased_text_and_an_export_agrees(finetuned, t5_databin, cased_corpus, tmp_path):

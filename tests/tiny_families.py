@@ -39,6 +39,14 @@ def _fit(network, tokenizer, pairs, folder):
     fit_translator(network, tokenizer, sources, labels, folder)
 
 
+def save_family(family, folder):
+    """Knows "A dog" in German and French, and tells them apart by the family's own tags."""
+    if family == "marian":
+        save_marian(folder)
+    else:
+        _save_multilingual(folder, family == "nllb")
+
+
 def save_marian(folder, separate=False):
     """With ``separate`` vocabularies it knows German alone, though it has a tag for French."""
     import transformers
@@ -78,7 +86,7 @@ def save_marian(folder, separate=False):
     _fit(network, tokenizer, pairs, folder)
 
 
-def save_multilingual(folder, nllb):
+def _save_multilingual(folder, nllb):
     import transformers
 
     torch.manual_seed(1)

@@ -87,8 +87,9 @@ def _parsed(lines: Sequence[str], start: int, delimiter: str, width: int) -> tup
         csv.field_size_limit(limit)
     if delimiter == "\t" and width > 1:
         widths = [line.count("\t") + 1 for line in lines[start : start + reader.line_num]]
-        has_tab = any("\t" in cell for cell in cells)
-        if widths.count(width) > 1 or (has_tab and len(cells) < width):
+        with_tabs = [cell for cell in cells if "\t" in cell]
+        is_odd = len(cells) != width or any(re.search("[\r\n]", cell) for cell in with_tabs)
+        if (widths.count(width) > 1 and is_odd) or (with_tabs and len(cells) < width):
             raise csv.Error("two stray quotation marks would join whole rows or cells")
     return cells, reader.line_num
 
