@@ -143,5 +143,5 @@ def _make(plan: DataPlan, needs: list[str]) -> Path:
     # The scripts of version 1 left a file of their own.
     if (origin and "--update" in origin.settings) or (path / FOLDER / "prepared-from.txt").exists():
         plan = replace(plan, prepare=plan.prepare.but(overwrite=True))
-    make_data(plan, dict.fromkeys(needs), HUMAN, path.parent / ".data.lock")
+    make_data(plan, dict.fromkeys(needs), HUMAN, path.parent)
     return path

@@ -77,8 +77,7 @@ class Grid:
 
     def make_data(self, cell: Cell) -> None:
         # One lock for the grid, since its languages share the cache.
-        lock, log = self.out / ".data.lock", cell.databin.with_name("data.log")
-        make_data(cell.plan, cell.needs, cell.links, lock, log)
+        make_data(cell.plan, cell.needs, cell.links, self.out, cell.databin.with_name("data.log"))
 
 
 def read_grid(path: Path) -> Grid:

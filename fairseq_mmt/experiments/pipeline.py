@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.links import HUMAN
@@ -22,6 +20,7 @@ from fairseq_mmt.preparation.settings import (
     PrepareSettings,
     vectors_origin,
 )
+from fairseq_mmt.support.locks import in_turn
 from fairseq_mmt.support.origins import Origin
 
 
@@ -34,11 +33,10 @@ class DataPlan:
 
 
 def make_data(
-    plan: DataPlan, needs: Collection[str], link_set: str, lock: Path, log: Path | None = None
+    plan: DataPlan, needs: Collection[str], link_set: str, shared: Path, log: Path | None = None
 ) -> None:
-    """``needs`` are a method's. Jobs that share a data-bin or a cache must share ``lock``."""
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(lock):
+    """``needs`` are a method's. Jobs with one data-bin or cache name one ``shared`` folder."""
+    with in_turn(shared, "preparation"):
         for words in _outdated_steps(plan, needs, link_set):
             run_command(["fairseq-mmt", *words], log, "")
 
