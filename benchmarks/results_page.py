@@ -1,10 +1,10 @@
 """Writes the tables of docs/results.md from benchmarks/results/multi30k.csv."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from fairseq_mmt.corpus.links import AUTOMATIC
-from fairseq_mmt.experiments.recipes import find_recipe
 from fairseq_mmt.experiments.results import Row, mean_cell, read_results
 from fairseq_mmt.experiments.systems import SYSTEMS
 from fairseq_mmt.support.files import read_text, write_text
@@ -37,44 +37,64 @@ PAPER = {
 }
 TITLES = {system.name: system.title for system in SYSTEMS}
 TITLES |= {f"{name}_{AUTOMATIC}": f"{title}, automatic links" for name, title in TITLES.items()}
-BLIND = ("text_only", "text_only_hiding", "links_off", "category_from_word")
-LANGUAGES = {"de": "German", "fr": "French", "cs": "Czech"}
+BLIND = ("text_only", "text_only_hiding", "links_off", "category_from_word", "imagination")
+PAPERS_DATA = "photos"
+NAMING = ("system", "language", "data", "recipe", "seeds")
 
 
-def scores(name: str, runs: list[Row]) -> list[str]:
-    cells = [TITLES[name], str(len(runs)), mean_cell(runs, "bleu")]
-    for metric, published in PAPER.items():
-        theirs = published[name][LANGS.index(runs[0]["lang"])] if name in published else None
-        cells += [mean_cell(runs, metric), f"{theirs:.2f}" if theirs else "-"]
-    return cells
+def runs_of(rows: list[Row], **wanted: str) -> list[Row]:
+    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
 
 
-def probes(name: str, runs: list[Row]) -> list[str]:
-    drop, p = mean_cell(runs, "picture_drop"), p_value(max(float(r["picture_p"]) for r in runs))
-    hurt = sum(run["verdict"].startswith("uses") for run in runs)
-    cells = [TITLES[name], f"{drop}, {p}", mean_cell(runs, "picture_bleu_drop")]
-    return [*cells, f"{hurt} of {len(runs)}", mean_cell(runs, "grounding")]
+def beside_the_paper(rows: list[Row], metric: str) -> Table:
+    """In the layout of the paper's Tables 1 and 2."""
+    cells = []
+    for name, published in PAPER[metric].items():
+        cells.append([TITLES[name]])
+        for lang, theirs in zip(LANGS, published, strict=True):
+            own = runs_of(rows, data=PAPERS_DATA, system=name, lang=lang)
+            cells[-1] += [mean_cell(own, metric), f"{theirs:.2f}"]
+    header = [title for lang in LANGS for title in (f"EN-{lang.upper()}", "paper")]
+    return Table(["system", *header], cells)
+
+
+def groups(rows: list[Row]) -> Iterator[tuple[list[str], list[Row]]]:
+    """The seeds of each system, with the cells that name it."""
+    found: dict[tuple[str, ...], list[Row]] = {}
+    order = [*TITLES]
+    for row in sorted(rows, key=lambda r: (r["data"], r["lang"], order.index(r["system"]))):
+        found.setdefault((row["system"], row["lang"], row["data"], row["recipe"]), []).append(row)
+    for (system, *rest), runs in found.items():
+        yield [TITLES[system], *rest, str(len(runs))], runs
+
+
+def scores(rows: list[Row]) -> Table:
+    cells = [
+        [*names, *(mean_cell(runs, metric) for metric in ("bleu", "meteor", "lta"))]
+        for names, runs in groups(rows)
+    ]
+    return Table([*NAMING, "BLEU", "Meteor", "LTA"], cells)
+
+
+def probes(rows: list[Row]) -> Table:
+    cells = []
+    for names, runs in groups([row for row in rows if row["system"] not in BLIND]):
+        p = p_value(max(float(run["picture_p"]) for run in runs))
+        drops = f"{mean_cell(runs, 'picture_drop')}, {p}", mean_cell(runs, "picture_bleu_drop")
+        cells.append([*names, *drops, mean_cell(runs, "grounding")])
+    return Table([*NAMING, "drop in nats", "drop in BLEU", "% grounding"], cells)
 
 
 def tables(rows: list[Row]) -> str:
-    parts = []
-    for lang, language in LANGUAGES.items():
-        for data, recipe in sorted({(r["data"], r["recipe"]) for r in rows if r["lang"] == lang}):
-            own = [r for r in rows if (r["data"], r["lang"], r["recipe"]) == (data, lang, recipe)]
-            systems = {n: runs for n in TITLES if (runs := [r for r in own if r["system"] == n])}
-            count = int(own[0]["sentences"])
-            outside = ", with outside data" if find_recipe(recipe).is_pretrained else ""
-            parts.append(f"### {language}, `{data}`, recipe `{recipe}`")
-            parts.append(f"{count:,} test sentences{outside}.")
-            header = ["system", "seeds", "BLEU", "Meteor", "paper", "LTA", "paper"]
-            parts.append(
-                Table(header, [scores(*each) for each in systems.items()]).render("markdown")
-            )
-            seeing = [probes(*each) for each in systems.items() if each[0] not in BLIND]
-            header = ["with a wrong picture", "drop in nats", "drop in BLEU", "seeds that are hurt"]
-            if seeing:
-                parts.append(Table([*header, "% grounding"], seeing).render("markdown"))
-    return "\n\n".join(parts)
+    titled = {
+        "Meteor, as in the paper's Table 1": beside_the_paper(rows, "meteor"),
+        "LTA, as in the paper's Table 2": beside_the_paper(rows, "lta"),
+        "Every run": scores(rows),
+        "With a wrong picture": probes(rows),
+    }
+    return "\n\n".join(
+        f"### {title}\n\n{each.render('markdown')}" for title, each in titled.items()
+    )
 
 
 if __name__ == "__main__":
