@@ -23,6 +23,10 @@ WORDS = {
     "boots": "Stiefel <pl>",
     "distribute": "etw. austeilen <v>",
     "pitcher": "Krug <masc>, Pitcher <masc>",
+    "borrow": "Bollerwagen <masc>",
+    "borrow sth.": "etw. leihen <v>",
+    "the skillet": "Kap <neut>",
+    "yours": "Ihr <masc>",
 }
 
 
@@ -90,6 +94,9 @@ def test_each_fault_has_its_note(checker, caption, translation, note):
         ("Sunday mood", "Sonntagsstimmung"),
         ("A very, very long day", "Ein sehr, sehr langer Tag"),
         ("We distribute skillets.", "Wir teilen Bratpfannen aus."),
+        ("We borrow boots.", "Wir leihen Stiefel."),
+        ("Here is the skillet.", "Hier ist die Pfanne."),
+        ("Is this your stove?", "Ist das Ihr Herd?"),
         ("The pitcher waits.", "Der Pitcher wartet."),
         ("A man who cleans a skillet", "Ein Mann, der eine alte Pfanne putzt"),
     ],

@@ -8,7 +8,7 @@ import regex
 
 WORD = regex.compile(r"\pL[\pL\pM]*(?:['’]\pL+)?")
 STAND_IN = regex.compile(r"(?<![\pL\d])X\d{2,4}(?!\d)")
-_FUNCTION_WORD = 6.2  # such as "the", "with" and "our"
+_FUNCTION_WORD = 6.2  # such as "the", "with" and "your"
 
 
 def free_codes(text: str) -> Iterator[str]:

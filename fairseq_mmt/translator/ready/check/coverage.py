@@ -11,7 +11,7 @@ import simplemma
 
 from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.traced import Range
-from fairseq_mmt.translator.ready.words import WORD, spellings, zipf
+from fairseq_mmt.translator.ready.words import WORD, is_function_word, spellings, zipf
 
 # On the Zipf scale.
 _COMMON = 5.3  # a word such as "make" has translations that no dictionary lists
@@ -67,7 +67,10 @@ class Coverage:
 
     def _is_set_phrase(self, phrase: str) -> bool:
         """Such as "final whistle", which is not to be translated word by word."""
-        is_rare = min(zipf(word, self._lang) for word in WORD.findall(phrase)) < _RARE
+        words = WORD.findall(phrase)
+        if any(is_function_word(word, self._lang) for word in words):
+            return False  # "the horn" is listed, as Cape Horn
+        is_rare = min(zipf(word, self._lang) for word in words) < _RARE
         return is_rare and bool(self._terms(phrase) and self.only_noun(phrase))
 
     def only_noun(self, words: str) -> Term | None:
@@ -83,6 +86,8 @@ class Coverage:
         return term if is_listed or zipf(first, self._target) >= _USUAL else None
 
     def nouns(self, word: str) -> list[Term]:
+        if is_function_word(word, self._lang):
+            return []  # "yours" is listed, and is no plural of "your"
         lemma = self._lemma(word)
         forms = {(word, lemma, word != lemma), (lemma, lemma, False), (f"{lemma}s", lemma, True)}
         return [

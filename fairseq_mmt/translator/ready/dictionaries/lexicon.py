@@ -27,6 +27,8 @@ _ORDINARY = 3.0
 _RICH = 100_000  # entries
 _JARGON = 1.5  # on the Zipf scale
 _THIN = 0.2
+# FreeDict lists an English verb with its object, so "borrow" alone is only a handcart.
+_OBJECTS = ("", " sth.", " sb.", " sb./sth.", " oneself")
 
 
 class Lexicon:
@@ -63,7 +65,7 @@ class Lexicon:
         """Of any part of speech and any sense."""
         found = []
         for first, *others in self._chains:
-            words = translations(first.entries(word), word)
+            words = _in_every_use(first, word)
             for dictionary in others:
                 # Without the object of "etw. werfen".
                 pivots = dict.fromkeys(each.split()[-1] for each in words)
@@ -74,8 +76,8 @@ class Lexicon:
     def only_noun(self, word: str, lemma: str) -> Term | None:
         """Its usual term, if the word is mostly a noun, and its other senses are jargon."""
         largest = max((chain[0] for chain in self._chains), key=lambda each: each.size)
-        entries = largest.entries(lemma)
-        if 3 * sum(map(len, noun_senses(entries, lemma))) < 2 * len(translations(entries, lemma)):
+        nouns = sum(map(len, noun_senses(largest.entries(lemma), lemma)))
+        if 3 * nouns < 2 * len(_in_every_use(largest, lemma)):
             return None
         senses = [
             [term for term in sense if term.text.lower() != word]
@@ -159,3 +161,8 @@ class Lexicon:
                     only = next(iter(genders)) if len(genders) == 1 else None
                     return term._replace(gender=term.gender or only)
         return term
+
+
+def _in_every_use(dictionary: Dictd, word: str) -> list[str]:
+    headwords = (word + each for each in _OBJECTS)
+    return [text for each in headwords for text in translations(dictionary.entries(each), each)]
