@@ -21,7 +21,6 @@ data:
       min-count: 2
     vectors: en_core_web_lg
     extract: {backbone: resnet50.a1_in1k, region-mode: roi}
-    detect: {linker: labels, autocast: auto}
   photos_siglip:
     prepare: *photographed
     extract: {backbone: google/siglip2-base-patch16-224, region-mode: roi}
@@ -46,23 +45,12 @@ data:
       bpe: 10000
 runs:
   - data: photos
-    systems: &paper
+    systems:
       [text_only, subregion, coattention, sup_coattention, explicit_conc, explicit_proj, explicit_cca]
     langs: [de, fr, cs]
   - data: photos
     systems: [imagination]
     langs: [de]
-  - data: full
-    systems: [explicit_proj]
-    langs: [de]
-  - data: photos
-    links: auto
-    systems: [explicit_conc, explicit_proj]
-    langs: [de]
-  - data: photos
-    systems: *paper
-    langs: [de]
-    seeds: [2, 3]
   - data: photos_siglip
     systems: [text_only_hiding, region_gate]
     langs: [de]
