@@ -101,7 +101,9 @@ def _tsv_records(path: Path, wanted: Collection[str]) -> Iterator[tuple[str, str
             row = dict(zip(_COLUMNS[len(cells)].split(), cells, strict=True))
             try:
                 count = int(row["num_boxes"])
-                fields = {name: np.array(int(row[name])) for name in ("image_w", "image_h")}
+                fields: dict[str, np.ndarray] = {
+                    name: np.array(int(row[name])) for name in ("image_w", "image_h")
+                }
                 for name in ("boxes", "features"):
                     fields[name] = _decoded(row[name], "<f4").reshape(count, -1 if count else 4)
                 if "objects_id" in row:
