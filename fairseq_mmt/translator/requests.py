@@ -26,6 +26,7 @@ class Request:
     ``size`` is that of the picture which the boxes were drawn on, if not the photograph's own.
     ``gender`` is "female" or "male", for a person whom the caption leaves open. ``formality`` is
     "formal" or "informal", as in Sie or du. Both replace what the translator was loaded with.
+    ``terms`` says how to translate some nouns, by their place among the words: ``{3: "Robbe"}``.
     """
 
     sentence: str
@@ -34,6 +35,7 @@ class Request:
     size: tuple[int, int] | None = None
     gender: str | None = None
     formality: str | None = None
+    terms: Mapping[int, str] | None = None
 
 
 class Hypothesis(NamedTuple):
@@ -44,7 +46,18 @@ class Hypothesis(NamedTuple):
 @dataclass(frozen=True)
 class WeighedSense:
     translation: str
-    score: float  # how well the picture shows it: the image-text model's scaled cosine
+    score: float  # from 0 to 1: how likely the sentence and the picture make it
+    meaning: str = ""  # in the source language
+
+
+@dataclass(frozen=True)
+class AmbiguousWord:
+    """A word of the source with several senses. ``Request.terms`` takes another of them."""
+
+    word: str
+    position: int  # among the translation's ``words``
+    chosen: str
+    senses: tuple[WeighedSense, ...]  # the likeliest first
 
 
 @dataclass(frozen=True)
@@ -70,9 +83,10 @@ class Translation:
     size: tuple[int, int] | None
     notes: tuple[str, ...]  # such as that nothing was found in the photograph
     nbest: tuple[Hypothesis, ...] = ()  # this translation first
-    # Only the ready translator knows these two.
+    # Only the ready translator knows the rest.
     changes: tuple[ChangedWord, ...] = ()
     without_picture: str | None = None
+    ambiguous: tuple[AmbiguousWord, ...] = ()
 
     def __str__(self) -> str:
         return self.text
