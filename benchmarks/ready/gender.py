@@ -25,7 +25,7 @@ def main() -> None:
                 cases.append((at, pairs, truth))
     chosen = [requests[at] for at, _, _ in cases]
     rows = []
-    for gain in [99, *(args.gains or [model.stages.senses.thresholds.gender_gain])]:
+    for gain in [99, *(args.gains or [model.stages.senses.weights.gender_gain])]:
         found = translated(model, chosen, gender_gain=gain)
         written = [gender_in(e.text, pairs) for e, (_, pairs, _) in zip(found, cases, strict=True)]
         outcomes = list(zip((truth for *_, truth in cases), written, strict=True))

@@ -43,7 +43,12 @@ def systems(model: ReadyModel, shown: Mapping[str, Sequence[Item]], folder: Path
     """Writes an output for each set of pictures, and returns the flags that give them to score."""
     for name, items in shown.items():
         found = translated(model, prepared(model, items))
-        changed = [(item, each) for item, each in zip(items, found, strict=True) if each.changes]
+        pairs = list(zip(items, found, strict=True))
+        changed = [(item, each) for item, each in pairs if each.text != each.without_picture]
+        read = [(item, e) for item, e in pairs if any(c.reason == "sentence" for c in e.changes)]
+        write_lines(
+            folder / "by-sentence.tsv", (f"{i.sentence}\t{e}\t{_words(e)}" for i, e in read)
+        )
         write_lines(folder / name, found)
         write_lines(folder / "none", (each.without_picture for each in found))
         write_lines(folder / f"{name}-changed.tsv", starmap(_changed, changed))
@@ -51,6 +56,10 @@ def systems(model: ReadyModel, shown: Mapping[str, Sequence[Item]], folder: Path
         print(f"{sum(bool(each.notes) for each in found)} have a note")
         write_lines(folder / f"{name}-notes.tsv", (f"{e}\t{e.notes}" for e in found if e.notes))
     return [*(str(folder / name) for name in ("none", *shown)), "--baseline=none"]
+
+
+def _words(found: Translation) -> str:
+    return ", ".join(f"{each.instead_of} > {each.chosen}" for each in found.changes)
 
 
 def _changed(item: Item, found: Translation) -> str:

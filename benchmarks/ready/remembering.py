@@ -82,8 +82,8 @@ def translated(
     model: ReadyModel, requests: Sequence[Prepared], **changed: float
 ) -> list[Translation]:
     senses = model.stages.senses
-    usual, senses.thresholds = senses.thresholds, replace(senses.thresholds, **changed)
+    usual, senses.weights = senses.weights, replace(senses.weights, **changed)
     starts = tqdm(range(0, len(requests), 32), "translating", leave=False, delay=30, mininterval=30)
     found = [each for at in starts for each in model.translate(requests[at : at + 32])]
-    senses.thresholds = usual
+    senses.weights = usual
     return [_FAILED if isinstance(each, InputError) else each[0] for each in found]

@@ -1,31 +1,37 @@
-"""Varies each threshold around its default, on CoMMuTE's tuning lines and Multi30K's val."""
+"""Varies each weight around its default, on CoMMuTE's tuning lines and Multi30K's val."""
 
 import argparse
+import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import sacrebleu
 
 from benchmarks.ready.data import Item, commute, multi30k
+from benchmarks.ready.quality import with_wrong_pictures
 from benchmarks.ready.remembering import prepared, remembering_model, translated
 from fairseq_mmt.metrics.senses import sense_verdict
+from fairseq_mmt.support.files import read_lines
 from fairseq_mmt.support.tables import Table
-from fairseq_mmt.translator.ready.senses.choice import Thresholds
-from fairseq_mmt.translator.requests import Translation
+from fairseq_mmt.translator.ready.senses.weighing import Weights
+from fairseq_mmt.translator.requests import Request, Translation
 
 TRIED = {
-    "evidence": (1.5, 3, 5),
-    "seen": (8, 9, 11),
-    "doubt": (0, 3, 5),
-    "narrowing": (0, 1, 2, 4, 99),
-    "good_fit": (10, 12, 14, 99),
-    "per_nat": (0, 0.1, 0.2),
-    "word_gain": (0, 1, 2),
-    "rank_per_zipf": (0, 1, 2),
-    "rank_per_fit": (0, 0.5, 1),
-    "rank_per_nat": (0, 0.3, 0.6),
-    "tried": (1, 3),
+    "chance": (1.5, 2.5, 3.5),
+    "abstract": (0, 2, 4),
+    "chance_cosine": (0.15, 0.2, 0.25),
+    "per_cosine": (0, 10, 15, 20),
+    "trust": (1, 1.5, 2),
+    "among_winners": (0.1, 0.25, 1),
 }
 HEADER = ["setting", "right", "wrong", "lines changed", "needless", "val changed", "val BLEU"]
+HEADER += ["% changed by another picture", "contexts right"]
+# Sentences that a model wrote for this project. Each settles the sense of one noun by itself.
+CONTEXTS = [line.split("\t") for line in read_lines(Path(__file__).with_name("contexts.tsv"))[1:]]
+
+
+def changed_by_picture(found: Sequence[Translation]) -> int:
+    return sum(each.text != each.without_picture for each in found)
 
 
 def cells(
@@ -52,9 +58,9 @@ def cells(
     )
     return [
         *(f"{100 * verdicts.count(each) / len(verdicts):.1f}" for each in (1, -1)),
-        str(sum(bool(each.changes) for each in senses)),
+        str(changed_by_picture(senses)),
         str(needless),
-        str(sum(bool(each.changes) for each in captions)),
+        str(changed_by_picture(captions)),
         f"{seeing - blind:+.2f}",
     ]
 
@@ -71,14 +77,20 @@ def main() -> None:
         [item for item in commute(args.lang) if item.is_tuning],
         multi30k("val", args.lang)[: args.val_size],
     )
-    requests = prepared(model, pairs), prepared(model, val)
+    requests = [prepared(model, each) for each in (pairs, val, with_wrong_pictures(pairs))]
+    contexts = CONTEXTS if args.lang == "de" else []
+    requests.append([model.prepare(Request(sentence), None) for sentence, *_ in contexts])
     settings = [{name: value} for name in args.vary for value in TRIED[name]]
     rows = []
     for changed in [{}, *settings]:
-        if not any(getattr(Thresholds, name) == value for name, value in changed.items()):
-            senses, captions = (translated(model, each, **changed) for each in requests)
+        if not any(getattr(Weights, name) == value for name, value in changed.items()):
+            senses, captions, wrong, read = (
+                translated(model, each, **changed) for each in requests
+            )
             name = " ".join(f"{name} {value}" for name, value in changed.items()) or "default"
-            rows.append([name, *cells(args.lang, pairs, senses, val, captions)])
+            right = sum(bool(re.search(c[2], e.text)) for c, e in zip(contexts, read, strict=True))
+            others = f"{100 * changed_by_picture(wrong) / len(wrong):.1f}", f"{right}/{len(read)}"
+            rows.append([name, *cells(args.lang, pairs, senses, val, captions), *others])
             print(*rows[-1], flush=True)
     print(Table(HEADER, rows).render("markdown"))
 

@@ -43,13 +43,16 @@ def add_parts(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group.add_argument(
         "--similarity-model",
         metavar="NAME",
-        help=f"the sentence encoder that helps to find invented translations, or {NO_MODEL}",
+        help=f"the sentence encoder, which helps with senses and finds inventions, or {NO_MODEL}",
     )
     group.add_argument(
         "--dictionary",
         action="append",
         metavar="NAME",
         help="FreeDict's name for one, like eng-deu, or a dictd .index; may be repeated",
+    )
+    group.add_argument(
+        "--wordnet", metavar="DIR", help=f"the folder with its data.noun, or {NO_MODEL}"
     )
     return group
 

@@ -32,6 +32,7 @@ _SUBCOMMANDS = (
     "import-features",
     "import-visual-genome",
     "cca",
+    "terms",
     "run",
     "pipeline",
     "experiment",

@@ -16,6 +16,7 @@ class Example(NamedTuple):
     links: np.ndarray  # of dtype LINK
     regions: slice  # among the regions of the split
     picture: int  # the sentence whose picture this one has, or NO_ROW
+    term_pieces: tuple[int, ...] = ()  # for each token, where terms were put among them
 
     @classmethod
     def of(cls, links: Links, index: int) -> "Example":

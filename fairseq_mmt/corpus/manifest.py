@@ -106,7 +106,7 @@ class CcaEntry(Part):
 
 
 class Manifest(TextForm, StoredRecord):
-    VERSION = 3
+    VERSION = 4
     FIX = "Run fairseq-mmt prepare again."
 
     origin: Origin | None = None
@@ -118,10 +118,12 @@ class Manifest(TextForm, StoredRecord):
     vectors: VectorsEntry | None = None
     features: dict[str, FeaturesEntry] = {}
     cca: dict[str, CcaEntry] = {}
+    terms: dict[str, Part] = {}  # by kind and split
     files: dict[str, str]  # each one's fingerprint
 
     def files_of_parts(self) -> set[str]:
-        parts = (*self.links.values(), self.vectors, *self.features.values(), *self.cca.values())
+        groups = (self.links, self.features, self.cca, self.terms)
+        parts = [self.vectors, *(part for group in groups for part in group.values())]
         return {self.spellings, *(name for part in parts if part for name in part.files)}
 
     @classmethod

@@ -12,17 +12,19 @@ from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, Features, features_entry, read_features
 from fairseq_mmt.corpus.links import Links, LinkSet
 from fairseq_mmt.corpus.manifest import FeaturesEntry, NetworkIdentity
+from fairseq_mmt.corpus.terms import Terms, read_terms
 from fairseq_mmt.corpus.vectors import Vectors, vectors_entry
 from fairseq_mmt.support.errors import warn
 from fairseq_mmt.support.files import fingerprint
 
 # An input names what it needs: these, a kind of features, or CCA + the visual side.
-VECTORS, USUAL_LABELS, CCA = "vectors", "usual_labels", "cca."
+VECTORS, USUAL_LABELS, TERMS, CCA = "vectors", "usual_labels", "terms", "cca."
 NETWORK_FOR = "backbone for "
 
 
 def feature_kinds(needs: Iterable[str]) -> list[str]:
-    return [each for each in needs if each not in (VECTORS, USUAL_LABELS) and CCA not in each]
+    others = (VECTORS, USUAL_LABELS, TERMS)
+    return [each for each in needs if each not in others and CCA not in each]
 
 
 def cca_visuals(needs: Iterable[str]) -> list[str]:
@@ -66,9 +68,15 @@ class SplitTables(Tables):
     trained_links: str | None = None
     # The size of each kind of features, for a split that has no picture to take them from.
     sizes: Mapping[str, int] = field(default_factory=dict)
+    term_kind: str | None = None
 
     def links(self) -> Links:
         return LinkSet(self.databin, self.link_set).split(self.split)
+
+    def terms(self) -> list[Terms]:
+        if self.term_kind is None:
+            return [{}] * self.databin.split_entry(self.split).sentences
+        return read_terms(self.databin, self.split, self.term_kind, self.needed_by)
 
     def word_vectors(self) -> np.ndarray:
         return Vectors(self.databin, self.needed_by).of_words(self.links().text.words)
@@ -104,12 +112,17 @@ class SplitTables(Tables):
     def size(self, need: str) -> int:
         if need == VECTORS:
             return vectors_entry(self.databin, self.needed_by).size
+        if need == TERMS:  # how many pieces need an embedding, with fairseq's four symbols
+            words = self.databin.checked(f"dict.{self.databin.target_lang}.txt").read_bytes()
+            return 0 if self.databin.manifest.pretrained else words.count(b"\n") + 4
         return self.features_entry(need).shape[-1]
 
     def made_with(self, need: str) -> dict[str, str]:
         """What a checkpoint must find unchanged, by the name that an error gives it."""
         if need == VECTORS:
             return {"word vectors": vectors_entry(self.databin, self.needed_by).fingerprint}
+        if need == TERMS:
+            return {}
         if need == USUAL_LABELS:
             usual = LinkSet(self.databin, self.link_set).entry.usual_labels
             return {"categories of the training words": usual}

@@ -12,7 +12,7 @@ from fairseq_mmt.corpus.examples import Encoding, Example, encode, link_table
 from fairseq_mmt.corpus.links import Links
 from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.data.hiding import Hiding
-from fairseq_mmt.models.inputs import TRUE_WORDS, Collate, Input, gather
+from fairseq_mmt.models.inputs import TRUE_WORDS, Collate, Input, Rewrite, gather
 
 # fairseq's dicts, of one sentence and of several.
 Item = dict[str, Any]
@@ -56,13 +56,19 @@ class MultimodalDataset(BaseWrapperDataset):
         return {each.key: each.open(tables) for each, tables in self._inputs.items()}
 
     @cached_property
+    def _rewrites(self) -> list[Rewrite]:
+        text, words = self.dataset.src, (self.dataset.src_dict, self.dataset.tgt_dict)
+        found = (each.rewriter(tables, text, words) for each, tables in self._inputs.items())
+        return [*filter(None, found)]
+
+    @cached_property
     def links(self) -> Links:
         assert self._tables is not None
         return self._tables.links()
 
     def __getstate__(self) -> dict[str, object]:
         """A loader's process maps the files again. Pickling a map would copy all of it."""
-        return {k: v for k, v in vars(self).items() if k not in ("_collates", "links")}
+        return {k: v for k, v in vars(self).items() if k not in ("_collates", "_rewrites", "links")}
 
     def __getitem__(self, index: int) -> Item:
         if self._is_plain:
@@ -75,6 +81,10 @@ class MultimodalDataset(BaseWrapperDataset):
         item = self.dataset[example.sentence]
         pieces = self.links.text.pieces_of(example.sentence)
         encoding = encode(example, item["source"].numpy(), pieces, self.dataset.src_dict.unk())
+        for rewrite in self._rewrites:
+            seed = (self._seed or 0, self._epoch, example.sentence, 1)  # not that of the hiding
+            chance = None if self._seed is None else np.random.default_rng(seed)
+            encoding = rewrite(encoding, chance)
         source = torch.from_numpy(encoding.tokens)
         return {**item, "id": number, "source": source, "encoding": encoding}
 

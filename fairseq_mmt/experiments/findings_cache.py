@@ -14,9 +14,10 @@ import torch
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.links import LinkSet
-from fairseq_mmt.corpus.tables import feature_kinds
+from fairseq_mmt.corpus.tables import TERMS, feature_kinds
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.report.findings import Findings
+from fairseq_mmt.experiments.outputs import features_identity
 from fairseq_mmt.kernels.switch import kernels_on
 from fairseq_mmt.support.downloads import cache_folder
 from fairseq_mmt.support.errors import InputError, warn
@@ -88,6 +89,8 @@ def _parts_read(probed: ProbedModel) -> list[object]:
     parts: list[object] = [links.entry.usual_labels]
     if manifest.vectors and len(feature_kinds(probed.needs)) < len(probed.needs):
         parts.append(manifest.vectors.files)
+    if TERMS in probed.needs:
+        parts.append(features_identity(databin, links.name, TERMS, probed.links.text.split))
     for name in feature_kinds(probed.needs):
         entry = manifest.features.get(FeatureKind(name, links.name).key)
         own = entry.splits.get(probed.links.text.split) if entry else None

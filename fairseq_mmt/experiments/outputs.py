@@ -6,7 +6,8 @@ from pathlib import Path
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.links import LinkSet
-from fairseq_mmt.corpus.tables import USUAL_LABELS
+from fairseq_mmt.corpus.tables import TERMS, USUAL_LABELS
+from fairseq_mmt.corpus.terms import SENSES, terms_entry
 from fairseq_mmt.experiments.run_record import DATA, read_record
 from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.outputs import read_output
@@ -40,7 +41,11 @@ def split_identity(
     return [links.fingerprint, links.text.fingerprint_of(*names), features]
 
 
-def features_identity(databin: DataBin, link_set: str, need: str, split: str) -> object:
+def features_identity(
+    databin: DataBin, link_set: str, need: str, split: str, term_kind: str = SENSES
+) -> object:
+    if need == TERMS:
+        return (terms := terms_entry(databin, split, term_kind)) and terms.files
     entry = databin.manifest.features.get(FeatureKind(need, link_set).key)
     own = entry.splits.get(split) if entry else None
     # The file's name stands for its contents, as it does in the runs that are stored.

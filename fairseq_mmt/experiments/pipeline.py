@@ -11,7 +11,7 @@ from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.links import HUMAN
 from fairseq_mmt.corpus.manifest import Manifest, Part
-from fairseq_mmt.corpus.tables import cca_visuals, feature_kinds
+from fairseq_mmt.corpus.tables import TERMS, cca_visuals, feature_kinds
 from fairseq_mmt.experiments.commands import run_command
 from fairseq_mmt.preparation.settings import (
     CcaSettings,
@@ -70,6 +70,8 @@ def _outdated_steps(
         cca = CcaSettings().but(visual=visual, link_set=link_set)
         if _is_outdated(now().manifest.cca.get(cca.kind.key), cca.origin(now())):
             yield ["cca", path, *cca.words()]
+    if TERMS in needs:
+        yield ["terms", path]  # which itself passes over the splits that have theirs
 
 
 def _is_outdated(made: Manifest | Part | None, now: Origin) -> bool:

@@ -11,6 +11,7 @@ from fairseq_mmt.corpus.links import HUMAN, LinkSet, serving_links
 from fairseq_mmt.corpus.manifest import CcaEntry, VectorsEntry
 from fairseq_mmt.corpus.splits import FURTHER_VALID
 from fairseq_mmt.corpus.tables import USUAL_LABELS, VECTORS
+from fairseq_mmt.corpus.terms import REFERENCES
 from fairseq_mmt.experiments.commands import run_command, user_dir
 from fairseq_mmt.experiments.outputs import features_identity, split_identity
 from fairseq_mmt.experiments.provenance import commit, hardware, precision
@@ -129,7 +130,7 @@ class Run:
             parts.append(
                 entry.fingerprint
                 if entry
-                else features_identity(databin, self.link_set, need, "train")
+                else features_identity(databin, self.link_set, need, "train", REFERENCES)
             )
         return fingerprint(parts)
 

@@ -53,6 +53,7 @@ SYSTEMS = (
     System("explicit_conc", "ExplicitConc", "_explicit_conc"),
     System("explicit_proj", "ExplicitProj", "_explicit_proj"),
     System("explicit_cca", "ExplicitCCA", "_explicit_cca"),
+    System("explicit_terms", "ExplicitTerms", "_explicit_terms"),
     System("links_off", "Links off", "_explicit_proj", "--control links_off"),
     System(
         "category_from_word",

@@ -4,6 +4,7 @@ from fairseq_mmt.models import (  # noqa: F401
     coattention,
     decoder_init,
     explicit,
+    explicit_terms,
     gated_fusion,
     imagination,
     region_gate,

@@ -1,28 +1,31 @@
 """The inputs that a way of using the picture can declare. Each reaches it as a ``Memory``."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 import torch
+from fairseq.data import Dictionary
 from torch.nn.functional import normalize
 
-from fairseq_mmt.corpus.examples import HIDDEN, Example, link_table, region_width
+from fairseq_mmt.corpus.examples import HIDDEN, Encoding, Example, link_table, region_width
 from fairseq_mmt.corpus.features import NO_ROW
-from fairseq_mmt.corpus.tables import CCA, USUAL_LABELS, VECTORS, Tables
+from fairseq_mmt.corpus.tables import CCA, USUAL_LABELS, VECTORS, SplitTables, Tables
 from fairseq_mmt.corpus.vectors import unit_length
 
 # From a batch's examples and its padded sentence length to (B, K, size) values and a (B, K) mask.
 Collate = Callable[[list[Example], int], tuple[np.ndarray, np.ndarray]]
 # A batch's values and mask of each input, by its key.
 Gathered = dict[str, tuple[torch.Tensor, ...]]
+# Changes the tokens of a sentence. It gets a source of chance in training alone.
+Rewrite = Callable[[Encoding, np.random.Generator | None], Encoding]
 TRUE_WORDS = "true_words"
 
 
 class Input(ABC):
-    # What of a sentence's own picture this reads: "pixels", "labels" or nothing.
+    # What of a sentence's own picture this reads: "pixels", "labels", "terms" or nothing.
     reads: ClassVar[str | None] = None
     needs_links: ClassVar[bool] = False
 
@@ -43,6 +46,12 @@ class Input(ABC):
 
     @abstractmethod
     def open(self, tables: Tables) -> Collate: ...
+
+    def rewriter(
+        self, tables: SplitTables, text: Sequence, words: Sequence[Dictionary]
+    ) -> Rewrite | None:
+        """For an input that goes among the tokens. ``text`` has the split's stored sources."""
+        return None
 
 
 def gather(collates: Mapping[str, Collate], examples: list[Example], width: int) -> Gathered:

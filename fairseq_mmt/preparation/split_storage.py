@@ -114,6 +114,7 @@ def remove_split(databin: DataBin, name: str) -> None:
         del manifest.splits[name]
         _drop_links(manifest, name)
         _drop_features(manifest, name, list(manifest.features))
+        manifest.terms = {k: v for k, v in manifest.terms.items() if k.partition(".")[2] != name}
         manifest.files = {n: f for n, f in manifest.files.items() if n not in files}
         if manifest.origin:  # so that a pipeline whose corpus has such a split makes it again
             manifest.origin.inputs["the list of splits"] = fingerprint(list(manifest.splits))

@@ -13,7 +13,8 @@ from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.links import NO_LABEL, serving_links
 from fairseq_mmt.corpus.splits import warn_if_mostly_unknown
-from fairseq_mmt.corpus.tables import SplitTables
+from fairseq_mmt.corpus.tables import TERMS, SplitTables
+from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.support.errors import InputError, first_few, warn
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
@@ -97,6 +98,15 @@ def check_links(inputs: Mapping[Input, SplitTables], is_train: bool) -> None:
             fix = _GET_LINKS if other == tables.link_set else f"Pass --link-set {other}."
             raise InputError(f"{lack} {fix}")
         logger.warning(f"{lack} It is translated WITHOUT its pictures.")
+
+
+def check_ensemble(models: Sequence[MultimodalModel]) -> None:
+    """Its models share their source tokens, among which terms are put."""
+    taking = {m.arch: any(TERMS in each.needs for each in m.inputs.values()) for m in models}
+    if len({*taking.values()}) > 1:
+        raise InputError(
+            f"{' and '.join(taking)} cannot form an ensemble, as only some of them read terms."
+        )
 
 
 def check_known_words(name: str, sentences: Sequence[Tensor], words: Dictionary) -> None:

@@ -8,6 +8,7 @@ from fairseq.tasks.translation import TranslationConfig
 from omegaconf import II
 
 _Autocast: Any = ChoiceEnum(["auto", "bf16", "off"])
+_Terms: Any = ChoiceEnum(["senses", "oracle", "none"])
 
 
 @dataclass
@@ -16,6 +17,10 @@ class MultimodalTranslationConfig(TranslationConfig):
     link_set: Optional[str] = field(
         default=None,
         metadata={"help": "which of the data-bin's links (default: the checkpoint's, or human)"},
+    )
+    terms: _Terms = field(
+        default="senses",
+        metadata={"help": "which a trained explicit_terms gets; oracle takes the references'"},
     )
     autocast: _Autocast = field(
         default="off",

@@ -21,6 +21,7 @@ _TRAINING_ONLY = {
     "eval_bleu": False,
     "eval_meteor": False,
     "hide_words": None,
+    "terms": "senses",
     "autocast": "off",
     "quick": False,
     "fp16": False,

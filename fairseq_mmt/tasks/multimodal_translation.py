@@ -20,6 +20,7 @@ from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.links import HUMAN, serving_links
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.corpus.tables import SplitTables
+from fairseq_mmt.corpus.terms import REFERENCES, SENSES
 from fairseq_mmt.criterions.method_loss import counting_method_loss, log_method_loss
 from fairseq_mmt.data.hiding import Hiding, WordChoice
 from fairseq_mmt.data.multimodal_dataset import Batch, MultimodalDataset
@@ -79,13 +80,16 @@ class MultimodalTranslationTask(TranslationTask):
             self._link_set or HUMAN,
         )
         if self._is_training:
-            return SplitTables(databin, trained, needed_by, split)
+            # Validation gets no term, so that its references have no say in its translations.
+            kind = REFERENCES if split == self.cfg.train_subset else None
+            return SplitTables(databin, trained, needed_by, split, term_kind=kind)
         own = trained
         if reads and not self.cfg.link_set:
             own = serving_links(
                 databin, trained, [split] if split in databin.splits else databin.splits
             )
-        return SplitTables(databin, own, needed_by, split, trained, self._sizes)
+        kind = {"senses": SENSES, "oracle": REFERENCES}.get(str(self.cfg.terms))
+        return SplitTables(databin, own, needed_by, split, trained, self._sizes, kind)
 
     def build_model(self, cfg: DictConfig, from_checkpoint: bool = False) -> MultimodalModel:
         model_class = ARCH_MODEL_REGISTRY[cfg._name]
@@ -120,6 +124,7 @@ class MultimodalTranslationTask(TranslationTask):
             if "regions" in each.needs:
                 model.check_fit = Fit(self._databin, tables.link_set)
         self._models.append(model)
+        checks.check_ensemble(self._models)
         return model
 
     def _inputs(self, is_train: bool = False) -> dict[Input, str]:

@@ -62,15 +62,16 @@ class AmbiguousWord:
 
 @dataclass(frozen=True)
 class ChangedWord:
-    """A word of the source that is translated otherwise than it would be without the picture."""
+    """A word of the source that is translated otherwise than the translator would by itself."""
 
     word: str | None  # a server does not say which
     position: int | None  # among the translation's ``words``
     chosen: str
     instead_of: str
-    reason: str  # "picture", "gender" or "glossary"
-    senses: tuple[WeighedSense, ...]  # the best seen first
+    reason: str  # "picture", "sentence", "gender", "glossary" or "request"
+    senses: tuple[WeighedSense, ...]  # the likeliest first
     box: Box | None  # where it was seen, if not in the whole picture
+    meaning: str = ""  # of the chosen term, in the source language
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ def translation_record(translation: Translation, image: str | None) -> dict[str,
     if translation.without_picture is not None:
         record["without_picture"] = translation.without_picture
         record["changes"] = [asdict(change) for change in translation.changes]
+        record["ambiguous"] = [asdict(word) for word in translation.ambiguous]
     if len(translation.nbest) > 1:
         record["nbest"] = [each._asdict() for each in translation.nbest]
     return record

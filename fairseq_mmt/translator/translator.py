@@ -16,6 +16,7 @@ from PIL import Image
 from fairseq_mmt.kernels.allocator import without_collector
 from fairseq_mmt.support.errors import InputError, SetupError
 from fairseq_mmt.support.workarounds import quiet_import
+from fairseq_mmt.translator.exported.folder import read_config, takes_terms
 from fairseq_mmt.translator.ready.settings import READY_ONLY, ReadySettings, language_pair
 from fairseq_mmt.translator.ready.wishes import Wishes
 from fairseq_mmt.translator.regions import FoundRegion, plain, plain_regions
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 MAX_BEAM = 1000
 _SECOND_SENTENCE = re.compile(r"(\w{3}| )[.!?] \w")
+_TERM = re.compile(r"(?=.*\w)[^\0-\x1f\ud800-\udfff]{1,100}")
 _Name = str | os.PathLike[str]
 
 
@@ -48,7 +50,8 @@ class _Exported:
 
     def prepare(self, request: Request, photo: Image.Image | None) -> Any:
         wishes = Wishes().but(gender=request.gender, formality=request.formality)
-        return self._model.prepare(request.sentence, photo, request.regions, request.size), wishes
+        given = request.regions, request.size, request.terms or {}
+        return self._model.prepare(request.sentence, photo, *given), wishes
 
     def translate(self, prepared: Sequence[Any], nbest: int) -> list[list[Translation]]:
         found = self._model.translate([own for own, _ in prepared], nbest)
@@ -80,6 +83,7 @@ class Translator:
         text_model: _Name | None = None,
         image_text_model: _Name | None = None,
         dictionary: _Name | Sequence[_Name] | None = None,
+        wordnet: _Name | None = None,
         glossary: _Name | None = None,
         guess_gender: bool = False,
         similarity_model: _Name | None = None,
@@ -110,6 +114,7 @@ class Translator:
             "text_model": text_model,
             "image_text_model": image_text_model,
             "dictionary": dictionary,
+            "wordnet": wordnet,
             "glossary": glossary,
             "guess_gender": guess_gender or None,
             "similarity_model": similarity_model,
@@ -129,7 +134,11 @@ class Translator:
     ) -> None:
         self._model: _Model
         self._turns = Turns(survives_forks="server" in names and "similarity_model" not in names)
-        if pair := language_pair(folder):
+        pair = language_pair(folder)
+        if not pair and takes_terms(folder):
+            config = read_config(folder)
+            pair, names = (config.source_lang, config.target_lang), {"text_model": folder, **names}
+        if pair:
             settings = ReadySettings.of(pair, {**search, **names, "cpu": cpu})
             from fairseq_mmt.translator.ready.model import ReadyModel
 
@@ -155,10 +164,11 @@ class Translator:
         nbest: int = 1,
         gender: str | None = None,
         formality: str | None = None,
+        terms: Mapping[int, str] | None = None,
     ) -> Translation:
         """See ``Request``. The result's ``nbest`` holds up to that many translations."""
         _check_count("nbest", nbest, MAX_BEAM)
-        prepared = self._prepare(Request(sentence, image, regions, size, gender, formality))
+        prepared = self._prepare(Request(sentence, image, regions, size, gender, formality, terms))
         (found,) = self._translated([prepared], nbest)
         if isinstance(found, InputError):
             raise found
@@ -240,9 +250,24 @@ class Translator:
         sentence = unicodedata.normalize("NFC", sentence)
         photo = None if request.image is None else as_photo(request.image)
         regions = plain_regions(request.regions, sentence)
-        request = replace(request, sentence=sentence, regions=regions, size=plain(request.size))  # type: ignore[arg-type]
+        size, terms = plain(request.size), _terms(request.terms, len(sentence.split()))
+        request = replace(request, sentence=sentence, regions=regions, size=size, terms=terms)  # type: ignore[arg-type]
         with self._turns.taken():
             return self._model.prepare(request, photo)
+
+
+def _terms(given: object, words: int) -> dict[int, str]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(
+        type(at) is int and 0 <= at < words and isinstance(term, str) and _TERM.fullmatch(term)
+        for at, term in given.items()
+    ):
+        raise InputError(
+            f'terms must be like {{3: "Robbe"}}, with positions from 0 to {words - 1} and at most '
+            "100 characters on one line."
+        )
+    return {at: term.strip() for at, term in given.items()}
 
 
 def _merged(hypotheses: Sequence[Translation]) -> Translation:

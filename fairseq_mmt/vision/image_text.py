@@ -71,13 +71,7 @@ class ImageTextModel:
 
     def words(self, texts: Sequence[str]) -> np.ndarray:
         """As ``sentences``, but kept on disk: a word costs as much as a third of a picture."""
-        texts = [text.lower() for text in texts]
-        known = self._words.find(texts)
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
-            made = dict(zip(new, self.sentences(new), strict=True))
-            self._words.add(made)
-            known |= made
-        return np.stack([known[text] for text in texts])
+        return self._words.of([text.lower() for text in texts], self.sentences)
 
     @torch.inference_mode()
     def sentences(self, texts: Sequence[str]) -> np.ndarray:

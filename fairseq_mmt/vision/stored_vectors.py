@@ -2,7 +2,7 @@
 
 import sqlite3
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -20,6 +20,14 @@ class StoredVectors:
         self._name = name
         self._unsaved: dict[str, np.ndarray] = {}
         self._has_warned = False
+
+    def of(self, texts: Sequence[str], make: Callable[[list[str]], Iterable]) -> np.ndarray:
+        known = self.find(texts)
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            made = dict(zip(new, make(new), strict=True))
+            self.add(made)
+            known |= made
+        return np.stack([known[text] for text in texts])
 
     def find(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
         found = {text: self._unsaved[text] for text in texts if text in self._unsaved}

@@ -53,9 +53,9 @@ class ProbedModel:
 
     @property
     def reads(self) -> str | None:
-        """``pixels``, ``labels`` or, for a model that never sees the picture, None."""
+        """``pixels``, ``labels``, ``terms`` or, for a model that never sees the picture, None."""
         kinds = {each.reads for each in self._inputs}
-        return next((kind for kind in ("pixels", "labels") if kind in kinds), None)
+        return next((kind for kind in ("pixels", "labels", "terms") if kind in kinds), None)
 
     def with_pictures(self) -> list[Example]:
         """Without the sentences whose photograph this model would read, and does not get."""

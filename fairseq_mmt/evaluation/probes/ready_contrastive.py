@@ -13,10 +13,11 @@ from fairseq_mmt.sources.multi30k import read_image_list
 from fairseq_mmt.support.errors import InputError, check_line_counts
 from fairseq_mmt.support.files import plain_or_gzipped
 from fairseq_mmt.translator.ready.engines.text_model import TextModel
-from fairseq_mmt.translator.ready.senses.choice import Thresholds
 from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.settings import ReadySettings
 from fairseq_mmt.vision.photos import load_photo
+
+_PER_NAT = 0.1  # what the translator's log-probability counts for beside the picture
 
 
 def ready_contrastive(
@@ -59,6 +60,6 @@ def score_pairs(
             else 0
         )
         nats = text_model.log_probabilities([(source, each) for each in targets])
-        right, wrong = seen + Thresholds.per_nat * np.array([*map(sum, nats)])
+        right, wrong = seen + _PER_NAT * np.array([*map(sum, nats)])
         margins.append(right - wrong)
     return Contrastive.of(np.array(margins))

@@ -121,4 +121,6 @@ def verdict(reads: str | None, drops: bool, sentences: int) -> str:
         return "no evidence that this model uses the picture"
     if reads == "labels":
         return "uses the labels, which may follow from the words: compare with both controls"
+    if reads == "terms":
+        return "uses its terms, which the sentence may have chosen without the picture"
     return "uses the picture"

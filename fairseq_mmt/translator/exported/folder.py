@@ -20,6 +20,7 @@ from fairseq_mmt.support.records import Record, StoredRecord
 from fairseq_mmt.text.codec import TextForm
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER
+from fairseq_mmt.text.terms import TERMS_SUFFIX
 
 CONFIG = "config.json"
 CCA = "cca.safetensors"
@@ -84,6 +85,14 @@ def read_config(folder: Path) -> ExportConfig:
         if not contents_match(file, expected):
             raise InputError(f"{file} is missing or changed. Copy or export the model again.")
     return config
+
+
+def takes_terms(folder: Path) -> bool:
+    """Whether it is a fine-tuned explicit_terms, which the ready translator can run whole."""
+    if not (folder / PRETRAINED_FOLDER).is_dir() or not (folder / CONFIG).is_file():
+        return False
+    config = ExportConfig.read(folder / CONFIG)
+    return config.arch.endswith(TERMS_SUFFIX) and not config.others
 
 
 def write_word_table(folder: Path, name: str, words: Sequence[str], table: np.ndarray) -> None:

@@ -17,9 +17,10 @@ from safetensors.torch import load_file
 from fairseq_mmt.corpus.examples import Encoding, Example, encode
 from fairseq_mmt.corpus.json_form import parse_sentence
 from fairseq_mmt.corpus.retokenizing import tokenized
-from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.corpus.sentence import Box, Region, Sentence
 from fairseq_mmt.kernels.precision import best_device, float32_by_default
 from fairseq_mmt.models.base import MultimodalModel
+from fairseq_mmt.models.explicit_terms import Specifier, TargetTerms
 from fairseq_mmt.models.inputs import gather
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.tasks.loading import MAX_OUTPUT_TOKENS, Search, check_registered
@@ -51,6 +52,7 @@ class ExportedModel:
         self._device = best_device(cpu)
         self._models = [self._load(folder, *each) for each in enumerate(config.members)]
         self._inputs = [each for model in self._models for each in model.inputs.values()]
+        self._takes_terms = TargetTerms() in self._inputs
         self._generators: dict[int, Any] = {}  # by beam
         self._search = Search(**{**config.search, **search})
         self._tables = ExportedTables(folder)
@@ -73,19 +75,31 @@ class ExportedModel:
         photo: Image.Image | None,
         regions: Sequence[object] | None,
         size: Sequence[int] | None,
+        terms: Mapping[int, str],
     ) -> Prepared:
         """Checks one request, and reads its photograph, which is upright and RGB."""
         source = self._tokenized(sentence, photo, regions, size)
-        if any(each.reads for each in self._inputs):
+        if terms and not self._takes_terms:
+            raise InputError("this model takes no terms. Train explicit_terms, or use en-de.")
+        if any(each.reads for each in self._inputs) and not self._takes_terms:
             reading = self._photo_reader.read(source, photo, has_boxes=regions is not None)
         else:
             reading = Prepared(
                 source, {}, ("this model does not read the picture",) if photo else ()
             )
-        reading = reading._replace(text=" ".join(sentence.split()))
+        reading = reading._replace(
+            text=" ".join(sentence.split()), terms=self._moved(sentence, terms)
+        )
         unknown = [w for w in dict.fromkeys(source.words) if self._source.unk() in self._ids([w])]
         note = f"the model's dictionary lacks these words: {unescape(' '.join(unknown))}"
         return reading._replace(notes=(*reading.notes, note)) if unknown else reading
+
+    def _moved(self, text: str, terms: Mapping[int, str]) -> dict[int, str]:
+        """From the words between spaces to the model's own."""
+        marks = tuple(Region(Box(0, 0, 1, 1), term, (at,), (at,)) for at, term in terms.items())
+        sentence = Sentence(tuple(text.split()), regions=marks)
+        moved = tokenized(sentence, self._codec.source, "the sentence").regions
+        return {each.heads[0]: each.label for each in moved}
 
     def _tokenized(
         self, text: str, photo: Image.Image | None, regions: object, size: object
@@ -141,7 +155,9 @@ class ExportedModel:
         source = reading.sentence.words, reading.text
         ids = np.array([*self._ids(*source), self._source.eos()])
         counts = np.array([*map(len, self._codec.pieces_by_word(*source))])
-        return encode(example, ids, counts, self._source.unk())
+        encoding = encode(example, ids, counts, self._source.unk())
+        specify = Specifier(self._codec, self._source, self._target)
+        return specify(encoding, reading.terms) if reading.terms else encoding
 
     def _translation(
         self, hypothesis: Mapping[str, torch.Tensor], reading: Prepared

@@ -52,6 +52,7 @@ class ReadyModel:
             request.regions is not None,
             lambda number, character: cleaned.position(cleaned.sentences[number], character),
             wishes.gender,
+            request.terms or {},
         )
         picture = engine.look(photo) if photo and sources else None
         tasks = [Task(source, wishes, picture) for source in sources]
@@ -101,7 +102,7 @@ class ReadyModel:
             before, after = ([*checker.of_form(task, c.candidates[0])] for c in (verdict, choice))
             changed = [each.noun.text for each in choice.decisions if each.reason]
             if weight(after) > weight(before) and all(
-                each.reason in (None, "picture") for each in choice.decisions
+                each.reason in (None, "picture", "sentence") for each in choice.decisions
             ):
                 choice = Choice(verdict.candidates, verdict.candidates[0], notes=choice.notes)
             else:

@@ -8,7 +8,7 @@ from fairseq_mmt.corpus.sentence import Box, Region, Sentence, each_box_once
 from fairseq_mmt.translator.ready.clean.captions import Cleaned
 from fairseq_mmt.translator.ready.senses.base import Decision
 from fairseq_mmt.translator.ready.values import Candidate
-from fairseq_mmt.translator.requests import ChangedWord, Translation
+from fairseq_mmt.translator.requests import AmbiguousWord, ChangedWord, Translation
 
 
 class Written(NamedTuple):
@@ -25,18 +25,26 @@ def translations(
 ) -> list[Translation]:
     """A caption's second best has the second best of each of its sentences, and so on."""
     changes: list[ChangedWord] = []
-    regions = []
+    ambiguous, regions = [], {}
     for sentence, own in zip(cleaned.sentences, written, strict=True):
         if own.decisions is None and own.without_picture:
             changes += _differences(own.without_picture, own.candidates[0].text)
-        for noun, term, own_word, reason, senses, box in own.decisions or ():
-            at = cleaned.position(sentence, noun.end - 1)
-            if reason:
-                changes.append(ChangedWord(noun.text, at, term.text, own_word, reason, senses, box))
-        for decision in {each.noun: each for each in own.decisions or () if each.senses}.values():
-            at = cleaned.position(sentence, decision.noun.end - 1)
-            box = decision.box or Box(0, 0, *(caption.size or (0, 0)))
-            regions.append(Region(box, decision.term.text, (at,), (at,)))
+        for each in own.decisions or ():
+            word, term, senses = each.noun.text, each.term.text, each.senses
+            at = cleaned.position(sentence, each.noun.end - 1)
+            if each.reason:
+                meaning = each.weighed.meaning if each.weighed else ""
+                changes.append(
+                    ChangedWord(
+                        word, at, term, each.own_word, each.reason, senses, each.box, meaning
+                    )
+                )
+            if each.weighed and len(senses) > 1:
+                ambiguous.append(AmbiguousWord(word, at, each.weighed.translation, senses))
+            if each.is_seen:
+                regions[at] = Region(
+                    each.box or Box(0, 0, *(caption.size or (0, 0))), term, (at,), (at,)
+                )
     notes = tuple(dict.fromkeys([*cleaned.notes, *(note for own in written for note in own.notes)]))
     unseen = [own.without_picture for own in written]
     found = []
@@ -49,11 +57,12 @@ def translations(
                 tuple(text.split()),
                 sum(each.score * len(each.text) for each in chosen) / max(length, 1),
                 caption.words,
-                each_box_once(regions),
+                each_box_once(regions.values()),
                 caption.size,
                 notes,
                 changes=tuple(changes),
                 without_picture=None if None in unseen else cleaned.joined(unseen),
+                ambiguous=tuple(ambiguous),
             )
         )
     return found

@@ -21,10 +21,10 @@ DOWNLOAD_SIZES = {
     IMAGE_TEXT_MODEL: "1.5 GB",
     SIMILARITY_MODEL: "0.5 GB",
 }
-_LOCAL_ONLY = ("image_text_model", "dictionary", "guess_gender", "tagger", "detector")
+_LOCAL_ONLY = ("image_text_model", "dictionary", "wordnet", "guess_gender", "tagger", "detector")
 _SERVER_ONLY = ("server_requests", "server_timeout")
 READY_ONLY = (
-    *("text_model", "image_text_model", "similarity_model", "dictionary", "glossary"),
+    *("text_model", "image_text_model", "similarity_model", "dictionary", "wordnet", "glossary"),
     *("guess_gender", "keep", "gender", "formality", "server", *_SERVER_ONLY, "explain"),
 )
 MAX_SERVER_REQUESTS = 64
@@ -71,6 +71,7 @@ class ReadySettings:
     target_lang: str
     text_model: str
     dictionary: tuple[str, ...] = ()
+    wordnet: str | None = None  # its folder, if not the system's
     tagger: str = ""
     image_text_model: str = IMAGE_TEXT_MODEL
     similarity_model: str = SIMILARITY_MODEL
@@ -101,6 +102,7 @@ class ReadySettings:
             "text_model",
             "image_text_model",
             "similarity_model",
+            "wordnet",
             "tagger",
             "detector",
             "server",

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from fairseq_mmt.support.errors import SetupError, warn
 from fairseq_mmt.text.languages import plain_language
-from fairseq_mmt.translator.ready.check import meaning
 from fairseq_mmt.translator.ready.check.coverage import Coverage
 from fairseq_mmt.translator.ready.check.faults import Checker
 from fairseq_mmt.translator.ready.clean.captions import Cleaner
 from fairseq_mmt.translator.ready.engines.base import Engine
 from fairseq_mmt.translator.ready.glossary import Glossary, read_glossary, without_kept_terms
+from fairseq_mmt.translator.ready.meaning import MeaningModel
 from fairseq_mmt.translator.ready.senses.base import LeftToTheEngine, Senses
-from fairseq_mmt.translator.ready.settings import NO_MODEL, SIMILARITY_MODEL, ReadySettings
+from fairseq_mmt.translator.ready.settings import ReadySettings
 
 # Only for these have we measured that the dictionaries are rich enough to judge a translation by.
 _CHECKED_BY_DICTIONARY = (("en", "de"), ("en", "fr"))
@@ -30,10 +30,11 @@ def stages_of(settings: ReadySettings) -> Stages:
     glossary, keep = without_kept_terms(
         read_glossary(settings.glossary, *langs) if settings.glossary else {}
     )
-    senses, engine, coverage = (_on_a_server if settings.server else _local)(settings, glossary)
-    name, similarity = settings.similarity_model, None
-    if name != NO_MODEL and (name != SIMILARITY_MODEL or meaning.LANGUAGES.issuperset(langs)):
-        similarity = meaning.MeaningModel(name).similarity
+    meaning = MeaningModel.of(settings)
+    senses, engine, coverage = (
+        _on_a_server(settings, glossary) if settings.server else _local(settings, glossary, meaning)
+    )
+    similarity = meaning.similarity if meaning else None
     terms = glossary if engine.takes_wishes else {}
     cleaner = Cleaner(*tags, engine.reader, (*settings.keep, *keep), terms)
     return Stages(cleaner, senses, engine, Checker(*langs, similarity, coverage))
@@ -45,12 +46,14 @@ def _on_a_server(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, E
     return LeftToTheEngine(), ServerEngine(settings, glossary), None
 
 
-def _local(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, Engine, Coverage | None]:
+def _local(
+    settings: ReadySettings, glossary: Glossary, meaning: MeaningModel | None
+) -> tuple[Senses, Engine, Coverage | None]:
     from fairseq_mmt.translator.ready.engines.local import LocalEngine
     from fairseq_mmt.translator.ready.senses.by_dictionary import DictionarySenses
     from fairseq_mmt.translator.ready.senses.parts import Parts
 
-    engine, parts, coverage = LocalEngine(settings), Parts(settings, glossary), None
+    engine, parts, coverage = LocalEngine(settings), Parts(settings, glossary, meaning), None
     langs = parts.lang, plain_language(settings.target_lang)
     if settings.guess_gender and (parts.lang != "en" or not parts.grammar.knows_genders):
         warn("--guess-gender works only from English into German and French")

@@ -46,6 +46,14 @@ def spellings(lang: str) -> Mapping[str, str]:
         return {}
 
 
+def has_term(text: str, term: str, lang: str) -> bool:
+    """In any form, or inside a compound."""
+    lemmas = spellings(lang)
+    return term.lower() in text.lower() or any(
+        lemmas.get(form) == term for word in WORD.findall(text) for form in (word, word.lower())
+    )
+
+
 def is_function_word(word: str, lang: str) -> bool:
     return zipf(word, lang) >= _FUNCTION_WORD
 

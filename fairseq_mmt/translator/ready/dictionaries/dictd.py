@@ -42,15 +42,6 @@ class Dictd:
         self._database = self._opened(_connected)
         self.size = int(self._column("SELECT coalesce(max(rowid), 0) FROM entries")[0])
 
-    def compounds(self, word: str) -> Iterator[str]:
-        """The headwords that end in this word: "horseshoe", "chewing gum"."""
-        ending = _key(word)[::-1]
-        query = "SELECT DISTINCT backwards FROM entries WHERE backwards > ? AND backwards < ?"
-        for key in (each[::-1] for each in self._column(query, ending, ending + "\uffff")):
-            first = key[: -len(ending)]
-            if first.endswith(" ") or (len(first) > 2 and self.entries(first)):
-                yield key
-
     def entries(self, word: str) -> list[str]:
         query = "SELECT entry FROM entries WHERE backwards = ? ORDER BY rowid"
         return self._column(query, _key(word)[::-1])

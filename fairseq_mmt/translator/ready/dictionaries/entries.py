@@ -18,6 +18,14 @@ _SECTION = regex.compile(r"\n(?:[IVX]+\. +)(<[^>]*>)? *")
 _REMARK = regex.compile(r"\[[^\]]*\]|\([^)]*\)")
 _TAGS = regex.compile(r"<([^>]*)>")
 _ITEM = regex.compile(r"([^,;،、<>]+)(?:<([^>]*)>)?")
+_HINT = regex.compile(r"Synonyms?: (.*)|Note: (.*)|\[(\w+)\.?\]")
+_FIELDS = {
+    **{"zool": "animal", "ornith": "bird", "bot": "plant", "anat": "part of the body"},
+    **{"med": "medicine", "naut": "ship", "auto": "car", "techn": "machine", "mach": "machine"},
+    **{"mus": "music", "cook": "food", "mil": "military", "comp": "computer", "fin": "money"},
+    **{"constr": "building", "textil": "clothing", "electr": "electricity", "agr": "farming"},
+    **{"min": "mining", "geol": "geology"},
+}
 _WORDS = regex.compile(r"\pL[\w' -]*")
 
 
@@ -64,6 +72,13 @@ def noun_senses(entries: Iterable[str], word: str) -> list[Sense]:
             tagged.append(tuple(Term(text, _gender(tags), "pl" in tags) for text, tags in nouns))
             untagged.append(tuple(Term(text) for text, tags in items if not tags))
     return [sense for sense in tagged if sense] or [sense for sense in untagged if sense]
+
+
+def hint(entry: str) -> str:
+    """What an entry says of its sense in the headword's language: field, synonyms and note."""
+    synonyms, notes, fields = [*zip(*_HINT.findall(entry), strict=True)] or [(), (), ()]
+    words = [*regex.findall(r"\{([^}]*)\}", " ".join(synonyms))[:4], *[*filter(None, notes)][-1:]]
+    return ", ".join(dict.fromkeys([*words, *filter(None, map(_FIELDS.get, fields))]))
 
 
 def translations(entries: Iterable[str], word: str) -> list[str]:

@@ -13,16 +13,17 @@ from fairseq_mmt.translator.ready.dictionaries.dictd import Dictd
 from fairseq_mmt.translator.ready.dictionaries.entries import (
     Sense,
     headword_genders,
+    hint,
     noun_senses,
     translations,
 )
 from fairseq_mmt.translator.ready.dictionaries.freedict import find_dictionary
 from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
 from fairseq_mmt.translator.ready.settings import freedict_code
-from fairseq_mmt.translator.ready.words import has_counts, zipf
+from fairseq_mmt.translator.ready.words import has_counts, spellings, zipf
 
 _PIVOT_TERMS = 2
-_NARROWER_TERMS = 3
+_HINTS = 4
 _ORDINARY = 3.0
 _RICH = 100_000  # entries
 _JARGON = 1.5  # on the Zipf scale
@@ -51,7 +52,6 @@ class Lexicon:
         self._names, self._lang = names, target_lang
         self.is_rich = any(first.size >= _RICH for first, *_ in self._chains)
         self._known_senses = lru_cache(2**12)(self._senses)
-        self.narrower = lru_cache(2**12)(self._narrower)
 
     def frequency(self, text: str) -> float:
         """On the Zipf scale: 3 is once in a million words, and 0 is never seen."""
@@ -60,6 +60,22 @@ class Lexicon:
         words = regex.findall(r"\w+", text)
         rarest = min((zipf(word, self._lang) for word in words), default=0)
         return max(0, rarest - 2 * (len(words) > 1))
+
+    def is_plural_of(self, plural: Term, singular: Term) -> bool:
+        regular = self._grammar.plural(singular) or singular
+        return (
+            spellings(self._lang).get(plural.text) == singular.text
+            or plural.text == regular.text
+            or bool(regex.fullmatch(rf"{regex.escape(singular.text)}(e?[ns]?|er)", plural.text))
+        )
+
+    def plural(self, term: Term) -> Term | None:
+        """By rule, or else the commonest of its possible forms that is a word."""
+        if regular := self._grammar.plural(term):
+            return regular
+        lemmas = spellings(self._lang)
+        forms = [each for each in self._grammar.plurals(term) if lemmas.get(each) == term.text]
+        return Term(max(forms, key=self.frequency), term.gender, True) if forms else None
 
     def translations(self, word: str) -> list[str]:
         """Of any part of speech and any sense."""
@@ -120,34 +136,22 @@ class Lexicon:
             senses += [tuple(filter(None, sense)) for sense in plurals]
         return [sense for sense in dict.fromkeys(senses) if sense]
 
-    def _narrower(self, word: str, lemma: str, is_plural: bool) -> list[Term]:
-        """The commonest translations of its compounds, since people say "gum" for chewing gum."""
-        if is_plural and not any(
-            term.is_plural for sense in self._looked_up(word) for term in sense
-        ):
-            return [*filter(None, map(self._grammar.plural, self.narrower(lemma, lemma, False)))]
-        compounds = {each for first, *_ in self._chains for each in first.compounds(word)}
-        senses = (sense for each in sorted(compounds) for sense in self._looked_up(each))
-        own = {term.text for sense in self.senses(word, lemma, is_plural) for term in sense}
-        terms = {t.text: t for sense in senses for t in sense[:_PIVOT_TERMS] if t.text not in own}
-        fitting = (term for term in terms.values() if term.is_plural == is_plural)
-        return sorted(fitting, key=lambda term: -self.frequency(term.text))[:_NARROWER_TERMS]
+    def hints(self, words: Sequence[str]) -> dict[str, list[str]]:
+        """By term, what the dictionary says of the senses in which it translates these words."""
+        found: dict[str, list[str]] = {}
+        for first, *others in self._chains:
+            for word, entry in ((w, each) for w in words for each in first.entries(w)):
+                for sense in _through(others, noun_senses([entry], word)):
+                    for term in sense:
+                        found.setdefault(term.text, []).append(hint(entry))
+        return {text: [*dict.fromkeys(own)][:_HINTS] for text, own in found.items()}
 
     def _looked_up(self, word: str) -> list[Sense]:
-        found = []
-        for first, *others in self._chains:
-            senses = noun_senses(first.entries(word), word)
-            for dictionary in others:
-                senses = [
-                    own
-                    for sense in senses
-                    for term in sense[:_PIVOT_TERMS]
-                    # A later sense of the pivot is seldom one that the source's word has too.
-                    for own in noun_senses(dictionary.entries(term.text), term.text)[:1]
-                    if not term.is_plural
-                ]
-            found += [tuple(filter(None, map(self._checked, sense))) for sense in senses]
-        return found
+        return [
+            tuple(filter(None, map(self._checked, sense)))
+            for first, *others in self._chains
+            for sense in _through(others, noun_senses(first.entries(word), word))
+        ]
 
     def _checked(self, term: Term) -> Term | None:
         if not self._grammar.may_be_noun(term.text):
@@ -161,6 +165,19 @@ class Lexicon:
                     only = next(iter(genders)) if len(genders) == 1 else None
                     return term._replace(gender=term.gender or only)
         return term
+
+
+def _through(dictionaries: Sequence[Dictd], senses: list[Sense]) -> list[Sense]:
+    for dictionary in dictionaries:
+        senses = [
+            own
+            for sense in senses
+            for term in sense[:_PIVOT_TERMS]
+            # A later sense of the pivot is seldom one that the source's word has too.
+            for own in noun_senses(dictionary.entries(term.text), term.text)[:1]
+            if not term.is_plural
+        ]
+    return senses
 
 
 def _in_every_use(dictionary: Dictd, word: str) -> list[str]:

@@ -1,13 +1,16 @@
 """The default engine: a pretrained translator on this machine, which cannot see."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.languages import plain_language
+from fairseq_mmt.translator.exported.folder import takes_terms
 from fairseq_mmt.translator.ready.engines.alignment import with_marks
 from fairseq_mmt.translator.ready.engines.forms import Form, addressing_forms, forms_of
 from fairseq_mmt.translator.ready.engines.rewriting import Rewriter
+from fairseq_mmt.translator.ready.engines.specifying import Specifier
 from fairseq_mmt.translator.ready.engines.text_model import MAX_SOURCE_TOKENS, TextModel
 from fairseq_mmt.translator.ready.grammar import grammar_of
 from fairseq_mmt.translator.ready.settings import ReadySettings
@@ -29,7 +32,12 @@ class LocalEngine:
         self.model = TextModel(settings)
         self._lang, self._beam = plain_language(settings.source_lang), settings.beam
         self._target = plain_language(settings.target_lang)
-        self.rewriter = Rewriter(self.model, grammar_of(self._target), self._lang)
+        grammar = grammar_of(self._target)
+        self.rewriter = (
+            Specifier(self.model, grammar, (self._lang, self._target))
+            if takes_terms(Path(settings.text_model))
+            else Rewriter(self.model, grammar, self._lang)
+        )
         self.reader = Reader(True, self.model.can_read, lambda w: len(self.model.source_pieces(w)))
 
     def check_size(self, source: Source) -> None:

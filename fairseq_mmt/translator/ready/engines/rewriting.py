@@ -1,7 +1,7 @@
 """Puts a chosen term in the place of the translator's own word."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from fairseq_mmt.translator.ready.engines.text_model import TextModel
 from fairseq_mmt.translator.ready.grammar.base import Filled, Gap, Grammar, Term
@@ -14,6 +14,10 @@ _NEUTRAL_NOUNS = {"en": ("thing", "things")}
 
 
 class Rewriter:
+    """By our rules of grammar, or where we have none by putting the term into the source."""
+
+    inflects = False
+
     def __init__(self, model: TextModel, grammar: Grammar, source_lang: str) -> None:
         self._model, self._grammar, self._source_lang = model, grammar, source_lang
 
@@ -65,9 +69,16 @@ class Rewriter:
         translation: str,
         slot: Slot | None,
         term: Term,
+        others: Mapping[Noun, Term],
         cue: str = "",
     ) -> str | None:
-        """None if the term does not go in. ``cue`` is the source's noun for the later words."""
+        """``cue`` is the source's noun for the later words. Writing those may undo ``others``."""
+        new = self._with_term(source, noun, translation, slot, term, cue)
+        return new if new and all(t.text.lower() in new.lower() for t in others.values()) else None
+
+    def _with_term(
+        self, source: str, noun: Noun, translation: str, slot: Slot | None, term: Term, cue: str
+    ) -> str | None:
         specified = _substituted(source, noun, cue or term.text)
         fillings = self._fillings(noun, translation, slot, term) if slot else []
         if not fillings:

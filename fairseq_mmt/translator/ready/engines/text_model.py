@@ -23,7 +23,7 @@ _BATCH_TOKENS = 256
 
 class TextModel:
     def __init__(self, settings: ReadySettings) -> None:
-        self._settings, name = settings, settings.text_model
+        self._settings, self.beam, name = settings, settings.beam, settings.text_model
         config, tokenizer, self._translator = converted(name, partial(_load, cpu=settings.cpu))
         self._tokenizer, self._special = tokenizer, set(tokenizer.all_special_tokens)
         # Of the families, only Marian splits its two languages differently.

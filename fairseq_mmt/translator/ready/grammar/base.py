@@ -70,6 +70,10 @@ class Grammar:
         """Where it follows from the singular."""
         return None
 
+    def plurals(self, term: Term) -> list[str]:
+        """Where it does not follow, what it might be. A list of words says which exists."""
+        return []
+
     def feminines(self, masculine: Term) -> list[str]:
         """How a woman might be called. The dictionary says which of these exists."""
         return []

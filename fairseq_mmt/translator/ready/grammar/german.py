@@ -91,6 +91,16 @@ class German(Grammar):
             return None
         return term._replace(text=word, is_plural=True)
 
+    def plurals(self, term: Term) -> list[str]:
+        word = term.text
+        last = re.search(r"(?i)(au|[aou])(?=[^aeiouäöü]*(e[lnr])?$)", word)
+        changed = last and last[0][0].translate(str.maketrans("aouAOU", "äöüÄÖÜ"))
+        umlauted = f"{word[: last.start()]}{changed}{word[last.start() + 1 :]}" if last else word
+        forms = {umlauted + each for each in ("", "e", "er")} | {word + e for e in ("e", "er", "n")}
+        # With an s, most nouns are in the genitive.
+        forms |= {word + ("s" if word[-1] in "aiouy" else "en")}
+        return sorted(forms - {word})
+
     def feminines(self, masculine: Term) -> list[str]:
         word = masculine.text
         if masculine.is_plural:

@@ -17,6 +17,7 @@ class View(NamedTuple):
     """The picture's vector for a noun: of its box, or of the whole."""
 
     vector: "np.ndarray"
+    unrelated: float  # its usual score for a text that has nothing to do with it
     box: Box | None = None
 
 
@@ -29,6 +30,7 @@ class Scene(NamedTuple):
     has_own_boxes: bool
     position: Callable[[int, int], int]  # of a source's character, among those words
     gender: str | None = None
+    terms: Mapping[int, str] = {}  # that the user asks for, by the position of their word
 
 
 class Reading(NamedTuple):
@@ -39,15 +41,19 @@ class Reading(NamedTuple):
     caption: str = ""
     gender: str | None = None
     notes: tuple[str, ...] = ()
+    asked: Mapping[Noun, str] = {}
+    is_weighed: bool = True  # False where there is no dictionary to take senses from
 
 
 class Decision(NamedTuple):
     noun: Noun
     term: Term
-    own_word: str  # the translator's
-    reason: str | None  # None: the picture shows the translator's own word
-    senses: tuple[WeighedSense, ...]
-    box: Box | None
+    reason: str | None  # None: the translator's own word stays
+    own_word: str = ""
+    senses: tuple[WeighedSense, ...] = ()
+    weighed: WeighedSense | None = None  # the term's own, among those
+    box: Box | None = None
+    is_seen: bool = False
 
 
 class Choice(NamedTuple):
@@ -70,7 +76,9 @@ class LeftToTheEngine:
 
     def read(self, scene: Scene) -> list[Reading]:
         unused = ("a server sees the whole picture, so the boxes are not used",)
-        return [Reading(notes=unused * bool(scene.caption.regions)) for _ in scene.sources]
+        notes = unused * bool(scene.caption.regions)
+        notes += ("a server is given terms only through a glossary",) * bool(scene.terms)
+        return [Reading(notes=notes) for _ in scene.sources]
 
     def choose(self, source: str, reading: Reading, drafts: list[Candidate]) -> Choice:
         return Choice(drafts)
@@ -81,6 +89,8 @@ class LeftToTheEngine:
 
 class Writer(Protocol):
     """An engine's help in finding a noun in a translation, and in putting another there."""
+
+    inflects: bool  # whether it can make a term plural by itself
 
     def listed_slot(
         self, source: str, noun: Noun, translation: str, terms: Iterable[Term]
@@ -95,7 +105,9 @@ class Writer(Protocol):
         translation: str,
         slot: Slot | None,
         term: Term,
+        others: Mapping[Noun, Term],
         cue: str = "",
-    ) -> str | None: ...
+    ) -> str | None:
+        """None if the term does not go in, or one of the ``others`` does not stay."""
 
     def log_probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]: ...

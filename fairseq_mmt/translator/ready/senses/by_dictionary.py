@@ -1,16 +1,19 @@
 """The senses stage for an engine that cannot see: a dictionary's terms, weighed by the picture."""
 
 import math
+from functools import cached_property
 
 import regex
 
-from fairseq_mmt.support.errors import warn
+from fairseq_mmt.support.errors import InputError, SetupError, warn
 from fairseq_mmt.translator.ready.dictionaries.freedict import NotPublishedError
 from fairseq_mmt.translator.ready.senses.base import Choice, Reading, Scene, Writer
-from fairseq_mmt.translator.ready.senses.choice import SenseChooser, Thresholds
+from fairseq_mmt.translator.ready.senses.choice import SenseChooser
 from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.senses.views import views_of
-from fairseq_mmt.translator.ready.values import Candidate
+from fairseq_mmt.translator.ready.senses.weighing import Weights
+from fairseq_mmt.translator.ready.values import Candidate, Noun
+from fairseq_mmt.translator.ready.words import has_term
 
 # In French, the words for "happy" and "gone" then depend on who speaks.
 _SPEAKER_IS = regex.compile(
@@ -20,7 +23,7 @@ _SPEAKER_IS = regex.compile(
 
 class DictionarySenses:
     def __init__(self, parts: Parts, writer: Writer) -> None:
-        self.parts, self.thresholds, self._writer = parts, Thresholds(), writer
+        self.parts, self.weights, self._writer = parts, Weights(), writer
         self._is_blind = False
 
     def load_all(self) -> None:
@@ -31,6 +34,16 @@ class DictionarySenses:
         except NotPublishedError as error:
             warn(f"{error} No picture is used. A model behind --server sees it in any language.")
             self._is_blind = True
+
+    @cached_property
+    def _reads_sentences(self) -> bool:
+        """Text alone can be translated without the parts that this takes."""
+        parts = self.parts
+        try:
+            return bool(parts.meaning and parts.wordnet and parts.lexicon and parts.noun_finder)
+        except SetupError as error:
+            warn(f"{error} Until then, a sentence has no say in the senses of its words")
+            return False
 
     def read(self, scene: Scene) -> list[Reading]:
         parts, caption = self.parts, " ".join(scene.sources)
@@ -44,22 +57,28 @@ class DictionarySenses:
         is_of_speaker = parts.grammar.agrees_with_speaker and _SPEAKER_IS.search(caption)
         if scene.gender and (not gender or is_of_speaker):
             notes.append(f"this translator cannot be told that the person is {scene.gender}")
-        reads = scene.photo or parts.glossary or gender
+        is_weighed = bool(scene.photo or self._reads_sentences)
+        reads = is_weighed or parts.glossary or gender or scene.terms
         nouns = [parts.noun_finder.nouns(each) if reads else [] for each in scene.sources]
-        views = views_of(parts, scene, nouns)
         return [
-            Reading(*each, caption, gender, tuple(notes)) for each in zip(nouns, views, strict=True)
+            Reading(own, views, caption, gender, tuple(notes), asked, is_weighed)
+            for own, views, asked in zip(
+                nouns, views_of(parts, scene, nouns), _asked(scene, nouns), strict=True
+            )
         ]
 
     def choose(self, source: str, reading: Reading, drafts: list[Candidate]) -> Choice:
-        chooser, draft = SenseChooser(self.parts, self._writer, self.thresholds), drafts[0]
-        text, decisions, notes = chooser.choose(source, draft.text, reading)
-        blind = text
+        chooser = SenseChooser(self.parts, self._writer, self.weights, source, reading)
+        draft, notes = drafts[0], chooser.notes
+        blind = text = chooser.choose(draft.text)
         if reading.views:
-            blind = chooser.choose(source, draft.text, reading._replace(views={}))[0]
+            unseen = reading._replace(views={})
+            blind = SenseChooser(self.parts, self._writer, self.weights, source, unseen).choose(
+                draft.text
+            )
         candidates = drafts
         if text != draft.text:
-            others = (chooser.repeat(source, each.text, decisions) for each in drafts[1:])
+            others = (chooser.repeat(each.text) for each in drafts[1:])
             texts = list(dict.fromkeys([text, *filter(None, others)]))
             nats = self._writer.log_probabilities([(source, each) for each in texts])
             best, *rest = map(Candidate, texts, (sum(n) / len(n) / math.log(2) for n in nats))
@@ -69,6 +88,16 @@ class DictionarySenses:
             for noun in reading.nouns
             if noun.listed_as
             and (own := self.parts.candidates(noun)).is_binding
-            and not any(term.text.lower() in text.lower() for term in own.offered)
+            and noun not in reading.asked
+            and not any(has_term(text, each.text, self.parts.target_lang) for each in own.offered)
         ]
-        return Choice(candidates, draft._replace(text=blind), decisions, tuple(notes))
+        return Choice(candidates, draft._replace(text=blind), chooser.decisions, tuple(notes))
+
+
+def _asked(scene: Scene, nouns: list[list[Noun]]) -> list[dict[Noun, str]]:
+    """For each sentence, the terms that the user asks for."""
+    places = [{scene.position(at, n.end - 1): n for n in own} for at, own in enumerate(nouns)]
+    for position in scene.terms:
+        if not any(position in own for own in places):
+            raise InputError(f'"{scene.caption.words[position]}" is no noun, so it takes no term.')
+    return [{own[at]: term for at, term in scene.terms.items() if at in own} for own in places]

@@ -1,32 +1,49 @@
 """The terms that a noun may become: the dictionary's and the glossary's, less the unlikely ones."""
 
 import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
-from fairseq_mmt.translator.ready.dictionaries.entries import Sense
+import numpy as np
+import simplemma
+
 from fairseq_mmt.translator.ready.dictionaries.lexicon import Lexicon
+from fairseq_mmt.translator.ready.dictionaries.wordnet import Synset, WordNet
 from fairseq_mmt.translator.ready.glossary import GlossaryEntry, glossary_key
 from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
+from fairseq_mmt.translator.ready.senses.ties import Embed, tie_odds
 from fairseq_mmt.translator.ready.values import Noun
 
-# On the Zipf scale. A rarer word is jargon, and a word gains nothing by being commoner.
-_RAREST, _COMMON = 1.3, 4.0
-_PEOPLE = ("man", "woman", "boy", "girl", "child", "kid", "baby", "lady", "guy", "person", "people")
-_TERMS_OF_A_SENSE, _MOST_TERMS = 4, 30
+_RAREST, _COMMON = 1.3, 4.0  # on the Zipf scale. A rarer word is jargon.
+# Each costs a pass of the image-text model when it is first met.
+_TERMS_OF_A_SENSE, _MOST_TERMS, _MOST_SENSES = 4, 30, 12
 
 
 class Candidates:
+    """Terms are weighed as a dictionary lists them. ``numbered`` gives the form for the noun."""
+
     def __init__(
-        self, noun: Noun, lexicon: Lexicon, grammar: Grammar, entry: GlossaryEntry | None
+        self,
+        noun: Noun,
+        lexicon: Lexicon,
+        grammar: Grammar,
+        entry: GlossaryEntry | None,
+        wordnet: WordNet | None = None,
+        embed: Embed | None = None,
     ) -> None:
-        word = self._word = noun.text.lower()
-        self._grammar = grammar
-        senses = lexicon.senses(word, noun.lemma, noun.is_plural)
-        singulars = lexicon.senses(noun.lemma, noun.lemma, False) if noun.is_plural else []
+        word, lemma = noun.text.lower(), noun.lemma
+        if wordnet and not wordnet.synsets(lemma):  # a tagger takes "ashes" for "ashe"
+            lemma = simplemma.lemmatize(word, "en").lower()
+        self._noun, self._forms = noun, [*dict.fromkeys([lemma, word])]
+        self._lexicon, self._grammar, self._wordnet, self._embed = lexicon, grammar, wordnet, embed
+        senses = lexicon.senses(word, lemma, noun.is_plural)
+        singulars = lexicon.senses(lemma, lemma, False) if word != lemma else []
         in_dictionary = [term for sense in (*senses, *singulars) for term in sense]
         listed = [_completed(t, noun, in_dictionary, grammar) for t in entry.terms] if entry else []
-        self._senses: list[Sense] = [*((term,) for term in listed), *senses]
+        self._listed, self._groups = listed, [*singulars, *senses]
         # All by which the translator's own word can be recognised.
         self.known = list(dict.fromkeys([*listed, *in_dictionary]))
+        self._ties: dict[Term, np.ndarray] = {}
         by_text = {term.text: term for term in reversed(self.known)}
         self._feminine = {
             his.text: by_text[hers]
@@ -36,40 +53,82 @@ class Candidates:
         }
         self._masculine = {hers.text: by_text[his] for his, hers in self._feminine.items()}
         self.is_binding = bool(entry and entry.is_binding)
-        # The dictionary has "tennis ball" as one word, so its sense is settled.
-        whole = f"{noun.compound} {noun.lemma}"
-        self.is_fixed_compound = bool(noun.compound and lexicon.senses(whole, whole, False))
-        # The terms that the picture is asked about, each with its frequency.
-        self.offered = dict.fromkeys(listed, _COMMON)
-        self.narrower: list[Term] = []
-        if not self.is_binding:
-            counted = {
-                term: min(lexicon.frequency(term.text), _COMMON)
-                for sense in senses
-                for term in sense[:_TERMS_OF_A_SENSE]
-                # The English word itself is seen in any of its senses, so it proves nothing.
-                if term.text.lower() != word and not self.is_feminine(term)
-            }
-            commonest = sorted(counted, key=counted.__getitem__, reverse=True)[:_MOST_TERMS]
-            self.offered |= {term: counted[term] for term in commonest if counted[term] >= _RAREST}
-            # Where the sentence has narrowed the noun itself, the picture must not do so again.
-            # Nor may it give a person a trade or a title.
-            if not noun.compound and not self._feminine and noun.lemma not in _PEOPLE:
-                self.narrower = lexicon.narrower(word, noun.lemma, noun.is_plural)
-                self.offered |= {t: min(lexicon.frequency(t.text), _COMMON) for t in self.narrower}
+
+    @cached_property
+    def senses(self) -> list[Synset]:
+        wordnet = self._wordnet
+        found = (wordnet.synsets(form)[:_MOST_SENSES] for form in self._forms) if wordnet else ()
+        return [sense for own in found for sense in own]
+
+    @cached_property
+    def offered(self) -> list[Term]:
+        """The terms that are weighed."""
+        if self.is_binding:
+            return self._listed
+        own = (term for sense in self._groups for term in sense[:_TERMS_OF_A_SENSE])
+        terms = {self.as_listed(term) for term in (*own, *self._borrowed())}
+        fit = (t for t in terms if self.frequency(t) >= _RAREST and not self.is_feminine(t))
+        commonest = sorted(fit, key=lambda term: (-self.frequency(term), str(term)))
+        return [*dict.fromkeys([*self._listed, *commonest[:_MOST_TERMS]])]
+
+    def _borrowed(self) -> Iterator[Term]:
+        """From the unambiguous names of its senses, since people say "gum" for chewing gum."""
+        for sense in self.senses:
+            noun, *synonyms = sense.words
+            for word in synonyms if sense.is_thing else ():
+                if noun in word or (self._wordnet and len(self._wordnet.synsets(word)) == 1):
+                    senses = self._lexicon.senses(word, word, False)[:2]
+                    terms = [term for own in senses for term in own[:2]]
+                    yield from sorted(terms, key=self.frequency)[-1:]
+
+    def frequency(self, term: Term) -> float:
+        return _COMMON if term in self._listed else self._lexicon.frequency(term.text)
+
+    def as_listed(self, term: Term) -> Term:
+        """A plural's singular, where the dictionary has that, and a woman's term as a man's."""
+        term = self._masculine.get(term.text, term)
+        if not term.is_plural or term in self._listed:
+            return term
+        singulars = (each for each in self.known if not each.is_plural)
+        return next((each for each in singulars if self._lexicon.is_plural_of(term, each)), term)
+
+    def numbered(self, term: Term) -> Term | None:
+        """None if its plural is needed and unknown. "Brille" is listed for "glasses" itself."""
+        word = self._forms[-1]
+        is_own = any(term in sense for sense in self._lexicon.senses(word, word, False))
+        if not self._noun.is_plural or term.is_plural or is_own or term in self._listed:
+            return term
+        plurals = (t for t in self.known if t.is_plural and self._lexicon.is_plural_of(t, term))
+        return next(plurals, None) or self._lexicon.plural(term)
+
+    def tie_odds(self, terms: Sequence[Term]) -> np.ndarray:
+        """(terms, senses). A term of the user's, or one that the translator made up, has none."""
+        known = {*map(self.as_listed, self.known), *self.offered} - {*self._listed}
+        if self.senses and (new := [t for t in terms if t in known and t not in self._ties]):
+            found = tie_odds(new, self.senses, self._forms, self._lexicon, self._embed)
+            self._ties |= zip(new, found, strict=True)
+        return np.stack(
+            [self._ties.get(term, np.full(len(self.senses), -np.inf)) for term in terms]
+        )
 
     def rivals_of(self, own: Term) -> list[Term]:
-        """The offered terms that the dictionary never lists as its synonyms."""
-        names = {own.text, self._masculine.get(own.text, own).text}
-        shared = [sense for sense in self._senses if any(term.text in names for term in sense)]
-        if not self.is_doubtful(own):
-            names |= {term.text for sense in shared for term in sense}
         inflected = re.compile(re.escape(own.text) + self._grammar.endings)
-        return [t for t in self.offered if t.text not in names and not inflected.fullmatch(t.text)]
+        return [term for term in self.offered if not inflected.fullmatch(term.text)]
 
-    def is_doubtful(self, own: Term) -> bool:
-        """Whether the translator only copied its word, or may have made it up."""
-        return own.text.lower() == self._word or own not in self.known
+    @property
+    def is_open(self) -> bool:
+        """Whether its sense is still to be chosen. That of "tennis ball" is not."""
+        whole = f"{self._noun.compound} {self._forms[0]}"
+        is_settled = self._noun.compound and self._lexicon.senses(whole, whole, False)
+        return not is_settled and not self._noun.is_title and bool(self.offered)
+
+    def named(self, text: str) -> Term:
+        """With its gender, if the dictionary has the word."""
+        return next((t for t in (*self.offered, *self.known) if t.text == text), Term(text))
+
+    def is_inside(self, translation: str) -> bool:
+        """Whether any word holds one of its terms, as a compound or a verb may."""
+        return any(t.text.lower() in translation.lower() for t in self.known if len(t.text) > 3)
 
     def opens(self, word: str) -> bool:
         stems = (term.text for term in self.known if len(term.text) > 2)

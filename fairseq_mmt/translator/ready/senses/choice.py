@@ -1,11 +1,6 @@
-"""Spot: decides from the picture which sense of each noun to write.
+"""Puts into a draft the terms that the picture, the sentence, the glossary or a wish asks for."""
 
-The evidence for a change is how much better the picture shows the new word than the old, plus how
-much better it shows the new sentence. A mere synonym may gain as a word, but not as a sentence.
-"""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from fairseq_mmt.translator.ready.glossary import glossary_key
 from fairseq_mmt.translator.ready.grammar.base import Term
@@ -13,216 +8,164 @@ from fairseq_mmt.translator.ready.senses.base import Decision, Reading, View, Wr
 from fairseq_mmt.translator.ready.senses.candidates import Candidates
 from fairseq_mmt.translator.ready.senses.gender import contradicts, may_guess
 from fairseq_mmt.translator.ready.senses.parts import Parts
+from fairseq_mmt.translator.ready.senses.weighing import Weighing, Weights
 from fairseq_mmt.translator.ready.values import Noun, Slot
-from fairseq_mmt.translator.requests import WeighedSense
-
-# The image-text model reads 64 tokens, so a long sentence is shown around the noun.
-_CHARACTERS_BEFORE = 120
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    """In the image-text model's scaled cosines. benchmarks/ready/tuning.py chose them."""
-
-    seen: float = 9.0  # that a term must reach
-    word_gain: float = 1.0  # over the translator's own word, for a term to be tried
-    # Taken off the translator's word if the dictionary lacks it, or it is the source's word.
-    doubt: float = 3.0
-    narrowing: float = 1.0  # taken off a compound's term, which says more than the source does
-    evidence: float = 3.0  # that a change needs
-    # A translation that fits the picture better than this needs that much more, by half.
-    good_fit: float = 12.0
-    per_nat: float = 0.1  # what the translator's log-probability counts for as evidence
-    # Among the terms with enough evidence, beside the word's own gain: how common it is, how
-    # well its sentence fits the picture, and that sentence's log-probability.
-    rank_per_zipf: float = 1.0
-    rank_per_fit: float = 0.5
-    rank_per_nat: float = 0.3
-    tried: int = 3
-    gender_gain: float = 1.0
 
 
 class SenseChooser:
-    def __init__(self, parts: Parts, writer: Writer, thresholds: Thresholds) -> None:
-        self._parts, self._rewriter, self._limits = parts, writer, thresholds
+    """Of one sentence. Each step returns the translation, and enters what it has decided."""
 
-    def choose(
-        self, source: str, translation: str, reading: Reading
-    ) -> tuple[str, list[Decision], list[str]]:
-        """Noun by noun, with notes. One with no view is changed only by the glossary or a wish."""
-        decisions: list[Decision] = []
-        notes = []
+    def __init__(
+        self, parts: Parts, writer: Writer, weights: Weights, source: str, reading: Reading
+    ) -> None:
+        self._parts, self._writer, self._weights = parts, writer, weights
+        self._source, self._reading = source, reading
+        self.decisions: list[Decision] = []
+        self.notes: list[str] = []
 
-        def take(new: str, decision: Decision | None) -> str:
-            # Writing the rest again must not undo what was decided for another noun.
-            others = [each.term.text for each in decisions if each.reason and each.noun != noun]
-            if decision and all(text.lower() in new.lower() for text in others):
-                decisions.append(decision)
-                return new
-            return translation
-
+    def choose(self, translation: str) -> str:
+        """Noun by noun."""
+        reading, gender = self._reading, self._reading.gender
         for noun in reading.nouns:
-            view, gender = reading.views.get(noun), reading.gender
-            if noun.listed_as or view:
-                translation = take(*self._by_sense(source, noun, translation, view))
-            if gender and self._parts.candidates(noun).is_person:
+            view, own = reading.views.get(noun), self._parts.candidates(noun)
+            if noun in reading.asked:
+                translation = self._by_request(noun, translation, view, own)
+            elif own.is_binding:
+                translation = self._by_glossary(noun, translation, view, own)
+            elif reading.is_weighed and own.is_open:
+                translation = self._by_sense(noun, translation, view, own)
+            if gender and own.is_person:
                 if contradicts(reading.caption, noun, gender):
-                    notes.append(f'the caption says that "{noun.text}" is not {gender}')
+                    self.notes.append(f'the caption says that "{noun.text}" is not {gender}')
                     continue
-                translation = take(*self._by_gender(source, noun, translation, None, gender))
-                if self._written_gender(source, noun, translation) != gender:
-                    notes.append(f'"{noun.text}" could not be made {gender}')
+                translation = self._by_gender(noun, translation, None, gender)
+                slot = self._writer.listed_slot(self._source, noun, translation, own.known)
+                if (slot and own.gender_of(slot.term)) != gender:
+                    self.notes.append(f'"{noun.text}" could not be made {gender}')
             elif view and self._guesses and may_guess(reading.caption, noun):
-                translation = take(*self._by_gender(source, noun, translation, view, None))
-        return translation, decisions, notes
+                translation = self._by_gender(noun, translation, view, None)
+        return translation
 
     @property
     def _guesses(self) -> bool:
         return self._parts.settings.guess_gender and self._parts.lang == "en"
 
-    def repeat(self, source: str, translation: str, decisions: Sequence[Decision]) -> str | None:
+    def repeat(self, translation: str) -> str | None:
         """The same changes in another of the translator's hypotheses."""
-        for noun, term, _, reason, *_ in decisions:
-            slot = reason and self._slot(source, noun, translation, self._parts.candidates(noun))
+        for at, (noun, term, reason, *_) in enumerate(self.decisions):
+            slot = self._slot(noun, translation, self._parts.candidates(noun)) if reason else None
             if reason and not (slot and slot.term.text == term.text):
-                new = self._rewriter.rewritten(source, noun, translation, slot or None, term)
+                new = self._rewritten(noun, translation, slot, term, self.decisions[:at])
                 if new is None:
                     return None
                 translation = new
         return translation
 
-    def _slot(self, source: str, noun: Noun, translation: str, own: Candidates) -> Slot | None:
-        slot = self._rewriter.listed_slot(source, noun, translation, own.known)
+    def _slot(self, noun: Noun, translation: str, own: Candidates) -> Slot | None:
+        slot = self._writer.listed_slot(self._source, noun, translation, own.known)
+        if slot and not noun.modifiers:  # so "Auswahl" is no kind of "Wahl", and goes as a whole
+            return slot._replace(start=slot.word_start)
         if slot or noun.compound or " " in noun.text:
             return slot  # one word of it may be all that is found
-        slot = self._rewriter.aligned_slot(source, noun, translation)
+        slot = self._writer.aligned_slot(self._source, noun, translation)
         # A compound that opens with one of its translations holds another word's too.
         return None if slot and own.opens(slot.term.text) else slot
 
-    def _seen(self, terms: Sequence[Term], view: View) -> dict[Term, float]:
-        vectors = self._parts.image_text.words([*map(self._parts.grammar.named, terms)])
-        return dict(zip(terms, (vectors @ view.vector).tolist(), strict=True))
-
-    def _by_sense(
-        self, source: str, noun: Noun, translation: str, view: View | None
-    ) -> tuple[str, Decision | None]:
-        own, limits = self._parts.candidates(noun), self._limits
-        if own.is_binding:
-            return self._by_glossary(source, noun, translation, view, own)
-        if view is None or not own.offered or own.is_fixed_compound:
-            return translation, None
-        seen = self._seen(list(own.offered), view)
-        if max(seen.values()) < limits.seen:
-            return translation, None
-        if not (slot := self._slot(source, noun, translation, own)):
-            return translation, None
-        word = translation[slot.word_start : slot.end]
-        forms = [slot.term, slot.term._replace(text=word)][: 1 + (slot.start > slot.word_start)]
-        current = max(self._seen(forms, view).values())
-        senses = _weighed({**seen, slot.term: current})
-        bar = current - limits.doubt * own.is_doubtful(slot.term)
-        gains = {
-            term: gain
-            for term in own.rivals_of(slot.term)
-            if seen[term] >= limits.seen
-            and not (term in own.narrower and slot.start > slot.word_start)
-            and (gain := seen[term] - (current + limits.narrowing if term in own.narrower else bar))
-            >= limits.word_gain
-        }
-        if change := self._best_change(source, noun, translation, slot, gains, view):
-            sentence, term = change
-            return sentence, Decision(noun, term, word, "picture", senses, view.box)
-        if current < limits.seen:
-            return translation, None
-        return translation, Decision(noun, Term(word), word, None, senses, view.box)
-
-    def _best_change(
+    def _rewritten(
         self,
-        source: str,
         noun: Noun,
         translation: str,
-        slot: Slot,
-        gains: Mapping[Term, float],
-        view: View,
-    ) -> tuple[str, Term] | None:
-        """Puts the likeliest terms into the sentence, and takes the best that has the evidence."""
-        own, limits = self._parts.candidates(noun), self._limits
-        merits = {term: gains[term] + limits.rank_per_zipf * own.offered[term] for term in gains}
-        sentences = {}
-        for term in sorted(merits, key=merits.__getitem__, reverse=True)[: limits.tried]:
-            written = own.in_gender_of(slot.term, term)
-            if new := self._rewriter.rewritten(source, noun, translation, slot, written):
-                sentences[term] = new
-        if not sentences:
-            return None
-        texts = [translation, *sentences.values()]
-        start = max(0, slot.word_start - _CHARACTERS_BEFORE)
-        old_fit, *fits = self._parts.image_text.sentences([t[start:] for t in texts]) @ view.vector
-        old_nats, *nats = map(sum, self._rewriter.log_probabilities([(source, t) for t in texts]))
-        needed = limits.evidence + max(0, old_fit - limits.good_fit) / 2
-        ranks = {
-            term: merits[term] + limits.rank_per_fit * fit + limits.rank_per_nat * own_nats
-            for term, fit, own_nats in zip(sentences, fits, nats, strict=True)
-            if gains[term] + fit - old_fit + limits.per_nat * (own_nats - old_nats) >= needed
-        }
-        best = max(ranks, key=ranks.__getitem__, default=None)
-        return best and (sentences[best], own.in_gender_of(slot.term, best))
+        slot: Slot | None,
+        term: Term,
+        earlier: Sequence[Decision],
+        cue: str = "",
+    ) -> str | None:
+        others = {each.noun: each.term for each in earlier if each.reason and each.noun != noun}
+        return self._writer.rewritten(self._source, noun, translation, slot, term, others, cue)
 
-    def _by_glossary(
-        self, source: str, noun: Noun, translation: str, view: View | None, own: Candidates
-    ) -> tuple[str, Decision | None]:
-        terms = list(own.offered)
-        senses: tuple[WeighedSense, ...] = ()
-        slot = self._slot(source, noun, translation, own)
+    def _put(
+        self, translation: str, slot: Slot | None, decision: Decision, cue: str = ""
+    ) -> str | None:
+        new = self._rewritten(decision.noun, translation, slot, decision.term, self.decisions, cue)
+        if new:
+            word = translation[slot.word_start : slot.end] if slot else ""
+            self.decisions.append(decision._replace(own_word=word))
+        return new
+
+    def _weighing(self, noun: Noun, view: View | None) -> Weighing:
+        return Weighing(self._parts, self._weights, self._source, noun, view)
+
+    def _by_sense(self, noun: Noun, translation: str, view: View | None, own: Candidates) -> str:
+        weighing = self._weighing(noun, view)
+        slot = self._writer.listed_slot(self._source, noun, translation, own.known)
+        if not slot and (noun.compound or not weighing.may_beat_any):
+            return translation
+        slot = self._slot(noun, translation, own)
+        drafted = slot and own.as_listed(slot.term)
+        if not slot and own.is_inside(translation):
+            return translation
+        blind = self._weighing(noun, None).better_than(drafted)[:1]
+        terms = weighing.better_than(drafted)
+        if slot and drafted and slot.term.is_plural > drafted.is_plural and self._is_one(noun):
+            terms, blind = terms or [drafted], blind or [drafted]
+        for term in terms:
+            written = own.numbered(term) or (term if self._writer.inflects else None)
+            if written:
+                written = own.in_gender_of(slot.term, written) if slot else written
+                reason = "sentence" if term in blind else "picture"
+                decision = weighing.decision(term, reason)._replace(term=written)
+                return self._put(translation, slot, decision) or translation
+        if slot and drafted and weighing.has_evidence:
+            word = translation[slot.word_start : slot.end]
+            decision = weighing.decision(drafted, "picture" if view and blind else None)
+            instead = blind[0].text if blind else word
+            self.decisions.append(decision._replace(term=Term(word), own_word=instead))
+        return translation
+
+    def _is_one(self, noun: Noun) -> bool:
+        """A translator that cannot spell a singular may write its plural."""
+        before = self._source[: noun.end - len(noun.phrase)].lower().split()[-1:]
+        return self._parts.lang == "en" and before in (["a"], ["an"]) and not noun.is_plural
+
+    def _by_request(self, noun: Noun, translation: str, view: View | None, own: Candidates) -> str:
+        term, slot = own.named(self._reading.asked[noun]), self._slot(noun, translation, own)
+        written = own.numbered(term)
+        decision = self._weighing(noun, view).decision(term, "request")
+        if slot and own.as_listed(slot.term).text == term.text:
+            self.decisions.append(decision._replace(reason=None))
+            return translation
+        new = self._put(translation, written and slot, decision._replace(term=written or term))
+        if not new:
+            self.notes.append(f'"{term.text}" could not be put in for "{noun.text}"')
+        return new or translation
+
+    def _by_glossary(self, noun: Noun, translation: str, view: View | None, own: Candidates) -> str:
+        terms, slot = own.offered, self._slot(noun, translation, own)
         written = [each for each in terms if slot and each.text == slot.term.text]
-        term, reason = (written or terms)[0], "glossary"
+        decision = Decision(noun, (written or terms)[0], "glossary")
         if view and len(terms) > 1:
-            seen = self._seen(terms, view)
-            best, senses = max(terms, key=seen.__getitem__), _weighed(seen)
-            term, reason = (term, reason) if best == term else (best, "picture")
-        if term in written:
-            return translation, None
-        word = translation[slot.word_start : slot.end] if slot else ""
+            weighing = self._weighing(noun, view)
+            best = terms[weighing.shown(terms).argmax()]
+            decision = weighing.decision(best, "glossary" if best == decision.term else "picture")
+        if decision.term in written:
+            return translation
         # A plural that the glossary lacks is left to the translator.
-        if noun.is_plural and noun.listed_as != glossary_key(noun.text) and not term.is_plural:
-            slot = None
-        elif slot and not noun.modifiers:
-            slot = slot._replace(start=slot.word_start)
-        new = self._rewriter.rewritten(source, noun, translation, slot, term)
-        box = view.box if view else None
-        return (
-            (new, Decision(noun, term, word, reason, senses, box)) if new else (translation, None)
-        )
-
-    def _written_gender(self, source: str, noun: Noun, translation: str) -> str | None:
-        own = self._parts.candidates(noun)
-        slot = self._rewriter.listed_slot(source, noun, translation, own.known)
-        return slot and own.gender_of(slot.term)
+        is_singular = noun.listed_as != glossary_key(noun.text) and not decision.term.is_plural
+        slot = None if noun.is_plural and is_singular else slot
+        return self._put(translation, slot, decision) or translation
 
     def _by_gender(
-        self, source: str, noun: Noun, translation: str, view: View | None, wanted: str | None
-    ) -> tuple[str, Decision | None]:
+        self, noun: Noun, translation: str, view: View | None, wanted: str | None
+    ) -> str:
         """Gives a person the gender that is wanted, or else the one that the picture shows."""
         own = self._parts.candidates(noun)
-        slot = self._rewriter.listed_slot(source, noun, translation, own.known)
+        slot = self._writer.listed_slot(self._source, noun, translation, own.known)
         other = slot and own.other_gender(slot.term)
         if not slot or not other:
-            return translation, None
-        gender, seen = own.gender_of(other), self._seen([slot.term, other], view) if view else {}
-        if gender != wanted and not (
-            seen and seen[other] - seen[slot.term] >= self._limits.gender_gain
-        ):
-            return translation, None
-        new = self._rewriter.rewritten(
-            source, noun, translation, slot, other, f"{gender} {noun.text}"
-        )
-        word = translation[slot.word_start : slot.end]
-        decision = Decision(noun, other, word, "gender", _weighed(seen), view and view.box)
-        return (new, decision) if new else (translation, None)
-
-
-def _weighed(seen: Mapping[Term, float]) -> tuple[WeighedSense, ...]:
-    scores: dict[str, float] = {}
-    for term in sorted(seen, key=seen.__getitem__, reverse=True):
-        scores.setdefault(term.text, round(seen[term], 2))
-    return tuple(WeighedSense(*each) for each in scores.items())
+            return translation
+        gender = own.gender_of(other)
+        was, now = self._weighing(noun, view).shown([slot.term, other]) if view else (0, 0)
+        if gender != wanted and now - was < self._weights.gender_gain:
+            return translation
+        decision = Decision(noun, other, "gender", box=view and view.box, is_seen=bool(view))
+        return self._put(translation, slot, decision, f"{gender} {noun.text}") or translation

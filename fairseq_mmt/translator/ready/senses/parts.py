@@ -7,10 +7,12 @@ from fairseq_mmt.kernels.allocator import return_freed_memory, without_collector
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.dictionaries.lexicon import Lexicon
+from fairseq_mmt.translator.ready.dictionaries.wordnet import WordNet
 from fairseq_mmt.translator.ready.glossary import Glossary
 from fairseq_mmt.translator.ready.grammar import grammar_of
+from fairseq_mmt.translator.ready.meaning import MeaningModel
 from fairseq_mmt.translator.ready.senses.candidates import Candidates
-from fairseq_mmt.translator.ready.settings import DOWNLOAD_SIZES, ReadySettings
+from fairseq_mmt.translator.ready.settings import DOWNLOAD_SIZES, NO_MODEL, ReadySettings
 from fairseq_mmt.translator.ready.values import Noun
 
 if TYPE_CHECKING:
@@ -20,16 +22,27 @@ if TYPE_CHECKING:
 
 
 class Parts:
-    def __init__(self, settings: ReadySettings, glossary: Glossary | None = None) -> None:
-        self.settings, self.glossary = settings, glossary or {}
+    def __init__(
+        self,
+        settings: ReadySettings,
+        glossary: Glossary | None = None,
+        meaning: MeaningModel | None = None,
+    ) -> None:
+        self.settings, self.glossary, self.meaning = settings, glossary or {}, meaning
         self.lang = plain_language(settings.source_lang)
-        self.grammar = grammar_of(plain_language(settings.target_lang))
+        self.target_lang = plain_language(settings.target_lang)
+        self.grammar = grammar_of(self.target_lang)
         self.candidates = lru_cache(256)(self._candidates)
 
     @cached_property
     def lexicon(self) -> Lexicon:
         target = plain_language(self.settings.target_lang)
         return Lexicon(self.settings.dictionary, target, self.grammar)
+
+    @cached_property
+    def wordnet(self) -> WordNet | None:
+        place = self.settings.wordnet
+        return WordNet(place) if self.lang == "en" and place != NO_MODEL else None
 
     @cached_property
     def noun_finder(self) -> "NounFinder":
@@ -61,7 +74,7 @@ class Parts:
 
     def load_all(self) -> None:
         """The small ones first, so that a missing one is told of before gigabytes are fetched."""
-        for name in ("lexicon", "noun_finder", "image_text", "detector"):
+        for name in ("lexicon", "wordnet", "noun_finder", "image_text", "detector"):
             if name not in vars(self):
                 with without_collector():
                     getattr(self, name)
@@ -69,4 +82,5 @@ class Parts:
 
     def _candidates(self, noun: Noun) -> Candidates:
         entry = self.glossary[noun.listed_as] if noun.listed_as else None
-        return Candidates(noun, self.lexicon, self.grammar, entry)
+        embed = self.meaning.phrases if self.meaning else None
+        return Candidates(noun, self.lexicon, self.grammar, entry, self.wordnet, embed)

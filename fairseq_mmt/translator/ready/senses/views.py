@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from PIL import Image
 
 from fairseq_mmt.corpus.sentence import Box, Sentence
@@ -9,8 +10,22 @@ from fairseq_mmt.translator.ready.senses.base import Scene, View
 from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.values import Noun
 
+# A picture shows few of these, so their median score is that of any unrelated text. An image-text
+# model's logits are log-odds already, and need only this zero to mean the same in every model.
+UNRELATED = [
+    f"{word} ({word})"
+    for word in str.split(
+        "anvil violin soup tractor owl pillow candle bridge lemon glacier wallet ladder camel "
+        "helmet cactus kettle tunnel envelope lobster drum onion tent rocket magnet dentist"
+    )
+]
 _FOUND = 0.02  # a detector's score, as for the links of a data-bin
 _MARGIN = 0.15  # of a box's side, so that some of its surroundings are seen
+
+
+def view_of(parts: Parts, photo: Image.Image) -> View:
+    vector = parts.image_text.picture(photo)
+    return View(vector, float(np.median(parts.image_text.words(UNRELATED) @ vector)))
 
 
 def views_of(parts: Parts, scene: Scene, nouns: Sequence[Sequence[Noun]]) -> list[dict[Noun, View]]:
@@ -40,7 +55,7 @@ def views_of(parts: Parts, scene: Scene, nouns: Sequence[Sequence[Noun]]) -> lis
         box = box or whole
         if box not in vectors:
             shown = photo if box == whole else _cropped(photo, box.scaled(size, photo.size))
-            vectors[box] = View(parts.image_text.picture(shown), None if box == whole else box)
+            vectors[box] = view_of(parts, shown)._replace(box=None if box == whole else box)
         views[number][noun] = vectors[box]
     return views
 

@@ -1,6 +1,8 @@
-"""How near a translation's meaning is to its source's, by a multilingual sentence encoder."""
+"""How near two texts are in meaning, by a multilingual sentence encoder."""
 
 import shutil
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,14 @@ import numpy as np
 
 from fairseq_mmt.support.downloads import announce, cache_folder, from_hub, opened
 from fairseq_mmt.support.files import file_state, fingerprint
-from fairseq_mmt.translator.ready.settings import DOWNLOAD_SIZES
+from fairseq_mmt.text.languages import plain_language
+from fairseq_mmt.translator.ready.settings import (
+    DOWNLOAD_SIZES,
+    NO_MODEL,
+    SIMILARITY_MODEL,
+    ReadySettings,
+)
+from fairseq_mmt.vision.stored_vectors import StoredVectors
 
 CONVERSION_VERSION = 1
 # Those that the default model was trained on. In others, every translation would seem invented.
@@ -27,14 +36,33 @@ class MeaningModel:
         key = fingerprint(CONVERSION_VERSION, file_state(Path(name).resolve()) or name)
         folder = cache_folder() / "similarity-models" / f"{Path(name).name[:60]}-{key}"
         self._pieces, self._encoder = opened(folder, lambda new: _convert(name, new), _load)
+        self._stored = StoredVectors(folder.name)
+        # A sentence is weighed with its picture and again without.
+        self.sentence = lru_cache(256)(lambda text: self.vectors([text])[0])
+
+    @classmethod
+    def of(cls, settings: ReadySettings) -> "MeaningModel | None":
+        name, langs = settings.similarity_model, (settings.source_lang, settings.target_lang)
+        is_fit = name != SIMILARITY_MODEL or LANGUAGES.issuperset(map(plain_language, langs))
+        return cls(name) if name != NO_MODEL and is_fit else None
+
+    def phrases(self, texts: Sequence[str]) -> np.ndarray:
+        """As ``vectors``, for a dictionary's texts, which come again and so are kept on disk."""
+        # One at a time, since in int8 a text's vector depends on its batch.
+        return self._stored.of(texts, lambda new: [self.vectors([each])[0] for each in new])
 
     def similarity(self, source: str, translation: str) -> float:
         """The cosine of their mean states."""
-        pieces = self._pieces.encode([source, translation], out_type=str)
+        first, second = self.vectors([source, translation])
+        return float(first @ second)
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """Each of length 1."""
+        pieces = self._pieces.encode([*texts], out_type=str)
         tokens = [["<s>", *each[:_MAX_PIECES], "</s>"] for each in pieces]
         states = np.array(self._encoder.forward_batch(tokens).last_hidden_state)
-        first, second = (own[: len(each)].mean(0) for own, each in zip(states, tokens, strict=True))
-        return float(first @ second / np.linalg.norm(first) / np.linalg.norm(second))
+        means = np.stack([own[: len(e)].mean(0) for own, e in zip(states, tokens, strict=True)])
+        return means / np.linalg.norm(means, axis=1, keepdims=True)
 
 
 def _load(folder: Path) -> tuple[Any, Any]:

@@ -1,0 +1,8 @@
+"""How a source gives a term to a pretrained translator that was fine-tuned to take one."""
+
+TERMS_SUFFIX = "_explicit_terms"  # of such a model's architecture
+
+
+def given_term(term: str) -> str:
+    """What follows the source's word."""
+    return f" = {term} |"

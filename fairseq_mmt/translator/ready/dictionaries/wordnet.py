@@ -1,0 +1,114 @@
+"""The senses of English nouns in WordNet 3 (Miller 1995): the system's, or else downloaded."""
+
+import hashlib
+import os
+import re
+import tarfile
+from functools import lru_cache
+from http.client import HTTPException
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from fairseq_mmt.support.downloads import cache_folder, downloaded, made_once, save_member
+from fairseq_mmt.support.errors import SetupError
+
+URL = "https://wordnetcode.princeton.edu/3.0/WordNet-3.0.tar.gz"
+URL_VARIABLE = "MMT_WORDNET_URL"
+SHA256 = "640db279c949a88f61f851dd54ebbb22d003f8b90b85267042ef85a3781d3a52"
+_SYSTEM_FOLDERS = ("/usr/share/wordnet", "/usr/local/WordNet-3.0/dict")
+_FILES = _INDEX, _DATA, _COUNTS = "index.noun", "data.noun", "cntlist.rev"
+_COUNT = re.compile(r"(?m)^(\S+)%1:\S+ (\d+) (\d+)")  # a noun, its sense's rank, and its uses
+# The lexicographers' files of animals, artifacts, the body, food, places, natural objects,
+# people, plants and substances.
+_THINGS = (5, 6, 8, 13, 15, 17, 18, 20, 27)
+_UNSEEN_USES = 5
+
+
+class Synset(NamedTuple):
+    words: tuple[str, ...]
+    definition: str
+    kinds: tuple[str, ...]  # the words of the sense that it is a kind of
+    is_thing: bool
+    uses: int  # how often the noun had this sense in WordNet's tagged texts
+
+    @property
+    def description(self) -> str:
+        return f"{', '.join(self.words[:3])}: {self.definition}"
+
+    @property
+    def weight(self) -> float:
+        """Its odds against a sense that those texts lack. They are few, and about no picture."""
+        return 1 + self.uses / _UNSEEN_USES
+
+
+class WordNet:
+    def __init__(self, folder: str | None = None) -> None:
+        self._folder = Path(folder) if folder else _found()
+        try:
+            lines = (self._folder / _INDEX).read_text("ascii").splitlines()
+            self._data = (self._folder / _DATA).read_bytes()
+            counts = _COUNT.findall((self._folder / _COUNTS).read_text("ascii"))
+        except (OSError, ValueError) as error:
+            raise SetupError(
+                f"cannot read WordNet in {self._folder} ({error}). Give --wordnet a folder with "
+                f"{', '.join(_FILES)}."
+            ) from None
+        self._index = {word: rest for word, _, rest in (line.partition(" ") for line in lines)}
+        self._uses = {(word, int(rank)): int(count) for word, rank, count in counts}
+        self.synsets = lru_cache(2**12)(self._synsets)
+
+    def _synsets(self, noun: str) -> list[Synset]:
+        """The commonest first, without names. The noun is the first of each one's words."""
+        key = noun.replace(" ", "_")
+        fields = self._index.get(key, "n 0").split()
+        try:
+            offsets = fields[len(fields) - int(fields[1]) :]
+            found = [self._read(e, self._uses.get((key, n), 0)) for n, e in enumerate(offsets, 1)]
+        except (LookupError, ValueError):
+            raise SetupError(f"WordNet in {self._folder} is damaged. Get it again.") from None
+        return [
+            each._replace(words=tuple(dict.fromkeys([noun, *each.words])))
+            for each in found
+            if noun in each.words
+        ]
+
+    def _line(self, offset: str) -> tuple[list[str], tuple[str, ...], str]:
+        start = int(offset)
+        head, gloss = self._data[start : self._data.index(b"\n", start)].decode().split("|", 1)
+        fields = head.split()
+        if fields[0] != offset:
+            raise ValueError(offset)
+        words = fields[4 : 4 + 2 * int(fields[3], 16) : 2]
+        return fields, tuple(word.replace("_", " ") for word in words), gloss
+
+    def _read(self, offset: str, uses: int) -> Synset:
+        fields, words, gloss = self._line(offset)
+        kinds = self._line(fields[fields.index("@") + 1])[1] if "@" in fields else ()
+        definition = gloss.partition('"')[0].strip(" ;:")  # its examples are quoted
+        return Synset(words, definition, kinds, int(fields[1]) in _THINGS, uses)
+
+
+def _found() -> Path:
+    for place in map(Path, _SYSTEM_FOLDERS):
+        if (place / _DATA).is_file():
+            return place
+    return made_once(cache_folder() / "dictionaries" / "wordnet-3.0", _fetch)
+
+
+def _fetch(folder: Path) -> None:
+    url = os.environ.get(URL_VARIABLE) or URL
+    try:
+        with downloaded(url, "WordNet") as file:
+            if hashlib.sha256(file.read()).hexdigest() != SHA256:
+                raise ValueError("the download has another checksum than WordNet 3.0")
+            file.seek(0)
+            with tarfile.open(fileobj=file) as archive:
+                for member in archive:
+                    name = PurePosixPath(member.name).name
+                    if name in _FILES and (source := archive.extractfile(member)):
+                        save_member(source, member.size, folder / name)
+    except (OSError, ValueError, HTTPException) as error:
+        raise SetupError(
+            f"cannot get WordNet from {url} ({error}). On Debian or Ubuntu, run: sudo apt install "
+            "wordnet-base. Elsewhere, download it and give its dict folder to --wordnet."
+        ) from None

@@ -1,0 +1,160 @@
+"""Spot: how far the picture and the sentence speak for each of a noun's terms. All is in nats.
+
+    merit = softplus(seen - chance) + said + usual
+
+``seen`` is how much better the picture shows the term and its senses than unrelated things. Below
+``chance`` it counts for next to nothing, so a picture that shows no sense of the noun has no say.
+``said`` is how well those senses' definitions suit the rest of the sentence.
+``usual`` is how common the term and its senses are.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairseq_mmt.translator.ready.grammar.base import Term
+from fairseq_mmt.translator.ready.senses.base import Decision, View
+from fairseq_mmt.translator.ready.senses.parts import Parts
+from fairseq_mmt.translator.ready.values import Noun
+from fairseq_mmt.translator.requests import WeighedSense
+
+_ORDINARY = 3.0  # on the Zipf scale. A word gains nothing by being commoner.
+_TIE_COSINE = 20.0  # as in ties.py, for the image-text model's cosines
+_LIKELY_DRAFTS, _SENSES_SHOWN = 3, 6
+
+
+@dataclass(frozen=True)
+class Weights:
+    """benchmarks/ready/tuning.py varies them."""
+
+    chance: float = 2.5  # what an unrelated picture often gives a term
+    abstract: float = 2.0  # taken off a sense that is no thing, since any picture may suggest it
+    chance_cosine: float = 0.2  # what an unrelated sentence often gives a definition
+    per_cosine: float = 15.0  # above that
+    trust: float = 1.5  # in the translator's own word, which another must beat by this much
+    # What is left of the evidence among terms that have enough, which are mostly synonyms.
+    among_winners: float = 0.25
+    gender_gain: float = 1.0  # that --guess-gender needs
+
+
+class Weighing:
+    """Of one noun in one sentence. With no ``view``, the sentence alone decides."""
+
+    def __init__(
+        self, parts: Parts, weights: Weights, source: str, noun: Noun, view: View | None
+    ) -> None:
+        self._parts, self._weights, self._view = parts, weights, view
+        self._noun, self._own = noun, parts.candidates(noun)
+        self._context = source[: noun.start] + source[noun.end :]
+
+    @cached_property
+    def _said(self) -> np.ndarray:
+        """For each sense."""
+        senses, meaning = self._own.senses, self._parts.meaning
+        if len(senses) < 2 or not meaning:
+            return np.zeros(len(senses))
+        cosines = meaning.phrases([e.definition for e in senses]) @ meaning.sentence(self._context)
+        return self._weights.per_cosine * np.maximum(cosines - self._weights.chance_cosine, 0)
+
+    @property
+    def has_evidence(self) -> bool:
+        """Cheap to tell, where the terms' ties are not."""
+        return bool(self._view) or self._said.max(initial=0) > self._weights.trust
+
+    def _words(self, terms: Sequence[Term]) -> np.ndarray:
+        return self._parts.image_text.words([*map(self._parts.grammar.named, terms)])
+
+    @cached_property
+    def _descriptions(self) -> np.ndarray:
+        return self._parts.image_text.words([each.description for each in self._own.senses])
+
+    def _ties(self, terms: Sequence[Term]) -> np.ndarray:
+        """(terms, senses). A row sums to 1, or to 0 for a term that the dictionary lacks."""
+        odds = self._own.tie_odds(terms)
+        if self._view and self._own.senses:
+            odds = odds + _TIE_COSINE * self._words(terms) @ self._descriptions.T
+        shares = np.exp(odds)
+        return shares / np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
+    def shown(self, terms: Sequence[Term]) -> np.ndarray:
+        """Of the terms themselves, whatever their senses."""
+        assert self._view is not None
+        return self._words(terms) @ self._view.vector - self._view.unrelated
+
+    @cached_property
+    def _senses_shown(self) -> np.ndarray:
+        senses, view = self._own.senses, self._view
+        if not senses or not view:
+            return np.zeros(len(senses))
+        abstract = [self._weights.abstract * (not each.is_thing) for each in senses]
+        return self._descriptions @ view.vector - view.unrelated - abstract
+
+    def evidence(self, terms: Sequence[Term]) -> np.ndarray:
+        ties, view = self._ties(terms), self._view
+        if not view:
+            return ties @ self._said
+        seen = self.shown(terms)
+        seen = np.where(ties.any(axis=1), (seen + ties @ self._senses_shown) / 2, seen)
+        return np.logaddexp(0, seen - self._weights.chance) + ties @ self._said
+
+    def usual(self, terms: Sequence[Term]) -> np.ndarray:
+        common = [min(self._own.frequency(each), _ORDINARY) for each in terms]
+        weights = self._ties(terms) @ [each.weight for each in self._own.senses]
+        return common + np.log(np.maximum(weights, 1)) / 2
+
+    def better_than(self, own: Term | None) -> list[Term]:
+        """The terms that beat the translator's own, best first. Being common never does that.
+
+        A word that was not found in the translation is taken to have a chance picture's evidence.
+        """
+        rivals, weights = self._own.rivals_of(own) if own else self._own.offered, self._weights
+        if not rivals or not self.has_evidence:
+            return []
+        evidence, usual = self.evidence(rivals), self.usual(rivals)
+        bar: float | np.ndarray = weights.chance
+        if own:
+            # It keeps the benefit of the doubt: of its senses, the one that the sentence suits.
+            (ties,), said = self._ties([own]), self._said
+            doubt = np.log(max(ties @ np.exp(said), 1)) - ties @ said
+            bar = self.evidence([own]) + doubt + np.maximum(self.usual([own]) - usual, 0)
+        order = np.argsort(-(weights.among_winners * evidence + usual), kind="stable")
+        return [rivals[at] for at in order if (evidence > bar + weights.trust)[at]]
+
+    @property
+    def may_beat_any(self) -> bool:
+        """Whether it is worth looking for a word of the draft that the dictionary lacks."""
+        return self.has_evidence and self.evidence(self._own.offered).max() > self._weights.trust
+
+    def plain_term(self) -> Term | None:
+        """With no translation at hand: an unbeaten term that beats one which a draft might have."""
+        offered = self._own.offered
+        if not self.has_evidence:
+            return None
+        drafts = np.argsort(-self.usual(offered), kind="stable")[:_LIKELY_DRAFTS]
+        winners = (term for at in drafts for term in self.better_than(offered[at]))
+        return next((term for term in winners if not self.better_than(term)), None)
+
+    def decision(self, term: Term, reason: str | None) -> Decision:
+        (weighed, *others), view = self._senses(term), self._view
+        others.sort(key=lambda each: -each.score)
+        senses = sorted([weighed, *others[: _SENSES_SHOWN - 1]], key=lambda each: -each.score)
+        is_seen = bool(view and self.shown([term])[0] > self._weights.chance)
+        box = view.box if view else None
+        return Decision(self._noun, term, reason, "", tuple(senses), weighed, box, is_seen)
+
+    def _senses(self, chosen: Term) -> list[WeighedSense]:
+        """Each sense once, by its best term. The chosen term is the first."""
+        terms = [chosen, *{t.text: t for t in self._own.offered if t.text != chosen.text}.values()]
+        merits, ties = self.evidence(terms) + self.usual(terms), self._ties(terms)
+        ties[0] *= np.exp(self._said + np.maximum(self._senses_shown, 0))  # as it is meant here
+        best: dict[str | int, int] = {}  # by definition, or a term's number if it has none
+        for at in sorted(range(len(terms)), key=lambda at: (at > 0, -merits[at])):
+            sense = self._own.senses[ties[at].argmax()].definition if ties[at].any() else at
+            best.setdefault(sense, at)
+        shares = np.exp(merits - np.logaddexp.reduce(merits[[*best.values()]]))
+        return [
+            WeighedSense(terms[at].text, round(float(shares[at]), 3), "" if key == at else str(key))
+            for key, at in best.items()
+        ]
