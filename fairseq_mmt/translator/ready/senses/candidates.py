@@ -72,11 +72,11 @@ class Candidates:
         return [*dict.fromkeys([*self._listed, *commonest[:_MOST_TERMS]])]
 
     def _borrowed(self) -> Iterator[Term]:
-        """From the unambiguous names of its senses, since people say "gum" for chewing gum."""
+        """From the longer names of its senses, since people say "gum" for chewing gum."""
         for sense in self.senses:
             noun, *synonyms = sense.words
             for word in synonyms if sense.is_thing else ():
-                if noun in word or (self._wordnet and len(self._wordnet.synsets(word)) == 1):
+                if noun in word:
                     senses = self._lexicon.senses(word, word, False)[:2]
                     terms = [term for own in senses for term in own[:2]]
                     yield from sorted(terms, key=self.frequency)[-1:]
@@ -112,8 +112,15 @@ class Candidates:
         )
 
     def rivals_of(self, own: Term) -> list[Term]:
+        """Not its synonyms in the dictionary, unless it is the source's word, merely copied."""
+        same = [] if own.text.lower() in self._forms else self._synonyms
+        names = {text for each in same if own.text in each for text in each}
         inflected = re.compile(re.escape(own.text) + self._grammar.endings)
-        return [term for term in self.offered if not inflected.fullmatch(term.text)]
+        return [t for t in self.offered if t.text not in names and not inflected.fullmatch(t.text)]
+
+    @cached_property
+    def _synonyms(self) -> list[set[str]]:
+        return [{self.as_listed(term).text for term in each} for each in self._groups]
 
     @property
     def is_open(self) -> bool:
