@@ -16,6 +16,7 @@ class Ready:
             "image_text_model": folder / "siglip",
             "similarity_model": "none",
             "dictionary": folder / "eng-deu.index",
+            "wordnet": "none",
         }
         self.flags = [f"--{name.replace('_', '-')}={path}" for name, path in self.parts.items()]
 

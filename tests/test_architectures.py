@@ -13,6 +13,7 @@ from fairseq_mmt.corpus.examples import Example
 from fairseq_mmt.experiments.systems import SYSTEMS
 
 VARIANTS = {system.name: f"{system.suffix} {system.flags}" for system in SYSTEMS}
+del VARIANTS["explicit_terms"]  # which reads no features, and has test_terms.py
 VARIANTS["cca_of_categories"] = "_explicit_cca --cca-visual category"
 DEVICES = [
     "cpu",
@@ -21,7 +22,7 @@ DEVICES = [
 
 
 class Built:
-    def __init__(self, databin, arch, *flags):
+    def __init__(self, databin, arch, *flags, examples=6):
         words = [str(word) for word in train_words(databin, "unused", arch, *flags)[1:]]
         del words[1:3]  # --user-dir: the plugin is imported already
         parser = options.get_training_parser()
@@ -32,8 +33,8 @@ class Built:
         self.criterion = self.task.build_criterion(cfg.criterion)
         self.task.load_dataset("valid")
         self.dataset = self.task.dataset("valid")
-        self.examples = [Example.of(self.dataset.links, at) for at in range(6)]
-        self.examples[2] = self.examples[2].without_picture()
+        self.examples = [Example.of(self.dataset.links, at) for at in range(examples)]
+        self.examples[2:3] = [each.without_picture() for each in self.examples[2:3]]
 
     def batch(self, examples):
         return self.dataset.collater([self.dataset.item(e, e.sentence) for e in examples])

@@ -202,7 +202,7 @@ def test_a_slight_doubt_is_not_mended_with_an_unlikely_sentence(checker):
 
 @pytest.mark.downloads
 def test_the_real_encoder_tells_a_translation_from_an_invention():
-    from fairseq_mmt.translator.ready.check.meaning import MeaningModel
+    from fairseq_mmt.translator.ready.meaning import MeaningModel
     from fairseq_mmt.translator.ready.settings import SIMILARITY_MODEL
 
     try:

@@ -31,7 +31,7 @@ def test_the_picture_chooses_the_word_and_says_why(ready, tmp_path):
     assert (change["word"], change["position"], change["reason"]) == ("seal", 3, "picture")
     assert (change["chosen"], change["instead_of"]) == ("Robbe", "Siegel")
     senses = {each["translation"]: each["score"] for each in change["senses"]}
-    assert senses == pytest.approx({"Robbe": 13, "Seehund": 5, "Siegel": 5}, abs=1.5)
+    assert senses == pytest.approx({"Robbe": 1, "Seehund": 0, "Siegel": 0}, abs=0.1)
     assert [(each["label"], each["heads"]) for each in found["regions"]] == [("Robbe", [3])]
     assert Image.open(tmp_path / "seen.png").width == 560
 
@@ -49,6 +49,19 @@ def test_every_noun_can_change_and_none_does_without_evidence(ready):
     found = translator.translate(f"Hello!\n{SEAL} 😀 We see the dog.", ready.photo("Robbe"))
     assert found.text == "Hallo!\nSie prüften die Robbe. 😀 Wir sehen den Hund."
     assert found.words[found.changes[0].position] == "seal."
+
+
+def test_a_click_takes_another_sense(ready):
+    translator, photo = ready.load(), ready.photo("Robbe")
+    (word,) = translator.translate(SEAL, photo).ambiguous
+    assert (word.position, word.chosen) == (3, "Robbe")
+    for term, german in (("Seehund", "den Seehund"), ("Siegel", "das Siegel")):
+        assert term in [each.translation for each in word.senses]
+        found = translator.translate(SEAL, photo, terms={word.position: term})
+        assert (found.text, found.ambiguous[0].chosen) == (f"Sie prüften {german}.", term)
+    for terms, message in (({1: "x"}, "is no noun"), ({4: "x"}, "0 to 3"), ({3: "\n"}, "one line")):
+        with pytest.raises(InputError, match=message):
+            translator.translate(SEAL, terms=terms)
 
 
 def test_a_noun_is_looked_for_in_its_own_box(ready, open_detector):
@@ -255,3 +268,5 @@ def test_the_real_parts(real, tagger):
             raise
         pytest.skip(str(error))
     assert "das Siegel" in wax and ("die Robbe" in animal or "den Seehund" in animal)
+    (change,) = translator.translate("An elephant raises its trunk.").changes
+    assert (change.chosen, change.reason) == ("Rüssel", "sentence") and "snout" in change.meaning

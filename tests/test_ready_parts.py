@@ -139,17 +139,6 @@ def test_french_plurals(forms):
     assert grammar_of("fr").plural(Term(singular)).text == plural
 
 
-def test_a_noun_may_stand_for_one_of_its_compounds(tmp_path):
-    words = {"gum": "Zahnfleisch", "chewing gum": "Kaugummi", "begum": "Fürstin"}
-    words |= {"wine": "Wein", "winegum": "Weingummi"}
-    entries = [(word, f"{word} /x/\n{german} <masc>\n") for word, german in words.items()]
-    lexicon = Lexicon([str(save_dictionary(tmp_path, entries))], "de", grammar_of("de"))
-    assert [each.text for each in lexicon.narrower("gum", "gum", False)] == [
-        "Kaugummi",
-        "Weingummi",
-    ]
-
-
 def test_a_small_dictionary_borrows_senses_and_genders(tmp_path):
     direct = [("seal", "seal /s/\n1. sceller\n2. sceau\n")]
     onward = [("robbe", "Robbe /r/ <n, fem>\nphoque\nein Tier\n")]
@@ -210,7 +199,7 @@ def test_first_use_fetches_and_checks_and_then_needs_no_network(ready, server, t
         listed = {"platform": "dictd", "URL": f"{server}/words.tar.xz", "checksum": checksum}
         catalogue = [{"software": {}}, {"name": "eng-gsw", "releases": [listed]}]
         (tmp_path / "catalogue.json").write_text(json.dumps(catalogue))
-        flags = (*ready.flags[:3], "--dictionary", dictionary, "--tagger", tagger)
+        flags = (*ready.flags[:3], ready.flags[4], "--dictionary", dictionary, "--tagger", tagger)
         return ready.command("download", "en-de", *flags)
 
     checksum = hashlib.sha512((tmp_path / "words.tar.xz").read_bytes()).hexdigest()

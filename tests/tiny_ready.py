@@ -10,6 +10,8 @@ import string
 import torch
 from PIL import Image
 
+from fairseq_mmt.translator.ready.senses.views import UNRELATED
+
 COLOURS = {"Robbe": "red", "Siegel": "blue", "Schleife": "lime", "Bogen": "yellow"}
 COLOURS |= {"Spielerin": "magenta", "Spieler": "cyan"}
 NOUNS = {"seal": "das Siegel", "bow": "den Bogen", "player": "den Spieler", "dog": "den Hund"}
@@ -60,7 +62,7 @@ def _tokenizer(texts):
     import transformers
 
     words = {f"▁{word.strip('.!')}" for text in texts for word in text.split()}
-    letters = "▁äöü().,!?'-\"" + string.ascii_letters + string.digits
+    letters = "▁äöü().,!?'-\"=|" + string.ascii_letters + string.digits
     pieces = [(piece, -1.0) for piece in ["<pad>", "</s>", "<unk>", *sorted({*words, *letters})]]
     tokenizer = tokenizers.Tokenizer(tokenizers.models.Unigram(pieces, unk_id=2))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
@@ -139,7 +141,7 @@ def save_siglip(folder):
     texts = [
         f"{a} {noun} ({noun})" for a in ("ein", "eine") for noun in (*COLOURS, "Hund", "Seehund")
     ]
-    texts += [*(f"Wir sehen {each}." for each in nouns)]
+    texts += [*UNRELATED, *(f"Wir sehen {each}." for each in nouns)]
     texts += [f"Sie prüften {each}." for each in nouns]
     both = itertools.product(("das Siegel", "die Robbe"), ("den Bogen", "die Schleife"))
     texts += [f"Wir sehen {first} und {second}." for first, second in both]

@@ -121,7 +121,8 @@ def measure(setting: Setting, backbone: str = "mmt_gru") -> Table:
 def measure_systems(setting: Setting) -> Table:
     """The paper's seven GRUs train for a whole epoch, and are kept for decoding."""
     shutil.rmtree(setting.out / "systems", ignore_errors=True)
-    systems = [s for s in SYSTEMS if "--control" not in s.flags and s.name != "text_only_hiding"]
+    others = ("text_only_hiding", "explicit_terms")
+    systems = [s for s in SYSTEMS if "--control" not in s.flags and s.name not in others]
     groups = []
     for backbone in _DATA:
         runs = {}

@@ -158,7 +158,7 @@ def _last_of(before: str, paradigms: list[list[str]]) -> list[tuple[str, list[st
 
 def _forms(paradigm: list[str], gender: str, is_plural: bool, following: str) -> list[str]:
     column = gender == "fem"
-    if is_plural:
+    if is_plural and paradigm[4] != "de ":  # which is elided before a plural too
         return [paradigm[4 + column]]
     first = following[0].lower()
     # Spelling does not tell "l'homme" from "la hache".

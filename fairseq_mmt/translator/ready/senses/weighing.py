@@ -124,8 +124,15 @@ class Weighing:
 
     @property
     def may_beat_any(self) -> bool:
-        """Whether it is worth looking for a word of the draft that the dictionary lacks."""
-        return self.has_evidence and self.evidence(self._own.offered).max() > self._weights.trust
+        """Whether to look for a word of the draft that the dictionary lacks.
+
+        Only for a thing, since a translator often puts "lots" or "a bit" in other words.
+        """
+        if not self.has_evidence:
+            return False
+        offered, abstract = self._own.offered, [not each.is_thing for each in self._own.senses]
+        is_thing = self._ties(offered) @ np.array(abstract, float) < 0.5
+        return bool((is_thing & (self.evidence(offered) > self._weights.trust)).any())
 
     def plain_term(self) -> Term | None:
         """With no translation at hand: an unbeaten term that beats one which a draft might have."""
