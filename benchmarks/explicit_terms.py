@@ -1,0 +1,81 @@
+"""ExplicitTerms against Text-only, on CoMMuTE outside the tuning lines and on test 2016.
+
+Run again, it goes on where it stopped.
+"""
+
+import argparse
+import subprocess
+from pathlib import Path
+
+from benchmarks.ready.data import commute, commute_folder, data_folder
+from benchmarks.ready.quality import mmt
+from fairseq_mmt.corpus.databin import DataBin, is_databin
+from fairseq_mmt.corpus.terms import REFERENCES, SENSES, read_terms
+from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.experiments.recipes import BASE_MODEL, find_recipe
+from fairseq_mmt.metrics.outputs import read_output
+from fairseq_mmt.support.files import read_lines, write_lines
+from fairseq_mmt.translator.ready.words import has_term
+
+SYSTEMS = ("text_only", "explicit_terms")
+
+
+def prepare(data: Path, lang: str, recipe: str) -> None:
+    if not is_databin(data):
+        photos = [data_folder() / name for name in ("flickr30k_images", "flickr30k_test_2016")]
+        is_pretrained = find_recipe(recipe).is_pretrained
+        flags = ["--pretrained", BASE_MODEL] if is_pretrained else ["--bpe", 4000]
+        flags += ["--images", *photos, "--allow-missing-images", "--destdir", data]
+        mmt("prepare", "--multi30k", data_folder() / "multi30k", "-s", "en", "-t", lang, *flags)
+        mmt("add-split", data, "--commute", commute_folder(lang))
+    mmt("terms", data, "--splits", "commute", "test")
+    mmt("terms", data, "--splits", "commute", "--oracle")
+
+
+def oracle(databin: DataBin, run: Path, recipe: str) -> Path:
+    output, log = run / f"oracle.{databin.target_lang}", run / "generate-oracle.txt"
+    if not output.exists():
+        words = ["fairseq-generate", databin.path, "--user-dir", "fairseq_mmt"]
+        words += ["--task", "multimodal_translation", "--path", run / "model.pt"]
+        words += ["--gen-subset", "commute", "--terms", "oracle", "--batch-size", 32]
+        words += [f"--{k.replace('_', '-')}={v}" for k, v in find_recipe(recipe).search.items()]
+        words += [] if databin.manifest.cased else ["--post-process", "subword_nmt"]
+        with log.open("w") as stream:
+            subprocess.run([*map(str, words)], stdout=stream, check=True)
+        count = databin.split_entry("commute").sentences
+        write_lines(output, read_output(log, count, "commute").lines)
+    return output
+
+
+def print_obedience(databin: DataBin, split: str, kind: str, output: Path) -> None:
+    pairs = zip(read_terms(databin, split, kind, "this"), read_lines(output), strict=True)
+    found = [has_term(line, t, databin.target_lang) for own, line in pairs for t in own.values()]
+    print(f"{output} has {sum(found)} of the {len(found)} terms from the {kind}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lang", default="de")
+    parser.add_argument("--recipe", default="finetune_quick", help="for Czech, fast")
+    args = parser.parse_args()
+    lang, folder = args.lang, Path("runs/explicit-terms", args.lang)
+    data, runs = folder / "data-bin", [folder / name for name in SYSTEMS]
+    print(f"{hardware()}, commit {commit()}")
+    prepare(data, lang, args.recipe)
+    for run in runs:
+        flags = ("--system", run.name, "--recipe", args.recipe, "--splits", "commute", "test")
+        mmt("run", data, *flags, "--out", run)
+    databin, others = DataBin.open(data), folder / "other.txt"
+    given = oracle(databin, runs[1], args.recipe)
+    write_lines(others, (n for n, each in enumerate(commute(lang), 1) if not each.is_tuning))
+    for split, more in (("commute", [given, "--subset", others]), ("test", [])):
+        outputs = [run / f"{split}.{lang}" for run in runs]
+        text = ["--data", data] if split == "test" else ["--commute", commute_folder(lang)]
+        mmt("score", *text, *outputs, *more, "--baseline", outputs[0])
+        for output in outputs:
+            print_obedience(databin, split, SENSES, output)
+    print_obedience(databin, "commute", REFERENCES, given)
+
+
+if __name__ == "__main__":
+    main()
