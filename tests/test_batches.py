@@ -14,7 +14,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fairseq_mmt import Translator
-from fairseq_mmt.translator.batches.columns import Columns
+from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.translator.batches.rows import Outcome
 from fairseq_mmt.translator.batches.tables import TableForm
 

@@ -19,13 +19,13 @@ from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.preparation.importing.bottom_up import read_bottom_up
 from fairseq_mmt.preparation.vector_sources import look_up
+from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.sources.entities import parse_boxes, parse_caption
 from fairseq_mmt.sources.visual_genome import convert_visual_genome
 from fairseq_mmt.studies.spreadsheet import read_csv, write_csv
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape
-from fairseq_mmt.translator.batches.columns import Columns
-from fairseq_mmt.translator.batches.forms import read_form
+from fairseq_mmt.translator.batches.forms import open_form
 
 pytestmark = pytest.mark.quick
 
@@ -149,9 +149,7 @@ READERS = {
     "input.jsonl": (
         '{"sentence": "a hat", "image": "1.jpg"}\n',
         lambda path: [
-            row.request
-            for row in read_form(path, Columns(None, None, path), False).rows()
-            if row.request
+            row.request for row in open_form(path, Columns(None, None, path)).rows() if row.request
         ],
     ),
     "grid.yaml": (

@@ -12,8 +12,8 @@ from files import records_of, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.support.errors import JobNote
-from fairseq_mmt.translator.batches.columns import Columns
 from fairseq_mmt.translator.batches.lines import LineForm
 from fairseq_mmt.translator.batches.rows import Outcome
 from fairseq_mmt.translator.batches.tables import TableForm, table_fields

@@ -78,17 +78,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _translate_rows(args: argparse.Namespace, load: "Callable[[], Translator]") -> int:
-    from fairseq_mmt.translator.batches.columns import Columns
-    from fairseq_mmt.translator.batches.forms import read_form
+    from fairseq_mmt.sources.captions.columns import Columns
+    from fairseq_mmt.translator.batches.forms import open_form
     from fairseq_mmt.translator.batches.job import BatchJob
     from fairseq_mmt.translator.batches.saving import save
 
     folder = args.images or (args.input.parent if args.input else Path())
     wishes = args.gender_column, args.formality_column
     columns = Columns(args.text_column, args.image_column, folder, *wishes)
-    # Scripts rely on an exported model printing one plain line for each line of JSON.
-    json_as_text = not language_pair(args.model) and not args.output
-    form = read_form(args.input, columns, json_as_text, whole=bool(args.output))
+    form = open_form(args.input, columns, whole=bool(args.output))
     batch_size = 1 if not args.input and sys.stdin.isatty() else args.batch_size
     job = BatchJob(load, form, batch_size, args.nbest, args.json)
     if args.output:

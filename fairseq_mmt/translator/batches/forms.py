@@ -5,6 +5,7 @@ import sys
 from itertools import chain
 from pathlib import Path
 
+from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import (
     decode,
@@ -13,7 +14,6 @@ from fairseq_mmt.support.files import (
     split_lines,
     without_trailing_blanks,
 )
-from fairseq_mmt.translator.batches.columns import Columns
 from fairseq_mmt.translator.batches.lines import LineForm, is_json
 from fairseq_mmt.translator.batches.rows import Form
 from fairseq_mmt.translator.batches.standard_input import STANDARD_INPUT, input_lines
@@ -23,13 +23,13 @@ _TABLES, _JSON_LINES = (".csv", ".tsv", ".tab"), (".jsonl", ".ndjson")
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
-def read_form(path: Path | None, columns: Columns, json_as_text: bool, whole: bool = False) -> Form:
-    """By the file's name, or else by its first line. ``json_as_text`` writes only translations.
+def open_form(path: Path | None, columns: Columns, whole: bool = False) -> Form:
+    """By the file's name, or else by its first line.
 
     Lines of the standard input are handed on as they come, unless it is wanted ``whole``.
     """
     if path is None:
-        return _standard_input(columns, json_as_text, whole)
+        return _standard_input(columns, whole)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _WORKBOOKS:
         raise InputError(f"{path} is a workbook. Save its sheet as CSV in UTF-8.")
@@ -40,10 +40,10 @@ def read_form(path: Path | None, columns: Columns, json_as_text: bool, whole: bo
     if suffix in _TABLES or (first and _is_table(first, columns, path)):
         return TableForm(text, str(path), columns, content.startswith(codecs.BOM_UTF8))
     as_json = suffix in _JSON_LINES or (bool(first) and is_json(first))
-    return LineForm(lines, str(path), columns, as_json and not json_as_text)
+    return LineForm(lines, str(path), columns, as_json)
 
 
-def _standard_input(columns: Columns, json_as_text: bool, whole: bool) -> Form:
+def _standard_input(columns: Columns, whole: bool) -> Form:
     coming, opening = input_lines(), [b""]
     for line in coming:
         opening.append(line)
@@ -51,7 +51,7 @@ def _standard_input(columns: Columns, json_as_text: bool, whole: bool) -> Form:
             break
     first = "".join(split_lines(decode(opening[-1], STANDARD_INPUT))[:1])
     is_table = bool(first.strip()) and _is_table(first, columns, STANDARD_INPUT)
-    as_json = bool(first.strip()) and is_json(first) and not json_as_text
+    as_json = bool(first.strip()) and is_json(first)
     if not is_table and not whole:
         lines = (line for each in chain(opening, coming) for line in _lines(each))
         return LineForm(lines, STANDARD_INPUT, columns, as_json)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from fairseq_mmt.sources.captions.columns import Columns, PictureSearch, as_text, key_of, value_of
 from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.support.files import parse_json
-from fairseq_mmt.translator.batches.columns import Columns, PictureSearch, as_text, key_of, value_of
 from fairseq_mmt.translator.batches.json_rows import json_line
 from fairseq_mmt.translator.batches.rows import Fields, Outcome, Row
 from fairseq_mmt.translator.requests import Request

@@ -5,10 +5,10 @@ import json
 from typing import NamedTuple
 from unicodedata import normalize
 
+from fairseq_mmt.sources.captions.columns import as_text
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import split_lines
 from fairseq_mmt.support.records import StoredRecord
-from fairseq_mmt.translator.batches.columns import as_text
 from fairseq_mmt.translator.batches.lines import json_object
 from fairseq_mmt.translator.batches.rows import Fields
 from fairseq_mmt.translator.batches.tables import table_fields

@@ -10,13 +10,18 @@ Fields = Mapping[str, Any]
 
 
 class Row(NamedTuple):
-    line: int
+    line: int  # no other row of the job has it
     fields: Fields  # by name
     request: Request | None = None  # a blank row of a table has neither this nor an error
     error: str | None = None
     # The row as the user wrote it, which goes back out unchanged. A form has one of the two.
     table_text: str = ""
     json_text: str = ""
+
+    @property
+    def place(self) -> str:
+        """Within the input, for messages."""
+        return f"line {self.line}"
 
 
 class Outcome(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -31,6 +31,7 @@ from fairseq_mmt.translator.batches.outputs import (
     short_hash,
     translation_of,
 )
+from fairseq_mmt.translator.batches.rows import Form, Outcome, Row
 from fairseq_mmt.translator.batches.tally import Tally
 
 
@@ -70,6 +71,21 @@ def save(job: BatchJob, output: Path, settings: object, language: str) -> Tally:
         if not tally.failed:
             kept.unlink()
     return tally
+
+
+def write_form(
+    form: Form,
+    outcomes: Iterable[tuple[Row, Outcome]],
+    output: Path,
+    target_lang: str,
+    replace: bool = False,
+) -> None:
+    """In the input's form, which for a folder is a folder. A row with no outcome stays empty."""
+    by_line = {row.line: outcome for row, outcome in outcomes}
+    with replacing(output) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+        stream.write(form.opening(True))
+        for row in form.rows():
+            stream.write(form.written(row, by_line.get(row.line, Outcome({}, row.error))))
 
 
 def _beside(output: Path, ending: str) -> Path:

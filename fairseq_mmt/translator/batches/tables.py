@@ -4,6 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from fairseq_mmt.sources.captions.columns import (
+    Columns,
+    PictureSearch,
+    as_text,
+    key_of,
+    same_name,
+)
 from fairseq_mmt.support.errors import InputError, first_few, warn
 from fairseq_mmt.support.spreadsheets import (
     DELIMITERS,
@@ -15,13 +22,6 @@ from fairseq_mmt.support.spreadsheets import (
     table_line,
     table_lines,
     text_cell,
-)
-from fairseq_mmt.translator.batches.columns import (
-    Columns,
-    PictureSearch,
-    as_text,
-    key_of,
-    same_name,
 )
 from fairseq_mmt.translator.batches.rows import ADDED, Fields, Outcome, Row, kept_names
 from fairseq_mmt.translator.requests import Request
@@ -133,7 +133,10 @@ class TableForm:
         row = Row(record.line, fields, table_text=text + self._delimiter * (width - count))
         if width > 1 and not "".join(record.cells).strip():
             return row
-        path = None if self._image is None else self._columns.photograph(fields[self._image])
+        try:
+            path = None if self._image is None else self._columns.photograph(fields[self._image])
+        except InputError as error:
+            return row._replace(error=str(error))
         wishes = self._columns.wishes(fields)
         return row._replace(request=Request(fields[self._text].lstrip(" "), path, **wishes))
 

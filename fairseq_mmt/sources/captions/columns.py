@@ -30,6 +30,7 @@ class Columns:
     folder: Path  # of the photographs
     gender: str | None = None
     formality: str | None = None
+    confined: bool = False  # a picture outside the folder is its row's error, and no URL is fetched
 
     def by_flag(self) -> dict[str, str]:
         """Those besides the caption's, which a single row may do without."""
@@ -42,7 +43,9 @@ class Columns:
             return None
         path = self.folder / name
         with suppress(InputError, OSError, ValueError):
-            return path if path.exists() else self._folders.find(name) or path
+            path = path if path.exists() else self._folders.find(name) or path
+        if self.confined and not Path(os.path.realpath(path)).is_relative_to(self.folder.resolve()):
+            raise InputError(f"{name} lies outside the job's folder. Put the picture into it.")
         return path
 
     def wishes(self, fields: Mapping[str, Any]) -> dict[str, Any]:
