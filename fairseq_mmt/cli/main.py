@@ -43,6 +43,7 @@ _SUBCOMMANDS = (
     "report",
     "export",
     "translate",
+    "serve",
     "download",
     "study",
 )

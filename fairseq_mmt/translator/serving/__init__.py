@@ -1,0 +1,1 @@
+"""A web server around one translator: a page for people, and an API for programs."""

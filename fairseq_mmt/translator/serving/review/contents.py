@@ -1,0 +1,52 @@
+"""Tells which of the uploaded files hold the captions, and where the pictures are."""
+
+import os
+import re
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.translator.serving.review.description import Choices, Description
+from fairseq_mmt.translator.serving.review.uploads import files_in, inside
+
+_PICTURE = re.compile(r"\.(jpe?g|png|webp|bmp|gif|tiff?|hei[cf]|avif)", re.I)
+_TABLE = re.compile(
+    r"\.([ct]sv|tab|xls[xm]?|ods|jsonl?|ndjson|parquet|txt|token|gz)", re.IGNORECASE
+)
+
+
+class Contents(NamedTuple):
+    """Each is a path within the uploads."""
+
+    inputs: list[str]
+    folders: list[str]  # that hold pictures, or such folders
+    likely_input: str | None
+
+    @classmethod
+    def of(cls, uploads: Path) -> "Contents":
+        files = sorted(PurePosixPath(path.relative_to(uploads)) for path in files_in(uploads))
+        pictures = {path for path in files if _PICTURE.fullmatch(path.suffix)}
+        stems = pictures | {path.with_suffix("") for path in pictures}
+        sidecars = {p for p in files if p.suffix.lower() == ".txt" and p.with_suffix("") in stems}
+        tables = [path for path in files if _TABLE.fullmatch(path.suffix) and path not in sidecars]
+        inputs = [str(path) for path in tables or (() if pictures else files)]
+        whole = [os.path.commonpath([path.parent for path in pictures]) or "."] if pictures else []
+        likely = inputs + whole * bool(sidecars or not inputs)
+        folders = sorted({str(folder) for path in pictures for folder in path.parents})
+        return cls(inputs + whole, folders, likely[0] if len(likely) == 1 else None)
+
+    def described(self, choices: Choices) -> Description:
+        """Where there are several files that may hold the captions, the user must say."""
+        name = choices.input or self.likely_input
+        for path in filter(None, (name, choices.images)):
+            inside(path)
+        if name and name not in self.inputs:
+            raise InputError(f"{name!r:.200} is not among the uploaded files. Add it.")
+        title = "New review" if name is None else "Pictures" if name == "." else name
+        return Description(name=title, choices=choices.model_copy(update={"input": name}))
+
+    def only_folder(self) -> str | None:
+        """The one that holds all pictures, if they are in no others."""
+        deepest = max(self.folders, key=lambda each: len(PurePosixPath(each).parts), default="")
+        chain = {deepest, *map(str, PurePosixPath(deepest).parents)}
+        return deepest if {*self.folders} == chain else None

@@ -1,0 +1,72 @@
+"""Finds which rows of a changed input are the rows that it had before."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+
+class Identity(NamedTuple):
+    source: str  # a hash of the caption, the picture's name and the wishes
+    cells: Mapping[str, str]  # hashes of the row's other values, by column
+
+
+class Match(NamedTuple):
+    earlier: int
+    is_sure: bool = True
+
+
+def matches(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, Match]:
+    """By place in ``now``. Only rows of one source match, and a row's place never counts."""
+    found = _unchanged(earlier, now)
+    for rule in (_by_own_values, _only_of_their_source):
+        taken = {match.earlier for match in found.values()}
+        found |= {
+            at: match
+            for at, match in rule(earlier, now).items()
+            if at not in found and match.earlier not in taken
+        }
+    return found
+
+
+def _unchanged(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, Match]:
+    """Rows that are alike in every cell cannot be told apart, and pair off in order."""
+    queues = defaultdict[object, deque[int]](deque)
+    for at, row in enumerate(earlier):
+        queues[row.source, frozenset(row.cells.items())].append(at)
+    return {
+        at: Match(queue.popleft())
+        for at, row in enumerate(now)
+        if (queue := queues[row.source, frozenset(row.cells.items())])
+    }
+
+
+def _by_own_values(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, Match]:
+    """By values that no other row has, such as an article number, if they all agree."""
+    before, after = (
+        _unique((cell, at) for at, row in enumerate(rows) for cell in row.cells.items())
+        for rows in (earlier, now)
+    )
+    pairs = {(after[cell], before[cell]) for cell in before.keys() & after.keys()}
+    pairs = {(new, old) for new, old in pairs if now[new].source == earlier[old].source}
+    by_earlier = _unique((old, new) for new, old in pairs)
+    return {new: Match(old) for new, old in _unique(pairs).items() if old in by_earlier}
+
+
+def _only_of_their_source(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, Match]:
+    """If a cell differs, it may be another product with the same caption and picture."""
+    before, after = (
+        _unique((row.source, at) for at, row in enumerate(rows)) for rows in (earlier, now)
+    )
+    found = {}
+    for source in before.keys() & after.keys():
+        old, new = earlier[before[source]].cells, now[after[source]].cells
+        is_sure = all(old[column] == new[column] for column in old.keys() & new.keys())
+        found[after[source]] = Match(before[source], is_sure)
+    return found
+
+
+def _unique(pairs: Iterable[tuple[object, int]]) -> dict:
+    """Those whose key comes once."""
+    listed = list(pairs)
+    counts = Counter(key for key, _ in listed)
+    return {key: value for key, value in listed if counts[key] == 1}

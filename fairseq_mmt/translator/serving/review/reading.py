@@ -1,0 +1,139 @@
+"""Reads a review's input into captions, and can tell later whether it has changed."""
+
+import io
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from fairseq_mmt.sources.captions.columns import Columns
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.files import file_fingerprint, fingerprint, write_bytes
+from fairseq_mmt.translator.batches.forms import open_form
+from fairseq_mmt.translator.batches.outputs import short_hash
+from fairseq_mmt.translator.batches.rows import Form, Row
+from fairseq_mmt.translator.requests import Request
+from fairseq_mmt.translator.serving import limits
+from fairseq_mmt.translator.serving.review.identity import Identity
+from fairseq_mmt.translator.serving.review.uploads import files_in
+
+_ONE_READER = threading.Lock()  # since the standard error is the whole process's
+
+
+class Caption(NamedTuple):
+    line: int
+    place: str
+    identity: Identity
+    text: str
+    request: Request | None
+    error: str | None
+    picture: Path | None
+    picture_name: str
+    picture_stamp: str  # empty if there is no such file
+
+    def picture_hash(self) -> str:
+        with suppress(OSError):
+            return file_fingerprint(self.picture) if self.picture and self.picture_stamp else ""
+        return ""
+
+
+class Reading(NamedTuple):
+    path: Path
+    columns: Columns
+    state: str
+    captions: list[Caption]
+    warnings: list[str]
+
+    def is_input_unchanged(self) -> bool:
+        return self.state == _state(self.path)
+
+    def is_current(self) -> bool:
+        stamps = {each.picture: each.picture_stamp for each in self.captions if each.picture}
+        return self.is_input_unchanged() and all(stamp(p) == old for p, old in stamps.items())
+
+
+def read(path: Path, columns: Columns, extracted: Path) -> Reading:
+    """Pictures that lie inside the input are written to ``extracted``, and not held in memory."""
+    state, captions = _state(path), list[Caption]()
+    with _warnings() as warnings:
+        form = open_form(path, columns)
+        _check_count(form.count or 0)
+        for row in form.rows():
+            if row.request or row.error:
+                captions.append(_caption(form, row, extracted))
+                _check_count(len(captions))
+    if not captions:
+        raise InputError(f"{path} holds no captions. Choose another file or folder.")
+    return Reading(path, columns, state, captions, warnings)
+
+
+def stamp(path: Path) -> str:
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        return fingerprint(str(path), status.st_size, status.st_mtime_ns)
+    return ""
+
+
+def as_unicode(text: str) -> str:
+    """A damaged file, or a file's name, may hold what is no character."""
+    return text.encode(errors="replace").decode()
+
+
+def _state(path: Path) -> str:
+    return fingerprint(sorted(map(stamp, files_in(path) if path.is_dir() else [path])))
+
+
+def _check_count(count: int) -> None:
+    if count > limits.REVIEW_ROWS:
+        raise InputError(
+            f"a review takes up to {limits.REVIEW_ROWS:,} captions, and this has more. Split it, "
+            "or use fairseq-mmt translate --input."
+        )
+
+
+def _caption(form: Form, row: Row, extracted: Path) -> Caption:
+    request, source = row.request, form.source(row.fields)
+    picture, name = request.image if request else None, "".join(source[1:2])
+    if request and isinstance(picture, bytes):
+        source, name = [*source, fingerprint(picture)], ""
+        request = replace(request, image=(file := extracted / source[-1]))
+        if not file.exists():
+            write_bytes(file, picture)
+        picture = file
+    path = Path(picture) if isinstance(picture, str | Path) else None
+    values = {as_unicode(key): str(value).strip() for key, value in row.fields.items()}
+    cells = {key: short_hash(text) for key, text in values.items() if text and text not in source}
+    return Caption(
+        row.line,
+        row.place,
+        Identity(short_hash(*source), cells),
+        as_unicode(request.sentence if request else source[0] or row.table_text or row.json_text),
+        request,
+        row.error,
+        path,
+        as_unicode(name) if path else "",
+        stamp(path) if path else "",
+    )
+
+
+@contextmanager
+def _warnings() -> Iterator[list[str]]:
+    """What a form tells the terminal, such as that no picture is used, is for the page too."""
+    found: list[str] = []
+    reader = threading.current_thread()
+
+    class Listener(io.StringIO):
+        def write(self, text: str) -> int:
+            if threading.current_thread() is not reader:
+                return terminal.write(text)
+            if text.startswith("warning: "):
+                found.append(text.removeprefix("warning: "))
+            return len(text)
+
+    with _ONE_READER:
+        terminal = sys.stderr
+        with redirect_stderr(Listener()):
+            yield found

@@ -1,0 +1,99 @@
+// The filtered rows, a page at a time, so that thousands cost no more than fifty.
+import { button, make, number, one } from "./dom.js";
+import { RowView } from "./row-view.js";
+import { FILTERS, chosenRows } from "./rows.js";
+
+const PAGE = 50;
+const [holder, search] = [one("#rows"), one("#search")];
+
+export class RowList {
+  rows = [];
+  order = [];
+  views = new Map();
+  filter = "All";
+  start = 0;
+  // Once a person works in the list, rows stay where they are: one that moved could take a click.
+  isHeld = false;
+
+  constructor() {
+    this.chips = Object.keys(FILTERS).map((name) => {
+      const chip = button(name, "chip", () => this.choose(name));
+      chip.append(" ", make("span"));
+      return [name, chip];
+    });
+    one("#filters").replaceChildren(...this.chips.map(([, chip]) => chip));
+    holder.replaceChildren();
+    holder.onpointermove = holder.onpointerdown = holder.onkeydown = () => (this.isHeld = true);
+    search.value = "";
+    search.oninput = one("#sort-again").onclick = () => this.choose(this.filter);
+    one("#earlier").onclick = () => this.turn(-PAGE);
+    one("#later").onclick = () => this.turn(PAGE);
+  }
+
+  choose(filter) {
+    Object.assign(this, { filter, start: 0, isHeld: false, order: chosenRows(this.rows, filter, search.value.trim()) });
+    this.draw();
+    this.count();
+  }
+
+  // After the server has sent news. A row that has left the input goes even from a held list.
+  show(rows) {
+    const present = new Set(rows);
+    this.rows = rows;
+    this.isHeld ||= holder.contains(document.activeElement);
+    const held = this.isHeld ? this.order.filter((row) => present.has(row)) : [];
+    this.order = held.length ? held : chosenRows(rows, this.filter, search.value.trim());
+    if (this.start >= this.order.length) this.start = 0;
+    this.draw();
+    this.count();
+  }
+
+  count() {
+    for (const [name, chip] of this.chips) {
+      chip.ariaPressed = String(name === this.filter);
+      chip.lastChild.textContent = number(this.rows.filter(FILTERS[name]).length);
+    }
+    const best = this.isHeld ? chosenRows(this.rows, this.filter, search.value.trim()) : this.order;
+    one("#sort-again").hidden = best.length === this.order.length && best.every((row, at) => row === this.order[at]);
+  }
+
+  draw() {
+    const { order, start } = this;
+    const page = order.slice(start, start + PAGE);
+    this.views = new Map(page.map((row) => [row.id, this.views.get(row.id) ?? new RowView(row)]));
+    const nodes = [...this.views.values()].map((view) => (view.draw(), view.node));
+    // A node that is moved loses the focus, so only those out of place are.
+    for (const child of [...holder.children]) if (!nodes.includes(child)) child.remove();
+    nodes.forEach((node, at) => holder.children[at] === node || holder.insertBefore(node, holder.children[at]));
+    holder.hidden = !page.length;
+    one("#review-tools").hidden = !this.rows.length;
+    one("#no-rows").hidden = page.length > 0 || !this.rows.length;
+    one("#pager").hidden = order.length <= PAGE;
+    const place = `${number(start + 1)}–${number(start + page.length)} of ${number(order.length)}`;
+    if (one("#page-place").textContent !== place) one("#page-place").textContent = place;
+    one("#earlier").disabled = !start;
+    one("#later").disabled = start + PAGE >= order.length;
+  }
+
+  turn(step) {
+    this.go(this.start + step).node.focus();
+    scrollTo(0, 0);
+  }
+
+  get current() {
+    return [...this.views.values()].find(({ node }) => node.contains(document.activeElement));
+  }
+
+  // Gives the view that lies so many rows on, which may be on another page.
+  step(by) {
+    return this.go(this.current ? this.order.indexOf(this.current.row) + by : this.start);
+  }
+
+  go(place) {
+    if (!this.order[place]) return undefined;
+    this.isHeld = true;
+    this.start = place - (place % PAGE);
+    if (!this.views.has(this.order[place].id)) this.draw();
+    return this.views.get(this.order[place].id);
+  }
+}

@@ -1,0 +1,26 @@
+"""A translation as the page shows it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from fairseq_mmt.support.errors import InputError, JobNote
+from fairseq_mmt.translator.requests import Translation
+
+View = Mapping[str, Any]
+_OF_A_CHANGE = ("word", "position", "chosen", "instead_of", "reason")
+
+
+def view_of(found: Translation | InputError) -> View:
+    """Without the empty parts, since the page gets thousands."""
+    if isinstance(found, InputError):
+        return {"error": str(found)}
+    changes = [{name: getattr(each, name) for name in _OF_A_CHANGE} for each in found.changes]
+    parts = {
+        "notes": [note for note in found.notes if not isinstance(note, JobNote)],
+        "job_notes": [str(note) for note in found.notes if isinstance(note, JobNote)],
+        "changes": changes,
+        "without_picture": found.without_picture != found.text and found.without_picture,
+        "ambiguous": [asdict(each) for each in found.ambiguous],
+    }
+    return {"text": found.text} | {name: part for name, part in parts.items() if part}
