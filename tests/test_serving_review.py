@@ -111,6 +111,10 @@ def test_values_that_disagree_about_a_row_match_nothing():
         return [Identity("same", {"number": number, "code": code}) for number, code in pairs]
 
     assert matches(rows("1x", "2y"), rows("1y", "2x")) == {}
+    priced = [
+        Identity("same", {"id": number, "price": price}) for number, price in ("15", "26", "36")
+    ]
+    assert matches(priced[:2], priced[2:]) == {}
     assert matches(rows("1x", "1x"), rows("1x")) == {0: Match(0)}
 
 

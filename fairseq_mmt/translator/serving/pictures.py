@@ -5,6 +5,8 @@ import base64
 import io
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import unquote
 
 from PIL import Image
@@ -42,14 +44,22 @@ def named(content: bytes) -> io.BytesIO:
     return stream
 
 
-async def picture_response(picture: object, longest_side: int) -> Response:
+async def picture_response(picture: Path | io.BytesIO, longest_side: int) -> Response:
     content = await asyncio.wrap_future(_DECODERS.submit(_as_jpeg, picture, longest_side))
     return Response(content, media_type="image/jpeg")
 
 
-def _as_jpeg(picture: object, longest_side: int) -> bytes:
+def _as_jpeg(picture: Path | io.BytesIO, longest_side: int) -> bytes:
     """As the translator sees it, also from a format that browsers lack, and with no metadata."""
-    photo, stream = as_photo(picture), io.BytesIO()
+    photo, stream = _decoded(picture, longest_side), io.BytesIO()
     photo.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
     photo.save(stream, "JPEG", quality=88)
     return stream.getvalue()
+
+
+def _decoded(picture: Path | io.BytesIO, longest_side: int) -> Image.Image:
+    """A JPEG decodes several times faster at a fraction of its size."""
+    with suppress(Exception), Image.open(picture, formats=["JPEG"]) as jpeg:
+        jpeg.draft(None, (longest_side, longest_side))
+        return as_photo(jpeg)
+    return as_photo(picture)

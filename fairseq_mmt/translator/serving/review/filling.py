@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.requests import Request
-from fairseq_mmt.translator.serving.review.reading import as_unicode
 from fairseq_mmt.translator.serving.review.review import Review
 from fairseq_mmt.translator.serving.views import view_of
 from fairseq_mmt.translator.serving.worker import Found, Worker
@@ -33,7 +32,7 @@ class Filler(threading.Thread):
             return False
         try:
             found = self._translated(next(self._worker.turns([each.request for each in wanted])))
-            review.fill(zip(wanted, map(view_of, map(_storable, found)), strict=False))
+            review.fill(zip(wanted, map(view_of, found), strict=False))
         except (InputError, OSError) as error:  # such as a server that is down, or a full disk
             review.halt = str(error)
         return True
@@ -49,7 +48,3 @@ class Filler(threading.Thread):
                 return [found for each in turn for found in self._translated([each])]
             logging.getLogger(__name__).exception("the translator failed")
             return [InputError("the translator failed here. The server's terminal says why.")]
-
-
-def _storable(found: Found) -> Found:
-    return InputError(as_unicode(str(found))) if isinstance(found, InputError) else found

@@ -1,13 +1,19 @@
 """Finds which rows of a changed input are the rows that it had before."""
 
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+_ID_COLUMN = re.compile(
+    r"(?i:(\b|_)((img|sent|coco|uu|gu)?id|sku|ean|gtin|isbn|handle|slug|key|code|number|nr|no))\W*$"
+    r"|[a-z]I[dD]$"
+)
+
 
 class Identity(NamedTuple):
     source: str  # a hash of the caption, the picture's name and the wishes
-    cells: Mapping[str, str]  # hashes of the row's other values, by column
+    cells: Mapping[str, str]  # a hash for each column, but none for those of the source
 
 
 class Match(NamedTuple):
@@ -18,7 +24,7 @@ class Match(NamedTuple):
 def matches(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, Match]:
     """By place in ``now``. Only rows of one source match, and a row's place never counts."""
     found = _unchanged(earlier, now)
-    for rule in (_by_own_values, _only_of_their_source):
+    for rule in (_by_ids, _only_of_their_source):
         taken = {match.earlier for match in found.values()}
         found |= {
             at: match
@@ -40,16 +46,22 @@ def _unchanged(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int
     }
 
 
-def _by_own_values(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, Match]:
-    """By values that no other row has, such as an article number, if they all agree."""
+def _by_ids(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, Match]:
+    """By an id that no other row of that source has. If there are several, all must agree."""
     before, after = (
-        _unique((cell, at) for at, row in enumerate(rows) for cell in row.cells.items())
+        _unique((each, at) for at, row in enumerate(rows) for each in _ids(row))
         for rows in (earlier, now)
     )
-    pairs = {(after[cell], before[cell]) for cell in before.keys() & after.keys()}
-    pairs = {(new, old) for new, old in pairs if now[new].source == earlier[old].source}
+    pairs = {(after[each], before[each]) for each in before.keys() & after.keys()}
     by_earlier = _unique((old, new) for new, old in pairs)
     return {new: Match(old) for new, old in _unique(pairs).items() if old in by_earlier}
+
+
+def _ids(row: Identity) -> list[object]:
+    """Not any value, since two rows may well have traded their prices."""
+    own = frozenset(column for column, value in row.cells.items() if not value)
+    named = (cell for cell in row.cells.items() if cell[1] and _ID_COLUMN.search(cell[0]))
+    return [(row.source, own, cell) for cell in named]
 
 
 def _only_of_their_source(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, Match]:

@@ -105,7 +105,9 @@ def _caption(form: Form, row: Row, extracted: Path) -> Caption:
         picture = file
     path = Path(picture) if isinstance(picture, str | Path) else None
     values = {as_unicode(key): str(value).strip() for key, value in row.fields.items()}
-    cells = {key: short_hash(text) for key, text in values.items() if text and text not in source}
+    cells = {
+        key: "" if text in source else short_hash(text) for key, text in values.items() if text
+    }
     return Caption(
         row.line,
         row.place,

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint
+from fairseq_mmt.translator.batches.job import _NO_PHOTOGRAPH
 from fairseq_mmt.translator.requests import Request
 from fairseq_mmt.translator.serving import limits
 from fairseq_mmt.translator.serving.review.description import Description
@@ -45,6 +46,7 @@ class Review:
         self.folder, self.uploads, self._settings = folder, folder / "files", settings
         self.description = Description.read(folder / DESCRIPTION)
         self.halt = ""  # why nothing more is translated
+        self.has_pictures = False
         self._store, self._lock = Store(folder / "edits.sqlite"), threading.RLock()
         self._stored = {row.id: row for row in self._store.rows()}
         self._reading: Reading | None = None
@@ -58,10 +60,6 @@ class Review:
     def problem(self) -> str:
         """Why the input cannot be read."""
         return self._plain(self._problem)
-
-    @property
-    def has_pictures(self) -> bool:
-        return any(caption.picture_stamp for caption in self._captions.values())
 
     def describe(self, description: Description) -> None:
         with self._lock:
@@ -90,14 +88,16 @@ class Review:
             self._write([row for row in rows if row != self._stored.get(row.id)])
             self._captions = dict(zip((row.id for row in rows), reading.captions, strict=True))
             self._reading, self._problem = reading, ""
+        self.has_pictures = any(caption.picture_stamp for caption in self._captions.values())
         self.plan()
 
     def plan(self) -> None:
         """Lists what has no translation under today's settings, and what failed."""
         with self._lock:
             self._wanted, self.halt = {}, ""
-            for key, caption in self._captions.items():
-                if request := caption.request:
+            # Rows that a person has dealt with can wait.
+            for key in sorted(self._captions, key=lambda key: bool(self._stored[key].edit.text)):
+                if request := (caption := self._captions[key]).request:
                     own = caption.identity.source, caption.picture_stamp, request.regions
                     basis = fingerprint(self._settings(caption.text), repr([*own, request.size]))
                     if basis != self._stored[key].basis or "error" in self._stored[key].made:
@@ -192,6 +192,8 @@ class Review:
         made = {} if key in self._wanted else row.made
         if error := caption.error or made.get("error"):
             made = {"error": self._plain(error)}
+        elif _NO_PHOTOGRAPH in made.get("notes", ()) and not self.has_pictures:
+            made = {**made, "notes": [note for note in made["notes"] if note != _NO_PHOTOGRAPH]}
         return ShownRow(caption, row, made)
 
     def _view(self, key: str) -> View:

@@ -1,12 +1,11 @@
 """A review's rows and edits on disk. A write is there when it returns."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
-
-from pydantic import ValidationError
 
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.support.records import Record
@@ -47,7 +46,7 @@ class Store:
     def rows(self) -> list[StoredRow]:
         with self._opened() as database:
             stored = database.execute("SELECT content FROM rows ORDER BY place")
-            return [StoredRow.model_validate_json(content) for (content,) in stored]
+            return [StoredRow.model_validate(json.loads(content)) for (content,) in stored]
 
     def write(self, rows: Iterable[StoredRow]) -> None:
         """All or none."""
@@ -55,7 +54,7 @@ class Store:
             database.executemany(
                 "INSERT INTO rows (id, content) VALUES (?, ?) "
                 "ON CONFLICT (id) DO UPDATE SET content = excluded.content",
-                ((row.id, row.model_dump_json(exclude_defaults=True)) for row in rows),
+                ((row.id, json.dumps(row.model_dump(exclude_defaults=True))) for row in rows),
             )
 
     @contextmanager
@@ -71,7 +70,7 @@ class Store:
                         f"PRAGMA user_version = {STORE_VERSION}"
                     )
                 yield database
-        except (sqlite3.Error, ValidationError) as error:
+        except (sqlite3.Error, ValueError) as error:
             raise SetupError(
                 f"cannot keep the edits in {self._path} ({error!s:.200}). Make room on the disk, "
                 "or move that file away if it is damaged."

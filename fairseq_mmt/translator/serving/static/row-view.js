@@ -36,7 +36,8 @@ export class RowView {
     box.placeholder = row.isWaiting ? "Waiting for the translator…" : "Write the translation";
     box.ariaLabel = `Translation, ${place}`;
     box.rows = Math.min(12, Math.ceil(row.text.length / 45) || 1); // where the browser cannot fit it
-    Object.assign(part(".accept"), { textContent: row.isAccepted ? "Accepted" : "Accept", ariaPressed: String(row.isAccepted), ariaLabel: `Accept, ${place}` });
+    const verb = row.isAccepted ? "Accepted" : "Accept";
+    Object.assign(part(".accept"), { textContent: verb, ariaPressed: String(row.isAccepted), ariaLabel: `${verb}, ${place}` });
     part(".accept").disabled = !row.text.trim();
     part(".term").hidden = !about.has_glossary || !row.isEdited;
     part(".restore").hidden = !row.isEdited || row.made.text === undefined;
