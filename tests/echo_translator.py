@@ -5,12 +5,21 @@ What is tested with it is how files are read and written, so it loads no model.
 
 import csv
 import io
+import shutil
+from pathlib import Path
 
 import pytest
 from commands import Result
 
 from fairseq_mmt import InputError, Translation
 from fairseq_mmt.cli.main import main
+from fairseq_mmt.sources.captions.columns import Columns
+from fairseq_mmt.translator.batches.forms import open_form
+from fairseq_mmt.translator.batches.rows import Outcome
+from fairseq_mmt.translator.batches.saving import write_form
+
+CASES = Path(__file__).with_name("cases")
+SEAL = "They checked the seal."
 
 
 class Echo:
@@ -27,6 +36,20 @@ class Echo:
             text, words = request.sentence.upper() + self.ending, tuple(request.sentence.split())
             yield Translation(text, (), 0.0, words, (), None, self.notes(request))
 
+    def pictures(self):
+        """What each request since the last call showed, by its bytes: seal, wax or None."""
+        known = {(CASES / f"{name}.jpg").read_bytes(): name for name in ("seal", "wax")}
+        images, self.asked = [each.image for each in self.asked], []
+        return [
+            each and known[each.read_bytes() if isinstance(each, Path) else each] for each in images
+        ]
+
+    def refusal(self, *words):
+        result = self(*words)
+        errors = [line for line in result.err.splitlines() if line.startswith("error: ")]
+        assert result.status == 1 and len(errors) == 1, result
+        return errors[0]
+
     def __call__(self, *words, pair="en-de"):
         self._capsys.readouterr()
         status = main(["translate", pair, *map(str, words)])
@@ -38,6 +61,27 @@ def echo(capsys, monkeypatch):
     translator = Echo(capsys)
     monkeypatch.setattr("fairseq_mmt.cli.translate._load", lambda args: translator)
     return translator
+
+
+@pytest.fixture
+def cases(tmp_path):
+    """A small file of each form, about two drawings."""
+    return Path(shutil.copytree(CASES, tmp_path / "cases"))
+
+
+def rewritten(folder, name, text, translation):
+    """The rows of a file with this text, and its output with these translations."""
+    (folder / name).write_bytes(text.encode())
+    form, output = open_form(folder / name, Columns(None, None, folder)), folder / f"out-{name}"
+    rows = list(form.rows())
+    write_form(
+        form, [(row, Outcome({"translation": translation(row)})) for row in rows], output, "de"
+    )
+    return rows, output.read_bytes().decode("utf-8-sig")
+
+
+def cells_of(text, delimiter=","):
+    return list(csv.reader(io.StringIO(text.removeprefix("\ufeff"), ""), delimiter=delimiter))
 
 
 def rows_of(path, delimiter=","):

@@ -9,14 +9,12 @@ import time
 
 import pytest
 from commands import Started
+from echo_translator import cells_of, rewritten
 from files import records_of, write
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fairseq_mmt import Translator
-from fairseq_mmt.sources.captions.columns import Columns
-from fairseq_mmt.translator.batches.rows import Outcome
-from fairseq_mmt.translator.batches.tables import TableForm
 
 SEAL, ANIMAL, WAX = "They checked the seal.", "Sie prüften die Robbe.", "Sie prüften das Siegel."
 ROWS = [
@@ -32,10 +30,6 @@ def table(rows, delimiter=","):
     stream = io.StringIO()
     csv.writer(stream, delimiter=delimiter).writerows(rows)
     return stream.getvalue()
-
-
-def cells(text, delimiter=","):
-    return list(csv.reader(io.StringIO(text.removeprefix("\ufeff"), ""), delimiter=delimiter))
 
 
 @pytest.mark.parametrize(
@@ -54,7 +48,7 @@ def test_a_table_keeps_its_form_and_every_good_row(ready, tmp_path, name, delimi
     assert result.status == 1 and "2 rows were not translated" in result.err
     written = (tmp_path / "out").read_bytes().decode()
     assert written.startswith("\ufeff") == (delimiter != "\t")
-    header, *rows = cells(written, delimiter)
+    header, *rows = cells_of(written, delimiter)
     assert header == [*ROWS[0][:3], "old_translation", "translation", "error", "notes"]
     assert [row[:4] for row in rows] == ROWS[1:]
     assert [row[4] for row in rows] == [ANIMAL, "", "", f"Hallo!\n{WAX}"]
@@ -63,12 +57,12 @@ def test_a_table_keeps_its_form_and_every_good_row(ready, tmp_path, name, delimi
 
 
 def test_a_broken_row_takes_no_other_with_it(ready, tmp_path):
-    lines = ("caption,photo", f'"{SEAL},Robbe.png', "Well, no,Robbe.png", f"{SEAL},Robbe.png")
+    lines = ("label,photo", f'"{SEAL},Robbe.png', "Well, no,Robbe.png", f"{SEAL},Robbe.png")
     path = write(tmp_path / "in.csv", *lines)
     assert 'no column is named "sentence"' in ready.translate("--input", path).err
-    assert 'from "photo"' in ready.translate("--input", path, "--text-column", "caption").err
-    result = ready.translate("--input", path, "--text-column", "caption", "--image-column", "photo")
-    _, quote, ragged, good = cells(result.out)
+    assert 'from "photo"' in ready.translate("--input", path, "--text-column", "label").err
+    result = ready.translate("--input", path, "--text-column", "label", "--image-column", "photo")
+    _, quote, ragged, good = cells_of(result.out)
     assert "quotation mark" in quote[3] and "3 cells" in ragged[3]
     assert good == [SEAL, "Robbe.png", ANIMAL, "", ""]
 
@@ -132,7 +126,7 @@ def test_a_killed_job_resumes_and_redoes_only_what_changed(ready, tmp_path, monk
 
     monkeypatch.setattr(Translator, "translate_all", watched)
     assert ready.translate(*flags).status == 0 and asked == ["photo.png", "late.png"]
-    assert [row[2] for row in cells(output.read_text())[1:]] == ["Hallo!", WAX, ANIMAL]
+    assert [row[2] for row in cells_of(output.read_text())[1:]] == ["Hallo!", WAX, ANIMAL]
     assert [path.name for path in tmp_path.glob(".*")] == [".out.csv.written"]
 
 
@@ -146,10 +140,8 @@ def test_any_table_comes_back_as_it_went_in(tmp_path_factory, rows, delimiter):
     assume(delimiter != "\t" or not spans_rows)
     folder = tmp_path_factory.getbasetemp()
     text = table([["id", "sentence", "image"], *rows], delimiter)
-    form = TableForm(text, "in.csv", Columns(None, None, folder), has_mark=False)
-    read = list(form.rows())
+    read, written = rewritten(folder, "in.csv", text, lambda row: row.fields["id"])
     assert [(row.request.sentence, row.request.image) for row in read] == [
         (sentence, folder / image.strip()) for _, sentence, image in rows
     ]
-    written = "".join(form.written(row, Outcome({"translation": row.fields["id"]})) for row in read)
-    assert cells(written, delimiter) == [[*row, row[0], "", ""] for row in rows]
+    assert cells_of(written, delimiter)[1:] == [[*row, row[0], "", ""] for row in rows]

@@ -2,21 +2,20 @@
 
 # ruff: noqa: F811
 
+import csv
 import io
 import json
 import sys
 
 import pytest
-from echo_translator import echo, rows_of  # noqa: F401
+from echo_translator import cells_of, echo, rewritten, rows_of  # noqa: F401
 from files import records_of, write
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.support.errors import JobNote
-from fairseq_mmt.translator.batches.lines import LineForm
-from fairseq_mmt.translator.batches.rows import Outcome
-from fairseq_mmt.translator.batches.tables import TableForm, table_fields
+from fairseq_mmt.translator.batches.forms import open_form
 
 pytestmark = pytest.mark.quick
 SEAL = "They checked the seal."
@@ -79,7 +78,7 @@ def test_the_photograph_is_found_under_any_name(echo, tmp_path, key):
 
 def test_photographs_that_cannot_be_used_are_named(echo, tmp_path, monkeypatch):
     write(tmp_path / "a.jpg"), write(tmp_path / "b.jpg")
-    for value in ("gone.jpg", "https://shop.example/a.jpg?v=2", ["a.jpg"], {"path": "a.jpg"}):
+    for value in ("gone.jpg", ["a.jpg"], {"path": "a.jpg"}):
         result = echo("--input", write(tmp_path / "in.jsonl", *[{"text": "a", "media": value}] * 2))
         assert result.status == 0 and result.err.count('"media" seems to name them') == 1
     for path in (
@@ -117,12 +116,14 @@ CELL = st.text('a" ', max_size=4)
 def test_no_tsv_without_quoting_loses_a_row_or_a_character(tmp_path_factory, rows):
     lines = ["\t".join(row) for row in [("id", "sentence", "image"), ("0", 'a 9" tile', ""), *rows]]
     lines.append("last\trow\t")
-    form = TableForm(
-        "\n".join(lines), "in", Columns(None, None, tmp_path_factory.getbasetemp()), False
-    )
-    written = [form.written(row, Outcome({"translation": '"b'})) for row in form.rows()]
-    assert written == [f'{line}\t"b\t\t\n' for line in lines[1:]]
-    again = table_fields(form.opening(False) + "".join(written))
+    folder = tmp_path_factory.getbasetemp()
+    _, written = rewritten(folder, "in.tsv", "\n".join(lines), lambda row: '"b')
+    for line, output in zip(lines[1:], written.splitlines()[1:], strict=True):
+        assert output == line + ('\t"b\t\t' if line.strip() else "\t" * 3)
+    again = [
+        row.fields for row in open_form(folder / "out-in.tsv", Columns(None, None, folder)).rows()
+    ]
+    rows = [row for row in rows if "".join(row).strip()]
     assert [(row["id"], row["sentence"], row["image"]) for row in again[1:-1]] == rows
 
 
@@ -168,17 +169,19 @@ def test_any_json_object_comes_back(tmp_path_factory, fields, space):
     line = json.dumps(
         {**fields, "sentence": "a"}, separators=(f"{space},{space}", f"{space}:{space}")
     )
-    form = LineForm([line], "in", Columns(None, None, tmp_path_factory.getbasetemp()), True)
-    (row,) = form.rows()
+    _, written = rewritten(tmp_path_factory.getbasetemp(), "in.jsonl", line, lambda row: "b")
     added = {"translation": "b", "error": None, "notes": []}
-    assert json.loads(form.written(row, Outcome({"translation": "b"}))) == json.loads(line) | added
+    assert json.loads(written) == json.loads(line) | added
 
 
 def test_a_huge_cell_is_kept_and_a_huge_caption_is_its_row_s_error(ready, tmp_path):
     huge = "many, words\n" * 20_000
     rows = [f'"{huge}",{SEAL},', f'1,"{huge}",', f"2,{SEAL},{'a' * 200_000}.png", f"3,{SEAL},"]
     result = ready.translate("--input", write(tmp_path / "in.csv", "id,sentence,image", *rows))
-    found = table_fields(result.out)
+    limit = csv.field_size_limit(2**30)
+    header, *cells = cells_of(result.out)
+    csv.field_size_limit(limit)
+    found = [dict(zip(header, row, strict=True)) for row in cells]
     assert [bool(row["translation"]) for row in found] == [True, False, False, True]
     assert found[0]["id"] == huge and "10,000 characters" in found[1]["error"]
     assert len(result.err) < 2000
@@ -211,7 +214,7 @@ class Endless(io.RawIOBase):
 def test_endless_input_ends_with_its_cause(echo, tmp_path, monkeypatch, opening, repeated, message):
     monkeypatch.setattr("fairseq_mmt.support.files.MAX_TEXT_BYTES", 1000)
     for name in ("MAX_LINE_BYTES", "MAX_BLANK_LINES"):
-        monkeypatch.setattr(f"fairseq_mmt.translator.batches.standard_input.{name}", 1000)
+        monkeypatch.setattr(f"fairseq_mmt.sources.captions.standard_input.{name}", 1000)
     for flags, expected in (((), message), (("--output", tmp_path / "out"), "error: the input")):
         monkeypatch.setattr(
             sys, "stdin", io.TextIOWrapper(io.BufferedReader(Endless(opening, repeated)))

@@ -134,7 +134,8 @@ def test_a_table_and_a_bad_row_with_an_exported_model(exported, tmp_path):
     assert header == "id;sentence;image;translation;error;notes" and "does not exist" in bad
     assert "auf dem sand.;;" in good and "no photograph" in good
     lines = write(tmp_path / "in.jsonl", {"id": 7, "sentence": "We see a tree on the sand."})
-    assert mmt(*words[:3], lines).out == good.split(";")[3] + "\n"
+    (found,) = records_of(mmt(*words[:3], lines).out)
+    assert (found["id"], found["translation"]) == (7, good.split(";")[3])
 
 
 def test_a_result_s_regions_go_back_in_on_the_same_words(exported, corpus):

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from fairseq_mmt.cli import _linker, _options
+from fairseq_mmt.cli import _columns, _linker, _options
 from fairseq_mmt.preparation.settings import AddSettings
 
 
@@ -25,6 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--commute", type=Path, metavar="DIR", help="pairs in CoMMuTE's layout")
     group.add_argument("--multi30k", type=Path, metavar="DIR", help="the name says which set")
     group.add_argument("--entities", type=Path, metavar="ZIP_OR_DIR", help="Flickr30K Entities")
+
+    _columns.add_columns(parser)
 
     group = parser.add_argument_group("photographs")
     _options.add_images(group, "further folders; CoMMuTE's own is found without this")

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from fairseq_mmt.cli._columns import add_columns
 from fairseq_mmt.cli._options import add_images, positive
 from fairseq_mmt.preparation.settings import (
     PrepareSettings,
@@ -40,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="lower-case and tokenise raw text as Multi30K was, and move the links along",
     )
+
+    add_columns(parser)
 
     words = parser.add_argument_group("dictionaries")
     words.add_argument("--min-count", type=positive, metavar="N", help="rarer words become <unk>")

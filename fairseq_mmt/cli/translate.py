@@ -40,16 +40,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--input",
         type=Path,
-        metavar="FILE",
-        help="CSV, TSV, JSON Lines or text (default: standard input)",
+        metavar="PATH",
+        help="CSV, TSV, .xlsx, Parquet, JSON (also COCO's and Karpathy's), JSON Lines, text, or a "
+        "folder of pictures (default: standard input)",
     )
     group.add_argument(
-        "--output", type=Path, metavar="FILE", help="in the input's form; a killed job resumes"
+        "--output", type=Path, metavar="PATH", help="in the input's form; a killed job resumes"
+    )
+    group.add_argument(
+        "--replace", action="store_true", help="write each translation in its caption's place"
+    )
+    group.add_argument(
+        "--embed",
+        choices=("copy", "sidecar"),
+        help="for a folder: write the translations into XMP, in copies or in .xmp files",
+    )
+    group.add_argument(
+        "--fetch-pictures", action="store_true", help="download those that are named by URL"
     )
     group.add_argument(
         "--images", type=Path, metavar="DIR", help="where its photographs are (default: beside it)"
     )
-    group.add_argument("--text-column", metavar="NAME", help="(default: sentence)")
+    group.add_argument(
+        "--text-column",
+        action="append",
+        metavar="NAME",
+        help="may be repeated (default: sentence, or else caption, text or alt)",
+    )
     group.add_argument(
         "--image-column", metavar="NAME", help="(default: image, or the one that names photographs)"
     )
@@ -57,6 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--formality-column", metavar="NAME", help="how each row addresses: formal or informal"
     )
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: all with captions)")
     group.add_argument("--batch-size", type=_options.positive, default=32)
     _ready.add_choices(_ready.add_parts(parser))
     _models.add_search(parser)
@@ -79,21 +97,31 @@ def run(args: argparse.Namespace) -> int:
 
 def _translate_rows(args: argparse.Namespace, load: "Callable[[], Translator]") -> int:
     from fairseq_mmt.sources.captions.columns import Columns
-    from fairseq_mmt.translator.batches.forms import open_form
+    from fairseq_mmt.sources.captions.listings import JsonListing
+    from fairseq_mmt.translator.batches.delivery import Delivery
+    from fairseq_mmt.translator.batches.forms import open_form, writer_for
     from fairseq_mmt.translator.batches.job import BatchJob
     from fairseq_mmt.translator.batches.saving import save
 
-    folder = args.images or (args.input.parent if args.input else Path())
-    wishes = args.gender_column, args.formality_column
-    columns = Columns(args.text_column, args.image_column, folder, *wishes)
+    columns = Columns(
+        args.text_column,
+        args.image_column,
+        args.images or (args.input.parent if args.input else Path()),
+        args.gender_column,
+        args.formality_column,
+        fetches=args.fetch_pictures,
+        sheet=args.sheet,
+    )
     form = open_form(args.input, columns, whole=bool(args.output))
+    language = _target_language(args.model)
+    writer = JsonListing() if args.json else writer_for(form, args.output, language, args.embed)
     batch_size = 1 if not args.input and sys.stdin.isatty() else args.batch_size
-    job = BatchJob(load, form, batch_size, args.nbest, args.json)
+    job = BatchJob(load, Delivery(form, writer, args.replace, args.json), batch_size, args.nbest)
     if args.output:
-        tally = save(job, args.output, _settings(args), _target_language(args.model))
+        save(job, args.output, _settings(args), language)
     else:
-        tally = job.write(sys.stdout, _streams.prints_to_a_new_file(), _streams.is_unread)
-    return tally.report(args.output)
+        job.print(sys.stdout, _streams.prints_to_a_new_file(), _streams.is_unread)
+    return job.tally.report(args.output)
 
 
 def _target_language(model: Path) -> str:
@@ -111,6 +139,13 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError("give a sentence or --input, not both.")
     if args.sentence is not None and (args.gender_column or args.formality_column):
         raise InputError("--gender-column and --formality-column go with rows, not a sentence.")
+    of_rows = ("replace", "embed", "fetch_pictures", "sheet")
+    if args.sentence is not None and (given := [name for name in of_rows if getattr(args, name)]):
+        raise InputError(f"--{given[0].replace('_', '-')} goes with --input, not a sentence.")
+    if args.json and (args.replace or args.embed):
+        raise InputError("--json lists the rows, so it goes with neither --replace nor --embed.")
+    if args.images and args.input and args.input.is_dir():
+        raise InputError("a folder's pictures are in that folder. Leave out --images.")
     if args.sentence is None and args.nbest > 1 and not args.json:
         raise InputError("a row has room for one translation. Pass --json with --nbest.")
     if args.draw and not args.image:

@@ -10,9 +10,11 @@ from fairseq_mmt.corpus.splits import FURTHER_VALID, Split
 from fairseq_mmt.preparation.settings import AddSettings
 from fairseq_mmt.preparation.split_storage import read_back
 from fairseq_mmt.sources import own_corpus
+from fairseq_mmt.sources.caption_split import CaptionSplit
 from fairseq_mmt.sources.commute import read_commute
 from fairseq_mmt.sources.entities import Entities
 from fairseq_mmt.sources.multi30k import annotated, read_image_list, read_multi30k
+from fairseq_mmt.sources.own_corpus import is_caption_file
 from fairseq_mmt.support.errors import InputError, check_line_counts
 
 # fairseq would join train1 to train, and the others are folders of the data-bin.
@@ -21,8 +23,13 @@ _RESERVED = re.compile(
 )
 
 
-def read_added(databin: DataBin, settings: AddSettings, notes: list[str]) -> Split:
-    """With no text among the flags, those of the stored split."""
+def read_added(
+    databin: DataBin, settings: AddSettings, notes: list[str], folders: list[Path]
+) -> Split:
+    """With no text among the flags, those of the stored split.
+
+    Adds to ``folders`` those in which a file of captions has its photographs.
+    """
     if len(settings.texts) > 1:
         raise InputError("give only one of --pref, --commute and --multi30k.")
     if not settings.texts and settings.name not in databin.splits:
@@ -34,7 +41,9 @@ def read_added(databin: DataBin, settings: AddSettings, notes: list[str]) -> Spl
         raise InputError("--image-list goes with --pref. Leave it out.")
     if settings.multi30k and not settings.name:
         raise InputError("name the set of Multi30K that is to be added, like test_2017_flickr.")
-    name = settings.name or (Path(settings.pref).name if settings.pref else "commute")
+    is_one_file = is_caption_file(settings.pref or "", databin.langs)
+    names, last = settings.column_names(is_one_file), Path(settings.pref or "commute").name
+    name = settings.name or (last.partition(".")[0] if is_one_file else last)
     _check_name(databin, name)
     if settings.entities and databin.source_lang != "en":
         raise InputError("--entities describes English captions. Leave it out.")
@@ -43,16 +52,20 @@ def read_added(databin: DataBin, settings: AddSettings, notes: list[str]) -> Spl
             return read_multi30k(root, *databin.langs, entities, notes, True, [name])[0]
         if settings.commute:
             return replace(read_commute(settings.commute, *databin.langs), name=name)
-        if settings.pref:
+        if settings.pref and is_one_file:
+            known = [*databin.present_image_folders(), *folders]
+            captions = CaptionSplit(source := Path(settings.pref), names, known)
+            split = captions.read(name, databin.codec, True, notes)
+            folders += captions.new_folders
+        elif settings.pref:
             split = own_corpus.read_split(name, settings.pref, databin.codec, may_be_tokenized=True)
             source = Path(f"{settings.pref}.{databin.source_lang}")
         else:
             split, source = read_back(databin, name), databin.path / name
         if settings.image_list:
             if settings.pref and any(each.image for each in split.sentences):
-                raise InputError(
-                    f"{settings.pref}.jsonl names the pictures. Leave out --image-list."
-                )
+                named_in = source if is_one_file else f"{settings.pref}.jsonl"
+                raise InputError(f"{named_in} names the pictures. Leave out --image-list.")
             split = _with_names(split, settings.image_list, source)
         if not all(each.image for each in split.sentences) and entities:
             raise InputError("--entities needs each sentence's picture. Give --image-list.")

@@ -38,8 +38,9 @@ def _remove(databin: DataBin, settings: AddSettings) -> Iterator[str]:
 
 def _add(databin: DataBin, settings: AddSettings) -> Iterator[str]:
     notes: list[str] = []
-    split = read_added(databin, settings, notes)
-    given = settings.images or (image_folders(settings.commute) if settings.commute else [])
+    given = list(settings.images)
+    split = read_added(databin, settings, notes, given)
+    given = given or (image_folders(settings.commute) if settings.commute else [])
     folders = [*dict.fromkeys([*databin.present_image_folders(), *map(Path.resolve, given)])]
     is_named = any(each.image for each in split.sentences)
     if given and not is_named:

@@ -13,9 +13,11 @@ from fairseq_mmt.preparation.photographed import with_photos
 from fairseq_mmt.preparation.settings import InheritSettings, PrepareSettings
 from fairseq_mmt.preparation.updating import Update
 from fairseq_mmt.sources import own_corpus
+from fairseq_mmt.sources.caption_split import CaptionSplit
 from fairseq_mmt.sources.commute import read_commute
 from fairseq_mmt.sources.entities import Entities
 from fairseq_mmt.sources.multi30k import read_multi30k
+from fairseq_mmt.sources.own_corpus import is_caption_file
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import replacing
 from fairseq_mmt.support.temporaries import scratch_folder
@@ -36,11 +38,15 @@ def prepare(settings: PrepareSettings) -> str:
     may_keep = (settings.update or settings.like) and is_databin(destdir)
     if not may_keep:
         _check_destdir(settings.destdir, settings.overwrite)
-    folders, manifest = PhotoFolders(settings.images), _empty_manifest(settings)
+    PhotoFolders(folders := list(settings.images))
+    manifest = _empty_manifest(settings)
     notes: list[str] = []
-    splits = _read(settings, manifest.codec(), notes)
-    if settings.images:
-        splits = with_photos(splits, folders, settings, notes)
+    splits = _read(settings, manifest.codec(), notes, folders)
+    manifest.image_folders = [*dict.fromkeys(str(folder.resolve()) for folder in folders)]
+    if folders:
+        splits = with_photos(splits, PhotoFolders(folders), settings, notes)
+    elif settings.only_with_images:
+        raise InputError("--only-with-images needs --images, to see which photographs there are.")
     notes += summary.corpus_notes(splits)
     # fairseq takes seconds to import, so bad input is refused before it is.
     with quiet_import():
@@ -86,7 +92,7 @@ def _empty_manifest(settings: PrepareSettings) -> Manifest:
         subwords=None,
         cased=like.cased if like else settings.cased or bool(settings.pretrained),
         origin=settings.origin(),
-        image_folders=[str(folder.resolve()) for folder in settings.images],
+        image_folders=[],
         allow_missing_images=settings.allow_missing_images,
         splits={},
         links={},
@@ -107,8 +113,6 @@ def _check_flags(settings: PrepareSettings) -> None:
         raise InputError("give either --multi30k, or --trainpref and --validpref.")
     if settings.entities and not (settings.multi30k and settings.source_lang == "en"):
         raise InputError("--entities describes English captions: it needs --multi30k and -s en.")
-    if settings.only_with_images and not settings.images:
-        raise InputError("--only-with-images needs --images, to see which photographs there are.")
     if settings.cased and not (settings.multi30k or settings.tokenize or settings.pretrained):
         raise InputError(
             "without --tokenize the text is stored as it is, with its capitals. Add --tokenize "
@@ -133,14 +137,23 @@ def _check_destdir(destdir: Path, overwrite: bool) -> None:
         raise InputError(f"--overwrite would remove {path} too. Move it elsewhere first.")
 
 
-def _read(settings: PrepareSettings, codec: TextCodec, notes: list[str]) -> list[Split]:
-    langs, annotations = settings.langs, settings.entities
+def _read(
+    settings: PrepareSettings, codec: TextCodec, notes: list[str], folders: list[Path]
+) -> list[Split]:
+    """Adds to ``folders`` those in which a file of captions has its photographs."""
+    langs, annotations, is_like = settings.langs, settings.entities, bool(settings.like)
+    names = settings.column_names(
+        any(is_caption_file(p, langs) for p in settings.prefixes.values())
+    )
+    splits = []
     if settings.multi30k:
         with closing(Entities(annotations)) if annotations else nullcontext() as entities:
             splits = read_multi30k(settings.multi30k, *langs, entities, notes, codec.cased)
-    else:
-        splits = [
-            own_corpus.read_split(*each, codec, bool(settings.like))
-            for each in settings.prefixes.items()
-        ]
+    for name, prefix in settings.prefixes.items():
+        if is_caption_file(prefix, langs):
+            captions = CaptionSplit(Path(prefix), names, settings.images)
+            splits.append(captions.read(name, codec, is_like, notes))
+            folders += [each for each in captions.new_folders if each not in folders]
+        else:
+            splits.append(own_corpus.read_split(name, prefix, codec, is_like))
     return [*splits, read_commute(settings.commute, *langs)] if settings.commute else splits

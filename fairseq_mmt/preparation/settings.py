@@ -19,7 +19,7 @@ from fairseq_mmt.corpus.linker_settings import LinkerSettings, read_labels
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.sources.multi30k import task_folder
-from fairseq_mmt.sources.own_corpus import corpus_files, numbered_prefixes
+from fairseq_mmt.sources.own_corpus import Names, corpus_files, is_caption_file, numbered_prefixes
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint
 from fairseq_mmt.support.origins import Origin, contents_of, sizes_and_ages_of
@@ -66,7 +66,24 @@ class StepSettings(UsersRecord):
         return Origin(settings=settings, inputs=inputs)
 
 
-class PrepareSettings(StepSettings):
+class ColumnSettings(StepSettings):
+    """For text that comes in a file of captions."""
+
+    text_column: str | None = None
+    target_column: str | None = None
+    image_column: str | None = None
+
+    def column_names(self, has_caption_file: bool) -> Names:
+        names = Names(self.text_column, self.target_column, self.image_column)
+        if any(names) and not has_caption_file:
+            raise InputError(
+                "--text-column, --target-column and --image-column are for a file of captions, "
+                "and none is named. Check the path, or leave them out."
+            )
+        return names
+
+
+class PrepareSettings(ColumnSettings):
     incidental = {"destdir", "overwrite"}
 
     source_lang: str
@@ -118,7 +135,10 @@ class PrepareSettings(StepSettings):
 
     def _files(self) -> Iterator[Path]:
         for prefix in self.prefixes.values():
-            yield from corpus_files(prefix, self.source_lang, self.target_lang)
+            if is_caption_file(prefix, self.langs):
+                yield from (Path(prefix), *sorted(Path(prefix).rglob("*")))
+            else:
+                yield from corpus_files(prefix, *self.langs)
         for folder in ("image_splits", "tok", "raw"):
             yield from (
                 sorted(task_folder(self.multi30k).glob(f"{folder}/*")) if self.multi30k else ()
@@ -235,7 +255,7 @@ class InheritSettings(LinkerFlags):
     cache: Path | None = None
 
 
-class AddSettings(InheritSettings):
+class AddSettings(InheritSettings, ColumnSettings):
     name: str | None = None
     pref: str | None = None
     image_list: Path | None = None

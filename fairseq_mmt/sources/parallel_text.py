@@ -19,28 +19,29 @@ class Side(NamedTuple):
     dictionary: Path | None
 
 
-def check_words(words: tuple[str, ...], path: Path, number: int) -> None:
+def check_words(words: tuple[str, ...], place: str) -> None:
     if len(words) > MAX_WORDS:
         raise InputError(
-            f"{path}, line {number}: {len(words):,} words are over the limit of {MAX_WORDS:,}. "
+            f"{place}: {len(words):,} words are over the limit of {MAX_WORDS:,}. "
             "Put each sentence on a line of its own."
         )
     if not _RESERVED.isdisjoint(words):
         raise InputError(
-            f"{path}, line {number}: {min(_RESERVED.intersection(words))} is one of fairseq's "
+            f"{place}: {min(_RESERVED.intersection(words))} is one of fairseq's "
             "own symbols. Remove it from the text."
         )
 
 
+def words_of(line: str, tokenizer: Tokenizer, place: str) -> tuple[str, ...]:
+    check_words(words := tuple(line.split()), place)
+    if tokenizer.rules != "none":
+        check_words(words := tokenizer.words(line), place)
+    return words
+
+
 def read_words(path: Path, tokenizer: Tokenizer = ON_WHITESPACE) -> list[tuple[str, ...]]:
-    sentences = []
-    for number, line in enumerate(read_lines(path), 1):
-        words = tuple(line.split())
-        check_words(words, path, number)
-        if tokenizer.rules != "none":
-            words = tokenizer.words(line)
-            check_words(words, path, number)
-        sentences.append(words)
+    lines = enumerate(read_lines(path), 1)
+    sentences = [words_of(line, tokenizer, f"{path}, line {number}") for number, line in lines]
     if not sentences:
         raise InputError(f"{path} is empty. It needs one sentence a line.")
     return sentences

@@ -6,7 +6,7 @@ import io
 import json
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -41,19 +41,30 @@ def decode(content: bytes, name: object, composed: bool = True) -> str:
             raise InputError(
                 f"{name} is packed with gzip. Unpack it, or end its name in .gz."
             ) from None
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+        raise not_utf8(name, content.count(b"\n", 0, error.start) + 1) from None
     if (zero := text.find("\0")) >= 0:
-        line = text.count("\n", 0, zero) + 1
-        raise InputError(f"{name}, line {line}: there is a NUL, as in UTF-16. Save it as UTF-8.")
+        raise has_nul(name, text.count("\n", 0, zero) + 1)
     return unicodedata.normalize("NFC", text) if composed else text
+
+
+def not_utf8(name: object, line: int) -> InputError:
+    return InputError(f"{name}, line {line}: this is not UTF-8. Save it as UTF-8.")
+
+
+def has_nul(name: object, line: int) -> InputError:
+    return InputError(f"{name}, line {line}: there is a NUL, as in UTF-16. Save it as UTF-8.")
+
+
+def check_text_size(size: int, name: object) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise InputError(f"{name} holds over 1 GiB of text, which is the limit. Split it.")
 
 
 def read_whole(stream: IO[bytes], name: object) -> bytes:
     content = io.BytesIO()
     while block := stream.read(2**20):  # asked for the limit, read would reserve it
-        if content.write(block) and content.tell() > MAX_TEXT_BYTES:
-            raise InputError(f"{name} holds over 1 GiB of text, which is the limit. Split it.")
+        content.write(block)
+        check_text_size(content.tell(), name)
     return content.getvalue()
 
 
@@ -118,6 +129,14 @@ def fingerprint(*parts: Any) -> str:
         content = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
         digest.update(len(content).to_bytes(8, "little"))
         digest.update(content)
+    return digest.hexdigest()[:_FINGERPRINT_DIGITS]
+
+
+def stream_fingerprint(blocks: Callable[[], Iterable[bytes]]) -> str:
+    """What ``fingerprint`` gives for the blocks joined."""
+    digest = hashlib.sha256(sum(map(len, blocks())).to_bytes(8, "little"))
+    for block in blocks():
+        digest.update(block)
     return digest.hexdigest()[:_FINGERPRINT_DIGITS]
 
 

@@ -58,6 +58,11 @@ def rereading() -> Iterator[None]:
         REREADING.reset(token)
 
 
+def hidden_beside(output: Path, ending: str) -> Path:
+    target = Path(os.path.realpath(output))
+    return target.with_name(f".{target.name}.{ending}")
+
+
 def is_stream(path: Path) -> bool:
     """A pipe, a device or a file that the shell has opened: it is written to, never replaced."""
     is_special = os.path.exists(path) and not (path.is_file() or path.is_dir())

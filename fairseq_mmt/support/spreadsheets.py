@@ -1,9 +1,14 @@
-"""Reads CSV and TSV as spreadsheets save them, and keeps a written cell from being a formula."""
+"""Reads CSV and TSV as spreadsheets save them, and keeps a written cell from being a formula.
+
+``lines`` have their ends, and may be gone through more than once.
+"""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 DELIMITERS = ",;\t|"
@@ -24,27 +29,31 @@ def text_cell(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
+def names_delimiter(line: str) -> bool:
+    return _DELIMITER_LINE.fullmatch(line) is not None
+
+
 def table_lines(text: str) -> list[str]:
     """With their ends. Excel's ``sep=;`` becomes a blank line, so that the others keep count."""
     lines = io.StringIO(text, newline="").readlines()
-    if lines and _DELIMITER_LINE.fullmatch(lines[0]):
+    if lines and names_delimiter(lines[0]):
         lines[0] = "\n"
     return lines
 
 
-def records(lines: Sequence[str], delimiter: str) -> Iterator[Record]:
+def records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
     """A quotation mark that is never closed spoils its own line, and takes no others with it."""
     if is_unquoted(lines, delimiter):
-        return (_split(lines, at, delimiter) for at in range(len(lines)))
-    return _quoted_records(lines, delimiter)
+        return split_records(lines, delimiter)
+    return quoted_records(lines, delimiter)
 
 
-def is_unquoted(lines: Sequence[str], delimiter: str) -> bool:
+def is_unquoted(lines: Iterable[str], delimiter: str) -> bool:
     """Whether this is TSV in which quotation marks are only text, as many programs write it."""
     if delimiter != "\t" or not any('"' in line for line in lines):
         return False
     has_stray_mark = False
-    for record in _quoted_records(lines, delimiter):
+    for record in quoted_records(lines, delimiter):
         pieces = record.text.split("\t")
         if len(pieces) != len(record.cells) or "\n" in record.text or "\r" in record.text:
             return False
@@ -53,45 +62,63 @@ def is_unquoted(lines: Sequence[str], delimiter: str) -> bool:
     return has_stray_mark
 
 
-def _quoted_records(lines: Sequence[str], delimiter: str) -> Iterator[Record]:
-    start = width = 0
-    while start < len(lines):
-        record, count = _split(lines, start, delimiter), 1
-        if '"' in lines[start]:
+def split_records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+    return (_split(line, number, delimiter) for number, line in enumerate(lines, 1))
+
+
+def quoted_records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+    coming, ahead = iter(lines), deque[str]()  # read, and in no record yet
+    number, width = 1, 0
+
+    def onward() -> Iterator[str]:
+        yield from ahead
+        for line in coming:
+            ahead.append(line)
+            yield line
+
+    while (line := next(onward(), None)) is not None:
+        record, count = _split(line, number, delimiter), 1
+        if '"' in line:
             try:
-                cells, count = _parsed(lines, start, delimiter, width)
-                text = "".join(lines[start : start + count]).rstrip("\r\n")
-                record = Record(start + 1, cells, text=text)
+                cells, taken = _parsed(onward, delimiter, width)
+                record, count = (
+                    Record(number, cells, text="".join(taken).rstrip("\r\n")),
+                    len(taken),
+                )
             except csv.Error:
                 record = record._replace(has_broken_quotes=delimiter != "\t")
         if not width and "".join(record.cells).strip():
             width = len(record.cells)
         yield record
-        start += count
+        number += count
+        for _ in range(count):
+            ahead.popleft()
 
 
-def _split(lines: Sequence[str], at: int, delimiter: str) -> Record:
-    text = lines[at].rstrip("\r\n")
-    return Record(at + 1, text.split(delimiter), text=text)
+def _split(line: str, number: int, delimiter: str) -> Record:
+    text = line.rstrip("\r\n")
+    return Record(number, text.split(delimiter), text=text)
 
 
-def _parsed(lines: Sequence[str], start: int, delimiter: str, width: int) -> tuple[list[str], int]:
-    """The cells of the record that starts there, and how many lines it takes."""
-    is_spaced = re.search(f'(^|{re.escape(delimiter)}) +"(?!")', lines[start]) is not None
-    rest = (lines[at] for at in range(start, len(lines)))
-    reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
+def _parsed(
+    onward: Callable[[], Iterator[str]], delimiter: str, width: int
+) -> tuple[list[str], list[str]]:
+    """The cells of the next record, and the lines that it takes."""
+    is_spaced = re.search(f'(^|{re.escape(delimiter)}) +"(?!")', next(onward())) is not None
+    reader = csv.reader(onward(), delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
     limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole page, or a picture
     try:
         cells = next(reader)
     finally:
         csv.field_size_limit(limit)
+    taken = list(islice(onward(), reader.line_num))
     if delimiter == "\t" and width > 1:
-        widths = [line.count("\t") + 1 for line in lines[start : start + reader.line_num]]
+        widths = [line.count("\t") + 1 for line in taken]
         with_tabs = [cell for cell in cells if "\t" in cell]
         is_odd = len(cells) != width or any(re.search("[\r\n]", cell) for cell in with_tabs)
         if (widths.count(width) > 1 and is_odd) or (with_tabs and len(cells) < width):
             raise csv.Error("two stray quotation marks would join whole rows or cells")
-    return cells, reader.line_num
+    return cells, taken
 
 
 def table_line(cells: Sequence[str], delimiter: str) -> str:
@@ -102,12 +129,12 @@ def table_line(cells: Sequence[str], delimiter: str) -> str:
     return stream.getvalue().removesuffix("\r\n")
 
 
-def first_record(lines: Sequence[str], delimiter: str) -> Record | None:
-    found = _quoted_records(lines, delimiter)
+def first_record(lines: Iterable[str], delimiter: str) -> Record | None:
+    found = quoted_records(lines, delimiter)
     return next((each for each in found if "".join(each.cells).strip()), None)
 
 
-def find_delimiter(lines: Sequence[str], fits: Callable[[list[str]], bool]) -> str | None:
+def find_delimiter(lines: Iterable[str], fits: Callable[[list[str]], bool]) -> str | None:
     """Of those under which the first row ``fits``, the one that gives it the most columns.
 
     A table of one column has none to show, so it gets one that splits none of its rows.

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, cast
 
@@ -14,7 +15,7 @@ from fairseq_mmt.support.errors import InputError
 
 MAX_PIXELS = 120_000_000
 # Pillow hands some other formats, such as EPS, to outside programs.
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF")
 _END_OF_JPEG = b"\xff\xd9"
 # By EXIF's number for the orientation.
 _TURNS = {
@@ -75,8 +76,24 @@ def _from_array(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels.astype(np.uint8))
 
 
+@cache
+def _formats() -> tuple[str, ...]:
+    """On first use, because importing the plugin must not change what Pillow opens."""
+    from pi_heif import register_heif_opener
+
+    register_heif_opener()
+    return _FORMATS
+
+
+def is_photo(content: bytes) -> bool:
+    """By its first bytes."""
+    with suppress(InputError), _decoding(""), Image.open(io.BytesIO(content), formats=_formats()):
+        return True
+    return False
+
+
 def _decoded(source: Path | IO[bytes], name: object) -> Image.Image:
-    with _decoding(name), Image.open(source, formats=_FORMATS) as image:
+    with _decoding(name), Image.open(source, formats=_formats()) as image:
         if image.width * image.height > MAX_PIXELS:
             raise InputError(_too_large(name))
         return upright_rgb(image)

@@ -1,121 +1,157 @@
-"""Which of a row's columns or keys hold its caption, its photograph and its wishes."""
+"""Which of a record's columns or keys hold its captions, its photograph and its wishes."""
 
 import json
-import os
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.vision.folders import PhotoFolders
+from fairseq_mmt.sources.captions.records import Fields
+from fairseq_mmt.support.errors import InputError, first_few
+from fairseq_mmt.support.json_text import stand_in
 
-_LONGEST_PATH = 4096
-_PICTURE_FILE = re.compile(r'\.(jpe?g|png|webp|bmp|gif|tiff?|hei[cf]|avif)\s*($|["?#])', re.I)
-_PICTURE_NAME = re.compile(
-    r"(img|image|photo|pic|picture|file)s?[ _-]?(name|path|file|id|url)?", re.I
+PICTURE_ENDING = r"\.(?:jpe?g|jfif|png|webp|bmp|gif|tiff?|hei[cf]|avif)"
+PICTURE_FILE = re.compile(rf'{PICTURE_ENDING}\s*($|["?#])', re.I)
+PICTURE_KEY = re.compile(
+    r"(img|image|photo|pic|picture|file)s?[ _-]?(name|path|file|id|url|src|link)?s?", re.I
 )
+_CAPTION_KEY = re.compile(r"captions?|text|alt([ _-]?text)?")
+MAX_TITLE_ROWS = 30
+_ascii_json = json.JSONEncoder(default=stand_in).encode
 
 
 @dataclass(frozen=True)
 class Columns:
-    """The names that the user gave. None: the usual name, and for a wish, no column."""
+    """The names that the user gave. None: a usual name, and for a wish, no column."""
 
-    text: str | None
+    text: str | Sequence[str] | None
     image: str | None
     folder: Path  # of the photographs
     gender: str | None = None
     formality: str | None = None
     confined: bool = False  # a picture outside the folder is its row's error, and no URL is fetched
+    fetches: bool | None = None  # pictures that are named by URL. None: there is no flag for it
+    sheet: str | None = None
+    further_folders: Sequence[Path] = ()
 
-    def by_flag(self) -> dict[str, str]:
-        """Those besides the caption's, which a single row may do without."""
-        names = {"image": self.image, "gender": self.gender, "formality": self.formality}
-        return {f"--{flag}-column": name for flag, name in names.items() if name}
+    @property
+    def texts(self) -> list[str]:
+        return [self.text] if isinstance(self.text, str) else [*dict.fromkeys(self.text or ())]
 
-    def photograph(self, name: str) -> Path | None:
-        """Also under another letter case or form of accents. A missing one is its row's error."""
-        if not (name := name.strip()):
-            return None
-        path = self.folder / name
-        with suppress(InputError, OSError, ValueError):
-            path = path if path.exists() else self._folders.find(name) or path
-        if self.confined and not Path(os.path.realpath(path)).is_relative_to(self.folder.resolve()):
-            raise InputError(f"{name} lies outside the job's folder. Put the picture into it.")
-        return path
+    @property
+    def folders(self) -> list[Path]:
+        return [self.folder, *self.further_folders]
 
-    def wishes(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+    def beside(self, path: Path | None) -> "Columns":
+        """The pictures of an input that is a folder are in that folder."""
+        return replace(self, folder=path, further_folders=()) if path and path.is_dir() else self
+
+    def by_flag(self) -> list[tuple[str, str]]:
+        """Each name that was given, after its flag."""
+        others = {"image": self.image, "gender": self.gender, "formality": self.formality}
+        named = [*(("text", name) for name in self.texts), *others.items()]
+        return [(f"--{flag}-column", name) for flag, name in named if name]
+
+    def names_captions(self, keys: Iterable[str]) -> bool:
+        if self.texts:
+            return any(same_name(key, self.texts[0]) for key in keys)
+        return bool(_usual_keys(tuple(keys)))
+
+    def caption_keys(self, keys: Collection[str]) -> list[str]:
+        """As these keys spell them. One that is not among them keeps the user's spelling."""
+        if self.texts:
+            return [key_of(keys, name) or name for name in self.texts]
+        return [*_usual_keys(tuple(keys))[:1]] or ["sentence"]
+
+    def check_one_candidate(self, keys: Iterable[str]) -> None:
+        if not self.text and len(found := _usual_keys(tuple(keys))) > 1:
+            raise InputError(
+                f'both "{found[0]}" and "{found[1]}" may hold the captions. Choose with '
+                "--text-column, which may be repeated."
+            )
+
+    def check_header(self, names: Sequence[str], place: str) -> None:
+        try:
+            self.check_one_candidate(dict.fromkeys(names))
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        wanted = [("--text-column", key) for key in self.caption_keys(names)]
+        pictures = [("--image-column", "image")] if key_of(names, "image") else []
+        for flag, name in (*wanted, *self.by_flag(), *([] if self.image else pictures)):
+            found = names.count(name) or sum(same_name(each, name) for each in names)
+            if found > 1:
+                raise InputError(f'{place}: {found} columns are named "{name}". Rename one.')
+            if not found:
+                raise InputError(
+                    f'{place}: no column is named "{name}". There are: {listed(names)}. A row '
+                    f"at the top must name the columns. Choose one with {flag}."
+                )
+
+    def heading_row(self, rows: Sequence[Sequence[str]]) -> int | None:
+        """The row that names the columns, below any titles. Those are narrower, or set apart."""
+        widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+        fitting = [
+            at
+            for at, row in enumerate(rows)
+            if self.names_captions(row)
+            and not any(PICTURE_FILE.search(cell) for cell in row)
+            and (max(widths[:at], default=0) < max(widths[at], 2) or not widths[at - 1])
+        ]
+        # A title may be "Captions" too.
+        return min(fitting, key=lambda at: widths[at] == 1, default=None)
+
+    def wishes(self, fields: Fields) -> dict[str, Any]:
         """As ``Request`` takes them. The translator judges their spelling."""
         found = {"gender": self.gender, "formality": self.formality}
         values = {wish: value_of(fields, name) for wish, name in found.items() if name}
         return {wish: as_text(value).strip() or None for wish, value in values.items()}
 
-    @cached_property
-    def _folders(self) -> PhotoFolders:
-        return PhotoFolders([self.folder])
+
+@lru_cache(maxsize=256)
+def _usual_keys(keys: tuple[str, ...]) -> tuple[str, ...]:
+    if sentence := key_of(keys, "sentence"):
+        return (sentence,)
+    return tuple(key for key in keys if _CAPTION_KEY.fullmatch(_folded(key)))
 
 
-class PictureSearch:
-    """Finds the photographs of rows that have no ``image``, by what their other fields hold."""
+def listed(names: Iterable[str]) -> str:
+    return first_few([f"{name:.40}" for name in names if name], 12)
 
-    def __init__(self, columns: Columns, name: str) -> None:
-        self._columns, self._name = columns, name
-        self.found: list[str] = []  # the fields that name a photograph which exists
-        self._suspected: dict[str, str] = {}  # those that seem to name one, with an example
-        self._told: set[str] = set()
 
-    def look_at(self, fields: Mapping[str, Any]) -> None:
-        for key, value in fields.items():
-            if key in self.found or same_name(key, self._columns.text or "sentence"):
-                continue
-            text = as_text(value)[:_LONGEST_PATH].strip()
-            is_named_so = _PICTURE_NAME.fullmatch(key.strip()) and not Path(text).suffix
-            if text and (_PICTURE_FILE.search(text) or is_named_so):
-                self._suspected.setdefault(key, text)
-                if isinstance(value, str) and os.path.isfile(self._columns.photograph(text) or ""):
-                    self.found.append(key)
+def distinct(names: Sequence[str]) -> list[str]:
+    """A header's names as keys."""
+    keys: dict[str, None] = {}
+    for at, name in enumerate(names, 1):
+        while name in keys:
+            name = f"{name}_{at}"
+        keys[name] = None
+    return list(keys)
 
-    def only(self, keys: Iterable[str]) -> str | None:
-        """The one among these that names photographs."""
-        found = [key for key in keys if key in self.found]
-        if len(found) > 1:
-            raise InputError(
-                f'both "{found[0]}" and "{found[1]}" name photographs. Choose with --image-column.'
-            )
-        return found[0] if found else None
 
-    def tell(self) -> bool:
-        """Says, once for each field, what became of it. False if there never was any."""
-        for key in self.found or self._suspected:
-            if key in self._told:
-                continue
-            self._told.add(key)
-            if self.found:
-                warn(f'{self._name} has no "image", so the photographs are taken from "{key}".')
-            else:
-                warn(
-                    f'{self._name}: no photograph is used. "{key:.40}" seems to name them, but '
-                    f'"{self._suspected[key]:.80}" is no file in {self._columns.folder}. Name '
-                    "their folder with --images, or their column with --image-column."
-                )
-        return bool(self._told)
+@lru_cache(maxsize=1024)
+def _folded(name: str) -> str:
+    return normalize("NFC", name).strip().casefold()
 
 
 def same_name(name: str, wanted: str) -> bool:
-    return len({normalize("NFC", each).strip().casefold() for each in (name, wanted)}) == 1
+    return _folded(name) == _folded(wanted)
 
 
-def key_of(fields: Iterable[str], name: str) -> str | None:
-    return name if name in fields else next((key for key in fields if same_name(key, name)), None)
+def key_of(keys: Collection[str], name: str) -> str | None:
+    if name in keys:
+        return name
+    wanted = _folded(name)
+    return next((key for key in keys if _folded(key) == wanted), None)
 
 
-def value_of(fields: Mapping[str, Any], name: str) -> Any:
+def value_of(fields: Fields, name: str) -> Any:
     return None if (key := key_of(fields, name)) is None else fields[key]
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+    if value is None or isinstance(value, str):
+        return value or ""
+    return _ascii_json(value) if isinstance(value, float | dict | list | bool) else stand_in(value)

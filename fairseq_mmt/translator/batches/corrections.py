@@ -1,22 +1,22 @@
 """Finds the translations that the user has changed in an output, and the rows they belong to."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from fairseq_mmt.sources.captions.records import CaptionFile
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.translator.batches.delivery import Delivery
 from fairseq_mmt.translator.batches.outputs import (
+    FoundRow,
     WrittenRow,
-    remarks_of,
-    rest_of,
+    found_rows,
+    own_of,
     short_hash,
-    translation_of,
 )
-from fairseq_mmt.translator.batches.rows import ADDED, Fields, Form, Outcome, Row
+from fairseq_mmt.translator.batches.rows import Outcome, Row
 
-# What a row of the output may have, or have renamed, and its row of the input need not.
-_DETAILS = ("image", "size", "words", "regions", "tokens", "score", "without_picture", "changes")
-_NOT_OWN = tuple(old + key for key in (*ADDED, *_DETAILS, "nbest") for old in ("", "old_"))
+_NOTHING, _NO_TEXT = short_hash(), short_hash("")
 
 
 class _Earlier(NamedTuple):
@@ -29,22 +29,29 @@ class Corrections:
     """``written`` is what the job wrote. Without it, any translation may be a correction."""
 
     def __init__(
-        self, form: Form, kind: str, found: Sequence[Fields], written: Sequence[WrittenRow] | None
+        self, delivery: Delivery, output: CaptionFile, written: Sequence[WrittenRow] | None
     ) -> None:
         self._is_sure = written is not None
         self.lines: set[int] = set()  # of the input, whose rows kept their correction
-        if kind == "text":
-            earlier = _by_position(found, written)
-            self.has_other_changes = False
+        self.has_other_changes = False
+        found = self._checked(found_rows(delivery, output), written or ())
+        if delivery.replaces:
+            earlier = _by_position(found, written or ())
         else:
-            earlier = _by_source(form, found, written or ())
-            rests = {row.rest for row in written or ()}
-            remarks = {short_hash(), *(row.remarks for row in written or ())}
-            self.has_other_changes = any(
-                rest_of(row) not in rests or remarks_of(row) not in remarks for row in found
-            )
-        self._texts = _matched(form, earlier)
+            earlier = _by_source(delivery, found, written or ())
+        self._texts = _matched(delivery, earlier)
         self.homeless = sum(each.correction is not None for each in earlier) - len(self._texts)
+
+    def _checked(
+        self, found: Iterable[FoundRow], written: Sequence[WrittenRow]
+    ) -> Iterator[FoundRow]:
+        rests = {_NOTHING, *(row.rest for row in written)}
+        remarks = {_NOTHING, *(row.remarks for row in written)}
+        for row in found:
+            if row.fault and row.rest not in rests:
+                raise InputError(row.fault)
+            self.has_other_changes |= row.rest not in rests or row.remarks not in remarks
+            yield row
 
     def applied(self, row: Row, outcome: Outcome) -> Outcome:
         text = self._texts.get(row.line)
@@ -61,53 +68,69 @@ class Corrections:
 
 
 def _by_source(
-    form: Form, found: Sequence[Fields], written: Sequence[WrittenRow]
+    delivery: Delivery, found: Iterable[FoundRow], written: Sequence[WrittenRow]
 ) -> list[_Earlier]:
     """Rows may have been sorted or deleted, and a spreadsheet alters other cells."""
-    ours = {(row.source, row.translation) for row in written}
+    ours = {row.source + row.translation for row in written}
     corrected = {(row.source, row.rest) for row in written if not row.translation}
     earlier = []
-    for fields in found:
-        source, text = short_hash(*form.source(fields)), translation_of(fields)
-        is_ours = (source, short_hash(text)) in ours and (source, rest_of(fields)) not in corrected
-        correction = None if is_ours or not text.strip() else text
-        earlier.append(_Earlier(source, rest_of(fields, _NOT_OWN), correction))
+    for row in found:
+        source = short_hash(*delivery.form.captions.source(row.fields, row.slot))
+        is_ours = (
+            source + short_hash(row.translation) in ours and (source, row.rest) not in corrected
+        )
+        correction = None if is_ours or not row.translation.strip() else row.translation
+        earlier.append(_Earlier(source, own_of(delivery, row.fields, row.slot), correction))
     return earlier
 
 
-def _by_position(found: Sequence[Fields], written: Sequence[WrittenRow] | None) -> list[_Earlier]:
-    """Plain text does not hold its sources, so only its order tells what a line translates."""
-    if written is None:
-        return []
-    texts = [translation_of(fields) for fields in found]
-    if any(text.strip() for text in texts[len(written) :]):
-        raise InputError("it has more lines than were written")
-    # An editor may drop the blank lines at the end.
-    if any(row.translation != short_hash("") for row in written[len(texts) :]):
-        raise InputError("it has fewer lines than were written")
-    pairs = list(zip(texts, written, strict=False))
-    changed = [at for at, (text, row) in enumerate(pairs) if short_hash(text) != row.translation]
-    displaced = {written[at].translation for at in changed if texts[at].strip()}
-    if sum(short_hash(texts[at]) in displaced for at in changed if texts[at].strip()) > 1:
-        raise InputError("its lines have changed places")
+def _by_position(found: Iterable[FoundRow], written: Sequence[WrittenRow]) -> list[_Earlier]:
+    """For an output that does not hold its sources.
+
+    Its other fields tell what a row translates and, among rows that share them, only their order.
+    """
+    texts, groups = defaultdict[str, list[str]](list), defaultdict[str, list[WrittenRow]](list)
+    for row in found:
+        texts[row.rest].append(row.translation)
+    for each in written:
+        groups[each.rest].append(each)
     return [
-        _Earlier(
-            row.source, "", text if text.strip() and short_hash(text) != row.translation else None
-        )
-        for text, row in pairs
+        each
+        for rest, rows in groups.items()
+        if rest in texts
+        for each in _paired(texts[rest], rows)
     ]
 
 
-def _matched(form: Form, earlier: Sequence[_Earlier]) -> dict[int, str]:
+def _paired(texts: Sequence[str], written: Sequence[WrittenRow]) -> Iterator[_Earlier]:
+    if any(text.strip() for text in texts[len(written) :]):
+        raise InputError("it has more lines than were written")
+    # An editor may drop the blank lines at the end.
+    if any(row.translation != _NO_TEXT for row in written[len(texts) :]):
+        raise InputError("it has fewer lines than were written")
+    pairs = list(zip(texts, written, strict=False))
+    changed = [
+        (text, row) for text, row in pairs if text.strip() and short_hash(text) != row.translation
+    ]
+    displaced = {row.translation for _, row in changed}
+    if sum(short_hash(text) in displaced for text, _ in changed) > 1:
+        raise InputError("its lines have changed places")
+    for text, row in pairs:
+        is_changed = text.strip() and short_hash(text) != row.translation
+        yield _Earlier(row.source, row.rest, text if is_changed else None)
+
+
+def _matched(delivery: Delivery, earlier: Sequence[_Earlier]) -> dict[int, str]:
     """The corrections by the input's line. Rows that are alike in all ways pair off first."""
     sources = {each.source for each in earlier if each.correction is not None}
     if not sources:
         return {}
     waiting = {at: each for at, each in enumerate(earlier) if each.source in sources}
     rows = {}
-    for row in form.rows():
-        if (source := short_hash(*form.source(row.fields))) in sources:
-            rows[row.line] = (source, rest_of(row.fields, _NOT_OWN))
+    for record, slots, own_rows in delivery.form.entries():
+        for slot, row in zip(slots, own_rows, strict=True):
+            if (source := short_hash(*delivery.form.source(row.fields))) in sources:
+                rows[row.line] = (source, own_of(delivery, record.fields, slot))
     texts = {}
     for parts in (2, 1):  # of (source, own)
         queues = defaultdict[object, deque[int]](deque)

@@ -1,75 +1,44 @@
-"""Tells which form a file or the standard input has."""
+"""Opens a job's input, and chooses the form of its output."""
 
-import codecs
-import sys
-from itertools import chain
 from pathlib import Path
 
 from fairseq_mmt.sources.captions.columns import Columns
+from fairseq_mmt.sources.captions.embedding import Embedding
+from fairseq_mmt.sources.captions.folders import Folder
+from fairseq_mmt.sources.captions.json_documents import JSON_LINES
+from fairseq_mmt.sources.captions.listings import JsonListing, TableListing
+from fairseq_mmt.sources.captions.opening import TABLES, WORKBOOKS, open_captions
+from fairseq_mmt.sources.captions.reading import Captions
+from fairseq_mmt.sources.captions.records import TextWriter, Writer
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import (
-    decode,
-    read_bytes,
-    read_whole,
-    split_lines,
-    without_trailing_blanks,
-)
-from fairseq_mmt.translator.batches.lines import LineForm, is_json
+from fairseq_mmt.support.user_files import suffix_of
 from fairseq_mmt.translator.batches.rows import Form
-from fairseq_mmt.translator.batches.standard_input import STANDARD_INPUT, input_lines
-from fairseq_mmt.translator.batches.tables import TableForm, opens_a_table
 
-_TABLES, _JSON_LINES = (".csv", ".tsv", ".tab"), (".jsonl", ".ndjson")
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_OWN_SUFFIXES = {"workbook": WORKBOOKS, "parquet": (".parquet",)}
+_SUFFIXES = (*TABLES, *JSON_LINES, *WORKBOOKS, ".parquet", ".json", ".txt")
 
 
 def open_form(path: Path | None, columns: Columns, whole: bool = False) -> Form:
-    """By the file's name, or else by its first line.
-
-    Lines of the standard input are handed on as they come, unless it is wanted ``whole``.
-    """
-    if path is None:
-        return _standard_input(columns, whole)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in _WORKBOOKS:
-        raise InputError(f"{path} is a workbook. Save its sheet as CSV in UTF-8.")
-    content = read_bytes(path)
-    text = decode(content, path, composed=False)  # the other columns go back out as they came
-    lines = without_trailing_blanks(split_lines(text))
-    first = next((line for line in lines if line.strip()), "")
-    if suffix in _TABLES or (first and _is_table(first, columns, path)):
-        return TableForm(text, str(path), columns, content.startswith(codecs.BOM_UTF8))
-    as_json = suffix in _JSON_LINES or (bool(first) and is_json(first))
-    return LineForm(lines, str(path), columns, as_json)
+    """A file or a folder. The standard input is read as it comes, unless it is wanted ``whole``."""
+    return Form(Captions(open_captions(path, columns, whole), columns.beside(path)))
 
 
-def _standard_input(columns: Columns, whole: bool) -> Form:
-    coming, opening = input_lines(), [b""]
-    for line in coming:
-        opening.append(line)
-        if not line.isspace():
-            break
-    first = "".join(split_lines(decode(opening[-1], STANDARD_INPUT))[:1])
-    is_table = bool(first.strip()) and _is_table(first, columns, STANDARD_INPUT)
-    as_json = bool(first.strip()) and is_json(first)
-    if not is_table and not whole:
-        lines = (line for each in chain(opening, coming) for line in _lines(each))
-        return LineForm(lines, STANDARD_INPUT, columns, as_json)
-    content = b"".join([*opening, read_whole(sys.stdin.buffer, STANDARD_INPUT)])
-    if not is_table:
-        return LineForm(without_trailing_blanks(_lines(content)), STANDARD_INPUT, columns, as_json)
-    text = decode(content, STANDARD_INPUT, composed=False)
-    return TableForm(text, STANDARD_INPUT, columns, content.startswith(codecs.BOM_UTF8))
-
-
-def _lines(content: bytes) -> list[str]:
-    """What is not UTF-8 becomes its own row's error."""
-    return split_lines(content.decode("utf-8-sig", "surrogateescape"))
-
-
-def _is_table(first: str, columns: Columns, name: object) -> bool:
-    if first.strip() in ("[", "{") or first.lstrip().startswith("[{"):
-        raise InputError(f"{name}, line 1: this is one JSON document. Write one object a line.")
-    if is_json(first):
-        return False
-    return bool(columns.text or columns.by_flag()) or opens_a_table(first, columns)
+def writer_for(form: Form, output: Path | None, language: str, embed: str | None = None) -> Writer:
+    """The input's own form, but a listing where that cannot be printed or the name asks for one."""
+    file, suffix = form.file, suffix_of(output) if output else ""
+    if embed:
+        if not isinstance(file, Folder) or not output or suffix in _SUFFIXES:
+            raise InputError("--embed needs a folder as --input, and a new folder as --output.")
+        return Embedding(file, embed == "sidecar", language)
+    if not isinstance(file, TextWriter) and (not output or suffix in JSON_LINES):
+        return JsonListing()
+    if isinstance(file, Folder) and suffix in TABLES:
+        return TableListing("," if suffix == ".csv" else "\t", form.captions.columns)
+    own = _OWN_SUFFIXES.get(file.kind, ())
+    is_text = isinstance(file, TextWriter) and suffix not in (*WORKBOOKS, ".parquet")
+    if suffix in _SUFFIXES and suffix not in own and not is_text:
+        wanted = "a folder, or a .csv file" if isinstance(file, Folder) else f"it like {form.name}"
+        raise InputError(
+            f"the output has the form of the input, so it cannot be a {suffix} file. Name {wanted}."
+        )
+    return file

@@ -2,17 +2,19 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from tqdm import tqdm
 
+from fairseq_mmt.sources.captions.pictures import Url
 from fairseq_mmt.support.errors import InputError, JobNote, warn
 from fairseq_mmt.translator.batches.corrections import Corrections
+from fairseq_mmt.translator.batches.delivery import Delivery, Results
+from fairseq_mmt.translator.batches.fetching import fetch_all
 from fairseq_mmt.translator.batches.journal import Journal
-from fairseq_mmt.translator.batches.json_rows import json_line
-from fairseq_mmt.translator.batches.rows import Form, Outcome, Row
+from fairseq_mmt.translator.batches.rows import Entry, Outcome, Row
 from fairseq_mmt.translator.batches.tally import Tally
 from fairseq_mmt.translator.requests import Request, Translation, translation_record
 
@@ -27,55 +29,57 @@ _NO_PHOTOGRAPH = "there is no photograph, so the sentence is translated without 
 @dataclass(frozen=True)
 class BatchJob:
     translator: "Callable[[], Translator]"  # not called while the journal has every row
-    form: Form
+    delivery: Delivery
     batch_size: int = 32
     nbest: int = 1
-    as_json: bool = False
+    tally: Tally = field(default_factory=Tally)
     _said: set[str] = field(default_factory=set)
 
-    @property
-    def kind(self) -> str:
-        return "json" if self.as_json else self.form.kind
-
-    def write(
-        self,
-        stream: TextIO,
-        is_file: bool,
-        is_unread: Callable[[], bool] = lambda: False,
-        journal: Journal | None = None,
-        corrections: Corrections | None = None,
-    ) -> Tally:
-        tally = Tally()
-        stream.write("" if self.as_json else self.form.opening(is_file))
+    def print(self, stream: TextIO, is_file: bool, is_unread: Callable[[], bool]) -> None:
         # Printed rows are their own progress, and would break the bar.
-        hidden = True if stream.isatty() or not self.form.count else None
-        outcomes = self._outcomes(journal)
-        for row, outcome in tqdm(outcomes, total=self.form.count, unit="row", disable=hidden):
-            if corrections:
-                outcome = corrections.applied(row, outcome)
-            if self.as_json:
-                stream.write(json_line(row, outcome, details=True))
-            else:
-                stream.write(self.form.written(row, outcome))
-            stream.flush()
+        for _ in self.delivery.print(self.results(shows_bar=not stream.isatty()), stream, is_file):
             if is_unread():
                 break
-            place = f"{self.form.name}, line {row.line}"
-            # Only plain text has no room for a row's notes.
-            for remark in [outcome.error] if outcome.error else outcome.notes:
-                if outcome.error or self.kind == "text":
-                    _say(f"{place}: {remark}")
-            if row.request or row.error:
-                tally.add(outcome, place)
-        return tally
 
-    def _outcomes(self, journal: Journal | None) -> Iterator[tuple[Row, Outcome]]:
-        rows = self.form.rows()
-        while batch := list(islice(rows, self.batch_size)):
-            requests = [row.request for row in batch if row.request]
-            found = iter(self._resumed(requests, journal) if journal else self._made(requests))
-            for row in batch:
-                yield row, next(found) if row.request else Outcome({}, row.error)
+    def results(
+        self,
+        journal: Journal | None = None,
+        corrections: Corrections | None = None,
+        shows_bar: bool = True,
+    ) -> Results:
+        count = self.delivery.form.count
+        with tqdm(total=count, unit="row", disable=None if shows_bar and count else True) as bar:
+            for batch in self._batches():
+                requests = [row.request for entry in batch for row in entry.rows if row.request]
+                found = iter(self._resumed(requests, journal) if journal else self._made(requests))
+                for entry in batch:
+                    outcomes = []
+                    for row in entry.rows:
+                        outcome = next(found) if row.request else Outcome({}, _shortened(row.error))
+                        outcomes.append(
+                            corrections.applied(row, outcome) if corrections else outcome
+                        )
+                        if not row.is_blank:
+                            self._report(row, outcomes[-1])
+                            bar.update()
+                    yield entry, outcomes
+
+    def _batches(self) -> Iterator[list[Entry]]:
+        batch, size = [], 0
+        for entry in self.delivery.form.entries():
+            batch.append(entry)
+            if (size := size + len(entry.rows)) >= self.batch_size:
+                yield batch
+                batch, size = [], 0
+        yield batch
+
+    def _report(self, row: Row, outcome: Outcome) -> None:
+        place = f"{self.delivery.form.name}, {row.place}"
+        # Notes are printed where the output has no room for them.
+        notes = outcome.notes if self.delivery.replaces else ()
+        for remark in [outcome.error] if outcome.error else notes:
+            _say(f"{place}: {remark}")
+        self.tally.add(outcome, place)
 
     def _resumed(self, requests: Sequence[Request], journal: Journal) -> list[Outcome]:
         keys = [journal.key(request) for request in requests]
@@ -88,24 +92,35 @@ class BatchJob:
     def _made(self, requests: Sequence[Request]) -> list[Outcome]:
         if not requests:
             return []
+        fetched = fetch_all(each.image for each in requests if isinstance(each.image, Url))
+        whole = [_with_picture(each, fetched) for each in requests]
+        good = [each for each in whole if isinstance(each, Request)]
         found = self.translator().translate_all(
-            requests, self.batch_size, nbest=self.nbest, return_errors=True
+            good, self.batch_size, nbest=self.nbest, return_errors=True
         )
-        return [self._outcome(*pair) for pair in zip(requests, found, strict=True)]
+        ends = (next(found) if isinstance(each, Request) else each for each in whole)
+        return [self._outcome(*pair) for pair in zip(requests, ends, strict=True)]
 
     def _outcome(self, request: Request, found: Translation | InputError) -> Outcome:
         if isinstance(found, InputError):
             return Outcome({}, _shortened(str(found)))
-        record = translation_record(found, str(request.image) if request.image else None)
-        notes = []
+        name = str(request.image) if isinstance(request.image, Path | Url) else None
+        form, notes = self.delivery.form, []
         for note in found.notes:
-            is_general = note == _NO_PHOTOGRAPH and not self.form.has_photographs
+            is_general = note == _NO_PHOTOGRAPH and not form.has_photographs
             if not is_general and not isinstance(note, JobNote):
                 notes.append(note)
             elif note not in self._said:
                 self._said.add(note)
-                _say(f"{self.form.name}: {note}")
-        return Outcome({**record, "notes": notes})
+                _say(f"{form.name}: {note}")
+        return Outcome({**translation_record(found, name), "notes": notes})
+
+
+def _with_picture(request: Request, fetched: dict[str, bytes | InputError]) -> Request | InputError:
+    if not isinstance(request.image, Url):
+        return request
+    content = fetched[request.image]
+    return content if isinstance(content, InputError) else replace(request, image=content)
 
 
 def _say(message: str) -> None:
@@ -113,8 +128,8 @@ def _say(message: str) -> None:
         warn(message)
 
 
-def _shortened(error: str) -> str:
+def _shortened(error: str | None) -> str | None:
     """An error may quote a cell of any size, and any bytes. Its end says what to do."""
-    if len(error) > _LONGEST_ERROR:
+    if error and len(error) > _LONGEST_ERROR:
         error = f"{error[: _LONGEST_ERROR // 2]} ... {error[-_LONGEST_ERROR // 2 :]}"
-    return error.encode(errors="backslashreplace").decode()
+    return error and error.encode(errors="backslashreplace").decode()

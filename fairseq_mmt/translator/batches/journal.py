@@ -9,6 +9,7 @@ from typing import Any
 
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_state, fingerprint
+from fairseq_mmt.support.json_text import stand_in
 from fairseq_mmt.support.versions import check_version
 from fairseq_mmt.translator.requests import Request
 
@@ -26,7 +27,7 @@ class Journal:
 
     def key(self, request: Request) -> str:
         photo = file_state(request.image) if isinstance(request.image, Path) else None
-        image = request.image and str(request.image)
+        image = request.image and stand_in(request.image)
         parts = request.sentence, image, photo, request.regions, request.size
         wishes = [request.gender, request.formality]
         # A row with no wish has the key that it has in any journal of this version.

@@ -1,27 +1,28 @@
-"""What the readers of tables and of lines share."""
+"""A file's captions as rows, each with its request to the translator."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
+from fairseq_mmt.sources.captions.columns import value_of
+from fairseq_mmt.sources.captions.reading import Captions, Slot
+from fairseq_mmt.sources.captions.records import Fields, Record
+from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.requests import Request
-
-ADDED = ("translation", "error", "notes")
-Fields = Mapping[str, Any]
 
 
 class Row(NamedTuple):
+    """One caption. Its request's picture is a path, a file's bytes, or a ``Url`` to fetch."""
+
     line: int  # no other row of the job has it
-    fields: Fields  # by name
-    request: Request | None = None  # a blank row of a table has neither this nor an error
+    place: str  # within the input, for messages
+    fields: Fields  # of its record, without that record's other captions
+    text: str = ""  # the record as the user wrote it, in a form made of text
+    request: Request | None = None  # a blank row has neither this nor an error
     error: str | None = None
-    # The row as the user wrote it, which goes back out unchanged. A form has one of the two.
-    table_text: str = ""
-    json_text: str = ""
 
     @property
-    def place(self) -> str:
-        """Within the input, for messages."""
-        return f"line {self.line}"
+    def is_blank(self) -> bool:
+        return not self.request and not self.error
 
 
 class Outcome(NamedTuple):
@@ -38,33 +39,80 @@ class Outcome(NamedTuple):
         return self.details.get("notes", ())
 
 
-class Form(Protocol):
-    """A kind of file, which is read as rows and written again with their outcomes."""
+class Entry(NamedTuple):
+    """A record, with a row for each of its slots."""
 
-    name: str  # of the input
-    count: int | None
-    kind: str  # of the output: "table", "json" or "text"
+    record: Record
+    slots: list[Slot]
+    rows: list[Row]
+
+
+class Form:
+    def __init__(self, captions: Captions) -> None:
+        self.captions, self.file = captions, captions.file
+        self.name, self.count = captions.file.name, captions.count
 
     @property
     def has_photographs(self) -> bool:
-        """Whether any column or key names them, as far as it has been read."""
+        """As far as it has been read."""
+        return self.captions.pictures.are_used
 
-    def rows(self) -> Iterator[Row]: ...
+    def rows(self) -> Iterator[Row]:
+        return (row for entry in self.entries() for row in entry.rows if not row.is_blank)
 
     def source(self, fields: Fields) -> list[str]:
-        """What a row asks for, in the user's words. A row of the output gives the same."""
+        """What a row asks for, in the user's words: its caption, its picture and its wishes."""
+        slots = self.captions.slots(fields)
+        return self.captions.source(fields, next((s for s in slots if s.key in fields), slots[0]))
 
-    def opening(self, is_file: bool) -> str: ...
+    def entries(self) -> Iterator[Entry]:
+        line = 0
+        for record in self.captions.records():
+            slots, rows = self.captions.slots(record.fields), []
+            for slot in slots:
+                line = max(line + 1, record.line)
+                row = Row(line, record.place, record.fields, record.text, error=record.error)
+                rows.append(self._filled(_alone(row, slot, slots), record, slot))
+            yield Entry(record, slots, rows)
 
-    def written(self, row: Row, outcome: Outcome) -> str: ...
+    def _filled(self, row: Row, record: Record, slot: Slot) -> Row:
+        if row.error or self.captions.is_blank(record, slot):
+            return row
+        try:
+            return row._replace(request=self._request(record.fields, slot))
+        except InputError as error:
+            return row._replace(error=str(error))
+
+    def _request(self, fields: Fields, slot: Slot) -> Request:
+        sentence, picture = slot.caption(), self.captions.pictures.of(fields)
+        wishes = self.captions.columns.wishes(fields)
+        if self.file.has_header:
+            return Request(sentence.lstrip(" "), picture, **wishes)
+        return Request(sentence, picture, *_boxes(fields, picture), **wishes)
 
 
-def kept_names(names: Iterable[str], added: Iterable[str] = ADDED) -> list[str]:
-    """A user's own column ``translation`` lives on as ``old_translation``."""
-    kept, added = list(names), list(added)
-    for at, name in enumerate(kept):
-        if name in added:
-            while name in kept:
-                name = f"old_{name}"
-            kept[at] = name
-    return kept
+def _alone(row: Row, slot: Slot, slots: Sequence[Slot]) -> Row:
+    if slot.item is None and len(slots) == 1:
+        return row
+    others = {each.key for each in slots} - {slot.key}
+    fields = {key: value for key, value in row.fields.items() if key not in others}
+    place = f'{row.place}, "{slot.key}"' + ("" if slot.item is None else f" {slot.item + 1}")
+    return row._replace(place=place, fields={**fields, slot.key: slot.value})
+
+
+def _boxes(fields: Fields, picture: object) -> tuple[Any, Any]:
+    """``regions`` and ``size``. A near miss in their names would silently lose them."""
+    for key, usual in (("images", "image"), ("region", "regions"), ("sizes", "size")):
+        if (value := value_of(fields, key)) and value_of(fields, usual) is None:
+            is_meant = _is_of_boxes(value) if key != "images" else not isinstance(value, str)
+            if is_meant and (key != "images" or not picture):
+                raise InputError(f'the key "{key}" must be spelled "{usual}".')
+    regions, size = value_of(fields, "regions"), value_of(fields, "size")
+    return regions, size if regions or _is_of_boxes(size) else None
+
+
+def _is_of_boxes(value: object) -> bool:
+    """Unlike a shop's ``"size": "XL"`` or ``"region": "EU"``."""
+    if isinstance(value, list):
+        return not any(isinstance(each, str) for each in value)
+    return isinstance(value, dict) and "box" in value

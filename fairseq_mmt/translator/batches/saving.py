@@ -9,68 +9,32 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import MAX_TEXT_BYTES, decode, fingerprint, read_bytes
+from fairseq_mmt.sources.captions.folders import Folder
+from fairseq_mmt.sources.captions.records import CaptionFile, TextWriter
+from fairseq_mmt.support.errors import InputError, SetupError, warn
 from fairseq_mmt.support.replacement import (
     copy_access,
+    hidden_beside,
     is_stream,
     put_in_place,
     replacing,
     rereading,
     write_errors_named,
 )
+from fairseq_mmt.support.temporaries import remove
 from fairseq_mmt.translator.batches.corrections import Corrections
+from fairseq_mmt.translator.batches.delivery import Delivery
+from fairseq_mmt.translator.batches.forms import writer_for
 from fairseq_mmt.translator.batches.job import BatchJob
 from fairseq_mmt.translator.batches.journal import open_journal
 from fairseq_mmt.translator.batches.outputs import (
     Written,
     WrittenRow,
-    output_rows,
-    remarks_of,
-    rest_of,
+    content_of,
+    found_rows,
     short_hash,
-    translation_of,
 )
 from fairseq_mmt.translator.batches.rows import Form, Outcome, Row
-from fairseq_mmt.translator.batches.tally import Tally
-
-
-def save(job: BatchJob, output: Path, settings: object, language: str) -> Tally:
-    """``settings`` is all besides a row that its translation depends on."""
-    if output.is_dir():
-        raise InputError(f"--output must name a file, but {output} is a folder.")
-    if is_stream(output):
-        with (
-            replacing(output) as partial,
-            partial.open("w", encoding="utf-8", newline="") as stream,
-        ):
-            return job.write(stream, is_file=False)
-    # Fixed names, so that the run which resumes clears away what a killed one left.
-    kept, partial, record = (_beside(output, end) for end in ("resume", "partial", "written"))
-    with _alone(output), write_errors_named(output, only_no_room=True):
-        earlier = _EarlierOutput(job, output, record, language)
-        try:
-            for path in (kept, partial):  # they hold the text too, which may be private
-                path.touch()
-                copy_access(output, path)
-                with suppress(OSError):
-                    path.chmod(path.stat().st_mode | 0o600)
-            with (
-                open_journal(kept, [settings, job.nbest]) as journal,
-                partial.open("w", encoding="utf-8", newline="") as stream,
-            ):
-                tally = job.write(stream, True, journal=journal, corrections=earlier.corrections)
-            content = partial.read_bytes()
-            written = _record(job, content, language, earlier.corrections)
-            earlier.copy_if_needed(content)
-            put_in_place(partial, output)
-        finally:
-            partial.unlink(missing_ok=True)
-        written.write(record)
-        copy_access(output, record)
-        if not tally.failed:
-            kept.unlink()
-    return tally
 
 
 def write_form(
@@ -80,22 +44,93 @@ def write_form(
     target_lang: str,
     replace: bool = False,
 ) -> None:
-    """In the input's form, which for a folder is a folder. A row with no outcome stays empty."""
+    """In the input's form, which for a folder is a folder. A row with no outcome stays empty.
+
+    What is at ``output`` is replaced, with no search for corrections.
+    """
     by_line = {row.line: outcome for row, outcome in outcomes}
-    with replacing(output) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
-        stream.write(form.opening(True))
-        for row in form.rows():
-            stream.write(form.written(row, by_line.get(row.line, Outcome({}, row.error))))
+    delivery = Delivery(form, writer_for(form, output, target_lang), replace)
+    _check_place(delivery, output)
+    results = (
+        (entry, [by_line.get(row.line, Outcome({}, row.error)) for row in entry.rows])
+        for entry in form.entries()
+    )
+    with replacing(output) as partial:
+        delivery.write(results, partial)
 
 
-def _beside(output: Path, ending: str) -> Path:
-    target = Path(os.path.realpath(output))
-    return target.with_name(f".{target.name}.{ending}")
+def save(job: BatchJob, output: Path, settings: object, language: str) -> None:
+    """``settings`` is all besides a row that its translation depends on."""
+    delivery = job.delivery
+    _check_place(delivery, output)
+    if is_stream(output):
+        _save_to_stream(job, output)
+        return
+    # Fixed names, so that the run which resumes clears away what a killed one left.
+    kept, partial, record, new_record = (
+        hidden_beside(output, end) for end in ("resume", "partial", "written", "partial-written")
+    )
+    with _alone(output), write_errors_named(output, only_no_room=True):
+        earlier = _EarlierOutput(delivery, output, record, language)
+        try:
+            remove(partial)
+            partial.mkdir() if _makes_a_folder(delivery) else partial.touch()
+            kept.touch()
+            for path in (kept, partial):  # they hold the text too, which may be private
+                copy_access(output, path)
+                with suppress(OSError):
+                    path.chmod(path.stat().st_mode | 0o600)
+            with open_journal(kept, [settings, job.nbest]) as journal:
+                delivery.write(job.results(journal, earlier.corrections), partial)
+            made, content = delivery.writer.reopened(partial), content_of(partial)
+            written = Written(
+                language=language,
+                kind=delivery.kind,
+                content=content,
+                surroundings=made.surroundings(),
+            )
+            written.write_with(_written_rows(delivery, made, earlier.corrections), new_record)
+            earlier.copy_if_needed(content)
+            put_in_place(partial, output)
+            new_record.replace(record)
+        finally:
+            remove(partial)
+            remove(new_record)
+        copy_access(output, record)
+        if not job.tally.failed:
+            kept.unlink()
+
+
+def _save_to_stream(job: BatchJob, output: Path) -> None:
+    with replacing(output) as partial:
+        if not isinstance(job.delivery.writer, TextWriter):
+            job.delivery.write(job.results(), partial)
+            return
+        with partial.open("w", encoding="utf-8", newline="") as stream:
+            job.print(stream, is_file=False, is_unread=lambda: False)
+
+
+def _makes_a_folder(delivery: Delivery) -> bool:
+    return isinstance(delivery.form.file, Folder) and not isinstance(delivery.writer, TextWriter)
+
+
+def _check_place(delivery: Delivery, output: Path) -> None:
+    if not _makes_a_folder(delivery):
+        if output.is_dir():
+            raise InputError(f"--output must name a file, but {output} is a folder.")
+    elif is_stream(output) or output.is_file():
+        raise InputError(f"--output must name a folder, but {output} is a file.")
+    elif Path(delivery.form.name).resolve().is_relative_to(output.resolve()):
+        raise InputError(f"--output would replace {output}, which is read. Name a new folder.")
+    elif (
+        output.is_dir() and any(output.iterdir()) and not hidden_beside(output, "written").exists()
+    ):
+        raise InputError(f"{output} holds files that no job wrote. Name a new folder as --output.")
 
 
 @contextmanager
 def _alone(output: Path) -> Iterator[None]:
-    path = _beside(output, "lock")
+    path = hidden_beside(output, "lock")
     lock = FileLock(path, timeout=0)
     try:
         with write_errors_named(output):
@@ -110,81 +145,77 @@ def _alone(output: Path) -> Iterator[None]:
         lock.release()
 
 
-def _record(
-    job: BatchJob, content: bytes, language: str, corrections: Corrections | None
-) -> Written:
-    found = iter(output_rows(content.decode("utf-8-sig"), job.kind))
-    rows = []
-    for row in job.form.rows():
-        if job.kind == "table" and not row.request and not row.error:
-            continue  # blank
-        fields = next(found, {})
+def _written_rows(
+    delivery: Delivery, made: CaptionFile, corrections: Corrections | None
+) -> Iterator[WrittenRow]:
+    """As they are read again, since a form may spell a translation in its own way."""
+    found = found_rows(delivery, made)
+    for row in (row for entry in delivery.form.entries() for row in entry.rows):
+        each = next(found, None)  # blank lines at the end are no rows
+        text, rest, remarks = each[:3] if each else ("", short_hash(), short_hash())
         is_corrected = corrections is not None and row.line in corrections.lines
-        translation = "" if is_corrected else short_hash(translation_of(fields))
-        source = short_hash(*job.form.source(row.fields))
-        rows.append((source, translation, rest_of(fields), remarks_of(fields)))
-    return Written(language=language, kind=job.kind, content=fingerprint(content), rows=rows)
+        source = short_hash(*delivery.form.source(row.fields))
+        yield WrittenRow(source, "" if is_corrected else short_hash(text), rest, remarks)
 
 
 class _EarlierOutput:
     """What is in the output's place already."""
 
-    def __init__(self, job: BatchJob, output: Path, record: Path, language: str) -> None:
+    def __init__(self, delivery: Delivery, output: Path, record: Path, language: str) -> None:
         self._output = output
         self._content = self._read()
-        self._loss = ""  # why the new output cannot hold all that the user did to this one
         self.corrections: Corrections | None = None
-        if not self._content.strip():
-            return
-        written = Written.read(record) if record.exists() else None
-        rows = [WrittenRow(*row) for row in written.rows] if written else None
-        is_untouched = written and written.content == fingerprint(self._content)
-        if is_untouched and all(row.translation for row in rows or ()):
-            return
-        if written and (written.language, written.kind) != (language, job.kind):
-            self._loss = "it was corrected, and is in another language or form"
-            return
+        # Why the new output cannot hold all that the user did to this one.
+        self._loss = self._content and self._examined(delivery, record, language)
+
+    def _examined(self, delivery: Delivery, record: Path, language: str) -> str:
+        if not record.exists():
+            with suppress(InputError), rereading():
+                self.corrections = Corrections(
+                    delivery, delivery.writer.reopened(self._output), None
+                )
+            return "what was changed in it is not known"
+        written = Written.read(record)
+        rows = [WrittenRow(*row) for row in written.rows]
+        if written.content == self._content and all(row.translation for row in rows):
+            return ""
+        if (written.language, written.kind) != (language, delivery.kind):
+            return "it was corrected, and is in another language or form"
         try:
-            found = output_rows(self._text(), job.kind)
-            self.corrections = Corrections(job.form, job.kind, found, rows)
+            with rereading():
+                found = delivery.writer.reopened(self._output)
+                self.corrections = corrections = Corrections(delivery, found, rows)
+                has_other_surroundings = found.surroundings() != written.surroundings
+        except SetupError:
+            raise
         except InputError as error:
-            if written:
-                raise InputError(
-                    f"{output} was changed after it was written, and its corrections cannot be "
-                    f"read: {error}. Mend it, move it away, or name another --output."
-                ) from None
-        if not written:
-            self._loss = "what was changed in it is not known"
-        elif self.corrections and (homeless := self.corrections.homeless):
-            self._loss = f"the input no longer has the row of {homeless:,} of its corrections"
-        elif self.corrections and self.corrections.has_other_changes:
-            self._loss = "more than its translations was changed, and only those are carried over"
+            raise InputError(
+                f"{self._output} was changed after it was written, and its corrections cannot be "
+                f"read: {str(error).removesuffix('.')}. Mend it, move it away, or name another "
+                "--output."
+            ) from None
+        if corrections.homeless:
+            return f"the input no longer has the row of {corrections.homeless:,} of its corrections"
+        if corrections.has_other_changes:
+            return "more than its translations was changed, and only those are carried over"
+        return "only its translations are carried over" if has_other_surroundings else ""
 
-    def _read(self) -> bytes:
-        if not self._output.exists():
-            return b""
+    def _read(self) -> str:
         with rereading():
-            with suppress(InputError):
-                return read_bytes(self._output)
-            with self._output.open("rb") as stream:  # named .gz, and not packed
-                return stream.read(MAX_TEXT_BYTES)
+            return content_of(self._output)
 
-    def _text(self) -> str:
-        try:
-            return decode(self._content, "", composed=False)
-        except InputError:
-            raise InputError('it is not UTF-8. In Excel, save it as "CSV UTF-8"') from None
-
-    def copy_if_needed(self, successor: bytes) -> None:
+    def copy_if_needed(self, successor: str) -> None:
         now = self._read()
         loss = self._loss if now == self._content else "it was changed while this job ran"
-        if not loss or not now.strip() or now == successor:
+        if not loss or not now or now == successor:
             return
-        stem, dot, endings = self._output.name.partition(".")
+        output = Path(os.path.abspath(self._output))
+        stem, dot, endings = output.name.partition(".")
         names = (f"{stem}.old-{number}{dot}{endings}" for number in count(1))
-        copy = next(
-            path for path in map(self._output.with_name, names) if not os.path.lexists(path)
-        )
+        copy = next(path for path in map(output.with_name, names) if not os.path.lexists(path))
         with rereading(), replacing(copy) as temporary:
-            shutil.copy(self._output, temporary)
+            if output.is_dir():
+                shutil.copytree(output, temporary, symlinks=True)
+            else:
+                shutil.copy(output, temporary)
         warn(f"the earlier {self._output} is kept as {copy.name}, because {loss}.")

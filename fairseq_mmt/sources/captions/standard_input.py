@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Iterator
 
+from fairseq_mmt.sources.captions.records import MAX_BLANK_LINES, too_many_blanks
 from fairseq_mmt.support.errors import InputError
 
 STANDARD_INPUT = "the input"
 MAX_LINE_BYTES = 2**26
-MAX_BLANK_LINES = 1_000_000
 
 
 def input_lines() -> Iterator[bytes]:
@@ -20,8 +20,5 @@ def input_lines() -> Iterator[bytes]:
                 "on. Give one caption a line."
             )
         if blanks > MAX_BLANK_LINES:
-            raise InputError(
-                f"{STANDARD_INPUT}, line {number}: over {MAX_BLANK_LINES:,} lines in a row are "
-                "blank. Give one caption a line."
-            )
+            raise too_many_blanks(STANDARD_INPUT, number)
         yield line

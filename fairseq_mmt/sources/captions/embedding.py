@@ -1,0 +1,99 @@
+"""Writes translations as another language of XMP's description, in copies or in sidecars."""
+
+import base64
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from fairseq_mmt.sources.captions.embedded import DESCRIPTION, tag_text, xmp_sidecars
+from fairseq_mmt.sources.captions.folders import Contents, Described, Folder, WrittenFolder
+from fairseq_mmt.sources.captions.records import Added, CaptionFile, Change, Writer
+from fairseq_mmt.sources.captions.sidecars import counted
+from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.support.exiftool import read_tags, write_tags
+
+_FILES_A_CALL = 16  # whose captions must fit on one command line
+_NOT_XML = re.compile("[\0-\b\v\f\x0e-\x1f]")
+
+
+class Embedding(Writer):
+    has_room = False
+
+    def __init__(self, folder: Folder, as_sidecars: bool, language: str) -> None:
+        self.kind = "xmp" if as_sidecars else "copies"
+        self._folder, self._as_sidecars = folder, as_sidecars
+        self._tag = f"Description-{language.replace('_', '-')}"
+        contents = Contents(folder.root, confined=False)
+        self._sidecars = xmp_sidecars(contents)
+        pictures = [each.picture for each in folder.described]
+        self._names = [contents.sidecar_name(p, ".xmp") if as_sidecars else p for p in pictures]
+        for picture, name in zip(pictures, self._names, strict=True):
+            if name.lower().endswith(".bmp"):
+                raise InputError(f"{picture} cannot hold a caption. Pass --embed sidecar.")
+        if len(set(pictures)) < len(pictures):
+            twice = next(
+                a for a, b in zip(sorted(pictures), sorted(pictures)[1:], strict=False) if a == b
+            )
+            raise InputError(f"{twice} has two text files, and can hold one caption. Remove one.")
+
+    def write(self, changes: Iterable[Change], added: Sequence[Added], path: Path) -> None:
+        path.mkdir(exist_ok=True)
+        coming = zip(self._folder.described, self._names, changes, strict=True)
+        displaced: list[str] = []
+        while some := list(islice(coming, _FILES_A_CALL)):
+            origins = [self._folder.root / self._origin(each) for each, _, _ in some]
+            found = read_tags(origins, "-b", "-XMP", f"-{DESCRIPTION}", f"-XMP-dc:{self._tag}")
+            new_tags = {}
+            for (each, name, change), origin, tags in zip(some, origins, found, strict=True):
+                self._start(path / name, origin, tags.get("XMP", ""))
+                if translation := _NOT_XML.sub(" ", change.replaced["caption"]):
+                    # Programs show the default language, which would become the translation.
+                    default = {} if tags.get("Description") else {"x-default": each.caption}
+                    new = {f"{DESCRIPTION}-{k}": _NOT_XML.sub(" ", v) for k, v in default.items()}
+                    new_tags[path / name] = {**new, f"XMP-dc:{self._tag}": translation}
+                    displaced += [name] * (self._translation(tags) not in ("", translation))
+            try:
+                write_tags(new_tags)
+            except InputError as error:
+                reason = str(error).replace(str(path.absolute()), self._folder.name)
+                fix = "Mend that file." if self._as_sidecars else "Pass --embed sidecar."
+                raise InputError(f"ExifTool cannot write a caption: {reason}. {fix}") from None
+        if displaced:
+            warn(f"only the originals keep the {self._tag} that they had: {counted(displaced)}.")
+
+    def _origin(self, described: Described) -> str:
+        picture = described.picture
+        return self._sidecars.get(picture, picture) if self._as_sidecars else picture
+
+    def _start(self, file: Path, origin: Path, packet: str) -> None:
+        """A sidecar has all of its picture's XMP, since an editor reads one or the other."""
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not self._as_sidecars or origin.suffix.lower() == ".xmp":
+            shutil.copyfile(origin, file)
+        elif packet.startswith("base64:"):
+            file.write_bytes(base64.b64decode(packet.removeprefix("base64:")).rstrip(b"\0"))
+        else:
+            file.write_bytes((packet or _EMPTY_XMP).encode())
+
+    def _translation(self, tags: dict[str, object]) -> str:
+        return next((tag_text(v) for k, v in tags.items() if k.lower() == self._tag.lower()), "")
+
+    def _translations(self, paths: list[Path]) -> Iterator[str]:
+        return map(self._translation, read_tags(paths, f"-XMP-dc:{self._tag}"))
+
+    def reopened(self, path: Path) -> CaptionFile:
+        return _Embedded(path, self._names, self._translations)
+
+
+class _Embedded(WrittenFolder):
+    def surroundings(self) -> str:
+        """Any other tag may have been changed too, and the picture itself."""
+        return Folder(self.root, []).surroundings()
+
+
+_EMPTY_XMP = (
+    '<x:xmpmeta xmlns:x="adobe:ns:meta/">'
+    '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"></rdf:RDF></x:xmpmeta>\n'
+)

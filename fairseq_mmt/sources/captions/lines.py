@@ -1,0 +1,135 @@
+"""Captions in JSON Lines, or in plain text with one a line."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from typing_extensions import Self
+
+from fairseq_mmt.sources.captions.records import (
+    EMPTY,
+    MAX_BLANK_LINES,
+    Added,
+    CaptionFile,
+    Change,
+    Fields,
+    Record,
+    TextWriter,
+    one_line,
+    too_many_blanks,
+)
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.json_text import TOO_DEEP, check_depth, edited, json_text
+from fairseq_mmt.support.user_files import UserFile
+
+
+def is_json(line: str) -> bool:
+    return "".join(line[:100].split()).startswith(('{"', "{'", "{}", "[{")) or line.strip() in "[{"
+
+
+def json_object(line: str) -> Fields:
+    try:
+        record = json.loads(line)
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+    except ValueError as error:
+        raise InputError(f"this is not valid JSON ({getattr(error, 'msg', error)}).") from None
+    if not isinstance(record, dict):
+        raise InputError("this is no JSON object. Write one object a line.")
+    check_depth(record, line)
+    return record
+
+
+class LineFile(CaptionFile, TextWriter):
+    """A form with a record on each line."""
+
+    def __init__(self, lines: Iterable[str], name: str) -> None:
+        self._lines, self.name = lines, name
+        self.is_read_once = isinstance(lines, Iterator)
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        (file := UserFile(path)).check_is_text()
+        return cls(file, file.name)
+
+    def reopened(self, path: Path) -> CaptionFile:
+        return self.of(path)
+
+    def records(self) -> Iterator[Record]:
+        last = 0
+        for number, line in enumerate(self._lines, 1):
+            if not line.strip():
+                if number - last > MAX_BLANK_LINES:
+                    raise too_many_blanks(self.name, number)
+                continue  # until a later line shows that it is not one of the file's last
+            for blank in range(last + 1, number):
+                yield self._blank(Record(blank, f"line {blank}", {}))
+            last = number
+            yield self._read(Record(number, f"line {number}", {}, text=line.strip()))
+
+    def _blank(self, record: Record) -> Record:
+        return record._replace(error=EMPTY)
+
+    @abstractmethod
+    def _read(self, record: Record) -> Record:
+        """Fills in the fields, from the text."""
+
+    @abstractmethod
+    def _line(self, change: Change) -> str: ...
+
+    def texts(
+        self, changes: Iterable[Change], added: Sequence[Added], is_file: bool
+    ) -> Iterator[str]:
+        return (self._line(change) + "\n" for change in changes)
+
+
+class JsonLines(LineFile):
+    kind = "json"
+
+    def _read(self, record: Record) -> Record:
+        return _as_json(record)
+
+    def _line(self, change: Change) -> str:
+        return json_line(change) if change.added or change.replaced else change.record.text
+
+
+class TextLines(LineFile):
+    """A line may be a JSON object too, which gives it a photograph."""
+
+    kind, has_room = "text", False
+
+    def _read(self, record: Record) -> Record:
+        if is_json(record.text):
+            return _as_json(record)
+        return record._replace(fields={"sentence": record.text})
+
+    def _line(self, change: Change) -> str:
+        values = (
+            each if isinstance(each, str) else " ".join(each) for each in change.replaced.values()
+        )
+        return one_line(" ".join(values))
+
+    def reopened(self, path: Path) -> CaptionFile:
+        return _Translations.of(path)
+
+
+class _Translations(TextLines):
+    def _blank(self, record: Record) -> Record:
+        return record
+
+    def _read(self, record: Record) -> Record:
+        return record._replace(fields={"sentence": record.text})
+
+
+def _as_json(record: Record) -> Record:
+    try:
+        return record._replace(fields=json_object(record.text), is_json_line=True)
+    except InputError as error:
+        return record._replace(fields={"line": record.text}, error=str(error))
+
+
+def json_line(change: Change) -> str:
+    record = change.record
+    own = record.text if record.is_json_line else json_text(record.fields)
+    return edited(own, change.replaced, change.added)

@@ -1,0 +1,118 @@
+"""Captions in Parquet, as Hugging Face stores data sets, with the pictures' bytes or names."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fairseq_mmt.sources.captions.columns import Columns, distinct
+from fairseq_mmt.sources.captions.records import Added, CaptionFile, Change, Record, added_names
+from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.json_text import kept_names
+from fairseq_mmt.support.user_files import UserFile
+
+MAX_ROW_BYTES = 2**28
+MAX_ROWS = 100_000_000
+_BATCH_BYTES, _BATCH_ROWS = 2**24, 256
+_GROUP_BYTES = 2**25
+
+
+class Parquet(CaptionFile):
+    kind, has_header = "parquet", True
+
+    def __init__(self, file: UserFile, columns: Columns) -> None:
+        self.name, self._file, self._columns = file.name, file, columns
+        with self._opened() as parquet:
+            self._schema, about = parquet.schema_arrow, parquet.metadata
+        columns.check_header(self._schema.names, self.name)
+        self._keys = distinct(self._schema.names)
+        groups = [about.row_group(at) for at in range(about.num_row_groups)]
+        widest = max((each.total_byte_size // max(each.num_rows, 1) for each in groups), default=0)
+        if widest > MAX_ROW_BYTES or about.num_rows > MAX_ROWS:
+            raise InputError(
+                f"{self.name} has over 100 million rows, or over 256 MiB a row, which are the "
+                "limits. Split it, or scale its pictures down."
+            )
+        self._batch_rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES // max(widest, 1)))
+        codec = groups[0].column(0).compression if groups else "SNAPPY"
+        self._codec = codec if codec in ("ZSTD", "GZIP", "BROTLI", "LZ4") else "SNAPPY"
+
+    @contextmanager
+    def _opened(self) -> Iterator[pq.ParquetFile]:
+        with self._file.open() as stream:
+            try:
+                # Without a buffer's size, a whole group of rows is read at once.
+                yield pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+            except (pa.ArrowException, OSError, ValueError) as error:
+                reason = str(error).strip().partition("\n")[0]
+                raise InputError(
+                    f"{self.name} is not a whole Parquet file ({reason:.200}). Copy it again."
+                ) from None
+
+    def _batches(self) -> Iterator[tuple[pa.RecordBatch, list[list[Any]]]]:
+        with self._opened() as parquet:
+            for batch in parquet.iter_batches(self._batch_rows, use_threads=False):
+                yield batch, [_values(column) for column in batch.columns]
+
+    def reopened(self, path: Path) -> CaptionFile:
+        return Parquet(UserFile(path), self._columns)
+
+    def records(self) -> Iterator[Record]:
+        rows = (row for _, columns in self._batches() for row in zip(*columns, strict=True))
+        for number, row in enumerate(rows, 1):
+            yield Record(number, f"row {number}", dict(zip(self._keys, row, strict=True)))
+
+    def _written_schema(self, added: Sequence[Added]) -> pa.Schema:
+        names = kept_names(self._schema.names, added_names(added))
+        fields = [field.with_name(name) for field, name in zip(self._schema, names, strict=True)]
+        text, texts = pa.string(), pa.list_(pa.string())
+        for key, new in zip(self._columns.caption_keys(self._keys), added, strict=False):
+            is_list = pa.types.is_nested(self._schema.field(self._keys.index(key)).type)
+            fields += map(pa.field, new, (texts if is_list else text, text, texts))
+        return pa.schema(fields, self._schema.metadata)
+
+    def write(self, changes: Iterable[Change], added: Sequence[Added], path: Path) -> None:
+        schema, coming, group = self._written_schema(added), iter(changes), []
+        with (
+            path.open("wb") as file,
+            pq.ParquetWriter(file, schema, compression=self._codec) as out,
+        ):
+            for batch, values in self._batches():
+                some, arrays = list(islice(coming, batch.num_rows)), batch.columns
+                for at, key in enumerate(self._keys):
+                    if any(key in each.replaced for each in some):
+                        pairs = zip(some, values[at], strict=True)
+                        new = [each.replaced.get(key, own) for each, own in pairs]
+                        arrays[at] = pa.array(new, schema.field(at).type)
+                for field in islice(schema, len(arrays), None):
+                    arrays.append(
+                        pa.array(
+                            [_fitted(each.added.get(field.name), field) for each in some],
+                            field.type,
+                        )
+                    )
+                group.append(pa.RecordBatch.from_arrays(arrays, schema=schema))
+                if sum(each.nbytes for each in group) > _GROUP_BYTES or len(group) == 256:
+                    out.write_table(pa.Table.from_batches(group))
+                    group = []
+            if group:
+                out.write_table(pa.Table.from_batches(group))
+
+
+def _fitted(value: Any, field: pa.Field) -> Any:
+    """A row with no list of captions has no list of translations either."""
+    return None if pa.types.is_list(field.type) and isinstance(value, str) else value
+
+
+def _values(column: pa.Array) -> list[Any]:
+    if pa.types.is_temporal(column.type):  # Python's own types hold no nanoseconds
+        column = column.cast(pa.string())
+    is_picture = pa.types.is_struct(column.type) and column.type.get_field_index("bytes") >= 0
+    values = column.to_pylist()
+    return (
+        [each and (each["bytes"] or each.get("path")) for each in values] if is_picture else values
+    )

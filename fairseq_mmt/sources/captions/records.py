@@ -1,0 +1,118 @@
+"""The interface of a form: records come out of it, and go back with their changes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairseq_mmt.support.errors import InputError
+
+Fields = Mapping[str, Any]
+MAX_BLANK_LINES = 2**20  # a whole sheet of Excel's
+EMPTY = "the sentence is empty. Give some words, or remove the line."
+
+
+class Record(NamedTuple):
+    """A row, an object or a picture. It may hold several captions."""
+
+    line: int  # or its number, in a form with no lines
+    place: str  # for messages
+    fields: Fields
+    error: str | None = None
+    text: str = ""  # as the user wrote it
+    is_json_line: bool = False
+
+
+class Added(NamedTuple):
+    """The names of the fields that one column of captions gains."""
+
+    translation: str = "translation"
+    error: str = "error"
+    notes: str = "notes"
+
+
+class Change(NamedTuple):
+    record: Record
+    replaced: Fields
+    added: Fields
+
+
+class Correction(str):
+    """A translation that the user wrote, which goes back as it came."""
+
+
+class Uncomputed(str):
+    """A cell's formula, where the workbook does not hold its value."""
+
+
+class Writer(ABC):
+    kind: str  # stored beside an output, so that a later job knows its form
+    has_room = True  # for added fields. With none, the translation takes the caption's place
+
+    @abstractmethod
+    def write(self, changes: Iterable[Change], added: Sequence[Added], path: Path) -> None:
+        """``changes`` has one for each record, in their order."""
+
+    @abstractmethod
+    def reopened(self, path: Path) -> "CaptionFile":
+        """What was written, which the user may have edited since."""
+
+
+class TextWriter(Writer):
+    @abstractmethod
+    def texts(
+        self, changes: Iterable[Change], added: Sequence[Added], is_file: bool
+    ) -> Iterator[str]:
+        """The output, a piece as soon as it is known."""
+
+    def printed(
+        self, changes: Iterable[Change], added: Sequence[Added], is_file: bool
+    ) -> Iterator[str]:
+        # Half a surrogate pair has no UTF-8, and goes out as an escape.
+        for text in self.texts(changes, added, is_file):
+            yield text.encode(errors="backslashreplace").decode()
+
+    def write(self, changes: Iterable[Change], added: Sequence[Added], path: Path) -> None:
+        with path.open("w", encoding="utf-8", newline="") as stream:
+            for text in self.printed(changes, added, is_file=True):
+                stream.write(text)
+                stream.flush()
+
+
+class CaptionFile(Writer):
+    name: str
+    remarks: Sequence[str] = ()  # on how it is read, for the user
+    has_header = False  # which gives each record the same keys
+    is_read_once = False
+    has_other_rows = (
+        False  # such as totals or blank lines, which have neither a caption nor a picture
+    )
+    # Where the form itself says what they are.
+    caption_key: str | None = None
+    picture_key: str | None = None
+
+    @abstractmethod
+    def records(self) -> Iterator[Record]: ...
+
+    def surroundings(self) -> str:
+        """A hash of all that is in no record, by which a change to that is noticed."""
+        return ""
+
+
+def too_many_blanks(name: str, line: int) -> InputError:
+    return InputError(
+        f"{name}, line {line}: over a million lines in a row are blank. Give one caption a line."
+    )
+
+
+def added_names(added: Sequence[Added]) -> list[str]:
+    return [name for each in added for name in each]
+
+
+def cell_text(value: str | Sequence[str] | None) -> str:
+    """An added field, for a form that has neither lists nor null."""
+    return value if isinstance(value, str) else "; ".join(value or ())
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.splitlines()) if not isinstance(text, Correction) or "\n" in text else text

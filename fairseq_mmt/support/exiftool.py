@@ -1,0 +1,63 @@
+"""Reads and writes pictures' metadata through ExifTool."""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fairseq_mmt.support.errors import InputError, SetupError
+
+_FILES_A_CALL = 200
+_SECONDS_A_CALL = 600
+
+
+def _run(arguments: Sequence[str]) -> subprocess.CompletedProcess[str]:
+    """With no shell and no file of arguments, so that a caption cannot become an option."""
+    if not (program := shutil.which("exiftool")):
+        raise SetupError(
+            "captions inside pictures need ExifTool. Install it: apt install "
+            "libimage-exiftool-perl, or brew install exiftool."
+        )
+    try:
+        return subprocess.run(
+            [program, "-config", "", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            timeout=_SECONDS_A_CALL,
+        )
+    except subprocess.TimeoutExpired:
+        raise InputError(f"ExifTool took over 10 minutes, near {arguments[-1]:.200}.") from None
+
+
+def read_tags(paths: Sequence[Path], *options: str) -> Iterator[dict[str, Any]]:
+    """For each file in turn. One that cannot be read has the tag ``Error``."""
+    for start in range(0, len(paths), _FILES_A_CALL):
+        some = paths[start : start + _FILES_A_CALL]
+        # ExifTool alters a name that is not UTF-8, so results are matched by order, not by name.
+        commands = [word for path in some for word in (str(path.absolute()), "-execute")]
+        shared = ("-json", "-Error", "-echo3", "\f", *options)
+        *printed, _ = _run([*commands[:-1], "-common_args", *shared]).stdout.split("\f\n")
+        if len(printed) != len(some):
+            raise InputError(f"ExifTool stopped at {some[len(printed)]}. Move that file away.")
+        for text in printed:
+            found = json.loads(
+                text or '[{"Error": "no such file"}]', parse_int=str, parse_float=str
+            )
+            yield found[0]
+
+
+def write_tags(tags_by_file: Mapping[Path, Mapping[str, str]]) -> None:
+    """In place. An XMP file that does not exist is made."""
+    commands: list[str] = []
+    for path, tags in tags_by_file.items():
+        commands += [f"-{tag}={value}" for tag, value in tags.items()]
+        commands += [str(path.absolute()), "-execute"]
+    if commands:
+        done = _run([*commands[:-1], "-common_args", "-overwrite_original", "-ignoreMinorErrors"])
+        errors = [line for line in done.stderr.splitlines() if line.startswith("Error")]
+        if done.returncode or errors:
+            raise InputError([*errors, done.stderr.strip()][0].removeprefix("Error: "))

@@ -1,0 +1,318 @@
+"""translate with the files of data sets: COCO, Karpathy, lists, tokens and Hugging Face's."""
+
+# ruff: noqa: F811
+
+import gzip
+import io
+import json
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from echo_translator import CASES, SEAL, cases, echo, rewritten  # noqa: F401
+from files import AS_USERS_SAVE, lines_of, records_of, saved_as, write
+from hypothesis import given
+from hypothesis import strategies as st
+from pycocotools.coco import COCO
+
+from fairseq_mmt import InputError
+from fairseq_mmt.sources.captions.columns import Columns
+from fairseq_mmt.support import json_stream
+from fairseq_mmt.translator.batches.forms import open_form
+from fairseq_mmt.translator.batches.saving import write_form
+
+pytestmark = pytest.mark.quick
+PICTURES = {
+    "coco.json": ["wax", "seal", "seal"],
+    "karpathy.json": ["seal", "wax"],
+    "list.json": ["seal", "wax"],
+    "metadata.jsonl": ["seal", "wax"],
+    "tokens.txt": ["seal", "seal", "wax"],
+}
+ADDED = {"translation": SEAL.upper(), "error": None, "notes": []}
+
+
+def loaded(path):
+    return json.loads(path.read_text("utf-8"))
+
+
+def without_added(value):
+    if isinstance(value, dict):
+        return [(key, without_added(each)) for key, each in value.items() if key not in ADDED]
+    return [*map(without_added, value)] if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("name", PICTURES)
+def test_each_caption_has_its_picture_however_the_file_was_saved(echo, cases, name, monkeypatch):
+    clean = echo("--input", cases / name)
+    assert clean.status == 0 and echo.pictures() == PICTURES[name]
+    for way in AS_USERS_SAVE:
+        result = echo("--input", saved_as(way, cases / name, cases / way), "--images", cases)
+        assert result.out.split() == clean.out.split() and echo.pictures() == PICTURES[name]
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO((cases / name).read_bytes())))
+    assert echo("--images", cases).out == clean.out and echo.pictures() == PICTURES[name]
+
+
+def test_coco_opens_in_pycocotools_with_or_without_its_captions_replaced(echo, cases):
+    for flags, expected in (
+        ((), {"caption": SEAL, **ADDED}),
+        (["--replace"], {"caption": SEAL.upper()}),
+    ):
+        echo("--input", cases / "coco.json", "--output", cases / "out.json", *flags)
+        assert COCO(cases / "out.json").imgToAnns[9] == [{"id": 1, "image_id": 9, **expected}]
+
+
+def test_coco_finds_pictures_by_their_ids_alone(echo, cases):
+    images = [
+        {"id": n, "file_name": f}
+        for n, f in ((1, "wax.jpg"), ("0", "seal.jpg"), (2, "a"), (2, "b"))
+    ]
+    annotations = [{"image_id": n, "caption": "a"} for n in (0, "1", 2, 3, None)]
+    path = write(cases / "in.json", {"annotations": annotations, "images": images})
+    result = echo("--input", path)
+    errors = [each["error"] or "" for each in json.loads(result.out)["annotations"]]
+    assert [each.split(" ")[0] for each in errors] == ["", "", "several", "none", "none"]
+    assert echo.pictures() == ["seal", "wax"] and 'entry 3 of "annotations"' in result.err
+
+
+def test_coco_with_no_pictures_at_hand_says_so_once(echo, cases, tmp_path):
+    result = echo("--input", cases / "coco.json", "--images", tmp_path)
+    assert result.err.count("--images") == 1 and echo.pictures() == [None] * 3
+
+
+def test_karpathy_s_tokens_follow_a_replaced_sentence(echo, cases):
+    before = loaded(cases / "karpathy.json")
+    after = json.loads(echo("--input", cases / "karpathy.json").out)
+    assert without_added(after) == without_added(before)
+    assert after["images"][1]["sentences"][0].items() > ADDED.items()
+    echo.ending = " Größer!"
+    after = json.loads(echo("--input", cases / "karpathy.json", "--replace").out)
+    assert after["images"][0]["sentences"][0]["tokens"][-2:] == ["seal", "größer"]
+
+
+def test_karpathy_s_folders_tell_pictures_of_one_name_apart(echo, cases):
+    images = []
+    for folder, name in (("train", "seal"), ("val", "wax")):
+        (cases / folder).mkdir()
+        (cases / f"{name}.jpg").rename(cases / folder / "1.jpg")
+        images.append({"filepath": folder, "filename": "1.jpg", "sentences": [{"raw": "a"}]})
+    path = write(cases / "in.json", {"images": [{"sentences": []}, *images]})
+    assert echo("--input", path).status == 0 and echo.pictures() == ["seal", "wax"]
+    echo("--input", path, "--images", cases / "val")
+    assert [each.image.exists() for each in echo.asked] == [False, True]
+
+
+def test_a_list_of_captions_gets_a_list_of_translations(echo, cases):
+    path = write(cases / "in.json", {"data": [{"image": "wax.jpg", "caption": ["a", "fail", "b"]}]})
+    result = echo("--input", path)
+    (found,) = json.loads(result.out)["data"]
+    assert found["translation"] == ["A", None, "B"] and found["error"].startswith("2: ")
+    assert echo.pictures() == ["wax"] * 3 and '"caption" 2: ' in result.err
+    (found,) = json.loads(echo("--input", path, "--replace").out)["data"]
+    assert found == {"image": "wax.jpg", "caption": ["A", "fail", "B"]}
+    assert echo("--input", write(path, '[ "a",', '"b"]')).out == '[ "A",\n"B"]\n'
+
+
+def test_json_lines_may_be_named_json(echo, cases):
+    for count in (1, 2):
+        path = write(cases / "in.json", *[{"alt": "a", "tags": [{"text": "b"}]}] * count)
+        assert [each["translation"] for each in records_of(echo("--input", path).out)] == [
+            "A"
+        ] * count
+
+
+VALUES = st.recursive(
+    st.sampled_from(
+        ["1e400", "1.10", "-0", "NaN", "-Infinity", "null", "1" * 30, '"\\ud83d"', '"]},\\""']
+    ),
+    lambda inner: (
+        st.lists(inner, max_size=3).map(lambda each: f"[ {' ,'.join(each)}]")
+        | inner.map(lambda each: f'{{"k" :{each}}}')
+    ),
+    max_leaves=5,
+)
+
+
+@given(
+    st.lists(VALUES, min_size=1, max_size=4),
+    st.sampled_from(["", " ", "\r\n\t"]),
+    st.integers(1, 40),
+)
+def test_any_document_comes_back_to_the_letter(tmp_path_factory, values, space, window):
+    entries = [f'{{{space}"v":{value},"caption":"c{at}"}}' for at, value in enumerate(values)]
+    text = (
+        f'{{"a":{values[0]},{space}"data":[{f"{space},".join(entries)}],"z":{values[-1]}}}{space}'
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_stream, "_WINDOW", window)
+        rows, written = rewritten(tmp_path_factory.getbasetemp(), "in.json", text, lambda row: "t")
+    assert [row.request.sentence for row in rows] == [f"c{at}" for at in range(len(values))]
+    added = f',{space}"translation":"t",{space}"error":null,{space}"notes":[]'
+    assert written.count(added) == len(values) and written.replace(added, "") == text
+
+
+@given(
+    st.sampled_from([*PICTURES, "dataset.parquet", "catalogue.xlsx"]),
+    st.floats(0, 1),
+    st.integers(0, 9),
+    st.binary(max_size=2) | st.sampled_from([b"[", b"{}", b",", b"7", b"null"]),
+)
+def test_a_damaged_file_is_read_or_refused_by_name(tmp_path_factory, name, where, length, junk):
+    content, path = (CASES / name).read_bytes(), tmp_path_factory.getbasetemp() / name
+    start = int(where * len(content))
+    path.write_bytes(content[:start] + junk + content[start + length :])
+    try:
+        write_form(open_form(path, Columns(None, None, CASES)), [], path.with_stem("out"), "de")
+    except InputError as error:
+        assert name in str(error)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('[\n{"caption": "a"},\n{"caption": "b",}]', "line 3, column 17: this is not valid JSON"),
+        ('[{"caption": "a"}', "expecting ',' or ']'"),
+        ('[{"caption": "a"}] []', "more follows"),
+        ('[{"caption": "a", "b": ' + "[" * 101 + "]" * 101 + "}]", "over 100 levels"),
+        ("[" * 100_000, "over 100 levels"),
+        ('[{"caption": "' + "a" * 400_000, "an entry has at most"),
+        ('[{"caption": "a", "text": "b"}]', 'both "caption" and "text"'),
+        ('[{"label": "a"}]', "There are: label"),
+        ('{"images": [{"id": 1}], "annotations": [{"image_id": 1, "bbox": []}]}', "image_id, bbox"),
+        ('{"a": [{"text": "a"}], "b": [{"text": "b"}]}', 'both "a" and "b"'),
+        ('{\n"seal.jpg": "a"}', "no list of captions"),
+    ],
+    ids=range(11),
+)
+def test_a_bad_document_is_refused_before_any_work(echo, tmp_path, monkeypatch, content, message):
+    monkeypatch.setattr(json_stream, "MAX_ENTRY_CHARACTERS", 200_000)
+    assert message in echo.refusal("--input", write(tmp_path / "in.json", content))
+    assert not echo.asked
+
+
+@pytest.mark.parametrize("opening", ["seal.jpg#0\t", "SEAL.JPG#12 ", "seal.jpg#0,", "seal.jpg\t"])
+def test_a_token_file_keeps_its_names(echo, cases, opening):
+    lines = [f"{opening}No. #1, a.jpg", "", "stray", "wax.jpg#1\tfail", "wax.jpg#2\ta\tb"]
+    result = echo("--input", write(cases / "in.token", *lines))
+    assert result.out.split("\n")[:5] == [
+        f"{opening}NO. #1, A.JPG",
+        "",
+        "stray",
+        "wax.jpg#1\t",
+        "wax.jpg#2\t",
+    ]
+    assert echo.pictures() == ["seal", "wax"] and "1 done, 0 to be checked, 3 failed" in result.err
+
+
+@pytest.mark.parametrize(
+    "line", ["Room #1", "See a.jpg#2 here", "logo, text, red", "[a] b", "text"]
+)
+def test_prose_is_no_other_form(echo, tmp_path, line):
+    assert echo("--input", write(tmp_path / "in.txt", line, "b")).out == f"{line.upper()}\nB\n"
+
+
+def test_hugging_face_loads_what_was_written(echo, cases, tmp_path):
+    import datasets
+
+    write(cases / "metadata.csv", "file_name,text", f"seal.jpg,{SEAL}", f"wax.jpg,{SEAL}")
+    for name in ("metadata.jsonl", "metadata.csv", "dataset.parquet"):
+        (folder := tmp_path / name.partition(".")[2]).mkdir()
+        result = echo("--input", cases / name, "--output", folder / name)
+        assert echo.pictures() == ["seal", "wax"] and "the captions are taken from" in result.err
+        for picture in ("seal.jpg", "wax.jpg"):
+            (folder / picture).write_bytes((cases / picture).read_bytes())
+        if name == "dataset.parquet":
+            found = datasets.Dataset.from_parquet(str(folder / name), cache_dir=str(tmp_path))
+        else:
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+                found = datasets.load_dataset(
+                    "imagefolder", data_dir=folder, cache_dir=tmp_path / "cache"
+                )["train"]
+        assert list(found["translation"]) == [SEAL.upper()] * 2 and found[1]["image"]
+
+
+def test_parquet_keeps_its_columns_types_and_pictures(echo, cases):
+    seal, count = (cases / "seal.jpg").read_bytes(), 300
+    pictures = [{"bytes": seal, "path": "wax.jpg"}, {"bytes": None, "path": "wax.jpg"}, None]
+    columns = {
+        "jpg": pictures * (count // 3),
+        "caption": [[f"a{at}", "b"] if at else None for at in range(count)],
+        "taken": pa.array(range(count), pa.timestamp("ns")),
+        "notes": pa.array(["x"] * count).dictionary_encode(),
+        "hash": [b"\xff"] * count,
+    }
+    table, output = pa.table(columns, metadata={"made": "here"}), cases / "out.parquet"
+    pq.write_table(table, cases / "in.parquet", row_group_size=70, compression="zstd")
+    assert "row 1: " in echo.refusal("--input", cases / "in.parquet", "--output", output)
+    assert echo.pictures()[:6] == ["wax", "wax", None, None, "seal", "seal"]
+    found = pq.read_table(output)
+    assert found.select(range(5)).rename_columns([*columns]).equals(table)
+    assert found.column_names[3] == "old_notes" and found.schema.metadata == {b"made": b"here"}
+    assert found["translation"].to_pylist() == [None, *([f"A{at}", "B"] for at in range(1, count))]
+    echo("--input", cases / "in.parquet", "--output", output, "--replace")
+    assert pq.read_schema(output) == pq.read_schema(cases / "in.parquet")
+    assert pq.read_table(output)["caption"][count - 1].as_py() == [f"A{count - 1}", "B"]
+
+
+def test_parquet_resumes_by_a_picture_s_bytes_and_keeps_a_correction(echo, cases):
+    seal, wax = ((cases / f"{name}.jpg").read_bytes() for name in ("seal", "wax"))
+    path, output = cases / "in.parquet", cases / "out.parquet"
+    for pictures in ([seal, seal, seal], [seal, wax, seal]):
+        echo.pictures()
+        pq.write_table(pa.table({"image": pictures, "text": ["a", "b", "fail"]}), path)
+        echo("--input", path, "--output", output)
+    assert echo.pictures() == ["wax", "seal"]
+    pq.write_table(
+        pq.read_table(output).set_column(2, "translation", [["A", "mine", None]]), output
+    )
+    pq.write_table(pa.table({"image": [seal, wax], "text": ["b", "b"]}), path)
+    echo("--input", path, "--output", output)
+    assert pq.read_table(output)["translation"].to_pylist() == ["B", "mine"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--replace",), ("--json",)])
+@pytest.mark.parametrize("name", PICTURES)
+def test_a_correction_stays_with_its_picture(echo, cases, name, flags):
+    output = cases / f"out-{name}.gz"
+    words = ("--input", cases / name, "--output", output, *flags)
+    echo(*words)
+    before, _, after = gzip.decompress(output.read_bytes()).rpartition(b"THEY CHECKED THE SEAL")
+    output.write_bytes(gzip.compress(before + b"Mine" + after))
+    for echo.ending in ("1", "2"):
+        assert "(1 row kept as corrected)" in echo(*words).err
+    before, _, after = gzip.decompress(output.read_bytes()).partition(b"Mine")
+    assert (
+        b"THEY CHECKED" in before
+        and b"THEY CHECKED" not in after
+        and b".2" in before.replace(b" ", b"")
+    )
+    assert not list(cases.glob("*.old-*"))
+
+
+def test_what_was_changed_around_the_captions_is_kept_in_a_copy(echo, cases):
+    words = ("--input", cases / "coco.json", "--output", output := cases / "out.json")
+    echo(*words)
+    output.write_text(json.dumps(loaded(output), indent=2))
+    assert "kept as" not in echo(*words).err
+    output.write_text(output.read_text().replace("two drawings", "mine"))
+    assert (
+        "kept as out.old-1.json" in echo(*words).err
+        and "mine" in lines_of(cases / "out.old-1.json")[0]
+    )
+
+
+def test_an_input_that_changes_under_the_job_is_never_mixed_with_its_successor(echo, cases):
+    path = cases / "list.json"
+    echo.notes = lambda request: write(path, [*reversed(loaded(path))]) and ()
+    assert "changed while" in echo.refusal("--input", path, "--output", cases / "out.json")
+    assert not (cases / "out.json").exists()
+
+
+def test_an_output_named_like_another_form_is_refused(echo, cases):
+    for source, output in (("dataset.parquet", "out.csv"), ("shop.csv", "out.xlsx")):
+        flags = ("--text-column", "Title") * (source == "shop.csv")
+        assert "cannot be a" in echo.refusal(
+            "--input", cases / source, "--output", cases / output, *flags
+        )
