@@ -7,6 +7,8 @@ import io
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from hypothesis import given
@@ -14,7 +16,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from served import SEAL, WAX, Shouter, client, running, shouter, until  # noqa: F401
 
+from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.support.errors import InputError, SetupError
+from fairseq_mmt.translator.batches.forms import open_form
 from fairseq_mmt.translator.serving import limits
 from fairseq_mmt.translator.serving.review.identity import Identity, Match, matches
 
@@ -98,7 +102,7 @@ def test_a_row_that_may_be_another_must_be_accepted_again(review):
 @given(st.lists(st.sampled_from("ab"), max_size=8), st.data())
 def test_rows_with_a_number_of_their_own_are_never_confused(sources, data):
     def row(at, price):
-        return Identity(sources[at], {"id": str(at), "price": price})
+        return Identity(sources[at], {"id": str(at), "price": price}, f"{at} {price}")
 
     before, after = (data.draw(st.permutations(range(len(sources))))[1:] for _ in range(2))
     found = matches([row(at, "5") for at in before], [row(at, "6") for at in after])
@@ -106,16 +110,51 @@ def test_rows_with_a_number_of_their_own_are_never_confused(sources, data):
     assert sure == {at: at for at in {*before} & {*after}}
 
 
-def test_values_that_disagree_about_a_row_match_nothing():
-    def rows(*pairs):
-        return [Identity("same", {"number": number, "code": code}) for number, code in pairs]
+def test_only_ids_that_agree_tell_rows_of_one_caption_apart():
+    def rows(column, *pairs):
+        return [Identity("same", {"id": each[0], column: each[1]}, each) for each in pairs]
 
-    assert matches(rows("1x", "2y"), rows("1y", "2x")) == {}
-    priced = [
-        Identity("same", {"id": number, "price": price}) for number, price in ("15", "26", "36")
+    assert matches(rows("sku", "1x", "2y"), rows("sku", "1y", "2x")) == {}
+    assert matches(rows("price", "15", "26"), rows("price", "36", "17")) == {1: Match(0)}
+    assert matches(rows("sku", "1x", "1x"), rows("sku", "1x")) == {0: Match(0)}
+
+
+def test_an_edit_from_before_the_pictures_came_stays(client):
+    review = client.review({"a.csv": "sentence,photo\nseal,seal.png\nseal,wax.png\n"})
+    review.edit(review.rows()[1], "mine")
+    review.upload(PICTURES)
+    assert review.texts() == ["Robbe", "mine"] and "picture" in review.rows()[1]["doubt"]
+
+
+@pytest.mark.parametrize("name", ["catalogue.xlsx", "coco.json", "dataset.parquet", "sidecars"])
+def test_each_form_shows_its_pictures_and_comes_back_with_the_edit(client, tmp_path, name):
+    source = Path(__file__).with_name("cases") / name
+    files = {path.name: path for path in (source, *source.parent.glob("*.jpg"))}
+    if source.is_dir():
+        files = {f"{name}/{path.name}": path for path in source.iterdir()}
+    review = client.review(files)
+    rows = review.rows()[:2]
+    shown = [
+        client.send("GET", f"{review.path}/rows/{r['id']}/picture?of={r['picture']}") for r in rows
     ]
-    assert matches(priced[:2], priced[2:]) == {}
-    assert matches(rows("1x", "1x"), rows("1x")) == {0: Match(0)}
+    skies = [Image.open(io.BytesIO(each.content)).getpixel((0, 0))[2] > 200 for each in shown]
+    assert skies == [name != "coco.json", name == "coco.json"]
+    review.edit(rows[1], "mine")
+    (result := tmp_path / name).write_bytes(review.result(replace=True).content)
+    if source.is_dir():
+        assert ZipFile(result).read("wax.txt").strip() == b"mine"
+    else:
+        written = open_form(result, Columns(None, None, source.parent)).rows()
+        assert [row.request.sentence for row in written][:2] == [rows[0]["made"]["text"], "mine"]
+
+
+def test_two_columns_with_the_same_text_keep_their_own_edits(client):
+    review = client.review({"a.csv": "sku,title,body,price\n7,blue,blue,5\n"})
+    review.upload({}, text_column=["title", "body"])
+    review.edit(review.rows()[1], "mine", is_accepted=True)
+    review.upload({"a.csv": "sku,body,title,price\n7,blue,blue,6\n"}, text_column=["body", "title"])
+    (row,) = table_of(review.result())
+    assert (row["title_translation"], row["body_translation"]) == ("BLUE", "mine")
 
 
 def test_a_replaced_picture_is_noticed_but_a_copied_one_is_not(tmp_path, table, shouter):
@@ -255,7 +294,7 @@ def test_the_captions_and_their_pictures_are_found_among_the_uploads(client):
     assert review.texts()[:2] == ["A Robbe", "A Siegel"]
     review = client.review({"a.csv": TABLE, "b.csv": "title,maker\na,b\n"})
     assert "Choose" in review.state()["problem"]
-    assert not review.upload({}, input="b.csv", text_column="maker")
+    assert not review.upload({}, input="b.csv", text_column=["maker"])
     assert review.texts() == ["B"] and "no photograph is used" in review.state()["warnings"][0]
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fairseq_mmt.translator.serving.review.description import Choices
     from fairseq_mmt.translator.translator import Translator
 
-_COLUMNS = ("text_column", "image_column", "gender_column", "formality_column")
+_COLUMNS = ("text_column", "image_column", "gender_column", "formality_column", "sheet")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--input", type=Path, metavar="PATH", help="a file or folder to review")
     group.add_argument("--images", type=Path, metavar="DIR", help="(default: beside the input)")
     for name in _COLUMNS:
-        group.add_argument(f"--{name.replace('_', '-')}", metavar="NAME", help="as for translate")
+        flag, action = f"--{name.replace('_', '-')}", "append" if name == "text_column" else "store"
+        group.add_argument(flag, action=action, metavar="NAME", help="as for translate")
     group.add_argument(
         "--workspace",
         type=Path,
@@ -92,10 +93,16 @@ def _choices(args: argparse.Namespace) -> "Choices | None":
     columns = {name: getattr(args, name) for name in _COLUMNS}
     if not args.input:
         if args.images or any(columns.values()):
-            raise InputError("--images and the flags for columns go with --input. Give one.")
+            raise InputError(
+                "--images, --sheet and the flags for columns go with --input. Give one."
+            )
         return None
     if args.images and not args.images.is_dir():
         raise InputError(f"--images must name a folder, but is {args.images}.")
+    if args.images and args.input.is_dir():
+        raise InputError(
+            "--images is for a file of captions, and --input is a folder. Leave it out."
+        )
     images = args.images and str(args.images.resolve())
     # A link to a file stays one, since the pictures are looked for beside it.
     path = (

@@ -5,14 +5,17 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from fairseq_mmt.sources.captions.columns import PICTURE_ENDING
+from fairseq_mmt.sources.captions.folders import files_in
+from fairseq_mmt.sources.captions.json_documents import JSON_LINES
+from fairseq_mmt.sources.captions.opening import TABLES, WORKBOOKS
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.serving.review.description import Choices, Description
-from fairseq_mmt.translator.serving.review.uploads import files_in, inside
+from fairseq_mmt.translator.serving.review.uploads import inside
 
-_PICTURE = re.compile(r"\.(jpe?g|png|webp|bmp|gif|tiff?|hei[cf]|avif)", re.I)
-_TABLE = re.compile(
-    r"\.([ct]sv|tab|xls[xm]?|ods|jsonl?|ndjson|parquet|txt|token|gz)", re.IGNORECASE
-)
+_PICTURE = re.compile(PICTURE_ENDING, re.IGNORECASE)
+_LISTS = (*TABLES, *WORKBOOKS, *JSON_LINES, ".json", ".parquet", ".txt", ".token", ".gz")
+_LISTS_TO_CONVERT = (".xls", ".ods", ".numbers")  # reading one says how
 
 
 class Contents(NamedTuple):
@@ -24,11 +27,12 @@ class Contents(NamedTuple):
 
     @classmethod
     def of(cls, uploads: Path) -> "Contents":
-        files = sorted(PurePosixPath(path.relative_to(uploads)) for path in files_in(uploads))
+        files = [*map(PurePosixPath, files_in(uploads))]
         pictures = {path for path in files if _PICTURE.fullmatch(path.suffix)}
         stems = pictures | {path.with_suffix("") for path in pictures}
         sidecars = {p for p in files if p.suffix.lower() == ".txt" and p.with_suffix("") in stems}
-        tables = [path for path in files if _TABLE.fullmatch(path.suffix) and path not in sidecars]
+        endings = _LISTS + _LISTS_TO_CONVERT
+        tables = [path for path in files if path.suffix.lower() in endings and path not in sidecars]
         inputs = [str(path) for path in tables or (() if pictures else files)]
         whole = [os.path.commonpath([path.parent for path in pictures]) or "."] if pictures else []
         likely = inputs + whole * bool(sidecars or not inputs)

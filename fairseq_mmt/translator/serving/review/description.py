@@ -14,7 +14,8 @@ class Choices(BaseModel):
 
     input: str | None = None
     images: str | None = None
-    text_column: str | None = None
+    sheet: str | None = None
+    text_column: list[str] | None = None
     image_column: str | None = None
     gender_column: str | None = None
     formality_column: str | None = None
@@ -36,7 +37,6 @@ class Description(StoredRecord):
         path = uploads / given.input  # an absolute path stays as it is
         beside = path if path.is_dir() else path.parent
         folder = beside if given.images is None else uploads / given.images
+        names = given.text_column, given.image_column
         wishes = given.gender_column, given.formality_column
-        return path, Columns(
-            given.text_column, given.image_column, folder, *wishes, confined=self.is_uploaded
-        )
+        return path, Columns(*names, folder, *wishes, confined=self.is_uploaded, sheet=given.sheet)

@@ -8,6 +8,7 @@ from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.batches.forms import open_form
 from fairseq_mmt.translator.batches.rows import Form, Outcome, Row
 from fairseq_mmt.translator.batches.saving import write_form
+from fairseq_mmt.translator.serving.review.reading import caught_warnings
 from fairseq_mmt.translator.serving.review.review import Review
 from fairseq_mmt.translator.serving.review.rows import ShownRow
 
@@ -19,7 +20,8 @@ def write_result(review: Review, folder: Path, target_lang: str, replace: bool) 
     ending = "".join(name.suffixes[-2 if name.suffix.lower() == ".gz" else -1 :])
     ending = "" if reading.path.is_dir() else ending
     output = folder / f"{name.name.removesuffix(ending)}.{target_lang}{ending}"
-    form = open_form(reading.path, reading.columns)
+    with caught_warnings():  # the page has shown them
+        form = open_form(reading.path, reading.columns)
     write_form(form, _outcomes(form, rows), output, target_lang, replace)
     if not reading.is_input_unchanged():  # its lines may then be other rows
         raise InputError("the input changed while the result was written. Download it again.")

@@ -14,6 +14,7 @@ _ID_COLUMN = re.compile(
 class Identity(NamedTuple):
     source: str  # a hash of the caption, the picture's name and the wishes
     cells: Mapping[str, str]  # a hash for each column, but none for those of the source
+    whole: str  # a hash of the caption and all cells, whether or not their pictures are found
 
 
 class Match(NamedTuple):
@@ -22,7 +23,7 @@ class Match(NamedTuple):
 
 
 def matches(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, Match]:
-    """By place in ``now``. Only rows of one source match, and a row's place never counts."""
+    """By place in ``now``. A row's place never counts, and a changed row must keep its source."""
     found = _unchanged(earlier, now)
     for rule in (_by_ids, _only_of_their_source):
         taken = {match.earlier for match in found.values()}
@@ -36,13 +37,11 @@ def matches(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, M
 
 def _unchanged(earlier: Sequence[Identity], now: Sequence[Identity]) -> dict[int, Match]:
     """Rows that are alike in every cell cannot be told apart, and pair off in order."""
-    queues = defaultdict[object, deque[int]](deque)
+    queues = defaultdict[str, deque[int]](deque)
     for at, row in enumerate(earlier):
-        queues[row.source, frozenset(row.cells.items())].append(at)
+        queues[row.whole].append(at)
     return {
-        at: Match(queue.popleft())
-        for at, row in enumerate(now)
-        if (queue := queues[row.source, frozenset(row.cells.items())])
+        at: Match(queue.popleft()) for at, row in enumerate(now) if (queue := queues[row.whole])
     }
 
 

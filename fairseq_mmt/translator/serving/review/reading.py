@@ -6,10 +6,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.sources.captions.columns import Columns
+from fairseq_mmt.sources.captions.columns import Columns, as_text
+from fairseq_mmt.sources.captions.folders import files_in
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_fingerprint, fingerprint, write_bytes
 from fairseq_mmt.translator.batches.forms import open_form
@@ -18,7 +20,6 @@ from fairseq_mmt.translator.batches.rows import Form, Row
 from fairseq_mmt.translator.requests import Request
 from fairseq_mmt.translator.serving import limits
 from fairseq_mmt.translator.serving.review.identity import Identity
-from fairseq_mmt.translator.serving.review.uploads import files_in
 
 _ONE_READER = threading.Lock()  # since the standard error is the whole process's
 
@@ -58,7 +59,7 @@ class Reading(NamedTuple):
 def read(path: Path, columns: Columns, extracted: Path) -> Reading:
     """Pictures that lie inside the input are written to ``extracted``, and not held in memory."""
     state, captions = _state(path), list[Caption]()
-    with _warnings() as warnings:
+    with caught_warnings() as warnings:
         form = open_form(path, columns)
         _check_count(form.count or 0)
         for row in form.rows():
@@ -83,7 +84,8 @@ def as_unicode(text: str) -> str:
 
 
 def _state(path: Path) -> str:
-    return fingerprint(sorted(map(stamp, files_in(path) if path.is_dir() else [path])))
+    files = [path / name for name in files_in(path)] if path.is_dir() else [path]
+    return fingerprint([stamp(each) for each in files])
 
 
 def _check_count(count: int) -> None:
@@ -98,21 +100,17 @@ def _caption(form: Form, row: Row, extracted: Path) -> Caption:
     request, source = row.request, form.source(row.fields)
     picture, name = request.image if request else None, "".join(source[1:2])
     if request and isinstance(picture, bytes):
-        source, name = [*source, fingerprint(picture)], ""
-        request = replace(request, image=(file := extracted / source[-1]))
+        file, name = extracted / fingerprint(picture), ""
+        request = replace(request, image=file)
         if not file.exists():
             write_bytes(file, picture)
         picture = file
     path = Path(picture) if isinstance(picture, str | Path) else None
-    values = {as_unicode(key): str(value).strip() for key, value in row.fields.items()}
-    cells = {
-        key: "" if text in source else short_hash(text) for key, text in values.items() if text
-    }
     return Caption(
         row.line,
         row.place,
-        Identity(short_hash(*source), cells),
-        as_unicode(request.sentence if request else source[0] or row.table_text or row.json_text),
+        _identity(row, source),
+        as_unicode(request.sentence if request else source[0] or row.text),
         request,
         row.error,
         path,
@@ -121,8 +119,15 @@ def _caption(form: Form, row: Row, extracted: Path) -> Caption:
     )
 
 
+def _identity(row: Row, source: list[str]) -> Identity:
+    texts = {as_unicode(key): as_text(value).strip() for key, value in row.fields.items()}
+    texts = {key: text for key, text in sorted(texts.items()) if text}
+    cells = {key: "" if text in source else short_hash(text) for key, text in texts.items()}
+    return Identity(short_hash(*source), cells, short_hash(source[0], *chain(*texts.items())))
+
+
 @contextmanager
-def _warnings() -> Iterator[list[str]]:
+def caught_warnings() -> Iterator[list[str]]:
     """What a form tells the terminal, such as that no picture is used, is for the page too."""
     found: list[str] = []
     reader = threading.current_thread()

@@ -46,7 +46,7 @@ def edit_view(row: StoredRow) -> dict[str, Any]:
 
 def followed(stored: Sequence[StoredRow], captions: Sequence[Caption]) -> list[StoredRow]:
     """For each caption, the row that it was before, or a new one."""
-    earlier = [Identity(row.source, row.cells) for row in stored]
+    earlier = [Identity(row.source, row.cells, row.whole) for row in stored]
     found, rows = matches(earlier, [caption.identity for caption in captions]), []
     for at, caption in enumerate(captions):
         own: dict[str, Any] = caption.identity._asdict()

@@ -32,6 +32,7 @@ class StoredRow(Record):
     id: str
     source: str
     cells: dict[str, str]
+    whole: str
     caption: str
     picture_name: str
     basis: str = ""  # a hash of all that ``made`` depends on

@@ -1,24 +1,20 @@
 """Keeps the files that the page sends, each inside its review's folder."""
 
 import filecmp
-import os
 import shutil
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from starlette.exceptions import HTTPException
 
+from fairseq_mmt.sources.captions.folders import files_in
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.replacement import write_errors_named
 from fairseq_mmt.support.temporaries import temporary_name
 from fairseq_mmt.translator.serving import limits
 
 _MAX_DEPTH, _MAX_NAME_BYTES = 20, 255
-
-
-def files_in(folder: Path) -> Iterator[Path]:
-    return (Path(own, name) for own, _, names in os.walk(folder) for name in names)
 
 
 def inside(name: str) -> PurePosixPath:
@@ -38,7 +34,8 @@ class Uploads:
 
     @cached_property
     def _sizes(self) -> dict[Path, int]:
-        return {path: path.stat().st_size for path in files_in(self._folder)}
+        paths = (self._folder / name for name in files_in(self._folder, with_hidden=True))
+        return {path: path.stat().st_size for path in paths}
 
     @cached_property
     def _total(self) -> int:

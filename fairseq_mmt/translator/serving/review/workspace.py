@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from starlette.exceptions import HTTPException
 
+from fairseq_mmt.sources.captions.folders import files_in
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_fingerprint, fingerprint
 from fairseq_mmt.support.replacement import write_errors_named
@@ -18,7 +19,6 @@ from fairseq_mmt.translator.serving.model import ServedModel
 from fairseq_mmt.translator.serving.review.description import Choices, Description
 from fairseq_mmt.translator.serving.review.review import DESCRIPTION, Review
 from fairseq_mmt.translator.serving.review.terms import Terms
-from fairseq_mmt.translator.serving.review.uploads import files_in
 
 
 def usual_root() -> Path:
@@ -70,6 +70,7 @@ class Workspace:
     def create(self) -> str:
         key = secrets.token_hex(8)
         Description().write(self.folder / key / DESCRIPTION)
+        self.review(key).uploads.mkdir()
         return key
 
     def delete(self, key: str) -> None:
@@ -121,7 +122,7 @@ class Workspace:
 
 def _hash(path: Path) -> str:
     if path.is_dir():
-        return fingerprint(sorted(str(each.relative_to(path)) for each in files_in(path)))
+        return fingerprint(files_in(path))
     if not path.is_file():
         raise InputError(f"--input must name a file or a folder, but is {path}.")
     return file_fingerprint(path)

@@ -23,9 +23,10 @@ export async function addFiles(review, coming) {
 
 export async function openFiles(review) {
   const { inputs, folders, choices } = await call("GET", `reviews/${review}/choices`);
-  const names = ["input", "images", "text_column", "image_column"];
+  const names = ["input", "images", "image_column", "sheet"];
   const fields = openForm(dialog, async (fields) => {
     const chosen = Object.fromEntries(names.map((name) => [name, fields[name].value || null]));
+    chosen.text_column = fields.text_column.value.split("\n").filter((line) => line.trim());
     const { problem } = await call("PUT", `reviews/${review}/choices`, chosen);
     if (problem) throw new Error(sentence(problem));
   });
@@ -33,5 +34,6 @@ export async function openFiles(review) {
   fields.input.replaceChildren(...inputs.map(option));
   fields.images.replaceChildren(new Option("the folder of the captions", ""), ...folders.map(option));
   for (const name of names) fields[name].value = choices[name] ?? "";
+  fields.text_column.value = choices.text_column?.join("\n") ?? "";
   onChosen(dialog, (files) => addFiles(review, files).catch((error) => (dialog.close(), complain(error))));
 }
