@@ -32,13 +32,12 @@ class Shouter:
     """Only "seal" is translated: as "Robbe" if the picture's corner is sky."""
 
     def __init__(self):
-        self.turns, self.ending, self.glossary, self.loads = [], "", {}, 0
+        self.turns, self.ending, self.glossary = [], "", {}
         self.gate = threading.Semaphore(10**9)  # a turn takes one
         self.fault = None
 
     def load(self, args, glossary):
         self.glossary = read_glossary(glossary, "en", "de") if glossary else {}
-        self.loads += 1
         return self
 
     def hold(self):
@@ -153,8 +152,8 @@ def data_url(path):
 
 
 @contextmanager
-def running(workspace, translator, *flags, model="en-de"):
-    words = ["serve", model, "--port", 0, "--workspace", workspace, *flags]
+def running(workspace, translator, *flags):
+    words = ["serve", "en-de", "--port", 0, "--workspace", workspace, *flags]
     args, started = _parser().parse_args([*map(str, words)]), queue.Queue()
 
     def run():
@@ -168,16 +167,14 @@ def running(workspace, translator, *flags, model="en-de"):
         run(server, listeners)
 
     thread = threading.Thread(target=run, daemon=True)
-    load = translator.load if translator else serve._load
-    with patch.object(serve, "_load", load), patch("uvicorn.Server.run", announced):
+    with patch.object(serve, "_load", translator.load), patch("uvicorn.Server.run", announced):
         thread.start()
         if isinstance(found := started.get(timeout=300), Exception):
             raise found
     try:
         yield Client(f"http://127.0.0.1:{found[1]}")
     finally:
-        if translator:
-            translator.release()
+        translator.release()
         found[0].should_exit = True
         thread.join()
 
@@ -192,15 +189,30 @@ def killed_after(workspace, *flags):
             process.kill()
 
 
-@pytest.fixture
-def shouter():
-    return Shouter()
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    translator, workspace = Shouter(), tmp_path_factory.mktemp("workspace")
+    with running(workspace, translator) as found:
+        yield found, translator, workspace
 
 
 @pytest.fixture
-def client(tmp_path, shouter):
-    with running(tmp_path / "workspace", shouter) as found:
-        yield found
+def shouter(shared):
+    yield (translator := shared[1])
+    translator.release()
+    translator.turns, translator.ending, translator.fault = [], "", None
+
+
+@pytest.fixture
+def client(shared, shouter):
+    """Of the module's server, which is left with no reviews and no terms."""
+    yield (found := shared[0])
+    for review in found.send("GET", "/page/reviews").json():
+        found.send("DELETE", f"/page/reviews/{review['id']}")
+    for entry in found.send("GET", "/page/terms").json():
+        found.send("POST", "/page/terms/remove", json=entry)
+    shouter.release()
+    found.translate("a", status=None)  # which comes after any turn that is left
 
 
 if __name__ == "__main__":

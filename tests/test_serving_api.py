@@ -10,7 +10,7 @@ from urllib.error import HTTPError
 
 import pytest
 from libretranslatepy import LibreTranslateAPI
-from served import SEAL, WAX, Shouter, client, data_url, running, shouter, until  # noqa: F401
+from served import SEAL, WAX, client, data_url, running, shared, shouter, until  # noqa: F401
 
 from fairseq_mmt.cli.main import main
 from fairseq_mmt.support.errors import SetupError
@@ -22,14 +22,8 @@ KEY = "sixteen-or-more-letters"
 PAIR = {"source": "en", "target": "de"}
 
 
-@pytest.fixture(scope="module")
-def api(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("api"), Shouter()) as found:
-        yield found
-
-
-def test_a_published_client_works(api):
-    libre = LibreTranslateAPI(api.url)
+def test_a_published_client_works(client):
+    libre = LibreTranslateAPI(client.url)
     assert libre.translate("a café & more", "en", "de") == "A CAFÉ & MORE"
     assert libre.languages() == [
         {"code": "en", "name": "English", "targets": ["de"]},
@@ -41,27 +35,28 @@ def test_a_published_client_works(api):
         libre.translate("a dog", "en", "es")
 
 
-def test_one_text_gets_one_answer_and_a_list_gets_lists(api):
-    assert api.translate("a dog") == {"translatedText": "A DOG"}
-    assert api.translate("a", alternatives=2) == {
+def test_one_text_gets_one_answer_and_a_list_gets_lists(client):
+    assert client.translate("a dog") == {"translatedText": "A DOG"}
+    assert client.translate("a", alternatives=2) == {
         "translatedText": "A",
         "alternatives": ["A!", "A!!"],
     }
-    assert api.translate([" a\n", "", "12", "odd"], alternatives="1", notes=True) == {
+    assert client.translate([" a\n", "", "12", "odd"], alternatives="1", notes=True) == {
         "translatedText": [" A\n", "", "12", "ODD"],
         "alternatives": [[" A!\n"], [], [], ["ODD!"]],
         "notes": [[], [], [], ["check the number"]],
     }
 
 
-def test_the_source_is_detected_on_request(api):
-    found = api.translate(["Dog", "Red hat"], source="auto", target="de-AT")
+def test_the_source_is_detected_on_request(client):
+    found = client.translate(["Dog", "Red hat"], source="auto", target="de-AT")
     assert found["translatedText"] == ["DOG", "RED HAT"]
     assert [each["language"] for each in found["detectedLanguage"]] == ["en", "en"]
     german = "Ein Hund läuft über die Wiese."
-    assert api.translate(german, source="auto")["translatedText"] == german
+    assert client.translate(german, source="auto")["translatedText"] == german
     assert (
-        "fr to de" in api.translate("Un chien court dans la prairie.", 400, source="auto")["error"]
+        "fr to de"
+        in client.translate("Un chien court dans la prairie.", 400, source="auto")["error"]
     )
 
 
@@ -76,25 +71,27 @@ def test_the_source_is_detected_on_request(api):
         {"files": [("q", (None, "é")), ("q", (None, "b"))], "data": PAIR},
     ],
 )
-def test_parameters_may_come_in_any_of_the_usual_ways(api, parts):
-    assert api.send("POST", "/translate", **parts).json() == {"translatedText": ["É", "B"]}
+def test_parameters_may_come_in_any_of_the_usual_ways(client, parts):
+    assert client.send("POST", "/translate", **parts).json() == {"translatedText": ["É", "B"]}
 
 
-def test_each_text_is_translated_with_its_own_picture(api):
+def test_each_text_is_translated_with_its_own_picture(client):
     seal, wax = data_url(SEAL), data_url(WAX)
-    assert api.translate(["seal"] * 6, image=seal)["translatedText"] == ["Robbe"] * 6
-    found = api.translate(["seal", "", "seal", "seal", "seal"], image=[wax, seal, None, seal, wax])
+    assert client.translate(["seal"] * 6, image=seal)["translatedText"] == ["Robbe"] * 6
+    found = client.translate(
+        ["seal", "", "seal", "seal", "seal"], image=[wax, seal, None, seal, wax]
+    )
     assert found["translatedText"] == ["Siegel", "", "Siegel", "Robbe", "Siegel"]
     for parts in (
         {"data": {"q": "seal", **PAIR}, "files": {"image": SEAL.read_bytes()}},
         {"data": f"q=seal&source=en&target=de&image={seal}"},  # with its plus signs unescaped
     ):
-        assert api.send("POST", "/translate", **parts).json() == {"translatedText": "Robbe"}
+        assert client.send("POST", "/translate", **parts).json() == {"translatedText": "Robbe"}
 
 
-def test_html_keeps_what_is_not_to_be_translated(api):
+def test_html_keeps_what_is_not_to_be_translated(client):
     kept = '<span translate="no">a <span>b</span> c</span>'
-    found = api.translate(f"<p> dog {kept} cat </p>", format="html")
+    found = client.translate(f"<p> dog {kept} cat </p>", format="html")
     assert found["translatedText"] == f"<p> DOG {kept} CAT </p>"
 
 
@@ -131,34 +128,34 @@ def test_a_model_that_knows_no_markup_gets_the_text_between_tags():
         ({"q": "crash"}, 500, "terminal"),
     ],
 )
-def test_a_refusal_has_only_an_error_that_names_the_fix(api, change, status, answer):
-    found = api.translate(**{"q": "a dog", **change}, status=status)
+def test_a_refusal_has_only_an_error_that_names_the_fix(client, change, status, answer):
+    found = client.translate(**{"q": "a dog", **change}, status=status)
     assert list(found) == ["error"] and answer in found["error"]
 
 
-def test_a_body_that_cannot_be_read_is_refused(api):
+def test_a_body_that_cannot_be_read_is_refused(client):
     headers = {"Content-Type": "application/json"}
     for body in (b"{", b"[1]", b"\xff", b"[" * 100_000):
-        assert api.send("POST", "/translate", 400, data=body, headers=headers).json()["error"]
+        assert client.send("POST", "/translate", 400, data=body, headers=headers).json()["error"]
 
 
-def test_a_large_body_is_refused_before_it_is_sent(api, monkeypatch):
-    connection = http.client.HTTPConnection(api.url.removeprefix("http://"), timeout=30)
+def test_a_large_body_is_refused_before_it_is_sent(client, monkeypatch):
+    connection = http.client.HTTPConnection(client.url.removeprefix("http://"), timeout=30)
     connection.request("POST", "/translate", headers={"Content-Length": limits.REQUEST_BYTES + 1})
     response = connection.getresponse()
     assert response.status == 413 and "48 MiB" in json.load(response)["error"]
     connection.close()
     monkeypatch.setattr(limits, "REQUEST_BYTES", 1000)
     for path in ("/translate", "/page/try"):
-        api.send("POST", path, 413, data=iter([b" " * 600] * 2))
+        client.send("POST", path, 413, data=iter([b" " * 600] * 2))
 
 
-def test_eight_clients_at_once_get_their_own_answers(api):
+def test_eight_clients_at_once_get_their_own_answers(client):
     def ask(number):
         picture, word = ((SEAL, "Robbe"), (WAX, "Siegel"))[number % 2]
         for count in (1, 9, 3):
             texts = [f"seal {number} {at}" for at in range(count)]
-            found = api.translate(texts, image=data_url(picture))["translatedText"]
+            found = client.translate(texts, image=data_url(picture))["translatedText"]
             assert found == [text.replace("seal", word) for text in texts]
 
     with ThreadPoolExecutor(8) as pool:
@@ -211,17 +208,17 @@ def test_a_missing_part_of_the_translator_is_the_servers_fault(client, shouter):
         {"Sec-Fetch-Site": "same-site"},
     ],
 )
-def test_no_other_web_page_can_drive_it(api, headers):
+def test_no_other_web_page_can_drive_it(client, headers):
     for method, path in (("POST", "/translate"), ("GET", "/page/reviews")):
-        response = api.send(method, path, 403, headers=headers, data={"q": "a", **PAIR})
+        response = client.send(method, path, 403, headers=headers, data={"q": "a", **PAIR})
         assert "--allow-" in response.json()["error"]
         assert "access-control-allow-origin" not in response.headers
 
 
-def test_its_own_page_and_a_tunnel_may(api):
+def test_its_own_page_and_a_tunnel_may(client):
     headers = {"Host": "localhost:8080", "Origin": "http://localhost:8080"}
-    api.send("POST", "/translate", headers=headers, data={"q": "a", **PAIR})
-    page = api.send("GET", "/", headers={"Sec-Fetch-Site": "cross-site"})
+    client.send("POST", "/translate", headers=headers, data={"q": "a", **PAIR})
+    page = client.send("GET", "/", headers={"Sec-Fetch-Site": "cross-site"})
     assert "default-src 'self'" in page.headers["content-security-policy"]
 
 

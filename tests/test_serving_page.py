@@ -6,7 +6,7 @@ import shutil
 from urllib.parse import urlsplit
 
 import pytest
-from served import SEAL, WAX, client, data_url, killed_after, running, shouter, until  # noqa: F401
+from served import SEAL, WAX, client, data_url, killed_after, running, shared, shouter, until  # noqa: F401
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
@@ -20,6 +20,11 @@ HAND_OVER = """([kind, url]) => {
   data.items.add(new File([Uint8Array.from(atob(url.split(",")[1]), (c) => c.charCodeAt(0))], "a"));
   const parts = { clipboardData: data, dataTransfer: data, bubbles: true };
   document.body.dispatchEvent(new (kind == "drop" ? DragEvent : ClipboardEvent)(kind, parts));
+}"""
+# The page asks for news, and tries again, after a second or so.
+HURRIED = """{
+  const later = setTimeout;
+  setTimeout = (work, ms, ...rest) => later(work, ms >= 1000 && ms < 2000 ? 200 : ms, ...rest);
 }"""
 IS_SKY = """async (image) => {
   await image.decode();
@@ -42,6 +47,7 @@ def tab(browser):
     """Opens an address. A script error, or a request to another machine, fails the test."""
     context, faults = browser.new_context(), []
     context.set_default_timeout(20_000)
+    context.add_init_script(HURRIED)
     context.on("weberror", lambda each: faults.append(each.error))
     context.on("dialog", faults.append)
     context.on("request", lambda each: "//127.0.0.1:" in each.url or faults.append(each.url))
@@ -168,7 +174,7 @@ def test_two_tabs_see_each_other_and_a_clash_loses_neither_text(client, tab):
     expect(box(first, "a dog")).to_have_value("two")
 
 
-def test_edits_survive_a_killed_server_and_a_closed_tab(tab, tmp_path):
+def test_edits_survive_a_killed_server_and_a_closed_tab(tab, tmp_path, shouter):
     with killed_after(tmp_path, "--port", 0) as client:
         review = client.review(FILES)
         review.rows()
@@ -178,7 +184,7 @@ def test_edits_survive_a_killed_server_and_a_closed_tab(tab, tmp_path):
     box(page, "a seal").fill("meanwhile")
     expect(page.get_by_text("1 edit not on disk yet")).to_be_visible()
     page.close()
-    with killed_after(tmp_path, "--port", urlsplit(client.url).port):
+    with running(tmp_path, shouter, "--port", urlsplit(client.url).port):
         assert review.texts()[:2] == ["before", "A Robbe"]
         page = tab(review.url)
         expect(box(page, "a seal")).to_have_value("meanwhile")

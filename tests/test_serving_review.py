@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from served import SEAL, WAX, Shouter, client, running, shouter, until  # noqa: F401
+from served import SEAL, WAX, Shouter, client, running, shared, shouter, until  # noqa: F401
 
 from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.support.errors import InputError, SetupError
@@ -232,8 +232,9 @@ def test_a_fault_halts_the_job_until_it_is_tried_again_and_a_crash_costs_one_row
     assert review.texts() == ["A", None, "B"]
 
 
-def test_a_term_redoes_its_rows_and_leaves_the_users_glossary_alone(tmp_path, shouter):
+def test_a_term_redoes_its_rows_and_leaves_the_users_glossary_alone(tmp_path):
     (own := tmp_path / "own.tsv").write_text(before := "cat\tdie Katze\ndog\tHund\nApple\tApple\n")
+    shouter = Shouter()
     entry = {"source": "dog", "target": "Köter", "is_binding": True}
     with running(tmp_path, shouter, "--glossary", own) as client:
         review = client.review({"a.txt": "a dog\nmy dog\na cat\n"})
@@ -274,7 +275,7 @@ def test_no_request_reaches_beyond_the_reviews_folder(client, review, tmp_path, 
         client.send("GET", f"{review.path}/rows/{row['id']}/picture?of=", 404)
 
 
-def test_uploads_and_rows_have_limits(client, review, monkeypatch, tmp_path):
+def test_uploads_and_rows_have_limits(client, review, monkeypatch, shared):
     def refused(limit, value, name):
         with monkeypatch.context() as patch:
             patch.setattr(limits, limit, value)
@@ -285,8 +286,13 @@ def test_uploads_and_rows_have_limits(client, review, monkeypatch, tmp_path):
     refused("REVIEW_BYTES", 1000, "a.csv")
     refused("REVIEW_FILES", 3, "b.csv")
     refused("SPARE_DISK_BYTES", 2**60, "b.csv")
-    assert len(review.rows()) == 4 and not [*tmp_path.rglob(".partial*"), *tmp_path.rglob("b.csv")]
-    assert "50,000" in review.upload({"a.csv": "sentence\n" + "a\n" * 50_001})
+    assert len(review.rows()) == 4 and not [
+        *shared[2].rglob(".partial*"),
+        *shared[2].rglob("b.csv"),
+    ]
+    monkeypatch.setattr(limits, "REVIEW_ROWS", 4)
+    assert "up to 4 captions" in review.upload({"a.csv": TABLE + "5,a,,\n"})
+    assert "up to 4 captions" in review.upload({"a.csv": HEADER + "5,a,,\n" * 10**6})
 
 
 def test_the_captions_and_their_pictures_are_found_among_the_uploads(client):

@@ -6,12 +6,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from fairseq_mmt.sources.captions.columns import Columns, as_text
 from fairseq_mmt.sources.captions.folders import files_in
+from fairseq_mmt.sources.captions.opening import open_captions
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_fingerprint, fingerprint, write_bytes
 from fairseq_mmt.translator.batches.forms import open_form
@@ -21,6 +22,7 @@ from fairseq_mmt.translator.requests import Request
 from fairseq_mmt.translator.serving import limits
 from fairseq_mmt.translator.serving.review.identity import Identity
 
+_LONG_FILE_BYTES = 2**22
 _ONE_READER = threading.Lock()  # since the standard error is the whole process's
 
 
@@ -60,6 +62,7 @@ def read(path: Path, columns: Columns, extracted: Path) -> Reading:
     """Pictures that lie inside the input are written to ``extracted``, and not held in memory."""
     state, captions = _state(path), list[Caption]()
     with caught_warnings() as warnings:
+        _refuse_a_long_file(path, columns)
         form = open_form(path, columns)
         _check_count(form.count or 0)
         for row in form.rows():
@@ -68,7 +71,7 @@ def read(path: Path, columns: Columns, extracted: Path) -> Reading:
                 _check_count(len(captions))
     if not captions:
         raise InputError(f"{path} holds no captions. Choose another file or folder.")
-    return Reading(path, columns, state, captions, warnings)
+    return Reading(path, columns, state, captions, [*dict.fromkeys(warnings)])
 
 
 def stamp(path: Path) -> str:
@@ -86,6 +89,15 @@ def as_unicode(text: str) -> str:
 def _state(path: Path) -> str:
     files = [path / name for name in files_in(path)] if path.is_dir() else [path]
     return fingerprint([stamp(each) for each in files])
+
+
+def _refuse_a_long_file(path: Path, columns: Columns) -> None:
+    """Opening a form reads all of it, which takes a minute for the whole of COCO."""
+    if path.is_file() and path.stat().st_size > _LONG_FILE_BYTES:
+        filled = (
+            each for each in open_captions(path, columns).records() if any(each.fields.values())
+        )
+        _check_count(sum(1 for _ in islice(filled, limits.REVIEW_ROWS + 1)))
 
 
 def _check_count(count: int) -> None:
