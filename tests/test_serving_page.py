@@ -135,7 +135,11 @@ def test_a_folder_fills_in_is_reviewed_by_keyboard_and_downloaded(client, shoute
     ]
     page.get_by_role("link", name="Review").click()
     (folder / "a.csv").write_text("sentence,image\nnew,\na seal,seal.png\n")
-    page.get_by_label("Choose a folder").first.set_input_files(folder)
+    expect(page.locator("#shelf")).to_be_visible()
+    mouse, data = page.context.new_cdp_session(page), {"items": [], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        event = {"type": kind, "x": 300, "y": 300, "data": data | {"files": [str(folder)]}}
+        mouse.send("Input.dispatchDragEvent", event)
     page.get_by_role("button", name="Go on with it").click()
     expect(box(page, "a seal")).to_have_value("A Dichtung")
     expect(page.get_by_text("Set aside: 3 edits")).to_be_visible()

@@ -53,7 +53,8 @@ def page_routes(model: ServedModel, worker: Worker, access: Access) -> APIRouter
     async def sign_in(web: WebRequest, key: Annotated[str, Body(embed=True)]) -> Response:
         access.check(web, key)
         response = Response(status_code=204)
-        response.set_cookie(*access.cookie, path="/page", httponly=True, samesite="strict")
+        # With no path, the browser takes /page, under whatever prefix a proxy has put it.
+        response.set_cookie(*access.cookie, path=None, httponly=True, samesite="strict")
         return response
 
     @router.get("/page/about", dependencies=keyed)

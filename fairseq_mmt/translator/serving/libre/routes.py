@@ -76,7 +76,7 @@ def libre_routes(model: ServedModel, worker: Worker, access: Access) -> APIRoute
         if count:
             columns["alternatives"] = [each[1 : count + 1] for each in ranked]
         if given.is_on("notes"):  # only then, since some clients refuse a key they do not know
-            columns["notes"] = [[note for one in own for note in one.notes] for own in results]
+            columns["notes"] = [_notes(own) for own in results]
         return columns if given.is_list("q") else {name: one for name, (one,) in columns.items()}
 
     return router
@@ -124,6 +124,10 @@ def _sound(found: Sequence[Found], place: str) -> list[Translation]:
         if isinstance(each, InputError):
             raise InputError(f"{place}{each}")
     return [each for each in found if isinstance(each, Translation)]
+
+
+def _notes(found: Sequence[Translation]) -> list[str]:
+    return list(dict.fromkeys(note for each in found for note in each.notes))
 
 
 def _ranked(pieces: Pieces, found: Sequence[Translation]) -> list[str]:

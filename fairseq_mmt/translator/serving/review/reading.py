@@ -21,6 +21,7 @@ from fairseq_mmt.translator.batches.rows import Form, Row
 from fairseq_mmt.translator.requests import Request
 from fairseq_mmt.translator.serving import limits
 from fairseq_mmt.translator.serving.review.identity import Identity
+from fairseq_mmt.translator.serving.review.uploads import is_nearly_full
 
 _LONG_FILE_BYTES = 2**22
 _ONE_READER = threading.Lock()  # since the standard error is the whole process's
@@ -115,6 +116,8 @@ def _caption(form: Form, row: Row, extracted: Path) -> Caption:
         file, name = extracted / fingerprint(picture), ""
         request = replace(request, image=file)
         if not file.exists():
+            if is_nearly_full(extracted.parent):
+                raise InputError("the server's disk has no room for the pictures. Make room on it.")
             write_bytes(file, picture)
         picture = file
     path = Path(picture) if isinstance(picture, str | Path) else None

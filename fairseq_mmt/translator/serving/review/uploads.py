@@ -17,6 +17,10 @@ from fairseq_mmt.translator.serving import limits
 _MAX_DEPTH, _MAX_NAME_BYTES = 20, 255
 
 
+def is_nearly_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < limits.SPARE_DISK_BYTES
+
+
 def inside(name: str) -> PurePosixPath:
     """A path that cannot leave the uploads, among which there are no links."""
     path = PurePosixPath(name)
@@ -71,5 +75,5 @@ class Uploads:
                 f"a review takes {limits.REVIEW_FILES:,} files, and {limits.REVIEW_BYTES >> 30} "
                 "GiB in all. Send fewer, or start the server with --input.",
             )
-        if shutil.disk_usage(self._folder.parent).free < limits.SPARE_DISK_BYTES:
+        if is_nearly_full(self._folder):
             raise HTTPException(413, "the server's disk is nearly full. Delete an old review.")

@@ -1,5 +1,5 @@
 // The screen of one review: it follows the server, and says how far the work is.
-import { button, complain, counted, make, number, one, openForm, say, takeDrops } from "./dom.js";
+import { button, complain, counted, make, number, one, openForm, say, takeDrops, toast } from "./dom.js";
 import { addFiles, openFiles } from "./files.js";
 import { onKey } from "./keys.js";
 import { allSent, draftsOf, outbox } from "./outbox.js";
@@ -23,6 +23,7 @@ export function closeReview() {
 
 takeDrops(one("#review"), null, (dropped) => {
   if (shown.state.is_uploaded) addFiles(shown.id, droppedFiles(dropped)).catch(complain);
+  else toast("This input was named with --input. To open other files, press Review.");
 });
 
 class Screen {

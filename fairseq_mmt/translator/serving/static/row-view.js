@@ -86,7 +86,10 @@ export class RowView {
     others.hidden = !ambiguous.length;
     one("summary", others).textContent = `Other senses of ${ambiguous.map(({ word }) => `“${word}”`).join(", ")}`;
     if (!this.row.isEdited) this.terms = {};
-    redraw(others.lastElementChild, others.open ? senseGroups(ambiguous, this.terms, (terms) => this.takeSenses(terms)) : []);
+    // Which sense a text of the user's own has is not known.
+    const isOwn = this.row.isEdited && !Object.keys(this.terms).length;
+    const words = ambiguous.map((word) => (isOwn ? { ...word, chosen: null } : word));
+    redraw(others.lastElementChild, others.open ? senseGroups(words, this.terms, (terms) => this.takeSenses(terms)) : []);
   }
 
   toggleSenses() {
