@@ -127,7 +127,7 @@ def _matched(delivery: Delivery, earlier: Sequence[_Earlier]) -> dict[int, str]:
         return {}
     waiting = {at: each for at, each in enumerate(earlier) if each.source in sources}
     rows = {}
-    for record, slots, own_rows in delivery.form.entries():
+    for record, slots, own_rows in delivery.form.bare_entries():
         for slot, row in zip(slots, own_rows, strict=True):
             if (source := short_hash(*delivery.form.source(row.fields))) in sources:
                 rows[row.line] = (source, own_of(delivery, record.fields, slot))

@@ -66,13 +66,19 @@ class Form:
         return self.captions.source(fields, next((s for s in slots if s.key in fields), slots[0]))
 
     def entries(self) -> Iterator[Entry]:
+        for record, slots, rows in self.bare_entries():
+            pairs = zip(rows, slots, strict=True)
+            yield Entry(record, slots, [self._filled(row, record, slot) for row, slot in pairs])
+
+    def bare_entries(self) -> Iterator[Entry]:
+        """With no requests, for which each picture must be looked for."""
         line = 0
         for record in self.captions.records():
             slots, rows = self.captions.slots(record.fields), []
             for slot in slots:
                 line = max(line + 1, record.line)
                 row = Row(line, record.place, record.fields, record.text, error=record.error)
-                rows.append(self._filled(_alone(row, slot, slots), record, slot))
+                rows.append(_alone(row, slot, slots))
             yield Entry(record, slots, rows)
 
     def _filled(self, row: Row, record: Record, slot: Slot) -> Row:

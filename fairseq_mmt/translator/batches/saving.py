@@ -150,7 +150,7 @@ def _written_rows(
 ) -> Iterator[WrittenRow]:
     """As they are read again, since a form may spell a translation in its own way."""
     found = found_rows(delivery, made)
-    for row in (row for entry in delivery.form.entries() for row in entry.rows):
+    for row in (row for entry in delivery.form.bare_entries() for row in entry.rows):
         each = next(found, None)  # blank lines at the end are no rows
         text, rest, remarks = each[:3] if each else ("", short_hash(), short_hash())
         is_corrected = corrections is not None and row.line in corrections.lines
