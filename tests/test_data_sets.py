@@ -291,6 +291,15 @@ def test_a_correction_stays_with_its_picture(echo, cases, name, flags):
     assert not list(cases.glob("*.old-*"))
 
 
+def test_once_the_pictures_are_found_only_corrections_stay(echo, cases, tmp_path):
+    words = ("--input", cases / "list.json", "--output", output := cases / "out.json")
+    echo(*words, "--images", tmp_path)
+    output.write_text(output.read_text().replace(SEAL.upper(), "Mine", 1))
+    echo.ending = "!"
+    echo(*words)
+    assert [each["translation"] for each in loaded(output)] == ["Mine", f"{SEAL.upper()}!"]
+
+
 def test_what_was_changed_around_the_captions_is_kept_in_a_copy(echo, cases):
     words = ("--input", cases / "coco.json", "--output", output := cases / "out.json")
     echo(*words)

@@ -85,6 +85,14 @@ def test_a_folder_resumes_and_keeps_corrections_and_other_files(echo, cases):
     assert contents(output) == {"seal.txt": f"{SEAL.upper()}!\n".encode(), "wax.txt": b"Mine\n"}
 
 
+def test_a_listed_caption_is_no_formula_and_keeps_its_correction(echo, cases):
+    write(cases / "sidecars" / "seal.txt", "=a")
+    words = ("--input", cases / "sidecars", "--output", output := cases / "out.csv")
+    echo(*words)
+    output.write_bytes(output.read_bytes().replace(b"'=a,'=A", b"'=a,Mine"))
+    assert "kept as out" not in echo(*words).err and rows_of(output)[0]["translation"] == "Mine"
+
+
 def test_no_folder_of_the_user_s_is_replaced(echo, cases):
     before = contents(cases)
     for output, message in (

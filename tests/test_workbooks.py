@@ -152,6 +152,8 @@ def test_what_is_no_sound_workbook_is_refused(echo, cases):
     assert "There are: Name, Bild" in echo.refusal("--input", path)
     repacked(path, lambda xml: xml.replace(b"<sheetData>", b"<sheetData>" + b" " * 2**24))
     assert "unpacks to 16 MiB" in echo.refusal("--input", path)
+    far = [["text"], *[{"A": "a"}] * 1300, {"XFD": "b"}]
+    assert "20 million cells" in echo.refusal("--input", workbook(path, a=far))
     path.write_bytes(b"\xd0\xcf\x11\xe0")
     assert "has a password" in echo.refusal("--input", path)
     path.write_text("sentence\na\n")

@@ -1,6 +1,7 @@
 """Reads and writes pictures' metadata through ExifTool."""
 
 import json
+import os
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -54,7 +55,8 @@ def write_tags(tags_by_file: Mapping[Path, Mapping[str, str]]) -> None:
     """In place. An XMP file that does not exist is made."""
     commands: list[str] = []
     for path, tags in tags_by_file.items():
-        commands += [f"-{tag}={value}" for tag, value in tags.items()]
+        # As UTF-8 whatever the locale, since that is what ExifTool expects.
+        commands += [os.fsdecode(f"-{tag}={value}".encode()) for tag, value in tags.items()]
         commands += [str(path.absolute()), "-execute"]
     if commands:
         done = _run([*commands[:-1], "-common_args", "-overwrite_original", "-ignoreMinorErrors"])

@@ -1,21 +1,24 @@
 """Writes translations as another language of XMP's description, in copies or in sidecars."""
 
 import base64
-import re
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from fairseq_mmt.sources.captions.embedded import DESCRIPTION, tag_text, xmp_sidecars
 from fairseq_mmt.sources.captions.folders import Contents, Described, Folder, WrittenFolder
-from fairseq_mmt.sources.captions.records import Added, CaptionFile, Change, Writer
+from fairseq_mmt.sources.captions.records import Added, CaptionFile, Change, Writer, xml_text
 from fairseq_mmt.sources.captions.sidecars import counted
 from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.support.exiftool import read_tags, write_tags
 
 _FILES_A_CALL = 16  # whose captions must fit on one command line
-_NOT_XML = re.compile("[\0-\b\v\f\x0e-\x1f]")
+_EMPTY_XMP = (
+    '<x:xmpmeta xmlns:x="adobe:ns:meta/">'
+    '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"></rdf:RDF></x:xmpmeta>\n'
+)
 
 
 class Embedding(Writer):
@@ -28,15 +31,21 @@ class Embedding(Writer):
         contents = Contents(folder.root, confined=False)
         self._sidecars = xmp_sidecars(contents)
         pictures = [each.picture for each in folder.described]
-        self._names = [contents.sidecar_name(p, ".xmp") if as_sidecars else p for p in pictures]
-        for picture, name in zip(pictures, self._names, strict=True):
-            if name.lower().endswith(".bmp"):
+        self._names = [self._sidecar_name(contents, p) if as_sidecars else p for p in pictures]
+        for picture, count in Counter(pictures).items():
+            if fault := contents.fault(picture):
+                raise InputError(f"{folder.name}: {fault}")
+            if count > 1:
+                raise InputError(
+                    f"{picture} has two text files, and holds one caption. Remove one."
+                )
+            if picture.lower().endswith(".bmp") and not as_sidecars:
                 raise InputError(f"{picture} cannot hold a caption. Pass --embed sidecar.")
-        if len(set(pictures)) < len(pictures):
-            twice = next(
-                a for a, b in zip(sorted(pictures), sorted(pictures)[1:], strict=False) if a == b
-            )
-            raise InputError(f"{twice} has two text files, and can hold one caption. Remove one.")
+
+    def _sidecar_name(self, contents: Contents, picture: str) -> str:
+        own = self._sidecars.get(picture)
+        is_its_alone = own and contents.pictures_of(own) == [picture]
+        return own if own and is_its_alone else contents.sidecar_name(picture, ".xmp")
 
     def write(self, changes: Iterable[Change], added: Sequence[Added], path: Path) -> None:
         path.mkdir(exist_ok=True)
@@ -45,14 +54,15 @@ class Embedding(Writer):
         while some := list(islice(coming, _FILES_A_CALL)):
             origins = [self._folder.root / self._origin(each) for each, _, _ in some]
             found = read_tags(origins, "-b", "-XMP", f"-{DESCRIPTION}", f"-XMP-dc:{self._tag}")
-            new_tags = {}
+            new_tags: dict[Path, dict[str, str]] = {}
             for (each, name, change), origin, tags in zip(some, origins, found, strict=True):
                 self._start(path / name, origin, tags.get("XMP", ""))
-                if translation := _NOT_XML.sub(" ", change.replaced["caption"]):
+                if translation := xml_text(change.replaced["caption"]):
                     # Programs show the default language, which would become the translation.
-                    default = {} if tags.get("Description") else {"x-default": each.caption}
-                    new = {f"{DESCRIPTION}-{k}": _NOT_XML.sub(" ", v) for k, v in default.items()}
-                    new_tags[path / name] = {**new, f"XMP-dc:{self._tag}": translation}
+                    own = new_tags[path / name] = {}
+                    if not tags.get("Description"):
+                        own[f"{DESCRIPTION}-x-default"] = xml_text(each.caption)
+                    own[f"XMP-dc:{self._tag}"] = translation
                     displaced += [name] * (self._translation(tags) not in ("", translation))
             try:
                 write_tags(new_tags)
@@ -91,9 +101,3 @@ class _Embedded(WrittenFolder):
     def surroundings(self) -> str:
         """Any other tag may have been changed too, and the picture itself."""
         return Folder(self.root, []).surroundings()
-
-
-_EMPTY_XMP = (
-    '<x:xmpmeta xmlns:x="adobe:ns:meta/">'
-    '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"></rdf:RDF></x:xmpmeta>\n'
-)

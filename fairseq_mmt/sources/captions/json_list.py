@@ -80,4 +80,4 @@ class StringList(JsonList):
 
     def _edited(self, piece: Piece, coming: Iterator[Change]) -> str:
         translation = next(coming).replaced["sentence"]
-        return json_text(translation) if isinstance(piece.value, str | list) else piece.text
+        return json_text(translation) if isinstance(piece.value, str) else piece.text

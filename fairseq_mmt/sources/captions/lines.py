@@ -105,10 +105,8 @@ class TextLines(LineFile):
         return record._replace(fields={"sentence": record.text})
 
     def _line(self, change: Change) -> str:
-        values = (
-            each if isinstance(each, str) else " ".join(each) for each in change.replaced.values()
-        )
-        return one_line(" ".join(values))
+        (translation,) = change.replaced.values()
+        return one_line(translation)
 
     def reopened(self, path: Path) -> CaptionFile:
         return _Translations.of(path)

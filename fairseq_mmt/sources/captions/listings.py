@@ -9,10 +9,11 @@ from fairseq_mmt.sources.captions.records import (
     Added,
     CaptionFile,
     Change,
+    Record,
     TextWriter,
     added_names,
 )
-from fairseq_mmt.sources.captions.table import guarded_cell, reopened_table
+from fairseq_mmt.sources.captions.table import Table, guarded_cell, saved_table
 from fairseq_mmt.support.spreadsheets import table_line, text_cell
 
 
@@ -49,4 +50,13 @@ class TableListing(TextWriter):
             yield table_line([*cells.values()], self._delimiter) + "\n"
 
     def reopened(self, path: Path) -> CaptionFile:
-        return reopened_table(path, self._columns)
+        return _Listed(saved_table(path), self._columns)
+
+
+class _Listed(Table):
+    def records(self) -> Iterator[Record]:
+        """A caption must be found again as it was, without the apostrophe that guards it."""
+        for record in super().records():
+            own = ((key, record.fields.get(key, "")) for key in ("image", "caption"))
+            bare = {key: cell[1:] for key, cell in own if cell and text_cell(cell[1:]) == cell}
+            yield record._replace(fields={**record.fields, **bare})

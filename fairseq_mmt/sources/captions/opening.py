@@ -57,6 +57,8 @@ def _file(file: UserFile, columns: Columns) -> CaptionFile:
         return Parquet(file, columns)
     file.check_is_text()
     first = _first_line(file)
+    if not first and file.suffix == ".json":
+        raise InputError(f"{file.name} is empty. Copy it again.")
     if form := _line_form(first, file.suffix, columns):
         return form(file, file.name)
     is_document = file.suffix not in TABLES and opens_a_document(first, file.suffix, columns)
@@ -112,6 +114,8 @@ def _lines(content: bytes) -> list[str]:
 
 
 def _folder(root: Path, columns: Columns) -> Folder:
+    for flag, _ in columns.by_flag():
+        raise InputError(f"{root} is a folder, which has no columns. Leave out {flag}.")
     contents = Contents(root, columns.confined)
     lists = [name for name in contents.names if Path(name).name.lower() in _METADATA]
     described = read_sidecars(contents)

@@ -16,9 +16,9 @@ from fairseq_mmt.support.json_text import kept_names
 from fairseq_mmt.support.user_files import UserFile
 
 MAX_ROW_BYTES = 2**28
-MAX_ROWS = 100_000_000
+MAX_ROWS = 20_000_000
 _BATCH_BYTES, _BATCH_ROWS = 2**24, 256
-_GROUP_BYTES = 2**25
+_GROUP_BYTES, _GROUP_BATCHES = 2**25, 256
 
 
 class Parquet(CaptionFile):
@@ -34,7 +34,7 @@ class Parquet(CaptionFile):
         widest = max((each.total_byte_size // max(each.num_rows, 1) for each in groups), default=0)
         if widest > MAX_ROW_BYTES or about.num_rows > MAX_ROWS:
             raise InputError(
-                f"{self.name} has over 100 million rows, or over 256 MiB a row, which are the "
+                f"{self.name} has over 20 million rows, or over 256 MiB a row, which are the "
                 "limits. Split it, or scale its pictures down."
             )
         self._batch_rows = max(1, min(_BATCH_ROWS, _BATCH_BYTES // max(widest, 1)))
@@ -82,30 +82,34 @@ class Parquet(CaptionFile):
             pq.ParquetWriter(file, schema, compression=self._codec) as out,
         ):
             for batch, values in self._batches():
-                some, arrays = list(islice(coming, batch.num_rows)), batch.columns
-                for at, key in enumerate(self._keys):
-                    if any(key in each.replaced for each in some):
-                        pairs = zip(some, values[at], strict=True)
-                        new = [each.replaced.get(key, own) for each, own in pairs]
-                        arrays[at] = pa.array(new, schema.field(at).type)
-                for field in islice(schema, len(arrays), None):
-                    arrays.append(
-                        pa.array(
-                            [_fitted(each.added.get(field.name), field) for each in some],
-                            field.type,
-                        )
-                    )
+                some = list(islice(coming, batch.num_rows))
+                arrays = [*self._own_arrays(batch, values, some)]
+                arrays += [_added_array(some, field) for field in islice(schema, len(arrays), None)]
                 group.append(pa.RecordBatch.from_arrays(arrays, schema=schema))
-                if sum(each.nbytes for each in group) > _GROUP_BYTES or len(group) == 256:
+                if (
+                    sum(each.nbytes for each in group) > _GROUP_BYTES
+                    or len(group) == _GROUP_BATCHES
+                ):
                     out.write_table(pa.Table.from_batches(group))
                     group = []
             if group:
                 out.write_table(pa.Table.from_batches(group))
 
+    def _own_arrays(
+        self, batch: pa.RecordBatch, values: list[list[Any]], changes: list[Change]
+    ) -> Iterator[pa.Array]:
+        for key, array, own in zip(self._keys, batch.columns, values, strict=True):
+            if any(key in each.replaced for each in changes):
+                new = [each.replaced.get(key, old) for each, old in zip(changes, own, strict=True)]
+                array = pa.array(new, array.type)
+            yield array
 
-def _fitted(value: Any, field: pa.Field) -> Any:
-    """A row with no list of captions has no list of translations either."""
-    return None if pa.types.is_list(field.type) and isinstance(value, str) else value
+
+def _added_array(changes: list[Change], field: pa.Field) -> pa.Array:
+    values = [each.added.get(field.name) for each in changes]
+    if pa.types.is_list(field.type):  # a row with no list of captions has no list of translations
+        values = [each if isinstance(each, list) else None for each in values]
+    return pa.array(values, field.type)
 
 
 def _values(column: pa.Array) -> list[Any]:

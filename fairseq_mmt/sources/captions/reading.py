@@ -116,19 +116,21 @@ class Captions:
         if (fixed := self.file.caption_key) and fixed in fields and not self.columns.texts:
             return [fixed]
         keys = self.columns.caption_keys(fields)
-        has_only_words = not self.columns.texts and keys[0] not in fields and WORDS in fields
-        return [WORDS] if has_only_words else keys
+        if self.columns.texts or keys[0] in fields:
+            return keys
+        return [WORDS if WORDS in fields else next(iter(self._taken), keys[0])]
 
     def slots(self, fields: Fields) -> list[Slot]:
         slots = []
         for column, key in enumerate(self.keys(fields)):
             value = fields.get(key)
-            if not isinstance(value, list) or not value:
-                slots.append(Slot(column, key, None, value))
-            elif key == WORDS and all(isinstance(word, str) for word in value):
-                slots.append(Slot(column, key, None, " ".join(value)))
+            items = value if isinstance(value, list) else []
+            if items and key == WORDS and all(isinstance(word, str) for word in items):
+                slots.append(Slot(column, key, None, " ".join(items)))
+            elif items and self.file.has_room:
+                slots += [Slot(column, key, at, each) for at, each in enumerate(items)]
             else:
-                slots += [Slot(column, key, at, each) for at, each in enumerate(value)]
+                slots.append(Slot(column, key, None, value))
         return slots
 
     def is_blank(self, record: Record, slot: Slot) -> bool:

@@ -1,5 +1,6 @@
 """The interface of a form: records come out of it, and go back with their changes."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from fairseq_mmt.support.errors import InputError
 
 Fields = Mapping[str, Any]
 MAX_BLANK_LINES = 2**20  # a whole sheet of Excel's
+_NOT_XML = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 EMPTY = "the sentence is empty. Give some words, or remove the line."
 
 
@@ -112,6 +114,10 @@ def added_names(added: Sequence[Added]) -> list[str]:
 def cell_text(value: str | Sequence[str] | None) -> str:
     """An added field, for a form that has neither lists nor null."""
     return value if isinstance(value, str) else "; ".join(value or ())
+
+
+def xml_text(text: str) -> str:
+    return _NOT_XML.sub(" ", text)
 
 
 def one_line(text: str) -> str:

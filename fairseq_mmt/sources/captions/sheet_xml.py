@@ -4,7 +4,6 @@ A workbook that openpyxl saves loses its formulas' values, its shapes and much e
 only reads, and every part but the sheets with captions is copied byte for byte.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,8 +12,9 @@ from openpyxl.utils import coordinate_to_tuple, get_column_letter
 from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.xml.constants import SHEET_MAIN_NS, XML_NS
 
+from fairseq_mmt.sources.captions.records import xml_text
+
 _ROW, _CELL = (f"{{{SHEET_MAIN_NS}}}{name}" for name in ("row", "c"))
-_NOT_XML = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def _parsed(content: bytes) -> Any:
@@ -49,6 +49,12 @@ class SheetXml:
                     cell.set("r", f"{get_column_letter(column)}{number}")
                 previous = cell
 
+    def extent(self) -> tuple[int, int]:
+        """The last row's number, and the area of the rows that have cells."""
+        lasts = (next(row.iterchildren(_CELL, reversed=True), None) for row in self._rows.values())
+        widths = [_column(cell) for cell in lasts if cell is not None]
+        return max(self._rows, default=0), len(widths) * max(widths, default=0)
+
     def formulas(self) -> Iterator[tuple[tuple[int, int], str | None]]:
         """Each one's place and, if its value is not stored, its text."""
         for formula in self._root.iterfind("{*}sheetData/{*}row/{*}c/{*}f"):
@@ -72,7 +78,7 @@ class SheetXml:
             cell = _child(row, "c", r=f"{get_column_letter(column)}{number}", t="inlineStr")
             cell.attrib.update({"s": style} if style else {})
             words = _child(_child(cell, "is"), "t", **{f"{{{XML_NS}}}space": "preserve"})
-            words.text, cells[column] = _NOT_XML.sub(" ", text), cell
+            words.text, cells[column] = xml_text(text), cell
         others = [child for child in row if child.tag != _CELL]
         row[:] = [*(cells[column] for column in sorted(cells)), *others]
 

@@ -99,7 +99,7 @@ class Table(CaptionFile, TextWriter):
         return found or max(DELIMITERS, key="".join(islice(lines, 2)).count), 0
 
     def reopened(self, path: Path) -> CaptionFile:
-        return reopened_table(path, self._columns)
+        return Table(saved_table(path), self._columns)
 
     def surroundings(self) -> str:
         words = re.findall(r"\w+", self._titles)
@@ -170,10 +170,10 @@ class Table(CaptionFile, TextWriter):
         return table_line(cells, self._delimiter)
 
 
-def reopened_table(path: Path, columns: Columns) -> Table:
+def saved_table(path: Path) -> UserFile:
     file = UserFile(path)
     try:
         file.check_is_text()
     except InputError:
         raise InputError('it is not UTF-8. In Excel, save it as "CSV UTF-8"') from None
-    return Table(file, columns)
+    return file

@@ -42,7 +42,8 @@ MAX_BYTES, MAX_XML_BYTES = 2**31, 2**28  # unpacked
 MAX_PARTS = 100_000
 # A sheet packs to between a tenth and a thirtieth.
 MAX_PACKING, _SMALL_PART = 200, 2**23
-_MOST_COLUMNS = 16_384  # Excel's
+MAX_CELLS = 20_000_000
+_MOST_ROWS, _MOST_COLUMNS = 2**20, 2**14  # Excel's
 _TEXT_PARTS = (".xml", ".rels", ".vml")
 
 
@@ -140,6 +141,12 @@ class Workbook(CaptionFile):
         return sheets
 
     def _read(self, sheet: Any, part: str, heading: int, xml: SheetXml) -> _Sheet:
+        last, size = xml.extent()
+        if last > _MOST_ROWS or size > MAX_CELLS:
+            raise InputError(
+                f"{self._place(sheet.title)} spans over 20 million cells, which is the limit. "
+                "Delete its unused rows and columns, or save it as CSV in UTF-8."
+            )
         found = enumerate(map(_texts, sheet.values), 1)
         rows = {number: cells for number, cells in found if cells and number >= heading}
         formulas = {place: text for place, text in xml.formulas() if place[0] >= heading}
@@ -150,7 +157,7 @@ class Workbook(CaptionFile):
         }
         for (number, column), text in formulas.items():
             rows[number][column - 1] = Uncomputed(text) if text else rows[number][column - 1]
-        names, last = rows.pop(heading), max(rows, default=0)
+        names = rows.pop(heading)
         for area in xml.merged():  # one picture may stand beside several captions
             at = area.min_col - 1
             if area.min_row in rows and at < width and not self._is_translated(names, at):

@@ -71,14 +71,15 @@ def _by_source(
     delivery: Delivery, found: Iterable[FoundRow], written: Sequence[WrittenRow]
 ) -> list[_Earlier]:
     """Rows may have been sorted or deleted, and a spreadsheet alters other cells."""
-    ours = {row.source + row.translation for row in written}
+    sources = {row.source for row in written}
+    ours = {key + row.translation for row in written for key in (row.source, row.rest)}
     corrected = {(row.source, row.rest) for row in written if not row.translation}
     earlier = []
     for row in found:
         source = short_hash(*delivery.form.captions.source(row.fields, row.slot))
-        is_ours = (
-            source + short_hash(row.translation) in ours and (source, row.rest) not in corrected
-        )
+        # A row has another source once its pictures are found, or fetched.
+        key = source if source in sources else row.rest
+        is_ours = key + short_hash(row.translation) in ours and (source, row.rest) not in corrected
         correction = None if is_ours or not row.translation.strip() else row.translation
         earlier.append(_Earlier(source, own_of(delivery, row.fields, row.slot), correction))
     return earlier
