@@ -191,7 +191,7 @@ def test_a_bad_document_is_refused_before_any_work(echo, tmp_path, monkeypatch, 
     assert not echo.asked
 
 
-@pytest.mark.parametrize("opening", ["seal.jpg#0\t", "SEAL.JPG#12 ", "seal.jpg#0,", "seal.jpg\t"])
+@pytest.mark.parametrize("opening", ["seal.jpg#0\t", "seal.jpg#0 \t", "SEAL.JPG#12 ", "seal.jpg#0,", "seal.jpg\t"])
 def test_a_token_file_keeps_its_names(echo, cases, opening):
     lines = [f"{opening}No. #1, a.jpg", "", "stray", "wax.jpg#1\tfail", "wax.jpg#2\ta\tb"]
     result = echo("--input", write(cases / "in.token", *lines))
@@ -210,6 +210,13 @@ def test_a_token_file_keeps_its_names(echo, cases, opening):
 )
 def test_prose_is_no_other_form(echo, tmp_path, line):
     assert echo("--input", write(tmp_path / "in.txt", line, "b")).out == f"{line.upper()}\nB\n"
+
+
+@pytest.mark.parametrize(
+    "lines", [["a hat\tseal.jpg#0"], ["Title", "seal.jpg#0\ta"], ["a.png,a hat"]]
+)
+def test_rows_with_no_names_above_them_are_not_taken_for_prose(echo, tmp_path, lines):
+    assert "must name the columns" in echo.refusal("--input", write(tmp_path / "in.txt", *lines))
 
 
 def test_hugging_face_loads_what_was_written(echo, cases, tmp_path):

@@ -17,7 +17,7 @@ from fairseq_mmt.sources.captions.lines import JsonLines, LineFile, TextLines, i
 from fairseq_mmt.sources.captions.records import CaptionFile
 from fairseq_mmt.sources.captions.sidecars import counted, read_sidecars
 from fairseq_mmt.sources.captions.standard_input import STANDARD_INPUT, input_lines
-from fairseq_mmt.sources.captions.table import Table, opens_a_table
+from fairseq_mmt.sources.captions.table import Table, has_a_picture_cell, opens_a_table
 from fairseq_mmt.sources.captions.tokens import TokenFile, is_token_line
 from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.support.files import decode, read_whole, split_lines
@@ -26,6 +26,7 @@ from fairseq_mmt.support.user_files import UserFile
 TABLES, WORKBOOKS = (".csv", ".tsv", ".tab"), (".xlsx", ".xlsm")
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")  # Hugging Face's
+_LINES_LOOKED_AT = 5  # past a title, or names of columns that we do not know
 _ZIP, _PARQUET, _OLD_OFFICE = b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 
 
@@ -56,22 +57,23 @@ def _file(file: UserFile, columns: Columns) -> CaptionFile:
 
         return Parquet(file, columns)
     file.check_is_text()
-    first = _first_line(file)
+    first, *others = _first_lines(file)
     if not first and file.suffix == ".json":
         raise InputError(f"{file.name} is empty. Copy it again.")
-    if form := _line_form(first, file.suffix, columns):
+    form = _line_form(first, file.suffix, columns)
+    if form and not (form is TextLines and any(map(has_a_picture_cell, others))):
         return form(file, file.name)
     is_document = file.suffix not in TABLES and opens_a_document(first, file.suffix, columns)
     return open_document(file, columns) if is_document else Table(file, columns)
 
 
-def _first_line(file: UserFile) -> str:
-    """That is not blank."""
+def _first_lines(file: UserFile) -> list[str]:
+    """From the first that is not blank."""
     with file.text() as text:
         while block := text.read(LONGEST_FIRST_LINE):
             if start := block.lstrip():
-                return split_lines(start + text.readline(LONGEST_FIRST_LINE))[0]
-    return ""
+                return split_lines(start + text.readline(LONGEST_FIRST_LINE))[:_LINES_LOOKED_AT]
+    return [""]
 
 
 def _line_form(first: str, suffix: str, columns: Columns) -> type[LineFile] | None:
@@ -83,7 +85,9 @@ def _line_form(first: str, suffix: str, columns: Columns) -> type[LineFile] | No
         return None
     if is_object or suffix in JSON_LINES:
         return JsonLines
-    is_table = first.strip() and (columns.by_flag() or opens_a_table(first, columns))
+    is_table = first.strip() and (
+        columns.by_flag() or opens_a_table(first, columns) or has_a_picture_cell(first)
+    )
     return None if is_table else TextLines
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fairseq_mmt.sources.captions.columns import (
     MAX_TITLE_ROWS,
+    PICTURE_ENDING,
     PICTURE_KEY,
     Columns,
     distinct,
@@ -32,6 +33,8 @@ from fairseq_mmt.support.json_text import kept_names
 from fairseq_mmt.support.spreadsheets import DELIMITERS, find_delimiter, table_line, text_cell
 from fairseq_mmt.support.user_files import UserFile
 
+_PICTURE_CELL = rf'"?[^\s,;|]+{PICTURE_ENDING}(#\d+)?"?'
+
 
 def opens_a_table(line: str, columns: Columns) -> bool:
     """For a file whose name does not say: whether its first line names the captions' column."""
@@ -45,6 +48,12 @@ def opens_a_table(line: str, columns: Columns) -> bool:
         return is_header and columns.names_captions(cells)
 
     return spreadsheets.names_delimiter(line) or find_delimiter([line], fits) is not None
+
+
+def has_a_picture_cell(line: str) -> bool:
+    """Such a line is a row, and translating it as a sentence would silently lose its picture."""
+    pattern = rf"^{_PICTURE_CELL}[\t,;|]|[\t,;|]{_PICTURE_CELL}\s*$|\t{_PICTURE_CELL}\t"
+    return not line.startswith("{") and re.search(pattern, line[:5000], re.I) is not None
 
 
 def guarded_cell(value: str | Sequence[str] | None) -> str:

@@ -16,7 +16,7 @@ _OPENINGS = (
 
 def _opening(line: str) -> re.Match[str] | None:
     matches = (re.match(pattern, line[:5000], re.I) for pattern in _OPENINGS)
-    return min(filter(None, matches), key=lambda match: match.end(), default=None)
+    return min(filter(None, matches), key=lambda match: match.end("number"), default=None)
 
 
 def is_token_line(line: str) -> bool:
