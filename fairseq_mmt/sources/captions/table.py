@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fairseq_mmt.sources.captions.columns import (
     MAX_TITLE_ROWS,
+    PICTURE_ENDING,
     PICTURE_KEY,
     Columns,
     distinct,
@@ -32,6 +33,8 @@ from fairseq_mmt.support.json_text import kept_names
 from fairseq_mmt.support.spreadsheets import DELIMITERS, find_delimiter, table_line, text_cell
 from fairseq_mmt.support.user_files import UserFile
 
+_PICTURE_CELL = rf'"?[^\s,;|]+{PICTURE_ENDING}(#\d+)?"?'
+
 
 def opens_a_table(line: str, columns: Columns) -> bool:
     """For a file whose name does not say: whether its first line names the captions' column."""
@@ -45,6 +48,12 @@ def opens_a_table(line: str, columns: Columns) -> bool:
         return is_header and columns.names_captions(cells)
 
     return spreadsheets.names_delimiter(line) or find_delimiter([line], fits) is not None
+
+
+def has_a_picture_cell(line: str) -> bool:
+    """Such a line is a row, and translating it as a sentence would silently lose its picture."""
+    pattern = rf"^{_PICTURE_CELL}[\t,;|]|[\t,;|]{_PICTURE_CELL}\s*$|\t{_PICTURE_CELL}\t"
+    return not line.startswith("{") and re.search(pattern, line[:5000], re.I) is not None
 
 
 def guarded_cell(value: str | Sequence[str] | None) -> str:
@@ -99,7 +108,7 @@ class Table(CaptionFile, TextWriter):
         return found or max(DELIMITERS, key="".join(islice(lines, 2)).count), 0
 
     def reopened(self, path: Path) -> CaptionFile:
-        return reopened_table(path, self._columns)
+        return Table(saved_table(path), self._columns)
 
     def surroundings(self) -> str:
         words = re.findall(r"\w+", self._titles)
@@ -170,10 +179,10 @@ class Table(CaptionFile, TextWriter):
         return table_line(cells, self._delimiter)
 
 
-def reopened_table(path: Path, columns: Columns) -> Table:
+def saved_table(path: Path) -> UserFile:
     file = UserFile(path)
     try:
         file.check_is_text()
     except InputError:
         raise InputError('it is not UTF-8. In Excel, save it as "CSV UTF-8"') from None
-    return Table(file, columns)
+    return file
