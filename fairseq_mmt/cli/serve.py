@@ -6,10 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairseq_mmt import __version__
-from fairseq_mmt.cli import _models, _options, _ready
+from fairseq_mmt.cli import _models, _options, _ready, translate
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_state
 from fairseq_mmt.translator.ready.settings import language_pair
 from fairseq_mmt.translator.serving.model import ServedModel
 
@@ -114,25 +112,21 @@ def _choices(args: argparse.Namespace) -> "Choices | None":
 
 
 def _served(args: argparse.Namespace) -> ServedModel:
-    if not (pair := language_pair(args.model)):
-        from fairseq_mmt.translator.exported.folder import read_config
+    pair, is_ready = language_pair(args.model), True
+    if not pair:
+        from fairseq_mmt.translator.exported.folder import read_config, takes_terms
 
         config = read_config(args.model)
-        langs = config.source_lang, config.target_lang
-    options = _ready.options(args) | {"model": args.model}
-    for name in ("glossary", "server_requests", "server_timeout"):
-        options.pop(name, None)
-    names = [str(each) for v in options.values() for each in (v if isinstance(v, list) else [v])]
-    settings = [__version__, sorted(options), names, [file_state(Path(name)) for name in names]]
+        pair, is_ready = (config.source_lang, config.target_lang), takes_terms(args.model)
+    # Without the glossary, since a term concerns only the rows that mention it.
+    settings = translate._settings(_as_for_translate(args, None))
     load = partial(_load, args)
-    return ServedModel(*(pair or langs), load, bool(pair), settings, args.glossary, args.batch_size)
+    return ServedModel(*pair, load, is_ready, settings, args.glossary, args.batch_size)
 
 
 def _load(args: argparse.Namespace, glossary: Path | None) -> "Translator":
-    if not language_pair(args.model):
-        _models.load_plugin(args.user_dir)
-    from fairseq_mmt.translator.translator import Translator
+    return translate._load(_as_for_translate(args, glossary))
 
-    options = _ready.options(args)
-    options["glossary"] = glossary
-    return Translator.load(args.model, **options)
+
+def _as_for_translate(args: argparse.Namespace, glossary: Path | None) -> argparse.Namespace:
+    return argparse.Namespace(**vars(args) | {"glossary": glossary, "json": False})

@@ -54,7 +54,7 @@ export class RowList {
       chip.lastChild.textContent = number(this.rows.filter(FILTERS[name]).length);
     }
     const best = this.isHeld ? chosenRows(this.rows, this.filter, search.value.trim()) : this.order;
-    one("#sort-again").hidden = best.length === this.order.length && best.every((row, at) => row === this.order[at]);
+    one("#sort-again").disabled = best.length === this.order.length && best.every((row, at) => row === this.order[at]);
   }
 
   draw() {

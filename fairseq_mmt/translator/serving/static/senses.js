@@ -2,7 +2,7 @@
 import { button, make } from "./dom.js";
 import { about, sentence } from "./server.js";
 
-const CAUSES = { picture: "The picture", glossary: "The glossary", gender: "The gender" };
+const CAUSES = { picture: "The picture", sentence: "The sentence", glossary: "The glossary", gender: "The gender" };
 const inTarget = (tag, text) => make(tag, { lang: about.target.code, dir: "auto" }, text);
 
 export const noteLine = (text, kind = "") => make("p", { className: `note ${kind}` }, sentence(text));
@@ -31,7 +31,8 @@ export function senseGroups(ambiguous, terms, take) {
       option.ariaPressed = String(translation === (terms[position] ?? chosen));
       option.dataset.sense = `${position} ${translation}`;
       option.style.setProperty("--share", score);
-      option.append(make("span", { className: "meaning" }, meaning), make("span", { className: "share" }, `${Math.round(100 * score)}%`));
+      const share = score < 0.01 ? "<1%" : `${Math.round(100 * score)}%`;
+      option.append(make("span", { className: "meaning", title: meaning }, meaning), make("span", { className: "share" }, share));
       return option;
     });
     const title = `Senses of “${word}”`;

@@ -6,7 +6,7 @@ import { about, call, send } from "./server.js";
 const [caption, picture, status] = [one("#try-caption"), one("#try-picture"), one("#try-status")];
 let image = Promise.resolve(null); // a data: URL, once the server has found that it decodes
 let asking = new AbortController();
-let first; // the answer before any sense was taken
+let offered; // the ambiguous words, as they were before any sense was taken
 
 export function startTry() {
   caption.lang = about.source.code;
@@ -89,12 +89,17 @@ async function translate(terms) {
   const slow = setTimeout(() => signal.aborted || say(status, "Translating… The first picture takes longest, while its models load."), 5000);
   try {
     const answer = await call("POST", "try", { caption: caption.value, image: (await image)?.url, terms }, signal);
-    if (!terms) first = answer;
-    show({ ...answer, ambiguous: first.ambiguous }, terms);
+    if (!terms) offered = changedFirst(answer);
+    show({ ...answer, ambiguous: offered }, terms);
   } catch (error) {
     if (!signal.aborted) show({ error: error.message });
   }
   clearTimeout(slow);
+}
+
+function changedFirst({ ambiguous = [], changes = [] }) {
+  const isChanged = (word) => changes.some(({ position }) => position === word.position);
+  return [...ambiguous].sort((a, b) => isChanged(b) - isChanged(a));
 }
 
 function show({ text = "", error, changes = [], notes = [], job_notes = [], ambiguous = [], without_picture }, terms = {}) {
