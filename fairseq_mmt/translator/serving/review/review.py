@@ -148,12 +148,12 @@ class Review:
             self._write([row.model_copy(update={"edit": edit})])
             return True, self._view(key)
 
-    def caption(self, key: str) -> Caption:
+    def row(self, key: str) -> ShownRow:
         with self._lock:
             self._read_once()
             if key not in self._captions:
                 raise HTTPException(404, "the input no longer has this row. Reload the page.")
-            return self._captions[key]
+            return self._shown(key)
 
     def state(self, epoch: str = "", since: int = 0) -> dict[str, Any]:
         """All rows, or for a page that has this ``epoch``, those changed ``since``."""

@@ -52,7 +52,7 @@ def review_routes(workspace: Workspace, worker: Worker) -> APIRouter:
 
     @router.get("/{key}/rows/{row}/picture")
     async def picture(review: Opened, row: str, of: str, large: bool = False) -> Response:
-        path = (await run_in_threadpool(review.caption, row)).picture
+        path = (await run_in_threadpool(review.row, row)).caption.picture
         if not path or not of or stamp(path) != of:  # the row's translation is of the earlier one
             await run_in_threadpool(review.refresh)
             raise HTTPException(404, "the picture has changed. Reload the page.")
@@ -60,11 +60,15 @@ def review_routes(workspace: Workspace, worker: Worker) -> APIRouter:
         response.headers["Cache-Control"] = "private, max-age=604800, immutable"
         return response
 
+    @router.get("/{key}/rows/{row}/senses")
+    def senses(review: Opened, row: str) -> Any:
+        return review.row(row).made.get("ambiguous", [])
+
     @router.post("/{key}/rows/{row}/senses")
     async def with_senses(
         review: Opened, row: str, terms: Annotated[dict[int, str], Body()], web: WebRequest
     ) -> Any:
-        caption = await run_in_threadpool(review.caption, row)
+        caption = (await run_in_threadpool(review.row, row)).caption
         if caption.request is None:
             raise InputError(caption.error)
         return await translated_view(worker, replace(caption.request, terms=terms), web)

@@ -20,12 +20,15 @@ class ShownRow(NamedTuple):
     made: View  # empty until the translator has done the row as it now is
 
     def view(self) -> dict[str, Any]:
-        caption = self.caption
+        """The senses would be most of its size, and are fetched when they are asked for."""
+        caption, made = self.caption, dict(self.made)
+        if words := made.get("ambiguous"):
+            made["ambiguous"] = [{key: each[key] for key in ("word", "chosen")} for each in words]
         return edit_view(self.stored) | {
             "place": caption.place,
             "caption": caption.text,
             "picture": caption.picture_stamp,
-            "made": self.made,
+            "made": made,
         }
 
     def outcome(self) -> Outcome:

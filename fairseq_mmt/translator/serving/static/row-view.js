@@ -81,15 +81,18 @@ export class RowView {
     );
   }
 
-  drawSenses() {
+  async drawSenses() {
     const [others, ambiguous] = [this.part(".others"), this.row.made.ambiguous ?? []];
     others.hidden = !ambiguous.length;
     one("summary", others).textContent = `Other senses of ${ambiguous.map(({ word }) => `“${word}”`).join(", ")}`;
     if (!this.row.isEdited) this.terms = {};
+    const drawing = (this.drawing = {});
+    const offered = others.open ? await call("GET", `${this.row.path}/senses`).catch(complain) : [];
+    if (drawing !== this.drawing || !offered) return;
     // Which sense a text of the user's own has is not known.
     const isOwn = this.row.isEdited && !Object.keys(this.terms).length;
-    const words = ambiguous.map((word) => (isOwn ? { ...word, chosen: null } : word));
-    redraw(others.lastElementChild, others.open ? senseGroups(words, this.terms, (terms) => this.takeSenses(terms)) : []);
+    const words = offered.map((word) => (isOwn ? { ...word, chosen: null } : word));
+    redraw(others.lastElementChild, senseGroups(words, this.terms, (terms) => this.takeSenses(terms)));
   }
 
   toggleSenses() {
