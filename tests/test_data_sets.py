@@ -191,7 +191,9 @@ def test_a_bad_document_is_refused_before_any_work(echo, tmp_path, monkeypatch, 
     assert not echo.asked
 
 
-@pytest.mark.parametrize("opening", ["seal.jpg#0\t", "seal.jpg#0 \t", "SEAL.JPG#12 ", "seal.jpg#0,", "seal.jpg\t"])
+@pytest.mark.parametrize(
+    "opening", ["seal.jpg#0\t", "seal.jpg#0 \t", "SEAL.JPG#12 ", "seal.jpg#0,", "seal.jpg\t"]
+)
 def test_a_token_file_keeps_its_names(echo, cases, opening):
     lines = [f"{opening}No. #1, a.jpg", "", "stray", "wax.jpg#1\tfail", "wax.jpg#2\ta\tb"]
     result = echo("--input", write(cases / "in.token", *lines))

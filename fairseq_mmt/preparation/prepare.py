@@ -38,7 +38,7 @@ def prepare(settings: PrepareSettings) -> str:
     may_keep = (settings.update or settings.like) and is_databin(destdir)
     if not may_keep:
         _check_destdir(settings.destdir, settings.overwrite)
-    PhotoFolders(folders := list(settings.images))
+    PhotoFolders(folders := list(settings.images))  # refuses what is no folder, before any work
     manifest = _empty_manifest(settings)
     notes: list[str] = []
     splits = _read(settings, manifest.codec(), notes, folders)
