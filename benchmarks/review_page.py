@@ -11,12 +11,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import CDPSession, Page, sync_playwright
 
 from fairseq_mmt.experiments.provenance import hardware
 from tests.served import SEAL, WAX, Shouter, running
 
-ROWS, REPEATS = 5000, 9
+ROWS, REPEATS = 5000, 5
 # From an action in the page to the frame that shows its result.
 TIMED = """async () => {
   const start = performance.now(), one = (selector) => document.querySelector(selector);
@@ -56,6 +56,14 @@ def reload(page: Page) -> None:
     page.wait_for_selector("#rows textarea")
 
 
+def processor_seconds(tools: CDPSession) -> float:
+    """Of the server and the page's thread, which a busy machine hardly changes."""
+    metrics = {
+        each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]
+    }
+    return time.process_time() + metrics["ThreadTime"]
+
+
 def main() -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -65,13 +73,21 @@ def main() -> None:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto((review := client.review()).url)
         page.get_by_text(f"0 of {ROWS:,} accepted").wait_for(timeout=600_000)
-        timers = {"loading the page": lambda: milliseconds(lambda: reload(page))}
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+        timers = {"the download": lambda: milliseconds(review.result)}
         for name, action in ACTIONS.items():
             timers[name] = lambda action=action: page.evaluate(TIMED.replace("ACTION", action))
-        timers["the download"] = lambda: milliseconds(review.result)
         print(f"{ROWS:,} rows, median of {REPEATS}. {hardware()}, load {os.getloadavg()[0]:.1f}")
+        print("| | Waited | Processor time |")
         for name, timer in timers.items():
-            print(f"| {name} | {statistics.median(timer() for _ in range(REPEATS)):,.0f} ms |")
+            start = processor_seconds(tools)
+            waited = statistics.median(timer() for _ in range(REPEATS))
+            worked = 1000 * (processor_seconds(tools) - start) / REPEATS
+            print(f"| {name} | {waited:,.0f} ms | {worked:,.0f} ms |")
+        # Last, and with no processor time, since a new document may start that clock again.
+        waited = statistics.median(milliseconds(lambda: reload(page)) for _ in range(REPEATS))
+        print(f"| loading the page | {waited:,.0f} ms | |")
 
 
 if __name__ == "__main__":
