@@ -44,6 +44,7 @@ _SUBCOMMANDS = (
     "report",
     "export",
     "translate",
+    "serve",
     "download",
     "study",
 )
