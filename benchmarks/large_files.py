@@ -77,7 +77,7 @@ def translate(path: Path) -> None:
 
     output = path.with_stem(f"{path.stem}-de")
     output.unlink(missing_ok=True)
-    with patch("fairseq_mmt.cli.translate._load", lambda args: Echo()):
+    with patch("fairseq_mmt.cli.translate.load_translator", lambda args: Echo()):
         status = main(["translate", "en-de", "--input", str(path), "--output", str(output)])
     usage = resource.getrusage(resource.RUSAGE_SELF)
     seconds, size = usage.ru_utime + usage.ru_stime, path.stat().st_size / 1e6

@@ -59,7 +59,7 @@ class Echo:
 @pytest.fixture
 def echo(capsys, monkeypatch):
     translator = Echo(capsys)
-    monkeypatch.setattr("fairseq_mmt.cli.translate._load", lambda args: translator)
+    monkeypatch.setattr("fairseq_mmt.cli.translate.load_translator", lambda args: translator)
     return translator
 
 

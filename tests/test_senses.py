@@ -105,7 +105,7 @@ def test_wordnet_gives_a_noun_its_senses_and_no_name(parts):
         ("Look at the trunk.", (9, 0, 0), None),
         ("Look at the trunk.", (-6, 1, 12), None),  # it prefers the snout, but shows neither
         ("An elephant lifts its trunk.", None, "Rüssel"),
-        ("The tree has a trunk.", (0, 7, 0), None),  # the sentence's veto
+        ("The tree has a trunk.", (0, 6, 0), None),  # the sentence's veto
     ],
 )
 def test_the_picture_and_the_sentence_both_have_a_say(parts, source, picture, winner):
@@ -115,9 +115,17 @@ def test_the_picture_and_the_sentence_both_have_a_say(parts, source, picture, wi
 
 def test_the_evidence_is_the_formula(parts):
     found = weighing(parts, "The tree has a trunk.", (1, 8, 0), zero=1).evidence([STAMM, RUESSEL])
-    seen, said = (1 - 1, 8 - 1), (15 * (0.5 - 0.2), 0)
-    wanted = [math.log(1 + math.exp(a - 2.5)) + b for a, b in zip(seen, said, strict=True)]
+    seen, said = (1 - 1, 8 - 1), (10 * (0.5 - 0.2), 0)
+    wanted = [max(math.log(1 + math.exp(a - 2.5)), b) for a, b in zip(seen, said, strict=True)]
     assert found == pytest.approx(wanted, abs=1e-3)
+
+
+def test_a_picture_of_the_other_nouns_must_be_clearer(parts):
+    source, trunk = "The trunk by the ash.", noun("trunk", start=4)
+    parts.candidates(ash := noun("ash", start=17)).offered[0] = Term("ocean")
+    view = View(np.array([0.0, 6, 14]), 0)
+    assert Weighing(parts, Weights(), source, trunk, view, [trunk]).better_than(STAMM)
+    assert not Weighing(parts, Weights(), source, trunk, view, [trunk, ash]).better_than(STAMM)
 
 
 def test_each_sense_is_shown_once_with_its_meaning(parts):

@@ -20,8 +20,9 @@ TRIED = {
     "chance": (1.5, 2.5, 3.5),
     "abstract": (0, 2, 4),
     "chance_cosine": (0.15, 0.2, 0.25),
-    "per_cosine": (0, 10, 15, 20),
-    "trust": (1, 1.5, 2),
+    "per_cosine": (0, 7, 10, 15),
+    "trust": (0.5, 1, 1.5),
+    "company": (0, 0.25, 0.5),
     "among_winners": (0.1, 0.25, 1),
 }
 HEADER = ["setting", "right", "wrong", "lines changed", "needless", "val changed", "val BLEU"]

@@ -85,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         share_the_machine()
         atexit.register(gc.freeze)  # or Python spends a second on its way out, looking for garbage
     args = _parser().parse_args(argv)
-    if not args.run.__module__.endswith(".translate"):  # which must fit a small laptop
+    if not args.run.__module__.endswith((".translate", ".serve")):  # which must fit a small laptop
         reuse_freed_memory()
     warnings.filterwarnings("ignore", "Image size")  # Pillow's, from 89 megapixels. We have a limit
     warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # about damaged EXIF

@@ -119,13 +119,13 @@ def _served(args: argparse.Namespace) -> ServedModel:
         config = read_config(args.model)
         pair, is_ready = (config.source_lang, config.target_lang), takes_terms(args.model)
     # Without the glossary, since a term concerns only the rows that mention it.
-    settings = translate._settings(_as_for_translate(args, None))
+    settings = translate.job_settings(_as_for_translate(args, None))
     load = partial(_load, args)
     return ServedModel(*pair, load, is_ready, settings, args.glossary, args.batch_size)
 
 
 def _load(args: argparse.Namespace, glossary: Path | None) -> "Translator":
-    return translate._load(_as_for_translate(args, glossary))
+    return translate.load_translator(_as_for_translate(args, glossary))
 
 
 def _as_for_translate(args: argparse.Namespace, glossary: Path | None) -> argparse.Namespace:

@@ -82,7 +82,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check(args)
-    load = cache(lambda: _load(args))
+    load = cache(lambda: load_translator(args))
     if args.sentence is not None:
         from fairseq_mmt.translator.requests import Request
         from fairseq_mmt.translator.terminal import translate_one
@@ -118,7 +118,7 @@ def _translate_rows(args: argparse.Namespace, load: "Callable[[], Translator]") 
     batch_size = 1 if not args.input and sys.stdin.isatty() else args.batch_size
     job = BatchJob(load, Delivery(form, writer, args.replace, args.json), batch_size, args.nbest)
     if args.output:
-        save(job, args.output, _settings(args), language)
+        save(job, args.output, job_settings(args), language)
     else:
         job.print(sys.stdout, _streams.prints_to_a_new_file(), _streams.is_unread)
     return job.tally.report(args.output)
@@ -158,7 +158,7 @@ def _check(args: argparse.Namespace) -> None:
         read_config(args.model)  # before the seconds that torch takes to import
 
 
-def _load(args: argparse.Namespace) -> "Translator":
+def load_translator(args: argparse.Namespace) -> "Translator":
     if not language_pair(args.model):
         _models.load_plugin(args.user_dir)
     from fairseq_mmt.translator.translator import Translator
@@ -170,7 +170,7 @@ def _options_of(args: argparse.Namespace) -> dict[str, Any]:
     return _ready.options(args) | ({"explain": True} if args.server and args.json else {})
 
 
-def _settings(args: argparse.Namespace) -> object:
+def job_settings(args: argparse.Namespace) -> object:
     """All besides a row that decides its translation, with the state of each file that is named."""
     options = {**_options_of(args), "model": args.model}
     for name in ("server_requests", "server_timeout"):  # which a user changes in order to resume

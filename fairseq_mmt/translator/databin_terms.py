@@ -114,10 +114,12 @@ class TermMaker:
     def _by_senses(self, source: str, photo: Path | None) -> Iterator[tuple[Noun, str]]:
         """Only where the evidence is against a term that the model might write unasked."""
         parts = self.parts
-        nouns = [noun for noun in parts.noun_finder.nouns(source) if parts.candidates(noun).is_open]
+        every = parts.noun_finder.nouns(source)
+        nouns = [noun for noun in every if parts.candidates(noun).is_open]
         view = view_of(parts, load_photo(photo)) if photo and nouns else None
         for noun in nouns:
-            weighing, own = Weighing(parts, Weights(), source, noun, view), parts.candidates(noun)
+            weighing = Weighing(parts, Weights(), source, noun, view, every)
+            own = parts.candidates(noun)
             if usual := self._usual_terms.get(noun.text.lower()):
                 term = next(iter(weighing.better_than(own.as_listed(own.named(usual)))), None)
             else:

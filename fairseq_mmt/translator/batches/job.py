@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _LONGEST_ERROR = 600
 # An exported model's note. It is about the whole job if no row has a photograph.
-_NO_PHOTOGRAPH = "there is no photograph, so the sentence is translated without one"
+NO_PHOTOGRAPH = "there is no photograph, so the sentence is translated without one"
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class BatchJob:
         name = str(request.image) if isinstance(request.image, Path | Url) else None
         form, notes = self.delivery.form, []
         for note in found.notes:
-            is_general = note == _NO_PHOTOGRAPH and not form.has_photographs
+            is_general = note == NO_PHOTOGRAPH and not form.has_photographs
             if not is_general and not isinstance(note, JobNote):
                 notes.append(note)
             elif note not in self._said:

@@ -111,9 +111,9 @@ class Candidates:
             [self._ties.get(term, np.full(len(self.senses), -np.inf)) for term in terms]
         )
 
-    def rivals_of(self, own: Term) -> list[Term]:
-        """Not its synonyms in the dictionary, unless it is the source's word, merely copied."""
-        same = [] if own.text.lower() in self._forms else self._synonyms
+    def rivals_of(self, own: Term, with_synonyms: bool) -> list[Term]:
+        """The source's own word, merely copied, may be meant in any sense, so it has no synonym."""
+        same = [] if with_synonyms or own.text.lower() in self._forms else self._synonyms
         names = {text for each in same if own.text in each for text in each}
         inflected = re.compile(re.escape(own.text) + self._grammar.endings)
         return [t for t in self.offered if t.text not in names and not inflected.fullmatch(t.text)]

@@ -93,7 +93,7 @@ class SenseChooser:
         return new
 
     def _weighing(self, noun: Noun, view: View | None) -> Weighing:
-        return Weighing(self._parts, self._weights, self._source, noun, view)
+        return Weighing(self._parts, self._weights, self._source, noun, view, self._reading.nouns)
 
     def _by_sense(self, noun: Noun, translation: str, view: View | None, own: Candidates) -> str:
         weighing = self._weighing(noun, view)

@@ -1,10 +1,11 @@
 """Spot: how far the picture and the sentence speak for each of a noun's terms. All is in nats.
 
-    merit = softplus(seen - chance) + said + usual
+    merit = max(softplus(seen - chance), said) + usual
 
 ``seen`` is how much better the picture shows the term and its senses than unrelated things. Below
 ``chance`` it counts for next to nothing, so a picture that shows no sense of the noun has no say.
-``said`` is how well those senses' definitions suit the rest of the sentence.
+``said`` is how well those senses' definitions suit the rest of the sentence. Both follow the
+caption's topic, so their sum would count that twice.
 ``usual`` is how common the term and its senses are.
 """
 
@@ -32,21 +33,31 @@ class Weights:
     chance: float = 2.5  # what an unrelated picture often gives a term
     abstract: float = 2.0  # taken off a sense that is no thing, since any picture may suggest it
     chance_cosine: float = 0.2  # what an unrelated sentence often gives a definition
-    per_cosine: float = 15.0  # above that
-    trust: float = 1.5  # in the translator's own word, which another must beat by this much
+    per_cosine: float = 10.0  # above that
+    trust: float = 1.0  # in the translator's own word, which another must beat by this much
+    # A picture that shows the sentence's other nouns also suggests all that goes with those, such
+    # as the "back" of a football team. So trust rises by this share of their evidence.
+    company: float = 0.25
     # What is left of the evidence among terms that have enough, which are mostly synonyms.
     among_winners: float = 0.25
     gender_gain: float = 1.0  # that --guess-gender needs
 
 
 class Weighing:
-    """Of one noun in one sentence. With no ``view``, the sentence alone decides."""
+    """Of one of a sentence's ``nouns``. With no ``view``, the sentence alone decides."""
 
     def __init__(
-        self, parts: Parts, weights: Weights, source: str, noun: Noun, view: View | None
+        self,
+        parts: Parts,
+        weights: Weights,
+        source: str,
+        noun: Noun,
+        view: View | None,
+        nouns: Sequence[Noun] = (),
     ) -> None:
         self._parts, self._weights, self._view = parts, weights, view
         self._noun, self._own = noun, parts.candidates(noun)
+        self._others = [each for each in nouns if each != noun]
         self._context = source[: noun.start] + source[noun.end :]
 
     @cached_property
@@ -97,19 +108,28 @@ class Weighing:
             return ties @ self._said
         seen = self.shown(terms)
         seen = np.where(ties.any(axis=1), (seen + ties @ self._senses_shown) / 2, seen)
-        return np.logaddexp(0, seen - self._weights.chance) + ties @ self._said
+        return np.maximum(np.logaddexp(0, seen - self._weights.chance), ties @ self._said)
 
     def usual(self, terms: Sequence[Term]) -> np.ndarray:
         common = [min(self._own.frequency(each), _ORDINARY) for each in terms]
         weights = self._ties(terms) @ [each.weight for each in self._own.senses]
         return common + np.log(np.maximum(weights, 1)) / 2
 
+    @cached_property
+    def _trust(self) -> float:
+        weights, others = self._weights, self._others if self._view else ()
+        terms = [term for each in others for term in self._parts.candidates(each).offered[:1]]
+        seen = self.shown(terms).max() if terms else 0
+        return weights.trust + weights.company * max(seen - weights.chance, 0)
+
     def better_than(self, own: Term | None) -> list[Term]:
         """The terms that beat the translator's own, best first. Being common never does that.
 
         A word that was not found in the translation is taken to have a chance picture's evidence.
         """
-        rivals, weights = self._own.rivals_of(own) if own else self._own.offered, self._weights
+        weights = self._weights
+        # Only a picture can tell the dictionary's synonyms apart: "Spüle" and "Waschbecken".
+        rivals = self._own.rivals_of(own, bool(self._view)) if own else self._own.offered
         if not rivals or not self.has_evidence:
             return []
         evidence, usual = self.evidence(rivals), self.usual(rivals)
@@ -120,7 +140,7 @@ class Weighing:
             doubt = np.log(max(ties @ np.exp(said), 1)) - ties @ said
             bar = self.evidence([own]) + doubt + np.maximum(self.usual([own]) - usual, 0)
         order = np.argsort(-(weights.among_winners * evidence + usual), kind="stable")
-        return [rivals[at] for at in order if (evidence > bar + weights.trust)[at]]
+        return [rivals[at] for at in order if (evidence > bar + self._trust)[at]]
 
     @property
     def may_beat_any(self) -> bool:

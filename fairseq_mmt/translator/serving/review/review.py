@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.translator.batches.job import _NO_PHOTOGRAPH
+from fairseq_mmt.translator.batches.job import NO_PHOTOGRAPH
 from fairseq_mmt.translator.requests import Request
 from fairseq_mmt.translator.serving import limits
 from fairseq_mmt.translator.serving.review.description import Description
@@ -192,8 +192,8 @@ class Review:
         made = {} if key in self._wanted else row.made
         if error := caption.error or made.get("error"):
             made = {"error": self._plain(error)}
-        elif _NO_PHOTOGRAPH in made.get("notes", ()) and not self.has_pictures:
-            made = {**made, "notes": [note for note in made["notes"] if note != _NO_PHOTOGRAPH]}
+        elif NO_PHOTOGRAPH in made.get("notes", ()) and not self.has_pictures:
+            made = {**made, "notes": [note for note in made["notes"] if note != NO_PHOTOGRAPH]}
         return ShownRow(caption, row, made)
 
     def _view(self, key: str) -> View:
