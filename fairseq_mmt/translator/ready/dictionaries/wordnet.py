@@ -21,6 +21,7 @@ _COUNT = re.compile(r"(?m)^(\S+)%1:\S+ (\d+) (\d+)")  # a noun, its sense's rank
 # The lexicographers' files of animals, artifacts, the body, food, places, natural objects,
 # people, plants and substances.
 _THINGS = (5, 6, 8, 13, 15, 17, 18, 20, 27)
+_FIELDS = {5: ("animal", "bird"), 8: ("part of the body",), 13: ("food",), 20: ("plant",)}
 _UNSEEN_USES = 5
 
 
@@ -29,6 +30,7 @@ class Synset(NamedTuple):
     definition: str
     kinds: tuple[str, ...]  # the words of the sense that it is a kind of
     is_thing: bool
+    fields: tuple[str, ...]  # as a dictionary's hint names them
     uses: int  # how often the noun had this sense in WordNet's tagged texts
 
     @property
@@ -85,7 +87,8 @@ class WordNet:
         fields, words, gloss = self._line(offset)
         kinds = self._line(fields[fields.index("@") + 1])[1] if "@" in fields else ()
         definition = gloss.partition('"')[0].strip(" ;:")  # its examples are quoted
-        return Synset(words, definition, kinds, int(fields[1]) in _THINGS, uses)
+        file = int(fields[1])
+        return Synset(words, definition, kinds, file in _THINGS, _FIELDS.get(file, ()), uses)
 
 
 def _found() -> Path:

@@ -11,8 +11,9 @@ from fairseq_mmt.translator.ready.words import WORD, is_function_word
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 # The log-odds that a term translates a sense: if it also translates a synonym of that sense, if it
-# translates a word that defines it, and for each unit of cosine between their descriptions.
-_SYNONYM, _DEFINING, _COSINE = 4.0, 1.0, 10.0
+# translates a word that defines it, if both are of one field, such as animals, and for each unit of
+# cosine between their descriptions.
+_SYNONYM, _DEFINING, _FIELD, _COSINE = 4.0, 1.0, 2.0, 10.0
 
 
 def tie_odds(
@@ -36,9 +37,12 @@ def tie_odds(
         for sense in senses
     ]
     odds = np.stack(columns, axis=1)
-    if embed:
-        hints, meanings = lexicon.hints(forms), embed([each.description for each in senses])
-        for row, term in zip(odds, terms, strict=True):
-            own = [f"{term.text}, {each}".rstrip(", ") for each in hints.get(term.text, [""])]
-            row += _COSINE * (embed(own) @ meanings.T).max(axis=0)
+    hints = lexicon.hints(forms)
+    meanings = embed([each.description for each in senses]) if embed else None
+    for row, term in zip(odds, terms, strict=True):
+        own = hints.get(term.text, [""])
+        row += [_FIELD * any(each.endswith(sense.fields) for each in own) for sense in senses]
+        if embed and meanings is not None:
+            described = embed([f"{term.text}, {each}".rstrip(", ") for each in own])
+            row += _COSINE * (described @ meanings.T).max(axis=0)
     return odds
