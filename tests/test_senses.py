@@ -116,7 +116,7 @@ def test_the_picture_and_the_sentence_both_have_a_say(parts, source, picture, wi
 def test_the_evidence_is_the_formula(parts):
     found = weighing(parts, "The tree has a trunk.", (1, 8, 0), zero=1).evidence([STAMM, RUESSEL])
     seen, said = (1 - 1, 8 - 1), (10 * (0.5 - 0.2), 0)
-    wanted = [max(math.log(1 + math.exp(a - 2.5)), b) for a, b in zip(seen, said, strict=True)]
+    wanted = [max(math.log(1 + math.exp(a - 3)), b) for a, b in zip(seen, said, strict=True)]
     assert found == pytest.approx(wanted, abs=1e-3)
 
 

@@ -17,7 +17,7 @@ from fairseq_mmt.translator.ready.senses.weighing import Weights
 from fairseq_mmt.translator.requests import Request, Translation
 
 TRIED = {
-    "chance": (1.5, 2.5, 3.5),
+    "chance": (2, 3, 4),
     "abstract": (0, 2, 4),
     "chance_cosine": (0.15, 0.2, 0.25),
     "per_cosine": (0, 7, 10, 15),

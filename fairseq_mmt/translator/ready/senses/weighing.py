@@ -30,7 +30,7 @@ _LIKELY_DRAFTS, _SENSES_SHOWN = 3, 6
 class Weights:
     """benchmarks/ready/tuning.py varies them."""
 
-    chance: float = 2.5  # what an unrelated picture often gives a term
+    chance: float = 3.0  # what an unrelated picture often gives a term
     abstract: float = 2.0  # taken off a sense that is no thing, since any picture may suggest it
     chance_cosine: float = 0.2  # what an unrelated sentence often gives a definition
     per_cosine: float = 10.0  # above that
