@@ -115,8 +115,9 @@ class Candidates:
         """The source's own word, merely copied, may be meant in any sense, so it has no synonym."""
         same = [] if with_synonyms or own.text.lower() in self._forms else self._synonyms
         names = {text for each in same if own.text in each for text in each}
-        inflected = re.compile(re.escape(own.text) + self._grammar.endings)
-        return [t for t in self.offered if t.text not in names and not inflected.fullmatch(t.text)]
+        # "Siegellack" is in every picture of a "Siegel", and yet is another thing.
+        extended = re.compile(re.escape(own.text) + r"\w*")
+        return [t for t in self.offered if t.text not in names and not extended.fullmatch(t.text)]
 
     @cached_property
     def _synonyms(self) -> list[set[str]]:
