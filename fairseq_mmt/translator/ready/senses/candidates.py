@@ -15,6 +15,7 @@ from fairseq_mmt.translator.ready.senses.ties import Embed, tie_odds
 from fairseq_mmt.translator.ready.values import Noun
 
 _RAREST, _COMMON = 1.3, 4.0  # on the Zipf scale. A rarer word is jargon.
+_OVERWHELMING = 15  # times the uses of the next sense
 # Each costs a pass of the image-text model when it is first met.
 _TERMS_OF_A_SENSE, _MOST_TERMS, _MOST_SENSES = 4, 30, 12
 
@@ -129,6 +130,12 @@ class Candidates:
         whole = f"{self._noun.compound} {self._forms[0]}"
         is_settled = self._noun.compound and self._lexicon.senses(whole, whole, False)
         return not is_settled and not self._noun.is_title and bool(self.offered)
+
+    @property
+    def has_one_usual_sense(self) -> bool:
+        """As "woman" and "chair" have. A translator gets those right, and all else is noise."""
+        most, second, *_ = sorted([0, 0, *(each.uses for each in self.senses)], reverse=True)
+        return most >= _OVERWHELMING * (second + 1)
 
     def named(self, text: str) -> Term:
         """With its gender, if the dictionary has the word."""

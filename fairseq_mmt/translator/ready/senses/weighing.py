@@ -37,7 +37,7 @@ class Weights:
     trust: float = 1.0  # in the translator's own word, which another must beat by this much
     # A picture that shows the sentence's other nouns also suggests all that goes with those, such
     # as the "back" of a football team. So trust rises by this share of their evidence.
-    company: float = 0.25
+    company: float = 0.5
     # What is left of the evidence among terms that have enough, which are mostly synonyms.
     among_winners: float = 0.25
     gender_gain: float = 1.0  # that --guess-gender needs
@@ -117,8 +117,10 @@ class Weighing:
 
     @cached_property
     def _trust(self) -> float:
-        weights, others = self._weights, self._others if self._view else ()
-        terms = [term for each in others for term in self._parts.candidates(each).offered[:1]]
+        weights = self._weights
+        if not self._view:  # each further noun suggests its own topic to the definitions
+            return weights.trust + weights.company * len(self._others)
+        terms = [term for each in self._others for term in self._parts.candidates(each).offered[:1]]
         seen = self.shown(terms).max() if terms else 0
         return weights.trust + weights.company * max(seen - weights.chance, 0)
 
@@ -131,6 +133,8 @@ class Weighing:
         # Only a picture can tell the dictionary's synonyms apart: "Spüle" and "Waschbecken".
         rivals = self._own.rivals_of(own, bool(self._view)) if own else self._own.offered
         if not rivals or not self.has_evidence:
+            return []
+        if own and self._own.has_one_usual_sense and self._ties([own]).any():
             return []
         evidence, usual = self.evidence(rivals), self.usual(rivals)
         bar: float | np.ndarray = weights.chance
