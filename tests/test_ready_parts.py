@@ -27,7 +27,7 @@ def own_cache(tmp_path, monkeypatch):
 
 def term(text):
     noun, gender = text.split("/")
-    return Term(noun, None if gender == "pl" else gender, gender == "pl")
+    return Term(noun, gender.removesuffix("pl").strip() or None, gender.endswith("pl"))
 
 
 @pytest.mark.parametrize(
@@ -46,6 +46,11 @@ def term(text):
         ("de", "Männer spielen [Fußball/masc]", "Tennis/neut", 0, "Männer spielen Tennis"),
         ("de", "mit dem [Pin/masc], den ich sah", "Nadel/fem", 0, "mit der Nadel, die ich sah"),
         ("de", "neben eurer [Bar/fem]", "Hase/masc", 0, "neben eurem Hase|neben eurem Hasen"),
+        ("de", "Eine der [Orgeln/fem pl]", "Organe/neut pl", 0, "Eines der Organe"),
+        ("de", "mit einem der [Stifte/pl]", "Nadeln/fem pl", 0, "mit einer der Nadeln"),
+        ("de", "Das sind viele [Dollar/pl]", "Böcke/masc pl", 0, "Das sind viele Böcke"),
+        ("de", "[Mäuse/pl] hängt dort", "Maus/fem", 0, "Eine Maus hängt dort"),
+        ("fr", "l'un des [sceaux/masc pl]", "otaries/fem pl", 0, "l'une des otaries"),
         ("fr", "près du [sceau/masc]", "otarie/fem", 0, "près de l'otarie"),
         ("fr", "Ma nouvelle [clé/fem]", "arc/masc", 1, "Mon nouvel arc"),
         ("fr", "à l’[arc/masc]", "nœud/masc", 0, "au nœud"),

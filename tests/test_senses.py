@@ -53,7 +53,7 @@ def save_wordnet(folder):
         f"{word} n {len(own)} 0 {len(own)} 0 {' '.join(own)}  \n" for word, own in index.items()
     )
     (folder / "index.noun").write_text("".join(lines))
-    (folder / "cntlist.rev").write_text("trunk%1:20:00:: 1 10\ntrunk%2:20:00:: 2 99\n")
+    (folder / "cntlist.rev").write_text("trunk%1:20:00:: 1 7\ntrunk%2:20:00:: 2 99\n")
     return folder
 
 
@@ -92,7 +92,7 @@ def weighing(parts, source, picture=None, zero=0):
 
 def test_wordnet_gives_a_noun_its_senses_and_no_name(parts):
     tree, snout = parts.wordnet.synsets("trunk")
-    assert (tree.description, tree.uses) == ("trunk, bole: the stem of a tree", 10)
+    assert (tree.description, tree.uses) == ("trunk, bole: the stem of a tree", 7)
     assert (snout.words, snout.uses) == (("trunk", "proboscis"), 0)
     assert parts.wordnet.synsets("chewing gum") and not parts.wordnet.synsets("nothing")
 
@@ -118,6 +118,27 @@ def test_the_evidence_is_the_formula(parts):
     seen, said = (1 - 1, 8 - 1), (10 * (0.5 - 0.2), 0)
     wanted = [max(math.log(1 + math.exp(a - 3)), b) for a, b in zip(seen, said, strict=True)]
     assert found == pytest.approx(wanted, abs=1e-3)
+
+
+def test_a_copied_word_cannot_claim_every_sense(parts):
+    own = weighing(parts, "Look at the trunk.", (0, 9, 0))
+    assert own.better_than(Term("Elephant")) == [RUESSEL]  # as near to the picture, but unlisted
+
+
+def test_the_translator_chooses_among_terms_that_the_picture_finds_equal(parts):
+    own = weighing(parts, "Look at the trunk.", (12, 0, 0))
+    for liked in ("Stamm", "Baumstamm"):
+        found = own.better_than(RUESSEL, lambda ts, w=liked: [-30 * (t.text != w) for t in ts])
+        assert found[0].text == liked and len(found) == 2
+
+
+def test_a_noun_with_one_usual_sense_needs_more_evidence(parts):
+    senses = parts.candidates(noun("trunk", start=12)).senses
+    senses[0] = senses[0]._replace(uses=8)
+    assert not weighing(parts, "Look at the trunk.", (0, 6.5, 0)).better_than(STAMM)
+    assert weighing(parts, "Look at the trunk.", (0, 12, 0)).better_than(STAMM) == [RUESSEL]
+    senses[0] = senses[0]._replace(uses=7)
+    assert weighing(parts, "Look at the trunk.", (0, 6.5, 0)).better_than(STAMM) == [RUESSEL]
 
 
 def test_a_picture_of_the_other_nouns_must_be_clearer(parts):

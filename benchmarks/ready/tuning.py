@@ -22,8 +22,10 @@ TRIED = {
     "chance_cosine": (0.15, 0.2, 0.25),
     "per_cosine": (0, 7, 10, 15),
     "trust": (0.5, 1, 1.5),
-    "company": (0, 0.25, 0.5),
-    "among_winners": (0.1, 0.25, 1),
+    "company": (0.25, 0.5, 0.75),
+    "settled": (0, 3, 99),
+    "among_winners": (0.25, 0.5, 1),
+    "fluency": (0, 0.1, 0.2),
 }
 HEADER = ["setting", "right", "wrong", "lines changed", "needless", "val changed", "val BLEU"]
 HEADER += ["% changed by another picture", "contexts right"]

@@ -39,7 +39,11 @@ class Rewriter:
                     # Letters that the term leaves unexplained count against it.
                     misfit = min(len(match[0]) - len(term.text), 4) / 20
                     misfit += (term.is_plural != noun.is_plural) / 100
-                    slot = Slot(match.start(), *match.span(1), term)
+                    plural = grammar.plural(term) if noun.is_plural else None
+                    is_plural = plural and term.text != plural.text == match[1]
+                    slot = Slot(
+                        match.start(), *match.span(1), plural if is_plural and plural else term
+                    )
                     found.append((distance + misfit, len(found), slot))
         return min(found)[2] if found else None
 
@@ -61,6 +65,18 @@ class Rewriter:
         if start == 0 and source.count(" ", 0, noun.start) > noun.modifiers + noun.has_determiner:
             return None  # any word has a capital there: "By the way" is "Übrigens"
         return Slot(start, start, end, Term(word, None, noun.is_plural))
+
+    def fluency(
+        self, source: str, noun: Noun, translation: str, slot: Slot, terms: Sequence[Term]
+    ) -> list[float]:
+        before, after = translation[: slot.word_start], translation[slot.end :]
+        forms = [
+            [each.opening + each.rest for each in self._fillings(noun, translation, slot, term)]
+            or [before + term.text + after]
+            for term in terms
+        ]
+        scores = iter(self._model.log_probabilities([(source, f) for own in forms for f in own]))
+        return [max(sum(next(scores)) for _ in own) for own in forms]
 
     def rewritten(
         self,
@@ -98,11 +114,17 @@ class Rewriter:
         if slot and term.is_plural != slot.term.is_plural:
             if rest is None:
                 return None
-            # If nothing after a subject has changed with its number, the verb is before it.
-            if noun.has_verb and rest == old_rest:
-                renumbered = self._grammar.renumbered(opening, term.is_plural)
-                return renumbered and renumbered + rest
+            # If nothing after a subject has changed with its number, the verb has not.
+            if noun.has_verb and rest == old_rest and term.is_plural != noun.is_plural:
+                return self._renumbered(opening, rest, term.is_plural)
         return opening + (old_rest if rest is None else rest)
+
+    def _renumbered(self, opening: str, rest: str, is_plural: bool) -> str | None:
+        if new := self._grammar.renumbered(opening, is_plural):
+            return new + rest
+        clause = re.split(r"[,;:]", rest)[0]
+        new = self._grammar.renumbered(clause, is_plural)
+        return new and opening + new + rest[len(clause) :]
 
     def agreeing(self, source: str, translation: str, term: Term) -> str:
         """For a noun whose gender the translator only guesses at, as with one that it copies."""

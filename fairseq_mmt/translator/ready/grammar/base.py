@@ -53,14 +53,14 @@ class Grammar:
         article = "" if term.is_plural else self.articles.get(term.gender or "", "")
         return f"{article} {term.text} ({term.text})".lstrip()
 
-    def renumbered(self, opening: str, is_plural: bool) -> str | None:
-        """For a subject that follows its verb: "Wo ist" becomes "Wo sind". None for other verbs."""
+    def renumbered(self, text: str, is_plural: bool) -> str | None:
+        """Its last words with "sind" for "ist", or the reverse. None for other verbs."""
         forms = dict(pair if is_plural else pair[::-1] for pair in self.auxiliaries)
-        words = list(re.finditer(r"\w+", opening))[-_VERB_DISTANCE:]
+        words = list(re.finditer(r"\w+", text))[-_VERB_DISTANCE:]
         for word in reversed(words):
             if new := forms.get(word[0].lower()):
                 new = new.capitalize() if word[0].istitle() else new
-                return opening[: word.start()] + new + opening[word.end() :]
+                return text[: word.start()] + new + text[word.end() :]
         return None
 
     def may_be_noun(self, text: str) -> bool:

@@ -65,6 +65,7 @@ _PLURALS = {
     **{"œil": "yeux", "ciel": "cieux", "monsieur": "messieurs", "madame": "mesdames"},
     **{"bonhomme": "bonshommes", "gentilhomme": "gentilshommes"},
 }
+_PARTITIVE = re.compile(r"(?i)\b((?:chac|auc)?un)e? $")  # as in "l'une des"
 _PREPOSITION = r"(?:à|au|aux|de|du|des|en|pour|sans|sur)$|[dl]'"
 # The first parts of compounds that stay as they are: "porte-monnaie", "haut-parleurs".
 _VERBS = str.split(
@@ -129,10 +130,10 @@ class French(Grammar):
                 if gap.before[len(start) :][:1].isupper() or not gap.before:
                     phrases = [phrase[0].upper() + phrase[1:] for phrase in phrases]
                 stale = has_rest and (is_stale or gender != gap.old.gender)
-                fillings += [
-                    Filled(gap.before[: len(start)] + phrase, gap.after, stale)
-                    for phrase in phrases
-                ]
+                opening = gap.before[: len(start)]
+                if term.is_plural and gap.before.startswith("des ", len(start)):
+                    opening = _PARTITIVE.sub(r"\1e " if gender == "fem" else r"\1 ", opening)
+                fillings += [Filled(opening + phrase, gap.after, stale) for phrase in phrases]
         return list(dict.fromkeys(fillings))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import ClassVar, NamedTuple
 
 from fairseq_mmt.translator.ready.grammar.base import Filled, Gap, Grammar, Term
@@ -48,6 +49,10 @@ _PREPOSITIONS = {
 }
 _LONGEST_PHRASE = 6
 _RELATIVE_CLAUSE = re.compile(rf"(, (?:(?:{'|'.join(_PREPOSITIONS)}) )?d)(er|ie|as|e[mn]|enen)\b")
+_PARTITIVE = re.compile(
+    r"\b(?i:k?ein|jed|welch)(e[mrsn]?) (?:der|dieser|[mds]einer|ihrer|unserer|von \w+n) "
+    r"(?:[a-zäöüß]+ )*$"
+)
 _PRONOUN = re.compile(r"\b(er|sie|es|ihn|ihm|sein\w*|ihr\w*)\b")
 _UMLAUTS = {"a": "ä", "o": "ö", "u": "ü", "A": "Ä"}
 
@@ -140,16 +145,29 @@ class German(Grammar):
             return []  # what was a mass is now counted, which changes the verb too
         genders = ["pl"] if term.is_plural else [term.gender] if term.gender else list(_DER)[:3]
         old = "pl" if gap.old.is_plural else gap.old.gender
+        gaps = [gap._replace(before=each) for each in _partitives(gap.before, gap.old, term)]
         fillings = []
         for gender in genders:
             is_stale = term.is_plural != gap.old.is_plural
             is_stale |= gender != old and bool(_PRONOUN.search(gap.after))
             fillings += [
                 Filled(opening, rest, is_stale)
-                for opening in _openings(gap, term.text, gender)
+                for own in gaps
+                for opening in _openings(own, term.text, gender)
                 for rest in _rests(gap.after, old, gender)
             ]
         return list(dict.fromkeys(fillings))
+
+
+def _partitives(before: str, old: Term, term: Term) -> list[str]:
+    """In "eine der Orgeln", the first word has the gender of the noun."""
+    match = _PARTITIVE.search(before)
+    if not match or not term.is_plural or not term.gender:
+        return [before]
+    olds = [old.gender] if old.gender else list(_DIESER)[:3]
+    cases = [case for case in _CASES if any(_DIESER[g][case] == match[1] for g in olds)]
+    start, end = match.span(1)
+    return [before[:start] + _DIESER[term.gender][c] + before[end:] for c in cases] or [before]
 
 
 def _openings(gap: Gap, noun: str, gender: str) -> Iterator[str]:
@@ -167,8 +185,13 @@ def _openings(gap: Gap, noun: str, gender: str) -> Iterator[str]:
     follows_preposition = start and words[start - 1] in _PREPOSITIONS
     if gap.old.is_plural and gender != "pl" and not determiner and not follows_preposition:
         at = places[start] if start < len(words) else -1
-        before = "".join([*parts[:at], "ein ", *parts[at:]])
-        if not gap.has_determiner and gap.before:
+        rest = "".join(parts[at:])
+        if start:
+            before = "".join(parts[:at]) + "ein " + rest
+        else:
+            before = "".join(parts[:at]) + "Ein " + rest[:1].lower() + rest[1:]
+        # Another word, such as "alle", may be the translation of the source's determiner.
+        if not (gap.has_determiner and start):
             with_article = gap._replace(before=before, old=Term(""), has_determiner=True)
             yield from _openings(with_article, noun, gender)
         return
@@ -202,7 +225,7 @@ def _phrase_start(words: list[str], modifiers: int, bare: bool) -> tuple[int, _D
             if is_pronoun or (between and bare and not modifiers):
                 break
             return at, determiner
-        if words[at] in _PREPOSITIONS or not words[at].islower():
+        if words[at] in (*_PREPOSITIONS, *chain(*German.auxiliaries)) or not words[at].islower():
             break
     start = len(words)
     while start > max(0, len(words) - modifiers) and _is_bare_adjective(words, start - 1):
@@ -222,6 +245,8 @@ def _open_cases(
     previous = words[start - 1].lower() if start else ""
     governed = _PREPOSITIONS.get(previous, _CASES if start else (_NOMINATIVE, _ACCUSATIVE))
     if determiner is None:
+        if start == len(words) and previous not in _PREPOSITIONS and not previous.endswith("en"):
+            return (_NOMINATIVE, _ACCUSATIVE)  # as after "viele" and "zwei"
         return [case for case in governed if case != _GENITIVE]
     written = words[start].lower()
     if written in _CONTRACTIONS:

@@ -98,6 +98,11 @@ class Writer(Protocol):
 
     def aligned_slot(self, source: str, noun: Noun, translation: str) -> Slot | None: ...
 
+    def fluency(
+        self, source: str, noun: Noun, translation: str, slot: Slot, terms: Sequence[Term]
+    ) -> list[float]:
+        """The log-probability of the translation with each term in the slot."""
+
     def rewritten(
         self,
         source: str,

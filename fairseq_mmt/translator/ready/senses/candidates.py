@@ -15,7 +15,7 @@ from fairseq_mmt.translator.ready.senses.ties import Embed, tie_odds
 from fairseq_mmt.translator.ready.values import Noun
 
 _RAREST, _COMMON = 1.3, 4.0  # on the Zipf scale. A rarer word is jargon.
-_OVERWHELMING = 15  # times the uses of the next sense
+_OVERWHELMING = 8  # times the uses of the next sense
 # Each costs a pass of the image-text model when it is first met.
 _TERMS_OF_A_SENSE, _MOST_TERMS, _MOST_SENSES = 4, 30, 12
 
@@ -100,7 +100,13 @@ class Candidates:
         if not self._noun.is_plural or term.is_plural or is_own or term in self._listed:
             return term
         plurals = (t for t in self.known if t.is_plural and self._lexicon.is_plural_of(t, term))
-        return next(plurals, None) or self._lexicon.plural(term)
+        plural = next(plurals, None) or self._lexicon.plural(term)
+        return plural and plural._replace(gender=term.gender)
+
+    @cached_property
+    def plurals(self) -> list[Term]:
+        """For a singular that a translator has written as a plural."""
+        return [*filter(None, map(self._lexicon.plural, self.offered))]
 
     def tie_odds(self, terms: Sequence[Term]) -> np.ndarray:
         """(terms, senses). A term of the user's, or one that the translator made up, has none."""
@@ -132,10 +138,11 @@ class Candidates:
         return not is_settled and not self._noun.is_title and bool(self.offered)
 
     @property
-    def has_one_usual_sense(self) -> bool:
-        """As "woman" and "chair" have. A translator gets those right, and all else is noise."""
-        most, second, *_ = sorted([0, 0, *(each.uses for each in self.senses)], reverse=True)
-        return most >= _OVERWHELMING * (second + 1)
+    def usual_sense(self) -> int | None:
+        """Its number, if one sense is far commoner than all others, as for "woman" and "chair"."""
+        uses = [each.uses for each in self.senses]
+        most, second, *_ = sorted([0, 0, *uses], reverse=True)
+        return uses.index(most) if most >= _OVERWHELMING * (second + 1) else None
 
     def named(self, text: str) -> Term:
         """With its gender, if the dictionary has the word."""

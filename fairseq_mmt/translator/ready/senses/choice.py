@@ -1,6 +1,7 @@
 """Puts into a draft the terms that the picture, the sentence, the glossary or a wish asks for."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from fairseq_mmt.translator.ready.glossary import glossary_key
 from fairseq_mmt.translator.ready.grammar.base import Term
@@ -61,8 +62,12 @@ class SenseChooser:
                 translation = new
         return translation
 
+    def _listed_slot(self, noun: Noun, translation: str, own: Candidates) -> Slot | None:
+        find = partial(self._writer.listed_slot, self._source, noun, translation)
+        return find(own.known) or (find(own.plurals) if self._is_one(noun) else None)
+
     def _slot(self, noun: Noun, translation: str, own: Candidates) -> Slot | None:
-        slot = self._writer.listed_slot(self._source, noun, translation, own.known)
+        slot = self._listed_slot(noun, translation, own)
         if slot and not noun.modifiers:  # so "Auswahl" is no kind of "Wahl", and goes as a whole
             return slot._replace(start=slot.word_start)
         if slot or noun.compound or " " in noun.text:
@@ -97,15 +102,16 @@ class SenseChooser:
 
     def _by_sense(self, noun: Noun, translation: str, view: View | None, own: Candidates) -> str:
         weighing = self._weighing(noun, view)
-        slot = self._writer.listed_slot(self._source, noun, translation, own.known)
+        slot = self._listed_slot(noun, translation, own)
         if not slot and (noun.compound or not weighing.may_beat_any):
             return translation
         slot = self._slot(noun, translation, own)
         drafted = slot and own.as_listed(slot.term)
         if not slot and own.is_inside(translation):
             return translation
-        blind = self._weighing(noun, None).better_than(drafted)[:1]
-        terms = weighing.better_than(drafted)
+        fluency = partial(self._fluency, noun, translation, slot) if slot else None
+        blind = self._weighing(noun, None).better_than(drafted, fluency)[:1]
+        terms = weighing.better_than(drafted, fluency) if view else blind
         if slot and drafted and slot.term.is_plural > drafted.is_plural and self._is_one(noun):
             terms, blind = terms or [drafted], blind or [drafted]
         for term in terms:
@@ -121,6 +127,12 @@ class SenseChooser:
             instead = blind[0].text if blind else word
             self.decisions.append(decision._replace(term=Term(word), own_word=instead))
         return translation
+
+    def _fluency(
+        self, noun: Noun, translation: str, slot: Slot, terms: Sequence[Term]
+    ) -> list[float]:
+        written = [self._parts.candidates(noun).numbered(each) or each for each in terms]
+        return self._writer.fluency(self._source, noun, translation, slot, written)
 
     def _is_one(self, noun: Noun) -> bool:
         """A translator that cannot spell a singular may write its plural."""

@@ -9,7 +9,7 @@ caption's topic, so their sum would count that twice.
 ``usual`` is how common the term and its senses are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,7 +23,9 @@ from fairseq_mmt.translator.requests import WeighedSense
 
 _ORDINARY = 3.0  # on the Zipf scale. A word gains nothing by being commoner.
 _TIE_COSINE = 20.0  # as in ties.py, for the image-text model's cosines
-_LIKELY_DRAFTS, _SENSES_SHOWN = 3, 6
+_LIKELY_DRAFTS, _FINALISTS, _SENSES_SHOWN = 3, 5, 6
+# For each term, the translator's log-probability of the sentence with that term.
+Fluency = Callable[[Sequence[Term]], Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,11 @@ class Weights:
     # A picture that shows the sentence's other nouns also suggests all that goes with those, such
     # as the "back" of a football team. So trust rises by this share of their evidence.
     company: float = 0.5
-    # What is left of the evidence among terms that have enough, which are mostly synonyms.
-    among_winners: float = 0.25
+    settled: float = 3.0  # further trust where a noun has one usual sense, as "woman" has
+    # Terms that have enough evidence are mostly synonyms. Among them, only this share of it
+    # counts, beside this share of the translator's own liking for each.
+    among_winners: float = 0.5
+    fluency: float = 0.1
     gender_gain: float = 1.0  # that --guess-gender needs
 
 
@@ -107,7 +112,8 @@ class Weighing:
         if not view:
             return ties @ self._said
         seen = self.shown(terms)
-        seen = np.where(ties.any(axis=1), (seen + ties @ self._senses_shown) / 2, seen)
+        if self._own.senses:  # a word with no ties, such as a copied one, gets only its own half
+            seen = (seen + ties @ self._senses_shown) / 2
         return np.maximum(np.logaddexp(0, seen - self._weights.chance), ties @ self._said)
 
     def usual(self, terms: Sequence[Term]) -> np.ndarray:
@@ -124,27 +130,36 @@ class Weighing:
         seen = self.shown(terms).max() if terms else 0
         return weights.trust + weights.company * max(seen - weights.chance, 0)
 
-    def better_than(self, own: Term | None) -> list[Term]:
-        """The terms that beat the translator's own, best first. Being common never does that.
-
-        A word that was not found in the translation is taken to have a chance picture's evidence.
-        """
-        weights = self._weights
+    def better_than(self, own: Term | None, fluency: Fluency | None = None) -> list[Term]:
+        """The terms that beat the translator's own, best first. Being common never does that."""
         # Only a picture can tell the dictionary's synonyms apart: "Spüle" and "Waschbecken".
         rivals = self._own.rivals_of(own, bool(self._view)) if own else self._own.offered
         if not rivals or not self.has_evidence:
             return []
-        if own and self._own.has_one_usual_sense and self._ties([own]).any():
-            return []
-        evidence, usual = self.evidence(rivals), self.usual(rivals)
-        bar: float | np.ndarray = weights.chance
+        evidence = self.evidence(rivals)
+        merits = self._weights.among_winners * evidence + self.usual(rivals)
+        wins = evidence > self._bar(own, rivals)
+        best = np.array([at for at in np.argsort(-merits, kind="stable") if wins[at]], int)
+        best = best[:_FINALISTS]
+        if fluency and len(best) > 1:
+            merits[best] += self._weights.fluency * np.array(fluency([rivals[at] for at in best]))
+        return [rivals[at] for at in sorted(best, key=lambda at: -merits[at])]
+
+    def _bar(self, own: Term | None, rivals: Sequence[Term]) -> np.ndarray:
+        """A word that was not found in the translation has a chance picture's evidence."""
+        weights, said = self._weights, self._said
+        bar = np.full(
+            len(rivals), self._trust + (self.evidence([own])[0] if own else weights.chance)
+        )
+        ties = self._ties([own])[0] if own else np.zeros(len(said))
         if own:
             # It keeps the benefit of the doubt: of its senses, the one that the sentence suits.
-            (ties,), said = self._ties([own]), self._said
-            doubt = np.log(max(ties @ np.exp(said), 1)) - ties @ said
-            bar = self.evidence([own]) + doubt + np.maximum(self.usual([own]) - usual, 0)
-        order = np.argsort(-(weights.among_winners * evidence + usual), kind="stable")
-        return [rivals[at] for at in order if (evidence > bar + self._trust)[at]]
+            bar += np.log(max(ties @ np.exp(said), 1)) - ties @ said
+            bar += np.maximum(self.usual([own]) - self.usual(rivals), 0)
+        if (usual := self._own.usual_sense) is not None:
+            # A word that the dictionary lacks may give way to that sense's terms more easily.
+            bar += weights.settled * (1 if ties.any() else 1 - self._ties(rivals)[:, usual])
+        return bar
 
     @property
     def may_beat_any(self) -> bool:
