@@ -8,7 +8,7 @@ from fairseq_mmt.corpus.links import AUTOMATIC
 from fairseq_mmt.experiments.results import Row, mean_cell, read_results
 from fairseq_mmt.experiments.systems import SYSTEMS
 from fairseq_mmt.support.files import read_text, write_text
-from fairseq_mmt.support.tables import Table, p_value
+from fairseq_mmt.support.printed_table import Table, p_value
 
 ROOT = Path(__file__).parents[1]
 LANGS = ("cs", "de", "fr")

@@ -17,13 +17,10 @@ with quiet_import():
     from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
     from fairseq_mmt.models.prefix import Prefixed
     from fairseq_mmt.models.registry import register_method
-    from fairseq_mmt.modules.conditional_gru import PictureMemory
-    from fairseq_mmt.modules.gate import Gate, Gated
-    from fairseq_mmt.modules.grounding_loss import RegionScores
-    from fairseq_mmt.modules.memory import Memory, masked_softmax, normalized
+    from fairseq_mmt.modules.gate import Gated
+    from fairseq_mmt.modules.memory import Memory, normalized
 
 __all__ = [
-    "Gate",
     "Gated",
     "GridFeatures",
     "Grounded",
@@ -34,14 +31,11 @@ __all__ = [
     "Method",
     "MethodConfig",
     "PatchFeatures",
-    "PictureMemory",
     "PooledFeatures",
     "Prefixed",
     "RegionFeatures",
-    "RegionScores",
     "Sizes",
     "WordVectors",
-    "masked_softmax",
     "normalized",
     "register_method",
 ]

@@ -144,7 +144,7 @@ def driver(monkeypatch, capsys):
         if result.status:
             raise InputError(result.err)
 
-    for module in ("run", "pipeline", "example"):
+    for module in ("run", "data_plan", "example"):
         monkeypatch.setattr(f"fairseq_mmt.experiments.{module}.run_command", run_command)
 
     def drive(*words, status=0):

@@ -12,11 +12,11 @@ from PIL import Image
 from fairseq_mmt.cli.main import main
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, read_features
+from fairseq_mmt.corpus.input_arrays import SplitTables
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.manifest import LinkMaker
 from fairseq_mmt.corpus.ownership import foreign_files
 from fairseq_mmt.corpus.splits import StoredSplit
-from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.preparation.link_sets import store_link_set
 from fairseq_mmt.sources.multi30k import read_image_list
 from fairseq_mmt.support.origins import Origin
@@ -148,7 +148,7 @@ def test_a_grid_keeps_added_splits_whatever_it_makes_again(
     def in_this_process(words, *_):
         assert main([*map(str, words[1:])]) == 0
 
-    monkeypatch.setattr("fairseq_mmt.experiments.pipeline.run_command", in_this_process)
+    monkeypatch.setattr("fairseq_mmt.experiments.data_plan.run_command", in_this_process)
     own = {"prepare": corpus_flags(tmp_path), "extract": {"backbone": "builtin"}}
     runs = [{"data": "own", "langs": "de", "systems": "decoder_init"}]
     grid = {"out": str(tmp_path), "data": {"own": own}, "runs": runs}

@@ -1,7 +1,16 @@
 """Each of fairseq's own flags works, or gets one plain answer."""
 
 import pytest
-from commands import PLUGIN, Started, generate, generate_words, refused, run, train, train_words
+from commands import (
+    PLUGIN,
+    Started,
+    generate,
+    generate_words,
+    refused,
+    run,
+    train,
+    train_words,
+)
 
 
 @pytest.fixture

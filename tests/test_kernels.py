@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import pytest
 import torch
 from fairseq.data import Dictionary
-from fairseq.search import BeamSearch
 from test_equations import memory, randn
 from torch import nn
 from torch.testing import assert_close
@@ -14,12 +13,10 @@ from twins import assert_twins_agree, operations, seeded_with_kernels  # noqa: F
 
 import fairseq_mmt.models  # noqa: F401
 from fairseq_mmt.kernels import allocator, products
-from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.precision import has_bf16
 from fairseq_mmt.kernels.switch import VARIABLE
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
-from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.translation_loss import translation_loss
 from fairseq_mmt.optim.torch_adam import TorchAdam
 
@@ -61,11 +58,6 @@ def test_a_large_product_repeated_in_a_loop(assert_twins_agree):
         return multiply(multiply(start).tanh())
 
     assert_twins_agree(loop, [right, start, bias], atol=1e-5, rtol=1e-4)
-
-
-def test_the_unrolled_gru(assert_twins_agree):
-    encoder, words = BidirectionalGru(3, 4, 2).double(), memory([5, 2, 4], 3)
-    assert_twins_agree(lambda: encoder(*words), encoder.parameters())
 
 
 def test_the_fused_loss(assert_twins_agree):
@@ -126,14 +118,12 @@ def test_a_torch_without_its_private_parts_still_computes(large, monkeypatch):
     assert torch.equal(products.product(large[0], large[1].T), large[0] @ large[1].T)
 
 
-@pytest.mark.parametrize("way", ["on", "off", "without torch's scaling"])
+@pytest.mark.parametrize("way", ["on", "off"])
 def test_optimizer_equals_torchs_adam_with_scaling_clipping_and_l2(way, monkeypatch):
     monkeypatch.setenv(VARIABLE, way)
     ours, theirs = (torch.nn.Parameter(torch.linspace(-1, 1, 20)) for _ in range(2))
     cfg = SimpleNamespace(lr=[0.1], adam_betas="(0.9, 0.98)", adam_eps=1e-3, weight_decay=0.1)
     fast, plain = TorchAdam(cfg, [ours]), torch.optim.Adam([theirs], 0.1, (0.9, 0.98), 1e-3, 0.1)
-    if way.startswith("without"):
-        del fast.optimizer._step_supports_amp_scaling
     for scale in (20, 0.1, 5):
         gradient = scale * torch.randn(20)
         ours.grad, theirs.grad = gradient.clone(), gradient / 4
@@ -142,13 +132,3 @@ def test_optimizer_equals_torchs_adam_with_scaling_clipping_and_l2(way, monkeypa
         fast.step()
         plain.step()
         assert_close(ours, theirs)
-    assert hasattr(fast.optimizer, "grad_scale") == (way == "on")
-
-
-@pytest.mark.parametrize(("step", "words"), [(0, 2048), (3, 2048), (3, 2051)])
-def test_block_search_picks_what_fairseqs_picks(step, words):
-    torch.manual_seed(step)
-    lprobs, scores = torch.randn(4, 3, words), torch.randn(4, 3, 5)
-    lprobs[0, 0, -1], lprobs[..., 1] = 9, -torch.inf
-    searches = (BlockBeamSearch(Dictionary()), BeamSearch(Dictionary()))
-    assert_close(*(search.step(step, lprobs.clone(), scores) for search in searches))

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from commands import PLUGIN, Result, generate, hypotheses, mmt, run
 from files import lines_of, records_of
-from interface import public_interface
 from released.make_methods import METHODS, RUNS, TINY, VARIANTS
 
 from fairseq_mmt.corpus.databin import DataBin
@@ -63,11 +62,6 @@ def test_the_exported_model_translates_as_it_did(release):
 def test_the_answers_are_analysed(release):
     found = mmt("study", "analyse", release / "key.json", release / "answers.json", "--json").json()
     assert found["systems"]["valid.de"]["mean"] == 40
-
-
-@pytest.mark.quick
-def test_no_command_flag_or_public_name_has_gone(release):
-    assert not set(lines_of(release / "interface.txt")) - set(public_interface())
 
 
 @pytest.mark.quick

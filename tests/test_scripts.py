@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from commands import PACKAGE, Result, mmt, succeeded
 from files import lines_of, write
-from interface import public_interface
 
 from fairseq_mmt.corpus.databin import DataBin
 
@@ -78,7 +77,13 @@ def test_prepare_multi30k_replaces_only_a_data_bin_of_its_own(driver, tmp_path):
 
 
 def test_every_flag_that_a_script_offers_is_one_of_pipeline():
-    facts = {tuple(line.split()[:3]) for line in public_interface()}
-    offered = {fact[1] for fact in facts if fact[0].endswith(".sh")} - {"--help"}
-    assert len(offered) > 15
-    assert all(("fairseq-mmt", "pipeline", flag) in facts for flag in offered)
+    scripts = ("examples/run_en_de.sh", "preprocess/prepare_multi30k.sh")
+    helps = [*(script(each, "--help").out for each in scripts), mmt("pipeline", "--help").out]
+    first, second, known = ({*re.findall(r"--[a-z][a-z0-9-]+", each)} for each in helps)
+    assert len(first | second) > 15 and first | second <= known
+
+
+def test_the_help_names_every_command_once_and_translate_first():
+    listed = re.findall(r"(?m)^  ([a-z][a-z-]+)  ", mmt("--help").out)
+    modules = {path.stem.replace("_", "-") for path in (PACKAGE / "cli").glob("[a-z]*")} - {"main"}
+    assert listed[0] == "translate" and sorted(listed) == sorted(modules)

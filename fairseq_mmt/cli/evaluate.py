@@ -1,4 +1,7 @@
-"""Compare runs, the ready translator, servers and files of translations, in one table."""
+"""Translate and compare systems in one table. Take this for a paper.
+
+A system is a run, the ready translator, a server or a file of translations.
+"""
 
 import argparse
 import json
@@ -99,7 +102,7 @@ def run(args: argparse.Namespace) -> None:
     is_pairs = not is_databin(args.data) and commute_folders(args.data)
     databin = None if is_pairs else DataBin.open(args.data)
     _models.load_plugin(args.user_dir)
-    from fairseq_mmt.evaluation import comparison_tables
+    from fairseq_mmt.evaluation import comparison_layout
     from fairseq_mmt.experiments.comparing import compare
 
     systems = _entrants.entrants(args)
@@ -111,8 +114,8 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(comparison.records(), indent=1))
         return
     as_columns = args.layout == "columns"
-    makers = [comparison_tables.columns_table if as_columns else comparison_tables.rows_table]
-    makers += [comparison_tables.pairs_table] if args.all_pairs else []
+    makers = [comparison_layout.columns_table if as_columns else comparison_layout.rows_table]
+    makers += [comparison_layout.pairs_table] if args.all_pairs else []
     print(*(make(comparison).render(args.format) for make in makers), sep="\n\n")
 
 

@@ -1,4 +1,7 @@
-"""Run a grid of systems, languages and seeds from a config file. It skips what is finished."""
+"""Run a grid from a config file. Take this for many systems, languages or seeds.
+
+It skips what is finished.
+"""
 
 import argparse
 from pathlib import Path

@@ -6,48 +6,29 @@ import gc
 import io
 import os
 import sys
+import textwrap
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 from fairseq_mmt import InputError, __version__
-from fairseq_mmt.cli._outputs import inputs_protected
 from fairseq_mmt.cli._streams import outliving_readers
 from fairseq_mmt.kernels.allocator import reuse_freed_memory
 from fairseq_mmt.support.failures import plain_words
 from fairseq_mmt.support.files import NO_ROOM
+from fairseq_mmt.support.own_inputs import check_is_no_output, writing_to
 from fairseq_mmt.support.threads import share_the_machine
 
-_SUBCOMMANDS = (
-    "demo",
-    "prepare",
-    "add-split",
-    "inspect",
-    "vectors",
-    "train-vectors",
-    "detect",
-    "score-links",
-    "extract",
-    "import-features",
-    "import-visual-genome",
-    "cca",
-    "terms",
-    "run",
-    "pipeline",
-    "experiment",
-    "average",
-    "score",
-    "install-meteor",
-    "evaluate",
-    "probe",
-    "report",
-    "export",
-    "translate",
-    "serve",
-    "download",
-    "study",
-)
+_JOBS = {
+    "Translate captions": "translate serve download",
+    "Train": "run pipeline experiment average export",
+    "Judge translations and models": "evaluate score report probe study install-meteor",
+    "Make a data-bin": "prepare add-split inspect demo import-visual-genome",
+    "Add to it what a method reads": "extract import-features detect score-links terms vectors "
+    "train-vectors cca",
+}
+_OUTPUTS = ("output", "draw", "plot", "write_csv", "write_reference", "write_subset")
 
 
 class _Subcommand(argparse.ArgumentParser):
@@ -66,17 +47,30 @@ class _Subcommand(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="fairseq-mmt",
-        description="Prepares data and evaluates models for fairseq-train --user-dir fairseq_mmt.",
+        usage="%(prog)s COMMAND ...",
+        description="Translates a sentence with the help of its picture. To start:\n"
+        '  fairseq-mmt translate en-de --image PHOTO "A caption."',
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=__version__)
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=_Subcommand)
-    for name in _SUBCOMMANDS:
-        module = import_module(f"fairseq_mmt.cli.{name.replace('-', '_')}")
-        subparser = subparsers.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
-        )
-        module.add_arguments(subparser)
-        subparser.set_defaults(run=module.run)
+    subparsers = parser.add_subparsers(
+        required=True,
+        prog=parser.prog,
+        metavar="COMMAND",
+        help=argparse.SUPPRESS,
+        parser_class=_Subcommand,
+    )
+    lines = []
+    for job, names in _JOBS.items():
+        lines.append(f"\n{job}:")
+        for name in names.split():
+            module = import_module(f"fairseq_mmt.cli.{name.replace('-', '_')}")
+            subparser = subparsers.add_parser(name, description=module.__doc__, allow_abbrev=False)
+            module.add_arguments(subparser)
+            subparser.set_defaults(run=module.run)
+            summary, indent = str(module.__doc__).partition("\n")[0], f"  {name:22}"
+            lines += textwrap.wrap(summary, 100, initial_indent=indent, subsequent_indent=" " * 24)
+    parser.epilog = "\n".join(lines).lstrip()
     return parser
 
 
@@ -96,10 +90,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _status(args)
 
 
+def _run(args: argparse.Namespace) -> int | None:
+    given = vars(args)
+    named = {f"--{name.replace('_', '-')}": given[name] for name in _OUTPUTS if given.get(name)}
+    if len({os.path.realpath(path) for path in named.values()}) < len(named):
+        raise InputError(f"{' and '.join(named)} must each name a file of its own.")
+    with writing_to({flag: path for flag, path in named.items() if path.is_file()}):
+        for name in given.keys() - {*_OUTPUTS, "sentence"}:
+            check_is_no_output(*(given[name] if isinstance(given[name], list) else [given[name]]))
+        return args.run(args)
+
+
 def _status(args: argparse.Namespace) -> int:
     try:
-        with inputs_protected(args):
-            status = args.run(args) or 0
+        status = _run(args) or 0
         print(end="", flush=True)
     except (InputError, OSError) as error:
         is_full = isinstance(error, OSError) and error.errno in NO_ROOM

@@ -1,4 +1,7 @@
-"""Go from the demo corpus or Multi30K to a data-bin, trained systems and scores. It resumes."""
+"""From the demo or Multi30K to scores. Take this if you have no data-bin yet.
+
+It makes the data-bin, trains, translates and scores, and resumes.
+"""
 
 import argparse
 from pathlib import Path
@@ -8,13 +11,13 @@ from fairseq_mmt.experiments.recipes import BASE_MODEL, RECIPES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--lang", help="the target language: de (the default), fr or cs")
+    parser.add_argument("--lang", default="de", help="the target: de (the default), fr or cs")
     parser.add_argument(
         "--system", action="append", metavar="NAME", help="as for run; the first is the baseline"
     )
     parser.add_argument("--recipe", choices=RECIPES, help="(default: demo, or on Multi30K fast)")
-    parser.add_argument("--seed", type=int)
-    parser.add_argument("--train-flags", metavar="FLAGS", help="as for run")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--train-flags", default="", metavar="FLAGS", help="as for run")
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="(default: runs/demo or runs/en-LANG)"
     )
@@ -32,12 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--bpe", type=_options.positive, metavar="MERGES")
     group.add_argument("--cased", action="store_true", help="keep the target's capitals")
     group.add_argument("--pretrained", metavar="NAME", help=f"(for finetune: {BASE_MODEL})")
-    group.add_argument("--features", action="append", help="one that no --system asks for")
+    group.add_argument("--features", action="append", default=[], help="one that no system needs")
     for flag in ("--vectors", "--backbone", "--region-mode", "--autocast"):
         group.add_argument(flag)
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.experiments.example import ExampleFlags, Multi30kFlags, run_example
+    from fairseq_mmt.experiments.example import run_example
 
-    run_example(ExampleFlags.of(args), Multi30kFlags.of(args))
+    run_example(args)

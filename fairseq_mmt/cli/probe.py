@@ -1,4 +1,4 @@
-"""Find out what a trained model does with the picture."""
+"""Give a model wrong pictures or hidden words. Take this to see if it uses the picture."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Write one HTML file that compares runs: scores, probes and a browser of sentences."""
+"""Compare runs in one HTML file. Take this to read their sentences side by side."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""Train a named system with fairseq-train, and translate with fairseq-generate. It resumes."""
+"""Train one system and translate with it. Take this if you have a data-bin.
+
+It starts fairseq-train and fairseq-generate, and resumes.
+"""
 
 import argparse
 import shlex

@@ -1,4 +1,7 @@
-"""Score translations: BLEU, chrF, TER, Meteor, LTA and senses, with signatures and significance."""
+"""Score files of translations. Take this if they are made already.
+
+It gives BLEU, chrF, TER, Meteor, LTA and senses, with signatures and significance.
+"""
 
 import argparse
 import json

@@ -17,6 +17,7 @@ from fairseq_mmt.corpus.manifest import (
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_fingerprint, replacing, write_text
 from fairseq_mmt.support.locks import in_turn
+from fairseq_mmt.support.own_inputs import check_is_no_output
 from fairseq_mmt.text.codec import TextCodec
 
 FOLDER = "mmt"
@@ -47,7 +48,9 @@ class DataBin:
             raise InputError(
                 f"{path} has no {_MANIFEST}. Make the data-bin with: fairseq-mmt prepare ..."
             )
-        return cls(path, Manifest.read(path / _MANIFEST))
+        manifest = Manifest.read(path / _MANIFEST)
+        check_is_no_output(*(path / name for name in manifest.files))
+        return cls(path, manifest)
 
     @property
     def source_lang(self) -> str:

@@ -9,8 +9,8 @@ import torch
 from fairseq.data import BaseWrapperDataset, LanguagePairDataset, data_utils
 
 from fairseq_mmt.corpus.examples import Encoding, Example, encode, link_table
+from fairseq_mmt.corpus.input_arrays import SplitTables
 from fairseq_mmt.corpus.links import Links
-from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.data.hiding import Hiding
 from fairseq_mmt.models.inputs import TRUE_WORDS, Collate, Input, Rewrite, gather
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import torch
 
+from fairseq_mmt.corpus.input_arrays import feature_kinds
 from fairseq_mmt.corpus.links import HUMAN
-from fairseq_mmt.corpus.tables import feature_kinds
 from fairseq_mmt.experiments.grid import Grid
 from fairseq_mmt.metrics.meteor import JAR_VARIABLE, OFFICIAL_URL, find_jar, installed_jar
 from fairseq_mmt.metrics.meteor_install import install_meteor

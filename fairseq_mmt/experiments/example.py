@@ -1,142 +1,102 @@
-"""The job of the example scripts: a data-bin of the demo or of Multi30K, runs, and scores."""
+"""The job of the example scripts: a grid's cells on one data-bin, of the demo or of Multi30K."""
 
 import shlex
+from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin, is_databin
+from fairseq_mmt.corpus.input_arrays import CCA, VECTORS
 from fairseq_mmt.corpus.links import HUMAN
-from fairseq_mmt.corpus.tables import CCA, VECTORS
 from fairseq_mmt.experiments.commands import run_command
-from fairseq_mmt.experiments.pipeline import DataPlan, make_data
-from fairseq_mmt.experiments.recipes import BASE_MODEL, find_recipe
-from fairseq_mmt.experiments.run import Run
+from fairseq_mmt.experiments.data_plan import DataPlan, make_data
+from fairseq_mmt.experiments.grid import Cell
+from fairseq_mmt.experiments.recipes import BASE_MODEL, Recipe, find_recipe
 from fairseq_mmt.experiments.systems import find_system
 from fairseq_mmt.preparation.settings import (
     DetectSettings,
     ExtractSettings,
     PrepareSettings,
-    StepSettings,
+    as_flag,
 )
 from fairseq_mmt.support.errors import InputError
 
 _DEMO_SYSTEMS = ["text_only", "sup_coattention", "explicit_proj"]
 _DEMO_NEEDS = ["regions", "grid", "pooled", f"{CCA}pool5"]
+_FOR_REAL_DATA = str.split(
+    "entities vectors images only_with_images allow_missing_images min_count bpe destdir features "
+    "backbone region_mode autocast cache"
+)
 
 
-class Multi30kFlags(StepSettings):
-    """Each goes to ``prepare`` or ``extract``, except ``vectors``."""
-
-    multi30k: Path | None = None
-    entities: Path | None = None
-    vectors: str | None = None
-    images: list[Path] = []
-    only_with_images: bool = False
-    allow_missing_images: bool = False
-    min_count: int | None = None
-    bpe: int | None = None
-    cased: bool = False
-    pretrained: str | None = None
-    destdir: Path | None = None
-    features: list[str] = []
-    backbone: str | None = None
-    region_mode: str | None = None
-    autocast: str | None = None
-    cache: Path | None = None
-
-
-class ExampleFlags(StepSettings):
-    lang: str = "de"
-    system: list[str] = []
-    user_dir: Path | None = None
-    recipe: str | None = None
-    seed: int = 1
-    train_flags: str = ""
-    out: Path | None = None
-    data_only: bool = False
-
-
-def run_example(example: ExampleFlags, data: Multi30kFlags) -> None:
-    is_demo, flags = data.multi30k is None, shlex.split(example.train_flags)
-    out = example.out or Path("runs", "demo" if is_demo else f"en-{example.lang}")
-    recipe_name = example.recipe or ("demo" if is_demo else "fast")
-    recipe, names = find_recipe(recipe_name), example.system
-    if not names and not example.data_only:
-        names = _DEMO_SYSTEMS if is_demo else ["text_only"]
-    systems = {name: find_system(name, example.user_dir) for name in names}
-    needs = [need for each in systems.values() for need in each.needs(recipe.backbone, flags)]
-    if recipe.is_pretrained:
-        data = data.but(pretrained=data.pretrained or BASE_MODEL)
+def run_example(args: Namespace) -> None:
+    """``args`` are those of ``pipeline``."""
+    is_demo, flags = args.multi30k is None, shlex.split(args.train_flags)
+    out = args.out or Path("runs", "demo" if is_demo else f"en-{args.lang}")
+    recipe = args.recipe or ("demo" if is_demo else "fast")
+    names = args.system or ([] if args.data_only else _DEMO_SYSTEMS if is_demo else ["text_only"])
+    plan = _plan(args, find_recipe(recipe), out)
+    cells = [
+        Cell("", plan, find_system(name, args.user_dir), args.lang, args.seed, recipe, HUMAN, flags)
+        for name in dict.fromkeys(names)
+    ]
+    needs = [*(_DEMO_NEEDS if is_demo else args.features), *(n for c in cells for n in c.needs)]
     if is_demo:
-        path = _make_demo(example.lang, data, out, needs)
-    else:
-        path = _make_multi30k(example.lang, data.but(bpe=data.bpe or recipe.merges), out, needs)
-    if example.data_only:
+        _make_demo(plan, out)
+    elif VECTORS in needs and not plan.vectors:
+        raise InputError(
+            "this system needs word vectors. Give --vectors a fastText file or en_core_web_lg."
+        )
+    _make(plan, needs + [f"{CCA}pool5"] * bool(args.vectors and "regions" in args.features))
+    if args.data_only:
         return
-    score: list[object] = ["fairseq-mmt", "score", "--data", path, "--split", "test"]
+    score = ["fairseq-mmt", "score", "--data", plan.prepare.destdir, "--split", "test"]
     score += ["--lta", out / "corpus/test.lta", "--examples", 4] if is_demo else ["--confidence"]
-    for name, system in systems.items():
-        folder = out / f"{name}-{recipe_name}-seed{example.seed}"
-        run = Run(DataBin.open(path), system, recipe, folder, example.seed, extra_flags=flags)
+    for cell in cells:
+        run = cell.run(out / cell.name)
         run.complete(["test"])
-        score += ["--system", name, run.output("test")]
-    run_command([*score, "--baseline", names[0]] if len(systems) > 1 else score)
+        score += ["--system", cell.system_name, run.output("test")]
+    run_command([*score, "--baseline", cells[0].system_name] if len(cells) > 1 else score)
     if is_demo:
         print(f"The demo corpus is synthetic. Its pictures are in {out / 'corpus/images'}.")
 
 
-def _databin_name(data: Multi30kFlags) -> str:
-    """Models from scratch and fine-tuned ones can then share ``--out``."""
-    return "data-bin-pretrained" if data.pretrained else "data-bin"
-
-
-def _make_demo(lang: str, data: Multi30kFlags, out: Path, needs: list[str]) -> Path:
-    if lang != "de":
+def _plan(args: Namespace, recipe: Recipe, out: Path) -> DataPlan:
+    pretrained = args.pretrained or (BASE_MODEL if recipe.is_pretrained else None)
+    # Under two names, so that models from scratch and fine-tuned ones can share --out.
+    place = args.destdir or out / ("data-bin-pretrained" if pretrained else "data-bin")
+    own = {"source_lang": "en", "target_lang": args.lang, "pretrained": pretrained}
+    prepare = PrepareSettings.of(Namespace(**vars(args) | own | {"destdir": place}))
+    if args.multi30k:
+        bpe = args.bpe or recipe.merges
+        prepare = prepare.but(bpe=bpe, min_count=args.min_count or (1 if bpe or pretrained else 2))
+        extract = ExtractSettings.of(Namespace(**vars(args) | {"images": None, "features": None}))
+        return DataPlan(prepare, args.vectors, DetectSettings(), extract)
+    if args.lang != "de":
         raise InputError("the demo corpus is German. Give --multi30k DIR.")
-    if given := next(data.but(pretrained=None, cased=False).words(), None):
-        raise InputError(f"{given} is for real data. Give --multi30k DIR too.")
-    corpus, vectors = out / "corpus", out / "vectors.bin"
-    if not corpus.is_dir():
-        run_command(["fairseq-mmt", "demo", corpus])
-    prepare = PrepareSettings(
-        source_lang="en",
-        target_lang="de",
-        trainpref=str(corpus / "train"),
-        validpref=str(corpus / "valid"),
-        testpref=str(corpus / "test"),
-        commute=corpus / "commute",
-        images=[corpus / "images"],
-        tokenize=True,
-        cased=data.cased,
-        pretrained=data.pretrained,
-        destdir=out / _databin_name(data),
+    for name in filter(vars(args).get, _FOR_REAL_DATA):
+        raise InputError(f"{as_flag(name)} is for real data. Give --multi30k DIR too.")
+    corpus = out / "corpus"
+    splits = {f"{split}pref": str(corpus / split) for split in ("train", "valid", "test")}
+    prepare = prepare.but(
+        **splits, commute=corpus / "commute", images=[corpus / "images"], tokenize=True
     )
-    plan = DataPlan(prepare, str(vectors), DetectSettings(), ExtractSettings(backbone="builtin"))
+    extract = ExtractSettings(backbone="builtin")
+    return DataPlan(prepare, str(out / "vectors.bin"), DetectSettings(), extract)
+
+
+def _make_demo(plan: DataPlan, out: Path) -> None:
+    if not (out / "corpus").is_dir():
+        run_command(["fairseq-mmt", "demo", out / "corpus"])
     # fastText's vectors differ from run to run, and new ones would outdate every checkpoint.
-    if not vectors.is_file():
+    if not Path(str(plan.vectors)).is_file():
         _make(replace(plan, vectors=None), [])
-        run_command(["fairseq-mmt", "train-vectors", prepare.destdir, vectors, "--dim", 32])
-    return _make(plan, [*_DEMO_NEEDS, *needs])
-
-
-def _make_multi30k(lang: str, data: Multi30kFlags, out: Path, needs: list[str]) -> Path:
-    if VECTORS in needs and not data.vectors:
-        raise InputError(
-            "this system needs word vectors. Give --vectors a fastText file or en_core_web_lg."
+        run_command(
+            ["fairseq-mmt", "train-vectors", plan.prepare.destdir, plan.vectors, "--dim", 32]
         )
-    needs = [*data.features, *needs]
-    if data.vectors and "regions" in data.features:
-        needs.append(f"{CCA}pool5")
-    given = data.model_dump(exclude_defaults=True)
-    usual = {"source_lang": "en", "target_lang": lang, "destdir": out / _databin_name(data)}
-    usual["min_count"] = 1 if data.bpe or data.pretrained else 2
-    for_prepare = {name: given.pop(name) for name in PrepareSettings.model_fields if name in given}
-    given.pop("vectors", None)
-    prepare, extract = PrepareSettings.checked(usual | for_prepare), ExtractSettings.checked(given)
-    return _make(DataPlan(prepare, data.vectors, DetectSettings(), extract), needs)
 
 
-def _make(plan: DataPlan, needs: list[str]) -> Path:
+def _make(plan: DataPlan, needs: list[str]) -> None:
     """A data-bin is replaced only if a pipeline made it, and not the user."""
     path = plan.prepare.destdir
     origin = DataBin.open(path).manifest.origin if is_databin(path) else None
@@ -144,4 +104,3 @@ def _make(plan: DataPlan, needs: list[str]) -> Path:
     if (origin and "--update" in origin.settings) or (path / FOLDER / "prepared-from.txt").exists():
         plan = replace(plan, prepare=plan.prepare.but(overwrite=True))
     make_data(plan, dict.fromkeys(needs), HUMAN, path.parent)
-    return path

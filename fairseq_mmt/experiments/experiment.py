@@ -16,9 +16,7 @@ from fairseq_mmt.experiments.findings_cache import (
     split_state,
 )
 from fairseq_mmt.experiments.grid import Cell, Grid
-from fairseq_mmt.experiments.recipes import find_recipe
 from fairseq_mmt.experiments.results import Row, add_result, read_results, results_table
-from fairseq_mmt.experiments.run import Run
 from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.metrics.scores import Scores
@@ -56,8 +54,7 @@ def _complete(grid: Grid, cell: Cell, gpus: int) -> Row:
     databin, folder = DataBin.open(cell.databin), grid.folder(cell)
     test_set = TestSet.of_split(databin, grid.file.split)
     metrics = _choice(grid, cell).build(test_set, range(len(test_set)))
-    recipe, settings = find_recipe(cell.recipe), (grid.file.select_by, gpus, cell.train_flags)
-    run = Run(databin, cell.system, recipe, folder, cell.seed, cell.links, *settings)
+    run = cell.run(folder, grid.file.select_by, gpus)
     record = run.complete([grid.file.split])
     evaluator = Evaluator(databin, grid.file.shuffles)
     probed = evaluator.findings(folder, grid.file.split, folder / _FINDINGS)

@@ -13,8 +13,8 @@ import torch
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.input_arrays import TERMS, feature_kinds
 from fairseq_mmt.corpus.links import LinkSet
-from fairseq_mmt.corpus.tables import TERMS, feature_kinds
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.experiments.outputs import features_identity

@@ -6,11 +6,13 @@ from itertools import product
 from pathlib import Path
 from typing import TypeVar, get_origin
 
+from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.corpus.input_arrays import VECTORS
 from fairseq_mmt.corpus.links import HUMAN
-from fairseq_mmt.corpus.tables import VECTORS
+from fairseq_mmt.experiments.data_plan import DataPlan, make_data
 from fairseq_mmt.experiments.grid_file import Flags, GridFile, RunsSection, read_grid_file
-from fairseq_mmt.experiments.pipeline import DataPlan, make_data
 from fairseq_mmt.experiments.recipes import find_recipe
+from fairseq_mmt.experiments.run import Run
 from fairseq_mmt.experiments.systems import System, find_system
 from fairseq_mmt.preparation.settings import (
     DetectSettings,
@@ -55,8 +57,16 @@ class Cell:
     def needs(self) -> tuple[str, ...]:
         return self.system.needs(find_recipe(self.recipe).backbone, self.train_flags)
 
+    @property
+    def name(self) -> str:
+        return f"{self.system_name}-{self.recipe}-seed{self.seed}"
+
     def __str__(self) -> str:
-        return f"{self.table}/{self.system_name}-{self.recipe}-seed{self.seed}"
+        return f"{self.table}/{self.name}"
+
+    def run(self, folder: Path, select_by: str = "bleu", gpus: int = 1) -> Run:
+        own = self.system, find_recipe(self.recipe), folder, self.seed, self.links
+        return Run(DataBin.open(self.databin), *own, select_by, gpus, self.train_flags)
 
 
 @dataclass(frozen=True)

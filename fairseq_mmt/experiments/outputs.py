@@ -5,8 +5,8 @@ from pathlib import Path
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.input_arrays import TERMS, USUAL_LABELS
 from fairseq_mmt.corpus.links import LinkSet
-from fairseq_mmt.corpus.tables import TERMS, USUAL_LABELS
 from fairseq_mmt.corpus.terms import SENSES, terms_entry
 from fairseq_mmt.experiments.run_record import DATA, read_record
 from fairseq_mmt.experiments.trained import MODEL

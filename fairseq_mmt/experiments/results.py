@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import read_lines, write_text
-from fairseq_mmt.support.tables import Table
+from fairseq_mmt.support.printed_table import Table
 from fairseq_mmt.support.versions import check_version
 
 RESULTS_VERSION = 2

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
+from fairseq_mmt.corpus.input_arrays import USUAL_LABELS, VECTORS
 from fairseq_mmt.corpus.links import HUMAN, LinkSet, serving_links
 from fairseq_mmt.corpus.manifest import CcaEntry, VectorsEntry
 from fairseq_mmt.corpus.splits import FURTHER_VALID
-from fairseq_mmt.corpus.tables import USUAL_LABELS, VECTORS
 from fairseq_mmt.corpus.terms import REFERENCES
 from fairseq_mmt.experiments.commands import run_command, user_dir
 from fairseq_mmt.experiments.outputs import features_identity, split_identity

@@ -7,8 +7,8 @@ from fairseq.search import BeamSearch
 from fairseq.sequence_generator import SequenceGenerator
 from torch import Tensor
 
-from fairseq_mmt.kernels.beam_search import BlockBeamSearch
 from fairseq_mmt.kernels.int8 import Rounded, rounding, uses_int8
+from fairseq_mmt.kernels.length_limit import LimitedBeamSearch
 from fairseq_mmt.kernels.native import Array, call, is_native
 from fairseq_mmt.kernels.panels import fixed_weights
 
@@ -24,7 +24,7 @@ def speed_up(generator: Any, quick: bool = False) -> Any:
     """
     if type(getattr(generator, "search", None)) is BeamSearch:
         limit = generator.max_len_a, generator.max_len_b
-        generator.search = BlockBeamSearch(generator.tgt_dict, limit)
+        generator.search = LimitedBeamSearch(generator.tgt_dict, limit)
         generator.should_set_src_lengths = True
     if type(generator) is SequenceGenerator:
         generator.__class__ = FastGenerator
@@ -41,7 +41,7 @@ class FastGenerator(SequenceGenerator):
 
     def _generate(self, sample: dict[str, Any], **options: Tensor | int | None) -> Hypotheses:
         is_usual = (
-            type(self.search) is BlockBeamSearch
+            type(self.search) is LimitedBeamSearch
             and all(each is None for each in options.values())
             and not (self.lm_model or self.repeat_ngram_blocker or self.match_source_len)
             and getattr(self, "token_indices_to_suppress", None) is None

@@ -6,12 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from fairseq_mmt.kernels.gru import unrolled_gru
 from fairseq_mmt.kernels.native import runs_natively
 from fairseq_mmt.kernels.precision import compute_dtype
 from fairseq_mmt.kernels.recurrence import compiled_encoder
 from fairseq_mmt.kernels.search_step import compiled_cell, steps_natively
-from fairseq_mmt.kernels.switch import kernels_on
 
 
 def gru_update(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
@@ -39,10 +37,8 @@ class BidirectionalGru(nn.GRU):
 
     def forward(self, embeddings: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
         """B sentences of N words: (B, N, input size) and (B, N) in, (B, N, 2H) out."""
-        if embeddings.is_cpu and kernels_on():
-            if runs_natively(self.weight_hh_l0):
-                return compiled_encoder(self, embeddings, mask)
-            return unrolled_gru(self, gru_update, embeddings, mask)
+        if runs_natively(self.weight_hh_l0):
+            return compiled_encoder(self, embeddings, mask)
         lengths = mask.sum(dim=1).cpu()
         inputs = embeddings.to(self.weight_hh_l0.dtype)
         packed = pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False)

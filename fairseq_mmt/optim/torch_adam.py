@@ -11,7 +11,7 @@ from fairseq.optim import FairseqOptimizer, register_optimizer
 from omegaconf import II
 from torch import Tensor
 
-from fairseq_mmt.kernels.adam import adam, step_with_divisor
+from fairseq_mmt.kernels.switch import kernels_on
 
 
 @dataclass
@@ -26,7 +26,7 @@ class TorchAdamConfig(FairseqDataclass):
 
 @register_optimizer("torch_adam", dataclass=TorchAdamConfig)
 class TorchAdam(FairseqOptimizer):
-    """Normalising and clipping only change one factor, which the fused step then applies."""
+    """Normalising and clipping only change one factor, which the step then applies."""
 
     # fairseq's --amp unscales the gradients to measure them, and then lets GradScaler do so again.
     # With this, GradScaler leaves them to ``step``.
@@ -34,7 +34,9 @@ class TorchAdam(FairseqOptimizer):
 
     def __init__(self, cfg: TorchAdamConfig, params: Iterable[Tensor]) -> None:
         super().__init__(cfg)
-        self._optimizer = adam(params, self.optimizer_config)
+        self._optimizer = torch.optim.Adam(
+            params, fused=kernels_on() or None, **self.optimizer_config
+        )
         self._factor: float | Tensor = 1.0
         self._was_measured = False
 
@@ -75,7 +77,8 @@ class TorchAdam(FairseqOptimizer):
         loss_scale = getattr(self, "grad_scale", None)
         if loss_scale is not None and not is_unscaled:
             scale = scale * loss_scale
-        step_with_divisor(self._optimizer, scale / factor)
+        super().multiply_grads(factor / scale)
+        self._optimizer.step()
 
     def zero_grad(self) -> None:
         super().zero_grad()

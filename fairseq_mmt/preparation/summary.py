@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.splits import Split, warn_if_mostly_unknown
 from fairseq_mmt.support.errors import first_few
-from fairseq_mmt.support.tables import text_table
+from fairseq_mmt.support.printed_table import text_table
 
 
 class Unknown(NamedTuple):

@@ -15,6 +15,7 @@ from fairseq_mmt.corpus.retokenizing import Alignment, letters
 from fairseq_mmt.corpus.sentence import Box, Region, Sentence, each_box_once, join_labels
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import decode, split_lines
+from fairseq_mmt.support.own_inputs import check_is_no_output
 from fairseq_mmt.text.moses import unescape
 
 MAX_FILE_BYTES = 2**20
@@ -174,6 +175,7 @@ class Entities:
         member = self._files[kind, stem]
         name = f"{self._path}/{member}"
         try:
+            check_is_no_output(name)
             with self._zip.open(member) if self._zip else open(name, "rb") as stream:
                 content = stream.read(MAX_FILE_BYTES + 1)
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:

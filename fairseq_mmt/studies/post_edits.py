@@ -14,8 +14,8 @@ from fairseq_mmt.studies.kinds import CATEGORIES
 from fairseq_mmt.studies.result import Result
 from fairseq_mmt.support.errors import InputError, check_line_counts, first_few
 from fairseq_mmt.support.files import write_lines
+from fairseq_mmt.support.printed_table import Table
 from fairseq_mmt.support.replacement import is_stream
-from fairseq_mmt.support.tables import Table
 from fairseq_mmt.text.moses import cased_tokenizer, unescape
 
 # The tokeniser would write all of these as plain quotation marks, hyphens and full stops.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import replacing
-from fairseq_mmt.support.tables import Table
+from fairseq_mmt.support.printed_table import Table
 
 
 class Result(NamedTuple):

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from fairseq_mmt.studies.answers import Answers, Row, on_scale
 from fairseq_mmt.support.errors import InputError, first_few, warn
-from fairseq_mmt.support.files import fingerprint, read_text, split_lines, write_text
+from fairseq_mmt.support.files import fingerprint, read_text, write_text
+from fairseq_mmt.support.spreadsheets import find_delimiter, records, table_lines
 
 _COLUMNS = {
     "rating": ("participant", "item", "type", "length", "rating"),
@@ -70,33 +71,26 @@ def _spell_alike(rows: Sequence[Row], column: str) -> None:
 
 
 def _read_table(path: Path) -> tuple[str, list[Row]]:
-    lines = split_lines(read_text(path))
-    if lines and re.fullmatch(r'"?sep=."?', lines[0], re.IGNORECASE):
-        lines[0] = ""
-    first = next((line for line in lines if line.strip()), "")
-    reader = csv.reader(
-        (line + "\n" for line in lines), delimiter=max(",;\t|", key=first.count), strict=True
-    )
-    try:
-        records = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {reader.line_num}: {error}. Check its quotation marks."
-        ) from None
-    if len(records) < 2:
+    lines = table_lines(read_text(path))
+    found = records(lines, find_delimiter(lines, bool) or ",")
+    filled = [record for record in found if "".join(record.cells).strip()]
+    for record in filled:
+        if record.has_broken_quotes:
+            raise InputError(f"{path}, line {record.line}: check its quotation marks.")
+    if len(filled) < 2:
         raise InputError(f"{path} holds no ratings. It needs a line of column names, and rows.")
     header = [
-        _SYNONYMS.get(name, name) for name in (cell.strip().lower() for cell in records[0][1])
+        _SYNONYMS.get(name, name) for name in (cell.strip().lower() for cell in filled[0].cells)
     ]
     known = {*header, "length"} if "sentence" in header else set(header)
     kind = next((kind for kind, names in _COLUMNS.items() if known >= set(names)), None)
     if kind is None or any(header.count(name) > 1 for name in _COLUMNS[kind]):
         choices = "; or ".join(", ".join(names) for names in _COLUMNS.values())
         raise InputError(
-            f"{path}, line {records[0][0]}: the columns must be, once each, {choices}."
+            f"{path}, line {filled[0].line}: the columns must be, once each, {choices}."
         )
     rows = []
-    for number, cells in records[1:]:
+    for number, cells, *_ in filled[1:]:
         place = f"{path}, line {number}"
         if "".join(cells[len(header) :]).strip():
             raise InputError(

@@ -14,6 +14,7 @@ import torch
 from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.support.failures import UNSAFE_CHECKPOINT
 from fairseq_mmt.support.files import replacing, write_bytes
+from fairseq_mmt.support.own_inputs import check_is_no_output
 from fairseq_mmt.support.versions import check_version
 
 CHECKPOINT_VERSION = 2
@@ -29,6 +30,7 @@ _COPIES = ("checkpoint_last", "checkpoint_best")
 def read_checkpoint(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"the checkpoint {path} does not exist. Check the path.")
+    check_is_no_output(path)
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
         record = state["model"][RECORD_KEY]

@@ -7,12 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, TypeVar
-from urllib.request import urlopen
+from typing import TypeVar
 
 from filelock import FileLock
-from tqdm import tqdm
 
 from fairseq_mmt.support.errors import CacheError, SetupError
 from fairseq_mmt.support.replacement import (
@@ -23,7 +20,6 @@ from fairseq_mmt.support.replacement import (
     write_errors_named,
 )
 
-MAX_DOWNLOAD_BYTES = 2**30
 _MOVE_CACHE = "Set XDG_CACHE_HOME to a folder that can be written to, and has room."
 _CANNOT_STORE = (*NO_ROOM, *NOT_ALLOWED, errno.ENOTDIR)
 _Loaded = TypeVar("_Loaded")
@@ -71,30 +67,6 @@ def opened(folder: Path, make: Callable[[Path], None], load: Callable[[Path], _L
         announce(f"{folder} seems damaged ({type(error).__name__}), and is made again.")
     shutil.rmtree(folder, ignore_errors=True)
     return load(made_once(folder, make))
-
-
-@contextmanager
-def downloaded(url: str, title: str) -> Iterator[IO[bytes]]:
-    """As a temporary file. Raises ``OSError``, ``HTTPException`` or ``ValueError``."""
-    with TemporaryFile() as file:
-        with urlopen(url, timeout=60) as response:
-            size = int(response.headers.get("Content-Length") or 0)
-            announce(f"Fetching {title}" + (f" ({size / 1e6:,.1f} MB)" if size else ""))
-            with tqdm.wrapattr(response, "read", size or None, leave=False, disable=None) as stream:
-                while block := stream.read(2**16):
-                    if file.write(block) and file.tell() > MAX_DOWNLOAD_BYTES:
-                        raise ValueError("it is over 1 GiB")
-        file.seek(0)
-        yield file
-
-
-def save_member(source: IO[bytes], size: int, path: Path) -> None:
-    """Of an archive, under a name that the caller has checked."""
-    if size > MAX_DOWNLOAD_BYTES:
-        raise ValueError("it unpacks to over 1 GiB")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as target:
-        shutil.copyfileobj(source, target)
 
 
 def from_hub(name: str, flag: str, load: Callable[[bool], _Loaded], size: str = "") -> _Loaded:

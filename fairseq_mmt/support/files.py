@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.own_inputs import check_is_no_output
 from fairseq_mmt.support.replacement import GZIP_MARK as GZIP_MARK
 from fairseq_mmt.support.replacement import NO_ROOM as NO_ROOM
 from fairseq_mmt.support.replacement import replacing as replacing
@@ -23,6 +24,7 @@ _FINGERPRINT_DIGITS = 16
 @contextmanager
 def open_bytes(path: Path) -> Iterator[Any]:
     """Opens a file, through gzip if its name says so."""
+    check_is_no_output(path)
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             yield stream

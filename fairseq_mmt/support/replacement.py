@@ -9,7 +9,6 @@ import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from pathlib import Path
 
 from fairseq_mmt.support.errors import InputError
@@ -18,8 +17,6 @@ from fairseq_mmt.support.temporaries import DISPLACED, remove, temporary_name
 GZIP_MARK = b"\x1f\x8b"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 NOT_ALLOWED = (errno.EACCES, errno.EPERM, errno.EROFS)
-# Set while a command reads its own earlier output, which does not make that one of its inputs.
-REREADING = ContextVar("REREADING", default=False)
 _OPEN_FILE = re.compile(r"/(?:dev|proc/self)/fd/(\d{1,9})")
 _STANDARD_FILES = {"/dev/stdout": 1, "/dev/stderr": 2}
 
@@ -47,15 +44,6 @@ def write_errors_named(path: Path, only_no_room: bool = False) -> Iterator[None]
         if error.errno is None or (only_no_room and error.errno not in NO_ROOM):
             raise
         raise WriteError(path, error) from None
-
-
-@contextmanager
-def rereading() -> Iterator[None]:
-    token = REREADING.set(True)
-    try:
-        yield
-    finally:
-        REREADING.reset(token)
 
 
 def hidden_beside(output: Path, ending: str) -> Path:

@@ -12,6 +12,7 @@ from typing import Any
 
 from fairseq_mmt.support import files
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.own_inputs import check_is_no_output
 
 _BLOCK = 2**20
 
@@ -24,6 +25,7 @@ class UserFile:
     """It may be packed with gzip. A pipe cannot be read twice, so its ``content`` is kept."""
 
     def __init__(self, path: Path, content: bytes | None = None) -> None:
+        check_is_no_output(path)
         self.path, self.name, self.suffix = path, str(path), suffix_of(path)
         self._content = (
             files.read_bytes(path) if content is None and not path.is_file() else content

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.input_arrays import TERMS, SplitTables
 from fairseq_mmt.corpus.links import NO_LABEL, serving_links
 from fairseq_mmt.corpus.splits import warn_if_mostly_unknown
-from fairseq_mmt.corpus.tables import TERMS, SplitTables
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.support.errors import InputError, first_few, warn

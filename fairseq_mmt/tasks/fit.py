@@ -5,8 +5,8 @@ from typing import Any
 
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.input_arrays import NETWORK_FOR, SplitTables, feature_kinds
 from fairseq_mmt.corpus.manifest import NetworkIdentity
-from fairseq_mmt.corpus.tables import NETWORK_FOR, SplitTables, feature_kinds
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.support.checkpoints import NETWORKS_KEY, TEXT_KEY

@@ -17,9 +17,9 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from torch import Tensor, nn
 
 from fairseq_mmt.corpus.databin import DataBin, is_databin
+from fairseq_mmt.corpus.input_arrays import SplitTables
 from fairseq_mmt.corpus.links import HUMAN, serving_links
 from fairseq_mmt.corpus.splits import StoredSplit
-from fairseq_mmt.corpus.tables import SplitTables
 from fairseq_mmt.corpus.terms import REFERENCES, SENSES
 from fairseq_mmt.criterions.method_loss import counting_method_loss, log_method_loss
 from fairseq_mmt.data.hiding import Hiding, WordChoice

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.own_inputs import check_is_no_output
 
 MAX_PIXELS = 120_000_000
 # Pillow hands some other formats, such as EPS, to outside programs.
@@ -34,6 +35,7 @@ def _too_large(name: object) -> str:
 
 
 def load_photo(path: Path) -> Image.Image:
+    check_is_no_output(path)
     return _decoded(path, path)
 
 

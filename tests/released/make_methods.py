@@ -1,10 +1,12 @@
-"""Stores a checkpoint of every method with its scores, some runs, and the public interface.
+"""Stores a checkpoint of every method with its scores, some runs, a grid and a table.
 
 make.sh calls this with the release's folder. The data-bin has subwords, where make.sh's has words.
 """
 
+import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -80,9 +82,32 @@ def make_run(system, folder):
         shutil.copy(f"{system}/{name}", folder)
 
 
-def main(release):
-    from interface import public_interface
+def make_grid(folder):
+    """With its results and findings."""
+    tiny = TINY["mmt_gru"].replace("--", "").split()
+    flags = dict(zip(tiny[::2], tiny[1::2], strict=True)) | {"max-epoch": 2}
+    prepare = {"trainpref": "corpus/train", "validpref": "corpus/valid", "tokenize": True}
+    runs = {"data": "demo", "systems": "text_only", "langs": "de", "recipe": "demo"}
+    grid = {"out": "out", "split": "valid", "data": {"demo": {"prepare": prepare}}}
+    Path("grid.yaml").write_text(json.dumps(grid | {"runs": [runs | {"train_flags": flags}]}))
+    mmt("experiment", "grid.yaml")
+    unwanted = ("checkpoints", "*.log", "generate-*", "*.html", ".*")
+    shutil.copytree("out", folder / "out", ignore=shutil.ignore_patterns(*unwanted))
+    shutil.copy("grid.yaml", folder)
 
+
+def make_table(folder):
+    """A translated table, with the journal that a job leaves if it is killed at its very end."""
+    folder.mkdir()
+    os.chdir(folder)
+    write(Path("in.csv"), "sentence,image", "a seal,../valid-1.png", "a bat,../valid-2.png")
+    words = ("translate", "../exported", "--input", "in.csv", "--output", "out.csv")
+    keeping = "import pathlib, sys; pathlib.Path.unlink = lambda *_, **__: None; "
+    keeping += "from fairseq_mmt.cli.main import main; sys.exit(main())"
+    subprocess.run([sys.executable, "-c", keeping, *words], check=True)
+
+
+def main(release):
     folder = release / "methods"
     make_data(folder / "data-bin")
     models = {backbone + suffix: flags for backbone in TINY for suffix, flags in METHODS.items()}
@@ -93,7 +118,8 @@ def main(release):
     mmt("export", "data-bin", folder / "mmt_gru_region_gate.pt", "--output", folder / "exported")
     found = mmt("translate", folder / "exported", "--input", release / "valid.jsonl", "--json")
     (folder / "exported.jsonl").write_text(found.out.replace(f"{release}/", ""), "utf-8")
-    write(release / "interface.txt", *public_interface())
+    make_grid(release / "grid")
+    make_table(release / "table")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.tables import Table
+from fairseq_mmt.support.printed_table import Table
 
 
 @dataclass(frozen=True)

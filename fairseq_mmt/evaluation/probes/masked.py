@@ -14,7 +14,7 @@ from fairseq_mmt.evaluation.probes.wrong_picture import shuffled
 from fairseq_mmt.metrics.lemmas import lemmatizer
 from fairseq_mmt.metrics.metrics import Bleu, Chrf
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.tables import Table
+from fairseq_mmt.support.printed_table import Table
 
 _LEXICON_SENTENCES = 50_000
 

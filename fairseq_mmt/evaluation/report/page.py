@@ -15,7 +15,7 @@ from fairseq_mmt.metrics.significance import RESAMPLES
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.support.files import write_text
 from fairseq_mmt.support.pages import html_page, picture_url
-from fairseq_mmt.support.tables import Table, p_value
+from fairseq_mmt.support.printed_table import Table, p_value
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo

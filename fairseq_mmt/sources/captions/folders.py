@@ -13,6 +13,7 @@ from fairseq_mmt.sources.captions.pictures import leads_outside, outside
 from fairseq_mmt.sources.captions.records import Added, CaptionFile, Change, Record
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import decode, file_fingerprint, fingerprint, split_lines
+from fairseq_mmt.support.own_inputs import check_is_no_output
 from fairseq_mmt.support.replacement import hidden_beside
 
 MAX_FILES = 2_000_000
@@ -85,6 +86,7 @@ class Contents:
 
 
 def read_caption(path: Path) -> str:
+    check_is_no_output(path)
     with path.open("rb") as stream:
         content = stream.read(MAX_CAPTION_BYTES + 1)
     if len(content) > MAX_CAPTION_BYTES:

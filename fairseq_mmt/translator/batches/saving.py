@@ -12,13 +12,13 @@ from filelock import FileLock, Timeout
 from fairseq_mmt.sources.captions.folders import Folder
 from fairseq_mmt.sources.captions.records import CaptionFile, TextWriter
 from fairseq_mmt.support.errors import InputError, SetupError, warn
+from fairseq_mmt.support.own_inputs import writing_to
 from fairseq_mmt.support.replacement import (
     copy_access,
     hidden_beside,
     is_stream,
     put_in_place,
     replacing,
-    rereading,
     write_errors_named,
 )
 from fairseq_mmt.support.temporaries import remove
@@ -170,7 +170,7 @@ class _EarlierOutput:
 
     def _examined(self, delivery: Delivery, record: Path, language: str) -> str:
         if not record.exists():
-            with suppress(InputError), rereading():
+            with suppress(InputError), writing_to({}):
                 self.corrections = Corrections(
                     delivery, delivery.writer.reopened(self._output), None
                 )
@@ -182,7 +182,7 @@ class _EarlierOutput:
         if (written.language, written.kind) != (language, delivery.kind):
             return "it was corrected, and is in another language or form"
         try:
-            with rereading():
+            with writing_to({}):
                 found = delivery.writer.reopened(self._output)
                 self.corrections = corrections = Corrections(delivery, found, rows)
                 has_other_surroundings = found.surroundings() != written.surroundings
@@ -201,7 +201,7 @@ class _EarlierOutput:
         return "only its translations are carried over" if has_other_surroundings else ""
 
     def _read(self) -> str:
-        with rereading():
+        with writing_to({}):
             return content_of(self._output)
 
     def copy_if_needed(self, successor: str) -> None:
@@ -213,7 +213,7 @@ class _EarlierOutput:
         stem, dot, endings = output.name.partition(".")
         names = (f"{stem}.old-{number}{dot}{endings}" for number in count(1))
         copy = next(path for path in map(output.with_name, names) if not os.path.lexists(path))
-        with rereading(), replacing(copy) as temporary:
+        with writing_to({}), replacing(copy) as temporary:
             if output.is_dir():
                 shutil.copytree(output, temporary, symlinks=True)
             else:

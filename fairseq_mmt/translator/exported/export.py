@@ -13,12 +13,18 @@ from safetensors.numpy import save
 from safetensors.torch import save as save_tensors
 
 from fairseq_mmt.corpus.databin import MODEL_FILE
+from fairseq_mmt.corpus.input_arrays import (
+    USUAL_LABELS,
+    VECTORS,
+    SplitTables,
+    cca_visuals,
+    feature_kinds,
+)
 from fairseq_mmt.corpus.linker_settings import LinkerSettings
 from fairseq_mmt.corpus.links import NO_LABEL, LinkSet
 from fairseq_mmt.corpus.manifest import (
     NetworkIdentity,
 )
-from fairseq_mmt.corpus.tables import USUAL_LABELS, VECTORS, SplitTables, cca_visuals, feature_kinds
 from fairseq_mmt.corpus.vectors import unit_length, vectors_entry, words_of_label
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.pretrained import PretrainedModel

@@ -16,6 +16,7 @@ from fairseq_mmt.corpus.manifest import (
 )
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import write_text
+from fairseq_mmt.support.own_inputs import check_is_no_output
 from fairseq_mmt.support.records import Record, StoredRecord
 from fairseq_mmt.text.codec import TextForm
 from fairseq_mmt.text.moses import unescape
@@ -82,6 +83,7 @@ def read_config(folder: Path) -> ExportConfig:
         raise InputError(f"{path} is damaged: it lists no weights. Export the model again.")
     for name, expected in config.files.items():
         file = folder.joinpath(*(part for part in name.split("/")[-2:] if part != ".."))
+        check_is_no_output(file)
         if not contents_match(file, expected):
             raise InputError(f"{file} is missing or changed. Copy or export the model again.")
     return config

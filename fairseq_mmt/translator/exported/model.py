@@ -27,7 +27,7 @@ from fairseq_mmt.tasks.loading import MAX_OUTPUT_TOKENS, Search, check_registere
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.translator.exported import folder as layout
 from fairseq_mmt.translator.exported.photo_reader import PhotoReader, Prepared
-from fairseq_mmt.translator.exported.tables import BatchTables, ExportedTables
+from fairseq_mmt.translator.exported.request_arrays import BatchTables, ExportedTables
 from fairseq_mmt.translator.requests import Translation
 
 _MAX_CHARACTERS = 10_000

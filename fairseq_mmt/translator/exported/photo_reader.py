@@ -16,7 +16,7 @@ from fairseq_mmt.preparation.linking.linker import Linker
 from fairseq_mmt.preparation.linking.mentions import Tagger
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.translator.exported.folder import ExportConfig
-from fairseq_mmt.translator.exported.tables import ExportedTables
+from fairseq_mmt.translator.exported.request_arrays import ExportedTables
 from fairseq_mmt.vision.extractor import SIDE, Extractor, Picture
 
 

@@ -1,16 +1,13 @@
 """Finds a FreeDict dictionary: among the system's, in the cache, or at freedict.org."""
 
-import hashlib
 import json
-import lzma
 import os
 import re
-import tarfile
-from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 from urllib.request import urlopen
 
-from fairseq_mmt.support.downloads import cache_folder, downloaded, made_once, save_member
+from fairseq_mmt.support.archives import fetch_archive, fetching
+from fairseq_mmt.support.downloads import cache_folder, made_once
 from fairseq_mmt.support.errors import SetupError
 
 CATALOGUE = "https://freedict.org/freedict-database.json"
@@ -42,27 +39,17 @@ def find_dictionary(name: str) -> Path:
 
 def _fetch(name: str, folder: Path) -> None:
     catalogue = os.environ.get(CATALOGUE_VARIABLE) or CATALOGUE
-    try:
+    fix = f"On Debian or Ubuntu, run: sudo apt install dict-freedict-{name}. Elsewhere, download "
+    fix += "it in dictd's form and give its .index to --dictionary."
+
+    def place(member: PurePosixPath) -> Path | None:
+        return next((folder / f"{name}{e}" for e in _ENDINGS if member.name.endswith(e)), None)
+
+    with fetching(f"the dictionary {name}", catalogue, fix):
         url, checksum = _release(name, catalogue)
-        with downloaded(url, f"FreeDict's dictionary {name}") as file:
-            if hashlib.sha512(file.read()).hexdigest() != checksum.lower():
-                raise ValueError("the download has another checksum than the catalogue gives")
-            file.seek(0)
-            with tarfile.open(fileobj=file) as archive:
-                _unpack(archive, name, folder)
-    except (
-        OSError,
-        ValueError,
-        EOFError,
-        HTTPException,
-        tarfile.TarError,
-        lzma.LZMAError,
-    ) as error:
-        raise SetupError(
-            f"cannot get the dictionary {name} from {catalogue} ({error}). On Debian or Ubuntu, "
-            f"run: sudo apt install dict-freedict-{name}. Elsewhere, download it in dictd's form "
-            "and give its .index to --dictionary."
-        ) from None
+        fetch_archive(f"FreeDict's dictionary {name}", url, place, ("sha512", checksum))
+        if not (folder / f"{name}.index").is_file() or len(list(folder.iterdir())) < 2:
+            raise ValueError("the download holds no dictionary")
 
 
 def _release(name: str, catalogue: str) -> tuple[str, str]:
@@ -81,13 +68,3 @@ def _release(name: str, catalogue: str) -> tuple[str, str]:
     if not releases:
         raise NotPublishedError(f"FreeDict has no dictionary {name}.")
     return max(releases)[1:]
-
-
-def _unpack(archive: tarfile.TarFile, name: str, folder: Path) -> None:
-    for member in archive:
-        own = PurePosixPath(member.name).name
-        ending = next((each for each in _ENDINGS if own.endswith(each)), None)
-        if ending and member.isfile() and (source := archive.extractfile(member)):
-            save_member(source, member.size, folder / f"{name}{ending}")
-    if not (folder / f"{name}.index").is_file() or len(list(folder.iterdir())) < 2:
-        raise ValueError("the download holds no dictionary")

@@ -1,15 +1,13 @@
 """The senses of English nouns in WordNet 3 (Miller 1995): the system's, or else downloaded."""
 
-import hashlib
 import os
 import re
-import tarfile
 from functools import lru_cache
-from http.client import HTTPException
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.support.downloads import cache_folder, downloaded, made_once, save_member
+from fairseq_mmt.support.archives import fetch_archive, fetching
+from fairseq_mmt.support.downloads import cache_folder, made_once
 from fairseq_mmt.support.errors import SetupError
 
 URL = "https://wordnetcode.princeton.edu/3.0/WordNet-3.0.tar.gz"
@@ -100,18 +98,8 @@ def _found() -> Path:
 
 def _fetch(folder: Path) -> None:
     url = os.environ.get(URL_VARIABLE) or URL
-    try:
-        with downloaded(url, "WordNet") as file:
-            if hashlib.sha256(file.read()).hexdigest() != SHA256:
-                raise ValueError("the download has another checksum than WordNet 3.0")
-            file.seek(0)
-            with tarfile.open(fileobj=file) as archive:
-                for member in archive:
-                    name = PurePosixPath(member.name).name
-                    if name in _FILES and (source := archive.extractfile(member)):
-                        save_member(source, member.size, folder / name)
-    except (OSError, ValueError, HTTPException) as error:
-        raise SetupError(
-            f"cannot get WordNet from {url} ({error}). On Debian or Ubuntu, run: sudo apt install "
-            "wordnet-base. Elsewhere, download it and give its dict folder to --wordnet."
-        ) from None
+    fix = "On Debian or Ubuntu, run: sudo apt install wordnet-base. Elsewhere, download it and "
+    fix += "give its dict folder to --wordnet."
+    places = {name: folder / name for name in _FILES}
+    with fetching("WordNet", url, fix):
+        fetch_archive("WordNet", url, lambda member: places.get(member.name), ("sha256", SHA256))

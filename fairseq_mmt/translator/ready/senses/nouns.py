@@ -2,15 +2,14 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Iterator
-from http.client import HTTPException
 from pathlib import Path, PurePosixPath
 
 import spacy
 from spacy.tokens import Span, Token
 
-from fairseq_mmt.support.downloads import cache_folder, downloaded, made_once, save_member
+from fairseq_mmt.support.archives import fetch_archive, fetching
+from fairseq_mmt.support.downloads import cache_folder, made_once
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.dictionaries.freedict import NotPublishedError
@@ -135,19 +134,14 @@ def _fetched(name: str) -> Path:
         raise NotPublishedError(f"spaCy has no tagger {name}.")
 
     def fetch(folder: Path) -> None:
-        try:
-            with downloaded(url, f"the tagger {name}") as file, zipfile.ZipFile(file) as wheel:
-                for member in wheel.infolist():
-                    parts = PurePosixPath(member.filename).parts
-                    if parts[:2] == (name, release) and ".." not in parts and not member.is_dir():
-                        path = folder.joinpath(*parts[2:])
-                        save_member(wheel.open(member), member.file_size, path)
+        def place(member: PurePosixPath) -> Path | None:
+            is_data = member.parts[:2] == (name, release)
+            return folder.joinpath(*member.parts[2:]) if is_data else None
+
+        fix = f"Install it with: python -m spacy download {name}, or as conda-forge's "
+        with fetching(f"the tagger {name}", url, f"{fix}spacy-model-{name}."):
+            fetch_archive(f"the tagger {name}", url, place)
             if not (folder / "config.cfg").is_file():
                 raise ValueError("the download holds no pipeline")
-        except (OSError, ValueError, HTTPException, zipfile.BadZipFile) as error:
-            raise SetupError(
-                f"cannot get the tagger {name} from {url} ({error}). Install it with: python -m "
-                f"spacy download {name}, or as conda-forge's spacy-model-{name}."
-            ) from None
 
     return made_once(cache_folder() / "taggers" / release, fetch)

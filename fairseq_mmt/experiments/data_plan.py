@@ -9,9 +9,9 @@ from pathlib import Path
 
 from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.features import FeatureKind
+from fairseq_mmt.corpus.input_arrays import TERMS, cca_visuals, feature_kinds
 from fairseq_mmt.corpus.links import HUMAN
 from fairseq_mmt.corpus.manifest import Manifest, Part
-from fairseq_mmt.corpus.tables import TERMS, cca_visuals, feature_kinds
 from fairseq_mmt.experiments.commands import run_command
 from fairseq_mmt.preparation.settings import (
     CcaSettings,

@@ -7,7 +7,7 @@ from fairseq_mmt.evaluation.comparison import Comparison, Outcome
 from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.metrics.scores import Column
 from fairseq_mmt.metrics.significance import LEVEL
-from fairseq_mmt.support.tables import DAGGER, Marked, Table, p_value
+from fairseq_mmt.support.printed_table import DAGGER, Marked, Table, p_value
 
 _MISSING = "-"
 _CONTRASTIVE, _WRONG_PICTURE = "contrastive", "wrong picture"
