@@ -18,7 +18,6 @@ from fairseq_mmt.kernels import native, panels, products
 from fairseq_mmt.kernels.adapters import speed_up_adapters
 from fairseq_mmt.kernels.folding import fold_frozen_norms
 from fairseq_mmt.kernels.generator import FastGenerator, speed_up
-from fairseq_mmt.kernels.int8 import round_layers
 from fairseq_mmt.kernels.switch import VARIABLE, kernels_on
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
 from fairseq_mmt.modules.gru import BidirectionalGru
@@ -152,17 +151,6 @@ def test_a_search_multiplies_few_rows_itself(rows):
         for own in (bias, None):
             wanted = nn.functional.linear(inputs, weight, own)
             assert_close(products.linear(inputs, weight, own), wanted, **FLOAT)
-
-
-@needs_compiler
-def test_rounded_layers_are_close_and_free_their_weights():
-    layers = nn.ModuleList([nn.Sequential(nn.Linear(128, 96), nn.Tanh(), nn.Linear(96, 128))])
-    network = nn.ModuleDict({"text": nn.ModuleDict({"layers": layers, "head": nn.Linear(4, 4)})})
-    inputs = torch.randn(3, 7, 128)
-    exact = layers[0](inputs).detach()
-    round_layers(network.requires_grad_(False))
-    assert 1e-4 < (layers[0](inputs) - exact).norm() / exact.norm() < 0.03
-    assert [name for name in network.state_dict() if "weight" in name] == ["text.head.weight"]
 
 
 def searching(arch, members=1):

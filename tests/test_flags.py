@@ -6,6 +6,7 @@ from commands import (
     Started,
     generate,
     generate_words,
+    hypotheses,
     refused,
     run,
     train,
@@ -73,16 +74,14 @@ def test_long_sentences_can_be_skipped(command):
     assert 0 < len(translated(result)) < 61 and "They are skipped" in result.out
 
 
-def test_quick_decoding_is_nearly_the_same(databin, trained):
+def test_quick_decoding_gives_up_early_and_finds_nearly_the_same(databin, trained):
     exact, quick = (
-        {*generate(databin, trained("explicit_proj"), *flags).out.splitlines()}
+        generate(databin, trained("explicit_proj"), "--nbest", 5, *flags)
         for flags in ((), ("--quick",))
     )
-    texts = [
-        {(x.split("\t")[0], x.split("\t")[2]) for x in each if x[:2] == "D-"}
-        for each in (exact, quick)
-    ]
-    assert len(texts[0] & texts[1]) > 0.95 * len(texts[0]) > 0
+    same = [a[1] == b[1] for a, b in zip(hypotheses(exact), hypotheses(quick), strict=True)]
+    assert sum(same) > 0.95 * len(same)
+    assert quick.out.count("\nH-") < 0.9 * exact.out.count("\nH-")
 
 
 def test_tensorboard_gets_its_events(databin, tmp_path):

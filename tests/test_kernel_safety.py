@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +23,8 @@ from fairseq_mmt.kernels.int8 import Int8Matrix
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
 from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.translation_loss import translation_loss
-from fairseq_mmt.support.files import file_state, fingerprint
-from fairseq_mmt.vision.image_text import ImageTextModel
+from fairseq_mmt.support.files import file_state
+from fairseq_mmt.vision.image_text import TransformersModel
 
 pytestmark = needs_compiler
 OTHER_DTYPES = pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16], ids=str)
@@ -180,7 +180,7 @@ def test_an_export_translates_alike_under_any_default_dtype(dtype):
 def image_text(ready, monkeypatch, tmp_path):
     """Loads the model anew, with an empty cache at first."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    return lambda name=ready.folder / "siglip": ImageTextModel(str(name), cpu=True, int8="on")
+    return lambda name=ready.folder / "siglip": TransformersModel(str(name), cpu=True)
 
 
 @OTHER_DTYPES
@@ -191,17 +191,6 @@ def test_a_hosts_precision_reaches_no_stored_word(dtype, image_text):
         model = image_text()
         assert_close((model.words(WORDS), model.picture(photo)), wanted, atol=0, rtol=0)
     assert_close(image_text().words(WORDS), wanted[0], atol=0, rtol=0)
-
-
-def test_the_words_that_the_first_release_stored_are_not_read(image_text, ready, tmp_path):
-    key = fingerprint(1, file_state((ready.folder / "siglip").resolve()))
-    path = tmp_path / f"cache/fairseq_mmt/word-vectors/siglip-{key}-int8.sqlite"
-    path.parent.mkdir(parents=True)
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute("CREATE TABLE vectors (text TEXT PRIMARY KEY, vector BLOB)")
-        database.execute("INSERT INTO vectors VALUES ('robbe', ?)", [bytes(128)])
-    model = image_text()
-    assert_close(model.words(["Robbe"]), model.sentences(["Robbe"]))
 
 
 def test_each_revision_of_a_published_model_has_its_own_words(

@@ -36,6 +36,8 @@ def test_no_output_replaces_an_input(small_corpus, small_databin, tmp_path):
     text = write(tmp_path / "a.de", "ein hut")
     images = shutil.copytree(small_corpus / "images", tmp_path / "images")
     shutil.copy(RELEASED / "mmt_gru_explicit_cca.pt", tmp_path / "checkpoint1.pt")
+    exported = shutil.copytree(RELEASED / "exported", tmp_path / "exported")
+    (link := tmp_path / "link").symlink_to(text)
     for *words, output in (
         ("study", "post-edits", text, text, "--lang", "de", "--write-subset", text),
         (
@@ -48,6 +50,8 @@ def test_no_output_replaces_an_input(small_corpus, small_databin, tmp_path):
             "--draw",
             images / "valid-1.png",
         ),
+        ("translate", exported, "--input", text, "--output", exported / "config.json"),
+        ("study", "post-edits", text, text, "--lang", "de", "--write-subset", link),
         ("average", tmp_path, "--last", 1, "--output", tmp_path / "checkpoint1.pt"),
     ):
         before = output.read_bytes()

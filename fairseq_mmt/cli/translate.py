@@ -11,6 +11,7 @@ from fairseq_mmt import __version__
 from fairseq_mmt.cli import _models, _options, _ready, _streams
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import file_state, parse_json, write_text
+from fairseq_mmt.support.workarounds import import_thinc_alone
 from fairseq_mmt.translator.ready.settings import language_pair
 
 if TYPE_CHECKING:
@@ -161,6 +162,8 @@ def _check(args: argparse.Namespace) -> None:
 def load_translator(args: argparse.Namespace) -> "Translator":
     if not language_pair(args.model):
         _models.load_plugin(args.user_dir)
+    elif not args.server and not args.tagger:
+        import_thinc_alone()
     from fairseq_mmt.translator.translator import Translator
 
     return Translator.load(args.model, **_options_of(args))

@@ -59,10 +59,15 @@ class EvaluatedSet:
 
     @classmethod
     def of_pairs(
-        cls, name: str, folder: Path, subset: Path | None, images: Sequence[Path] = ()
+        cls,
+        name: str,
+        folder: Path,
+        subset: Path | None,
+        images: Sequence[Path] = (),
+        langs: tuple[str, str] | None = None,
     ) -> "EvaluatedSet":
         """Scored as ``score --commute`` scores it."""
-        langs = commute_languages(folder)
+        langs = langs or commute_languages(folder)
         split, whole = read_commute(folder, *langs), TestSet.of_pairs(folder, langs[1])
         positions, names = whole.positions(subset), [each.image for each in split.sentences]
 

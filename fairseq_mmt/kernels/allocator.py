@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import mmap
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,15 +26,6 @@ def return_freed_memory() -> None:
     """The reverse: glibc keeps the holes in its heap, which loading a tokeniser leaves many of."""
     if kernels_on() and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
-
-
-def return_pages(start: int, size: int) -> None:
-    """Of memory that is never read again. Pages of a mapped file would stay until it is closed."""
-    skipped = -start % mmap.PAGESIZE
-    whole = (size - skipped) // mmap.PAGESIZE * mmap.PAGESIZE
-    if whole > 0 and platform.libc_ver()[0] == "glibc":
-        span = ctypes.c_void_p(start + skipped), ctypes.c_size_t(whole)
-        ctypes.CDLL(None).madvise(*span, mmap.MADV_DONTNEED)
 
 
 @contextmanager

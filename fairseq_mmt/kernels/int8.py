@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from fairseq_mmt.kernels.allocator import return_pages
 from fairseq_mmt.kernels.native import Array, call, is_native
 
 # By the place and shape of the exact matrix, which is held so that no other comes to lie there.
@@ -57,24 +56,6 @@ class Int8Matrix:
         whole, units = _quantized(gradient, self._units)
         sums = torch._int_mm(whole, self._whole)
         return _dequantized(sums, units, self._ones, torch.zeros_like(self._ones))
-
-
-class _Int8Linear(nn.Module):
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self._matrix, self.bias = Int8Matrix(layer.weight), layer.bias
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self._matrix.forward(inputs.flatten(0, -2), self.bias).view(*inputs.shape[:-1], -1)
-
-
-def round_layers(network: nn.Module) -> None:
-    """The linear layers in a frozen Transformer's stacks, whose exact weights are lost."""
-    for path, parent in list(network.named_modules()):
-        for name, layer in parent.named_children():
-            if type(layer) is nn.Linear and ".layers." in path:
-                setattr(parent, name, _Int8Linear(layer))
-                return_pages(layer.weight.data_ptr(), layer.weight.nbytes)
 
 
 @contextmanager

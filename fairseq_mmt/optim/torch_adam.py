@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import List
+from typing import Any, List
 
 import torch
 from fairseq.dataclass import FairseqDataclass
@@ -41,7 +41,7 @@ class TorchAdam(FairseqOptimizer):
         self._was_measured = False
 
     @property
-    def optimizer_config(self) -> dict[str, object]:
+    def optimizer_config(self) -> dict[str, Any]:
         return {
             "lr": self.cfg.lr[0],
             "betas": tuple(eval_str_list(self.cfg.adam_betas)),

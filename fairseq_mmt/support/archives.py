@@ -37,7 +37,7 @@ def fetch_archive(
     place: Callable[[PurePosixPath], Path | None],
     checksum: tuple[str, str] | None = None,
 ) -> None:
-    """``place`` says where a member goes, if anywhere. ``checksum`` is an algorithm and a digest."""
+    """``place`` says where a member goes, if anywhere. ``checksum`` is a hash and its digest."""
     with TemporaryFile() as file, urlopen(url, timeout=60) as response:
         size = int(response.headers.get("Content-Length") or 0)
         announce(f"Fetching {title}" + (f" ({size / 1e6:,.1f} MB)" if size else ""))

@@ -1,4 +1,4 @@
-"""Workarounds for how fairseq starts and fails. None of them changes a program that imports us."""
+"""Workarounds for how fairseq and spaCy start. None of them changes a program that imports us."""
 
 import logging
 import os
@@ -91,3 +91,16 @@ def quiet_import() -> Iterator[None]:
     finally:
         logging.disable(disabled)
         logging.root.removeHandler(placeholder)
+
+
+def import_thinc_alone() -> None:
+    """spaCy's thinc imports torch if it can, which takes seconds and serves no default tagger.
+
+    Only for our own commands, since thinc then stays without it.
+    """
+    if "torch" not in sys.modules:
+        sys.modules["torch"] = None  # type: ignore[assignment]
+        try:
+            import thinc.compat  # noqa: F401
+        finally:
+            del sys.modules["torch"]

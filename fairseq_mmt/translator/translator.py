@@ -34,6 +34,8 @@ _Name = str | os.PathLike[str]
 
 
 class _Model(Protocol):
+    photo_side: int | None  # in pixels, if it needs no more of a whole picture
+
     def prepare(self, request: Request, photo: Image.Image | None) -> Any:
         """Raises ``InputError`` for a bad request, so that no batch fails as a whole."""
 
@@ -44,6 +46,8 @@ class _Model(Protocol):
 
 class _Exported:
     """A trained model reads a caption as one sentence, and takes no wishes."""
+
+    photo_side: int | None = None
 
     def __init__(self, model: "ExportedModel") -> None:
         self._model = model
@@ -248,7 +252,8 @@ class Translator:
         if any(each == "\0" or "\ud800" <= each <= "\udfff" for each in sentence):
             raise InputError("the sentence holds bytes that are not text. Save it as UTF-8.")
         sentence = unicodedata.normalize("NFC", sentence)
-        photo = None if request.image is None else as_photo(request.image)
+        side = self._model.photo_side if request.regions is None else None
+        photo = None if request.image is None else as_photo(request.image, side)
         regions = plain_regions(request.regions, sentence)
         size, terms = plain(request.size), _terms(request.terms, len(sentence.split()))
         request = replace(request, sentence=sentence, regions=regions, size=size, terms=terms)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""A model such as SigLIP, which says how well a photograph shows a text."""
+"""A model such as SigLIP or CLIP, run by transformers."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,30 +9,21 @@ import torch
 import transformers
 from PIL import Image
 
-from fairseq_mmt.kernels.int8 import round_layers, uses_int8
 from fairseq_mmt.kernels.precision import best_device, float32_by_default
 from fairseq_mmt.support.downloads import from_hub
 from fairseq_mmt.support.files import file_state, fingerprint
-from fairseq_mmt.vision.stored_vectors import StoredVectors
+from fairseq_mmt.vision.embedder import Embedder
 
 # Version 1 may hold wrong vectors, if a program had changed torch's default dtype.
 EMBEDDINGS_VERSION = 2
 # Their text is read at its last position, so it must be padded as it was in training.
 _PADDED = ("siglip", "siglip2")
-_ROUNDED = ("siglip",)  # whose sense score we have measured in int8
 _BATCH = 8
 
 
-class ImageTextModel:
-    """A picture's vector times a text's is their scaled cosine, the model's own logit."""
-
+class TransformersModel(Embedder):
     def __init__(
-        self,
-        name: str,
-        cpu: bool,
-        download_size: str = "",
-        flag: str = "--image-text-model",
-        int8: str = "off",
+        self, name: str, cpu: bool, download_size: str = "", flag: str = "--image-text-model"
     ) -> None:
         @float32_by_default()
         def load(offline: bool) -> tuple[Any, Any]:
@@ -43,41 +34,27 @@ class ImageTextModel:
                 raise ValueError(f"it is a {network.config.model_type}, not like CLIP or SigLIP")
             return network, transformers.AutoProcessor.from_pretrained(name, **options)
 
-        network, self._processor = from_hub(name, flag, load, download_size)
+        network, self.processor = from_hub(name, flag, load, download_size)
         self._device = best_device(cpu)
-        self._network = network.float().eval().requires_grad_(False).to(self._device)
+        self.network = network.float().eval().requires_grad_(False).to(self._device)
         self._scale = float(network.logit_scale.exp())
         # The folder of a published model is named for its revision.
         config = transformers.utils.cached_file(name, "config.json", local_files_only=True)
         identity = file_state(Path(str(config)).parent.resolve())
-        self.key = f"{Path(name).name[:60]}-{fingerprint(EMBEDDINGS_VERSION, identity)}"
-        if network.config.model_type in _ROUNDED and self._device.type == "cpu" and uses_int8(int8):
-            round_layers(self._network)
-            self.key += "-int8"
-        self._words = StoredVectors(self.key)
+        super().__init__(f"{Path(name).name[:60]}-{fingerprint(EMBEDDINGS_VERSION, identity)}")
 
     @torch.inference_mode()
-    def picture(self, photo: Image.Image) -> np.ndarray:
-        # A side of 1 or 3 pixels could be taken for the colours.
-        pixels = self._processor.image_processor(
-            photo.resize([min(max(side, 8), 1024) for side in photo.size], reducing_gap=2)
-            if not 8 <= min(photo.size) <= max(photo.size) <= 1024
-            else photo,
-            return_tensors="pt",
-        )
+    def _picture(self, photo: Image.Image) -> np.ndarray:
+        pixels = self.processor.image_processor(photo, return_tensors="pt")
         with self._without_autocast():
-            found = self._network.get_image_features(**pixels.to(self._device).to(torch.float32))
+            found = self.network.get_image_features(**pixels.to(self._device).to(torch.float32))
         return self._scale * _unit(found)[0]
-
-    def words(self, texts: Sequence[str]) -> np.ndarray:
-        """As ``sentences``, but kept on disk: a word costs as much as a third of a picture."""
-        return self._words.of([text.lower() for text in texts], self.sentences)
 
     @torch.inference_mode()
     def sentences(self, texts: Sequence[str]) -> np.ndarray:
-        config, found = self._network.config, []
+        config, found = self.network.config, []
         for start in range(0, len(texts), _BATCH):
-            tokens = self._processor.tokenizer(
+            tokens = self.processor.tokenizer(
                 [text.lower() for text in texts[start : start + _BATCH]],
                 padding="max_length" if config.model_type in _PADDED else True,
                 truncation=True,
@@ -86,7 +63,7 @@ class ImageTextModel:
             ).to(self._device)
             mask = None if config.model_type in _PADDED else tokens.get("attention_mask")
             with self._without_autocast():
-                found.append(_unit(self._network.get_text_features(tokens.input_ids, mask)))
+                found.append(_unit(self.network.get_text_features(tokens.input_ids, mask)))
         return np.concatenate(found)
 
     def _without_autocast(self) -> torch.autocast:

@@ -28,25 +28,35 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SIDEWAYS = [_TURNS[number] for number in range(5, 9)]
+_FULL_SIZE = "full size"
 
 
 def _too_large(name: object) -> str:
     return f"{name} has over {MAX_PIXELS // 10**6} megapixels, which is the limit. Scale it down."
 
 
-def load_photo(path: Path) -> Image.Image:
+def full_size(photo: Image.Image) -> tuple[int, int]:
+    """As a viewer shows it, though it may have been decoded smaller."""
+    return photo.info.get(_FULL_SIZE, photo.size)
+
+
+def load_photo(path: Path, side: int | None = None) -> Image.Image:
     check_is_no_output(path)
-    return _decoded(path, path)
+    return _decoded(path, path, side)
 
 
-def as_photo(picture: object) -> Image.Image:
-    """From a path, a file's bytes, an open file, a PIL image, or an array of RGB or grey pixels."""
+def as_photo(picture: object, side: int | None = None) -> Image.Image:
+    """From a path, a file's bytes, an open file, a PIL image, or an array of RGB or grey pixels.
+
+    A JPEG is decoded several times faster if it may shrink, until a side is near ``side``.
+    """
     if isinstance(picture, str | os.PathLike):
         if not os.fspath(picture):
             raise InputError("the photograph's path is empty. Give a file, or None for no picture.")
-        return load_photo(Path(os.fsdecode(picture)))
+        return load_photo(Path(os.fsdecode(picture)), side)
     if isinstance(picture, bytes | bytearray | memoryview):
-        return _decoded(io.BytesIO(picture), "the given bytes' content")
+        return _decoded(io.BytesIO(picture), "the given bytes' content", side)
     if isinstance(picture, np.ndarray):
         picture = _from_array(picture)
     if isinstance(picture, Image.Image):
@@ -55,7 +65,7 @@ def as_photo(picture: object) -> Image.Image:
     if isinstance(picture, io.TextIOBase):
         raise InputError('the photograph is opened as text. Open it with mode "rb".')
     if hasattr(picture, "read"):
-        return _decoded(cast(IO[bytes], picture), getattr(picture, "name", "the open file"))
+        return _decoded(cast(IO[bytes], picture), getattr(picture, "name", "the open file"), side)
     raise InputError(
         "the photograph must be a path, bytes, an open file, a PIL image or a NumPy array, "
         f"but is {picture!r:.60}. Give None for no picture."
@@ -94,11 +104,16 @@ def is_photo(content: bytes) -> bool:
     return False
 
 
-def _decoded(source: Path | IO[bytes], name: object) -> Image.Image:
+def _decoded(source: Path | IO[bytes], name: object, side: int | None) -> Image.Image:
     with _decoding(name), Image.open(source, formats=_formats()) as image:
         if image.width * image.height > MAX_PIXELS:
             raise InputError(_too_large(name))
-        return upright_rgb(image)
+        size = image.size
+        if not (side and image.format in ("JPEG", "MPO") and image.draft(None, (side, side))):
+            return upright_rgb(image)
+        photo = upright_rgb(image)
+        photo.info[_FULL_SIZE] = size[::-1] if _turn(image) in _SIDEWAYS else size
+        return photo
 
 
 def _loaded(image: Image.Image) -> Image.Image:

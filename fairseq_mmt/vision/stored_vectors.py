@@ -7,18 +7,20 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from cachetools import LRUCache
 
 from fairseq_mmt.support.downloads import cache_folder
 from fairseq_mmt.support.errors import warn
 
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB, checksum INTEGER)"
 _FIND = "SELECT CAST(vector AS BLOB), checksum FROM vectors WHERE text = ?"
+_IN_MEMORY = 2**15
 
 
 class StoredVectors:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._unsaved: dict[str, np.ndarray] = {}
+        self._recent = LRUCache[str, np.ndarray](_IN_MEMORY)
         self._has_warned = False
 
     def of(self, texts: Sequence[str], make: Callable[[list[str]], Iterable]) -> np.ndarray:
@@ -27,12 +29,14 @@ class StoredVectors:
             made = dict(zip(new, make(new), strict=True))
             self.add(made)
             known |= made
+        self._recent.update({t: each for t, each in known.items() if t not in self._recent})
         return np.stack([known[text] for text in texts])
 
     def find(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
-        found = {text: self._unsaved[text] for text in texts if text in self._unsaved}
-        answers = self._run(_FIND, [(text,) for text in texts]) or ()
-        for text, row in zip(texts, answers, strict=False):
+        found = {text: self._recent[text] for text in texts if text in self._recent}
+        others = [text for text in texts if text not in found]
+        answers = others and self._run(_FIND, [(text,) for text in others])
+        for text, row in zip(others, answers or (), strict=False):
             if row and row[0] and row[1] == _checksum(text, row[0]):
                 found[text] = np.frombuffer(row[0], np.float32)
         return found
@@ -40,8 +44,7 @@ class StoredVectors:
     def add(self, vectors: Mapping[str, np.ndarray]) -> None:
         packed = {text: vector.astype(np.float32).tobytes() for text, vector in vectors.items()}
         rows = [(text, vector, _checksum(text, vector)) for text, vector in packed.items()]
-        if self._run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows) is None:
-            self._unsaved.update(vectors)
+        self._run("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
     def _run(self, statement: str, rows: Sequence[tuple]) -> list[tuple | None] | None:
         """The first answer for each row, or None if the file cannot be used."""

@@ -6,12 +6,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.evaluation.probes.pairs import Contrastive
-from fairseq_mmt.metrics.test_set import TestSet, read_sentences
-from fairseq_mmt.sources.commute import image_folders
-from fairseq_mmt.sources.multi30k import read_image_list
-from fairseq_mmt.support.errors import InputError, check_line_counts
-from fairseq_mmt.support.files import plain_or_gzipped
+from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.ready.engines.text_model import TextModel
 from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.settings import ReadySettings
@@ -24,25 +21,15 @@ def ready_contrastive(
     settings: ReadySettings, folder: Path, images: Sequence[Path], subset: Path | None
 ) -> Contrastive:
     """A translation's score is how well the picture shows it, plus its weighted log-probability."""
-    pairs = TestSet.of_pairs(folder, settings.target_lang)
-    source_file, order = (
-        plain_or_gzipped(folder / name) for name in (f"src.{settings.source_lang}", "img.order")
+    test = EvaluatedSet.of_pairs(folder.name, folder, subset, images, settings.langs)
+    rows = zip(
+        test.raw.source,
+        test.whole.references[0],
+        test.whole.incorrect or (),
+        test.photos(),
+        strict=True,
     )
-    sources, names = read_sentences(source_file), read_image_list(order)
-    check_line_counts(source_file, len(sources), pairs.name, len(pairs))
-    check_line_counts(order, len(names), pairs.name, len(pairs))
-    folders = images or image_folders(folder)
-    photos = {}
-    for at in pairs.positions(subset):
-        found = [path for each in folders if (path := each / names[at]).is_file()]
-        if not found:
-            raise InputError(f"{order}, line {at + 1}: {names[at]} is not found. Pass --images.")
-        photos[at] = found[0]
-    assert pairs.incorrect
-    right, wrong = pairs.references[0], pairs.incorrect
-    return score_pairs(
-        settings, [(sources[at], right[at], wrong[at], p) for at, p in photos.items()]
-    )
+    return score_pairs(settings, [(*texts, p) for *texts, p in test.kept([*rows]) if p])
 
 
 def score_pairs(

@@ -10,9 +10,9 @@ class NearestLabels:
     """The text side of a multilingual image-text model sets "hund" beside "dog"."""
 
     def __init__(self, model: str, labels: Sequence[str], cpu: bool) -> None:
-        from fairseq_mmt.vision.image_text import ImageTextModel
+        from fairseq_mmt.vision.image_text import TransformersModel
 
-        self._model = ImageTextModel(model, cpu, flag="--multilingual-model")
+        self._model = TransformersModel(model, cpu, flag="--multilingual-model")
         self._labels = [*dict.fromkeys([*EVERYDAY_LABELS, *labels])]
         vectors = self._model.words(self._labels)
         # All short texts are much alike. What they share says nothing of their meaning.

@@ -19,8 +19,10 @@ from fairseq_mmt.translator.ready.settings import ReadySettings
 from fairseq_mmt.translator.ready.stages import stages_of
 from fairseq_mmt.translator.ready.values import Candidate, Task
 from fairseq_mmt.translator.requests import Request, Translation
+from fairseq_mmt.vision.photos import full_size
 
 _MAX_CHARACTERS = 10_000
+_PHOTO_SIDE = 512  # the most that image-text models read
 
 
 class Prepared(NamedTuple):
@@ -35,6 +37,7 @@ class Prepared(NamedTuple):
 class ReadyModel:
     def __init__(self, settings: ReadySettings) -> None:
         self._settings, self.stages = settings, stages_of(settings)
+        self.photo_side = None if settings.server or settings.detector else _PHOTO_SIDE
 
     def prepare(self, request: Request, photo: Image.Image | None) -> Prepared:
         """Checks one request, cleans its caption, and looks at its photograph."""
@@ -136,5 +139,5 @@ def _caption(text: str, photo: Image.Image | None, regions: Any, size: Any) -> S
             f"the caption is over {MAX_WORDS:,} words or {_MAX_CHARACTERS:,} characters, "
             "which are the limits. Split it."
         )
-    size = list(photo.size) if photo and size is None else size
+    size = list(full_size(photo)) if photo and size is None else size
     return parse_sentence({"image": None, "size": size, "regions": regions}, words)

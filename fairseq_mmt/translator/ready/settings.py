@@ -88,6 +88,10 @@ class ReadySettings:
     server_timeout: float = 300  # seconds for one
     explain: bool = False  # a server translates again without the picture
 
+    @property
+    def langs(self) -> tuple[str, str]:
+        return self.source_lang, self.target_lang
+
     @classmethod
     def of(cls, pair: tuple[str, str], given: Mapping[str, Any]) -> "ReadySettings":
         options = {name: value for name, value in given.items() if value is not None}

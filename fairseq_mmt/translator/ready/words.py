@@ -3,8 +3,13 @@
 import math
 from collections.abc import Iterator, Mapping
 from functools import cache
+from types import SimpleNamespace
 
 import regex
+from simplemma import Lemmatizer
+from simplemma.strategies import DefaultDictionaryFactory, DefaultStrategy
+
+from fairseq_mmt.translator.ready.word_lists import word_list
 
 WORD = regex.compile(r"\pL[\pL\pM]*(?:['’]\pL+)?")
 STAND_IN = regex.compile(r"(?<![\pL\d])X\d{2,4}(?!\d)")
@@ -18,32 +23,43 @@ def free_codes(text: str) -> Iterator[str]:
 
 
 @cache
-def _frequencies(lang: str, size: str) -> dict[str, float] | None:
-    import wordfreq
-
+def _frequencies(lang: str, size: str) -> Mapping[str, float]:
     own = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}.get(lang, lang)
-    return wordfreq.get_frequency_dict(own, size) if own in wordfreq.available_languages() else None
+
+    def read() -> Mapping[str, float]:
+        import wordfreq
+
+        is_known = own in wordfreq.available_languages()
+        return wordfreq.get_frequency_dict(own, size) if is_known else {}
+
+    return word_list("wordfreq", f"{own}-{size}", read)
 
 
 def has_counts(lang: str) -> bool:
-    return _frequencies(lang, "best") is not None
+    return bool(_frequencies(lang, "best"))
 
 
 def zipf(word: str, lang: str, size: str = "best") -> float:
     """3 is once in a million words, 4 ten times as often, and 0 never or unknown."""
-    share = (_frequencies(lang, size) or {}).get(word.casefold().replace("’", "'"))
+    share = _frequencies(lang, size).get(word.casefold().replace("’", "'"))
     return math.log10(share) + 9 if share else 0.0
 
 
 @cache
 def spellings(lang: str) -> Mapping[str, str]:
     """A language's word forms, each in its own case: "Paris", "river"."""
-    from simplemma.strategies import DefaultDictionaryFactory
 
-    try:
-        return DefaultDictionaryFactory().get_dictionary(lang)
-    except ValueError:
-        return {}
+    def read() -> Mapping[str, str]:
+        try:
+            return DefaultDictionaryFactory().get_dictionary(lang)
+        except ValueError:
+            return {}
+
+    return word_list("simplemma", lang, read)
+
+
+_strategy = DefaultStrategy(dictionary_factory=SimpleNamespace(get_dictionary=spellings))
+lemma_of = Lemmatizer(lemmatization_strategy=_strategy).lemmatize
 
 
 def has_term(text: str, term: str, lang: str) -> bool:

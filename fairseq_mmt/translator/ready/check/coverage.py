@@ -7,11 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import regex
-import simplemma
 
 from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.traced import Range
-from fairseq_mmt.translator.ready.words import WORD, is_function_word, spellings, zipf
+from fairseq_mmt.translator.ready.words import WORD, is_function_word, lemma_of, spellings, zipf
 
 # On the Zipf scale.
 _COMMON = 5.3  # a word such as "make" has translations that no dictionary lists
@@ -108,7 +107,7 @@ class Coverage:
 
     def _finder(self, translation: str) -> Callable[[str], bool]:
         written = _folded(translation)
-        lemmas = {simplemma.lemmatize(word, self._target) for word in WORD.findall(translation)}
+        lemmas = {lemma_of(word, self._target) for word in WORD.findall(translation)}
         verbs = [lemma for lemma in lemmas if lemma.islower() and len(lemma) > 4]
         nouns = [lemma.lower() for lemma in lemmas if lemma.istitle() and len(lemma) > 7]
 
@@ -123,7 +122,7 @@ class Coverage:
 
     def _lemma(self, text: str) -> str:
         *others, last = text.split(" ")
-        lemma = last and simplemma.lemmatize(last, self._lang).lower()
+        lemma = last and lemma_of(last, self._lang).lower()
         # It takes "crosses" for the plural of "crosse".
         return " ".join([*others, last[:-2] if last.endswith("sses") else lemma])
 

@@ -15,6 +15,7 @@ _NUMBERED = regex.compile(r" ?\d+\. +(\S.*)")
 _DEFINITION_NUMBER = regex.compile(r" \d+\.$")
 # A part of speech inside an entry: "II.  <V> 1.  ..."
 _SECTION = regex.compile(r"\n(?:[IVX]+\. +)(<[^>]*>)? *")
+_AFTER_HEADWORD = regex.compile(r" [/<(]")
 _REMARK = regex.compile(r"\[[^\]]*\]|\([^)]*\)")
 _TAGS = regex.compile(r"<([^>]*)>")
 _ITEM = regex.compile(r"([^,;،、<>]+)(?:<([^>]*)>)?")
@@ -46,7 +47,7 @@ def _own(entries: Iterable[str], word: str) -> Iterator[tuple[list[str], list[st
     for entry in entries:
         first, *sections = _SECTION.split(entry.replace("‐", "-").replace("’", "'"))
         head, _, body = first.partition("\n")
-        spelling = regex.split(r" [/<(]", head)[0].strip()
+        spelling = _AFTER_HEADWORD.split(head)[0].strip()
         if word in (spelling, spelling.lower()):
             parts = [(head, body)] * (not sections)
             for marks, text in (*parts, *zip(sections[::2], sections[1::2], strict=True)):

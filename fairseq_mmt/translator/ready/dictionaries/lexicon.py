@@ -22,8 +22,10 @@ from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
 from fairseq_mmt.translator.ready.settings import freedict_code
 from fairseq_mmt.translator.ready.words import has_counts, spellings, zipf
 
+_WORD = regex.compile(r"\w+")
 _PIVOT_TERMS = 2
 _HINTS = 4
+_PLURAL_ENDINGS = ("", "e", "n", "s", "en", "es", "er")
 _ORDINARY = 3.0
 _RICH = 100_000  # entries
 _JARGON = 1.5  # on the Zipf scale
@@ -51,13 +53,13 @@ class Lexicon:
                 self._chains.append(chain)
         self._names, self._lang = names, target_lang
         self.is_rich = any(first.size >= _RICH for first, *_ in self._chains)
-        self._known_senses = lru_cache(2**12)(self._senses)
+        self._known_senses = lru_cache(2**15)(self._senses)
 
     def frequency(self, text: str) -> float:
         """On the Zipf scale: 3 is once in a million words, and 0 is never seen."""
         if not has_counts(self._lang):
             return _ORDINARY
-        words = regex.findall(r"\w+", text)
+        words = _WORD.findall(text)
         rarest = min((zipf(word, self._lang) for word in words), default=0)
         return max(0, rarest - 2 * (len(words) > 1))
 
@@ -66,7 +68,7 @@ class Lexicon:
         return (
             spellings(self._lang).get(plural.text) == singular.text
             or plural.text == regular.text
-            or bool(regex.fullmatch(rf"{regex.escape(singular.text)}(e?[ns]?|er)", plural.text))
+            or plural.text in [singular.text + each for each in _PLURAL_ENDINGS]
         )
 
     def plural(self, term: Term) -> Term | None:
@@ -115,6 +117,8 @@ class Lexicon:
 
     def warn_if_thin(self, source_lang: str) -> None:
         """A picture can only choose where a word has two translations."""
+        if self.is_rich:
+            return
         import wordfreq
 
         if has_counts(source_lang) and source_lang in wordfreq.available_languages():

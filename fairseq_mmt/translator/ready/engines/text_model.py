@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import ctranslate2
-import transformers
 
 from fairseq_mmt.support.downloads import announce
 from fairseq_mmt.text.language_tags import LanguageTags
 from fairseq_mmt.text.pretrained import SPACE
 from fairseq_mmt.translator.ready.engines.conversion import FLAG, converted
+from fairseq_mmt.translator.ready.engines.pieces import load_tokenizer
 from fairseq_mmt.translator.ready.settings import ReadySettings
 from fairseq_mmt.translator.ready.values import Candidate
 
@@ -79,7 +79,7 @@ class TextModel:
         longest = min(2 * max(map(len, tokens)) + 20, MAX_SOURCE_TOKENS + 100)
         banned = [self._pieces_of_target(word) for word in unwanted if self.can_write(word)]
         # Marian's decoder starts from it, so its row is no word's.
-        banned += [[self._tokenizer.pad_token]] * bool(self._target_pieces)
+        banned += [[self._tokenizer.pad_token]] if self._target_pieces else []
         results = self._translator.translate_batch(
             tokens,
             forced if any(forced) else None,
@@ -123,9 +123,8 @@ def _spelled(pieces: Sequence[str]) -> str:
 
 def _load(folder: Path, cpu: bool) -> tuple[dict[str, Any], Any, Any]:
     source = folder / "source"
-    tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     config = json.loads((source / "config.json").read_bytes())
-    return config, tokenizer, _on_best_device(folder / "model", cpu)
+    return config, load_tokenizer(source), _on_best_device(folder / "model", cpu)
 
 
 def _on_best_device(model: Path, cpu: bool) -> Any:

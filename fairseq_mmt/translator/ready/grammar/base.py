@@ -78,6 +78,10 @@ class Grammar:
         """How a woman might be called. The dictionary says which of these exists."""
         return []
 
+    def looks_feminine(self, word: str) -> bool:
+        """Of a person whom the dictionary lacks."""
+        return False
+
     def disagrees(self, before: str, term: Term, after: str) -> bool:
         """Whether the words before the noun cannot be its own, in any case. False in doubt."""
         return False

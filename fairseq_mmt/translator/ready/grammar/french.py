@@ -106,6 +106,9 @@ class French(Grammar):
         ]
         return [form + ending for form in (*forms, word + "e")]
 
+    def looks_feminine(self, word: str) -> bool:
+        return word.removesuffix("s").endswith(sum(_FEMININE_ENDINGS.values(), ()))
+
     def disagrees(self, before: str, term: Term, after: str) -> bool:
         others = {"masc": r"une|cette", "fem": r"un|ce|du|au"}.get(term.gender or "", "(?!)")
         return not term.is_plural and bool(re.search(rf"(?i)(?<![\w-])(?:{others}) $", before))

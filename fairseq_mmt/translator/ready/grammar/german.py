@@ -118,6 +118,9 @@ class German(Grammar):
             word.removesuffix(his) + hers for his, hers in irregular.items() if word.endswith(his)
         ]
 
+    def looks_feminine(self, word: str) -> bool:
+        return bool(re.search("(?<![ae])in(nen)?$|frau(en)?$", word))
+
     def disagrees(self, before: str, term: Term, after: str) -> bool:
         words = before.split()[-_LONGEST_PHRASE:]
         if not words or not (term.gender or term.is_plural) or re.match(r" ?[A-ZÄÖÜ-]", after):

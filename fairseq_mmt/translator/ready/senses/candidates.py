@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
-import simplemma
 
 from fairseq_mmt.translator.ready.dictionaries.lexicon import Lexicon
 from fairseq_mmt.translator.ready.dictionaries.wordnet import Synset, WordNet
@@ -13,6 +12,7 @@ from fairseq_mmt.translator.ready.glossary import GlossaryEntry, glossary_key
 from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
 from fairseq_mmt.translator.ready.senses.ties import Embed, tie_odds
 from fairseq_mmt.translator.ready.values import Noun
+from fairseq_mmt.translator.ready.words import lemma_of
 
 _RAREST, _COMMON = 1.3, 4.0  # on the Zipf scale. A rarer word is jargon.
 _OVERWHELMING = 8  # times the uses of the next sense
@@ -34,7 +34,7 @@ class Candidates:
     ) -> None:
         word, lemma = noun.text.lower(), noun.lemma
         if wordnet and not wordnet.synsets(lemma):  # a tagger takes "ashes" for "ashe"
-            lemma = simplemma.lemmatize(word, "en").lower()
+            lemma = lemma_of(word, "en").lower()
         self._noun, self._forms = noun, [*dict.fromkeys([lemma, word])]
         self._lexicon, self._grammar, self._wordnet, self._embed = lexicon, grammar, wordnet, embed
         senses = lexicon.senses(word, lemma, noun.is_plural)
@@ -108,10 +108,13 @@ class Candidates:
         """For a singular that a translator has written as a plural."""
         return [*filter(None, map(self._lexicon.plural, self.offered))]
 
+    @cached_property
+    def _tied(self) -> set[Term]:
+        return {*map(self.as_listed, self.known), *self.offered} - {*self._listed}
+
     def tie_odds(self, terms: Sequence[Term]) -> np.ndarray:
         """(terms, senses). A term of the user's, or one that the translator made up, has none."""
-        known = {*map(self.as_listed, self.known), *self.offered} - {*self._listed}
-        if self.senses and (new := [t for t in terms if t in known and t not in self._ties]):
+        if self.senses and (new := [t for t in terms if t in self._tied and t not in self._ties]):
             found = tie_odds(new, self.senses, self._forms, self._lexicon, self._embed)
             self._ties |= zip(new, found, strict=True)
         return np.stack(
@@ -175,7 +178,10 @@ class Candidates:
 
     def in_gender_of(self, own: Term, term: Term) -> Term:
         """A change of sense leaves a woman a woman."""
-        return self._feminine.get(term.text, term) if self.is_feminine(own) else term
+        is_woman = self.is_feminine(own) or (
+            not own.gender and self._grammar.looks_feminine(own.text)
+        )
+        return self._feminine.get(term.text, term) if is_woman else term
 
 
 def _completed(term: Term, noun: Noun, known: list[Term], grammar: Grammar) -> Term:

@@ -18,7 +18,7 @@ from fairseq_mmt.translator.ready.values import Noun
 if TYPE_CHECKING:
     from fairseq_mmt.translator.ready.senses.nouns import NounFinder
     from fairseq_mmt.vision.detectors import Detector
-    from fairseq_mmt.vision.image_text import ImageTextModel
+    from fairseq_mmt.vision.embedder import Embedder
 
 
 class Parts:
@@ -32,7 +32,7 @@ class Parts:
         self.lang = plain_language(settings.source_lang)
         self.target_lang = plain_language(settings.target_lang)
         self.grammar = grammar_of(self.target_lang)
-        self.candidates = lru_cache(256)(self._candidates)
+        self._known = lru_cache(2**12)(self._candidates)
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -51,12 +51,12 @@ class Parts:
         return NounFinder(self.settings.tagger, self.lang, self.glossary)
 
     @cached_property
-    def image_text(self) -> "ImageTextModel":
-        from fairseq_mmt.vision.image_text import ImageTextModel
+    def image_text(self) -> "Embedder":
+        from fairseq_mmt.vision.siglip import quickest_embedder
 
         self.lexicon.warn_if_thin(self.lang)
         name = self.settings.image_text_model
-        return ImageTextModel(name, self.settings.cpu, DOWNLOAD_SIZES.get(name, ""), int8="auto")
+        return quickest_embedder(name, self.settings.cpu, DOWNLOAD_SIZES.get(name, ""))
 
     @cached_property
     def detector(self) -> "Detector | None":
@@ -79,6 +79,12 @@ class Parts:
                 with without_collector():
                     getattr(self, name)
                 return_freed_memory()
+
+    def candidates(self, noun: Noun) -> Candidates:
+        """They do not depend on the noun's place in its sentence."""
+        alone = Noun(noun.text, 0, noun.lemma, noun.is_plural, "", 0, False, None, False)
+        kept = {name: getattr(noun, name) for name in ("compound", "listed_as", "is_title")}
+        return self._known(alone._replace(**kept))
 
     def _candidates(self, noun: Noun) -> Candidates:
         entry = self.glossary[noun.listed_as] if noun.listed_as else None
