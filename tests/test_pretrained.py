@@ -119,14 +119,16 @@ def test_it_learns_cased_text_and_an_export_agrees(finetuned, t5_databin, cased_
     log = generate(t5_databin, finetuned, *flags)
     found, references = hypotheses(log), lines_of(cased_corpus / "valid.de")
     assert all(text[0].isupper() and text[-1] == "." and " ." not in text for _, text in found)
-    # A T5 of one layer hardly knows positions, and often swaps a sentence's two nouns. But only
-    # the picture says which nouns they are.
-    words = [
-        [sorted(re.findall(r"\w+", e.lower())) for e in (a[1], b)]
-        for a, b in zip(found, references, strict=True)
-    ]
-    print("BAG", sum(own == wanted for own, wanted in words), found[:9], references[:9])
-    assert sum(own == wanted for own, wanted in words) > 100
+    # A T5 of one layer hardly knows positions, and mixes up a sentence's two nouns. Where there
+    # is one, a model that cannot see gets half of them right.
+    pairs = zip(found, references, strict=True)
+    single = [text == each for (_, text), each in pairs if not re.search(" (und|neben) ", each)]
+    print("BAG", sum(single), len(single))
+    assert len(single) > 20 and sum(single) > 0.75 * len(single)
+    quick = hypotheses(generate(t5_databin, finetuned, *flags, "--quick"))
+    agreeing = [(a[0], b[0]) for a, b in zip(found, quick, strict=True) if a[1] == b[1]]
+    print("BAG", len(agreeing), max(abs(a - b) for a, b in agreeing))
+    assert len(agreeing) > 55 and all(a == pytest.approx(b, abs=0.05) for a, b in agreeing)
     forced = hypotheses(generate(t5_databin, finetuned, *flags[:2], "--score-reference"))
     same = [(a[0], b[0]) for a, b in zip(found, forced, strict=True) if a[1] == b[1]]
     assert all(a == pytest.approx(b, abs=1e-4) for a, b in same)  # with its cache, and without

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from commands import PLUGIN, Result, generate, hypotheses, mmt, run
-from files import lines_of, records_of
+from files import lines_of, records_of, write
 from released.make_methods import METHODS, RUNS, TINY, VARIANTS
 
 from fairseq_mmt.corpus.databin import DataBin
@@ -114,3 +114,28 @@ def test_adding_to_the_data_bin_keeps_all_that_it_held(release, tmp_path):
         exclude={"format_version", "files"}
     )
     assert set(after.files) == set(before.files)
+
+
+def stored(release, name, tmp_path):
+    if not (release / name).exists():
+        pytest.skip(f"{release.name} has no {name}")
+    return shutil.copytree(release, tmp_path / "release", ignore=lambda *_: ["methods"]) / name
+
+
+def test_a_grid_s_results_and_findings_still_make_its_tables(
+    driver, release, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(stored(release, "grid", tmp_path))
+    before = Path("out/results.md").read_text("utf-8")
+    result = driver("experiment", "grid.yaml", "--tables")
+    assert "report.html" in result.out and not result.err
+    assert Path("out/results.md").read_text("utf-8") == before
+
+
+def test_a_corrected_table_with_its_journal_is_taken_up(driver, release, tmp_path, monkeypatch):
+    monkeypatch.chdir(stored(release, "table", tmp_path))
+    header, first, second = lines_of(Path("out.csv"))
+    then = second.split(",")[2]
+    write(Path("out.csv"), header, first.replace(first.split(",")[2], "eine Robbe"), second)
+    driver("translate", "../exported", "--input", "in.csv", "--output", "out.csv")
+    assert [line.split(",")[2] for line in lines_of(Path("out.csv"))[1:]] == ["eine Robbe", then]

@@ -4,7 +4,9 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import sysconfig
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -17,31 +19,66 @@ ROOT, BIN = PACKAGE.parent, Path(sysconfig.get_path("scripts"))
 
 
 def script(name, *words, **variables):
-    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | variables
+    path = f"{os.environ.get('TOOLS', '')}{BIN}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path} | variables
     words = ["bash", *map(str, (ROOT / name, *words))]
     done = subprocess.run(words, env=environment, capture_output=True, text=True)
     return Result(done.returncode, done.stdout, done.stderr)
 
 
 @pytest.fixture
-def venv(tmp_path):
-    """An environment whose pip only notes what it is asked, and whose command is the real one."""
+def venv(tmp_path, monkeypatch):
+    """An empty environment. Its uv is real for a named index, and else notes what it is asked."""
     folder = tmp_path / "venv"
-    answers = f'case "$*" in *version_info*) echo 3.12;; *purelib*) echo "{folder}/site";;'
-    noting = f'*) echo "$*" >>"{folder}/asked";; esac'
-    write(folder / "bin/python", "#!/bin/sh", answers, noting).chmod(0o755)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    real = f'*--index-url*) exec "{BIN}/uv" "$@";;'
+    noting = f'*) echo "$*" >>"{folder}/asked";;'
+    write(tmp_path / "tools/uv", "#!/bin/sh", f'case "$*" in {real} {noting} esac').chmod(0o755)
+    monkeypatch.setenv("TOOLS", f"{tmp_path}/tools{os.pathsep}")
+    monkeypatch.setenv("TORCH_INDEX_URL", (tmp_path / "index").as_uri())
     (folder / "bin/fairseq-mmt").symlink_to(BIN / "fairseq-mmt")
+    (folder / ".fairseq_mmt_locked").touch()
     return folder
 
 
-def test_install_takes_the_cpu_build_first_and_runs_once(venv):
-    for _ in range(2):
-        succeeded(script("install.sh", VENV=str(venv), TORCH="cpu", TORCH_INDEX_URL="mirror"))
-    torch, package = lines_of(venv / "asked")
-    assert "--index-url mirror torch torchvision" in torch and f"--editable {ROOT}" in package
-    assert (venv / "site/fairseq_mmt/tasks/multimodal_translation.py").exists()
-    assert not list((venv / "site").rglob("__init__.py"))
-    assert "must be cpu" in script("install.sh", VENV=str(venv), TORCH="gpu").err
+def publish_cpu_builds(index):
+    """Empty wheels, in the locked versions and in a later one."""
+    locked = re.findall(r"(?m)^(torch\w*)==([\d.]+)", (ROOT / "requirements.lock").read_text())
+    for name, version in (*locked, ("torch", "99")):
+        stem = f"{name}-{version}+cpu"
+        (index / name).mkdir(parents=True, exist_ok=True)
+        with zipfile.ZipFile(index / name / f"{stem}-py3-none-any.whl", "w") as wheel:
+            facts = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}+cpu\n"
+            wheel.writestr(f"{stem}.dist-info/METADATA", facts)
+            wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+            wheel.writestr(f"{stem}.dist-info/RECORD", "")
+        links = (f'<a href="{each.name}">x</a>' for each in (index / name).glob("*.whl"))
+        write(index / name / "index.html", *links)
+    return {f"{name}-{version}+cpu" for name, version in locked}
+
+
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="this machine has a GPU")
+@pytest.mark.parametrize("case", ["no GPU", "no index", "TORCH=gpu"])
+def test_install_takes_the_cpu_build_where_it_can_and_runs_once(case, venv, tmp_path):
+    builds = publish_cpu_builds(tmp_path / "index") if case != "no index" else set()
+    given = {"VENV": str(venv), "TORCH": "gpu" if case == "TORCH=gpu" else ""}
+    first, again = (succeeded(script("install.sh", **given)) for _ in range(2))
+    assert {path.stem for path in venv.rglob("*.dist-info")} == (
+        builds if case == "no GPU" else set()
+    )
+    assert ("out of reach" in first.err) == (case == "no index") and not again.err
+    assert lines_of(venv / "asked")[-1].endswith("--constraint requirements.lock --editable .")
+    assert list(venv.rglob("fairseq_mmt/tasks/multimodal_translation.py"))
+    assert not list(venv.rglob("__init__.py"))
+    assert "must be cpu" in script("install.sh", VENV=str(venv), TORCH="cuda").err
+
+
+def test_an_install_with_no_torch_is_completed_by_the_next(venv):
+    succeeded(script("install.sh", VENV=str(venv), TORCH="none"))
+    assert "requirements-server.txt" in lines_of(venv / "asked")[0]
+    assert lines_of(venv / "asked")[1].endswith("--no-deps --editable .")
+    succeeded(script("install.sh", VENV=str(venv)))
+    assert lines_of(venv / "asked")[-1].endswith("lock --editable .")
 
 
 def test_the_example_goes_from_the_demo_corpus_to_scores(driver, small_corpus, venv, tmp_path):

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
 from benchmarks.ready.data import OUT, Item
@@ -45,7 +44,7 @@ def remembering_model(lang: str, **options: object) -> ReadyModel:
     model, answers, name = ReadyModel(settings), Answers(), f"{settings.text_model} {lang}"
     text, parts = model.stages.engine.model, model.stages.senses.parts
     translate, score, vision = text.translate, text.log_probabilities, parts.image_text
-    picture, sentences = vision.picture, vision.sentences
+    picture = vision.picture
 
     def translate_again(
         sources: Sequence[str], nbest: int = 1, openings: Any = None, unwanted: Sequence[str] = ()
@@ -59,7 +58,6 @@ def remembering_model(lang: str, **options: object) -> ReadyModel:
 
     text.translate = translate_again
     text.log_probabilities = lambda pairs: answers.each(f"score {name}", pairs, score)
-    vision.sentences = lambda texts: np.stack(answers.each(f"text {vision.key}", texts, sentences))
     vision.picture = lambda photo: answers.each(
         f"picture {vision.key}", [photo.tobytes()], lambda _: [picture(photo)]
     )[0]

@@ -10,6 +10,7 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from fairseq_mmt import InputError, __version__
@@ -28,6 +29,10 @@ _JOBS = {
     "Add to it what a method reads": "extract import-features detect score-links terms vectors "
     "train-vectors cca",
 }
+_LIGHT_INSTALL = (
+    "this needs {}, and this install translates only with --server. For all else, run: "
+    "bash install.sh"
+)
 _OUTPUTS = ("output", "draw", "plot", "write_csv", "write_reference", "write_subset")
 
 
@@ -108,6 +113,11 @@ def _status(args: argparse.Namespace) -> int:
     except (InputError, OSError) as error:
         is_full = isinstance(error, OSError) and error.errno in NO_ROOM
         print(f"error: {plain_words(error) if is_full else error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        if find_spec("torch"):
+            raise
+        print(f"error: {_LIGHT_INSTALL.format(error.name)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

@@ -15,6 +15,9 @@ from fairseq_mmt.kernels.panels import fixed_weights
 Hypotheses = list[list[dict[str, Tensor]]]
 # A quick search ends a sentence once no beam could win with this many more tokens at no cost.
 _FREE_STEPS = 2
+# Where the decoder allows, it also drops a beam that is this many nats behind its sentence's best.
+_FAR_BEHIND = 2.0
+_DROPPED = -1e9
 
 
 def speed_up(generator: Any, quick: bool = False) -> Any:
@@ -69,8 +72,13 @@ class FastGenerator(SequenceGenerator):
         totals = torch.zeros(len(lengths), 1, dtype=torch.float32)
         attention: Tensor | None = None  # (R, steps, source length)
         best = totals.new_full((len(lengths),), -torch.inf)  # of a sentence's finished hypotheses
+        prunes = self.is_quick and all(e.decoder.takes_uneven_beams for e in self.model.models)
+        is_live = torch.ones(len(lengths), dtype=torch.bool)  # (R,), the rows that are decoded
         for step in range(int(limits.max()) + 1):
-            logits, weights = self._next(tokens, encoded, states)
+            logits, weights = self._next(tokens[is_live], encoded, states)
+            decoded = is_live.cumsum(0) - 1  # a dropped row stands in with an earlier one
+            if prunes:
+                logits, totals[~is_live, -1] = logits[decoded], _DROPPED
             if weights is not None:
                 attention = weights if attention is None else torch.cat([attention, weights], 1)
             endings = (step >= limits[sentences]).to(torch.int8) - int(step < self.min_len)
@@ -78,7 +86,8 @@ class FastGenerator(SequenceGenerator):
             normalized = scores / (step + 1) ** penalty
 
             is_end = words == self.eos
-            owners, places = torch.nonzero(is_end[:, :beam], as_tuple=True)
+            is_near = (scores >= scores[:, :1] - _FAR_BEHIND) | (not prunes)
+            owners, places = torch.nonzero((is_end & is_near)[:, :beam], as_tuple=True)
             if len(owners):
                 ended = _extended(tokens, totals, rows, words, scores, (owners, places))
                 seen = None if attention is None else attention[rows[owners, places]]
@@ -98,6 +107,9 @@ class FastGenerator(SequenceGenerator):
             sentences, order = sentences[owners], rows[chosen]
             tokens, totals = _extended(tokens, totals, rows, words, scores, chosen)
             attention = None if attention is None else attention[order]
+            so_far = totals[:, -1].view(-1, beam)
+            is_live = (so_far >= so_far[:, :1] - _FAR_BEHIND).flatten() | (not prunes)
+            order = decoded[order[is_live]]
             self.model.reorder_incremental_state(states, order)
             encoded = self.model.reorder_encoder_out(encoded, order)
         return [sorted(own, key=lambda each: -float(each["score"])) for own in found]

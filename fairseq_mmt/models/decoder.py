@@ -15,6 +15,8 @@ IncrementalState = dict[str, dict] | None
 class Decoder(FairseqIncrementalDecoder):
     """A backbone adds ``extract_features``, which takes the arguments of ``forward``."""
 
+    takes_uneven_beams = False  # whether a search may keep more rows for one sentence than another
+
     def forward(
         self,
         prev_output_tokens: Tensor,

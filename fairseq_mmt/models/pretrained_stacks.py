@@ -62,6 +62,8 @@ class PretrainedEncoder(MultimodalEncoder):
 
 
 class PretrainedDecoder(Decoder):
+    takes_uneven_beams = True
+
     def __init__(self, network: Any, words: Dictionary, side: PretrainedSide) -> None:
         super().__init__(words)
         config = network.config

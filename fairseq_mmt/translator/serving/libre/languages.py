@@ -3,6 +3,7 @@
 from typing import Any
 
 import langcodes
+import numpy as np
 from babel import Locale
 
 from fairseq_mmt.text.languages import plain_language
@@ -29,11 +30,10 @@ def is_same_language(asked: str, own: str) -> bool:
 def detected(text: str, source_lang: str, target_lang: str) -> dict[str, Any]:
     """The source language, unless there is clear evidence: a few words mislead a guess."""
     from py3langid import rank
-    from scipy.special import softmax
 
     text = text[:_SAMPLE_CHARACTERS].encode(errors="replace").decode()
     codes, scores = zip(*rank(text), strict=True)
-    chances = dict(zip(codes, softmax(scores), strict=True))
+    chances = dict(zip(codes, np.exp(np.array(scores) - np.logaddexp.reduce(scores)), strict=True))
     source, target = plain_language(source_lang), plain_language(target_lang)
     language = source_lang
     if any(map(str.isalpha, text)) and is_foreign(text, source, target):
