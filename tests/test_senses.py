@@ -34,6 +34,7 @@ WORDS = {
     "proboscis": ["Rüssel <masc>"],
     "gum": ["Zahnfleisch <neut>"],
     "chewing gum": ["Kaugummi <masc>"],
+    "gymnast": ["Turner <masc>, Turnerin <fem>"],
     "begum": ["Fürstin <fem>"],
     "ash": ["Esche <fem>", "Baum <masc>"],
 }
@@ -122,7 +123,16 @@ def test_the_evidence_is_the_formula(parts):
 
 def test_a_copied_word_cannot_claim_every_sense(parts):
     own = weighing(parts, "Look at the trunk.", (0, 9, 0))
-    assert own.better_than(Term("Elephant")) == [RUESSEL]  # as near to the picture, but unlisted
+    # Both are as near to the picture as the dictionary's word.
+    assert own.better_than(Term("Trunk-Elephant")) == [RUESSEL]
+    assert not own.better_than(Term("Elephantennase"))
+
+
+def test_a_woman_whom_the_dictionary_lacks_stays_a_woman(parts):
+    own = parts.candidates(noun("gymnast"))
+    drafts = (Term("Gymnastin"), Term("Gymnast"), Term("Bein"))
+    found = [own.in_gender_of(each, own.named("Turner")).text for each in drafts]
+    assert found == ["Turnerin", "Turner", "Turner"]
 
 
 def test_the_translator_chooses_among_terms_that_the_picture_finds_equal(parts):

@@ -7,7 +7,7 @@ from fairseq.search import BeamSearch
 from fairseq.sequence_generator import SequenceGenerator
 from torch import Tensor
 
-from fairseq_mmt.kernels.int8 import Rounded, rounding, uses_int8
+from fairseq_mmt.kernels.int8 import Rounded, has_seven_bits, rounding, uses_int8
 from fairseq_mmt.kernels.length_limit import LimitedBeamSearch
 from fairseq_mmt.kernels.native import Array, call, is_native
 from fairseq_mmt.kernels.panels import fixed_weights
@@ -31,7 +31,13 @@ def speed_up(generator: Any, quick: bool = False) -> Any:
         generator.should_set_src_lengths = True
     if type(generator) is SequenceGenerator:
         generator.__class__ = FastGenerator
-        generator.is_quick, generator.rounded = quick, {} if quick and uses_int8("auto") else None
+        generator.is_quick = quick
+        generator.prunes = quick and all(
+            e.decoder.takes_uneven_beams for e in generator.model.models
+        )
+        # Those are the pretrained models, for which 7 bits have been measured.
+        rounds = (quick and uses_int8("auto")) or (generator.prunes and has_seven_bits())
+        generator.rounded = {} if rounds else None
     return generator
 
 
@@ -40,6 +46,7 @@ class FastGenerator(SequenceGenerator):
 
     search: Any
     is_quick: bool
+    prunes: bool
     rounded: Rounded | None
 
     def _generate(self, sample: dict[str, Any], **options: Tensor | int | None) -> Hypotheses:
@@ -72,7 +79,7 @@ class FastGenerator(SequenceGenerator):
         totals = torch.zeros(len(lengths), 1, dtype=torch.float32)
         attention: Tensor | None = None  # (R, steps, source length)
         best = totals.new_full((len(lengths),), -torch.inf)  # of a sentence's finished hypotheses
-        prunes = self.is_quick and all(e.decoder.takes_uneven_beams for e in self.model.models)
+        prunes = self.prunes
         is_live = torch.ones(len(lengths), dtype=torch.bool)  # (R,), the rows that are decoded
         for step in range(int(limits.max()) + 1):
             logits, weights = self._next(tokens[is_live], encoded, states)

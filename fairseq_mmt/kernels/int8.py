@@ -10,7 +10,7 @@ from torch import Tensor
 from fairseq_mmt.kernels.native import Array, call, is_native
 
 # By the place and shape of the exact matrix, which is held so that no other comes to lie there.
-Rounded = dict[tuple, tuple["Int8Matrix", Tensor]]
+Rounded = dict[tuple, tuple["Int8Matrix | _SevenBitMatrix", Tensor]]
 _rounded: ContextVar[Rounded | None] = ContextVar("rounded", default=None)
 
 
@@ -58,6 +58,35 @@ class Int8Matrix:
         return _dequantized(sums, units, self._ones, torch.zeros_like(self._ones))
 
 
+class _SevenBitMatrix:
+    """For a processor with no VNNI, on which full weights would overflow. It is within about 2%."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._ones, self._units = (
+            weight.new_ones(weight.shape[1]),
+            weight.abs().amax(1) / 63 + 1e-30,
+        )
+        whole = (weight / self._units[:, None]).round().to(torch.int8)
+        self._packed = torch.ops.onednn.qlinear_prepack(whole, [64, weight.shape[1]])
+        self._zeros = torch.zeros(len(weight), dtype=torch.int64)
+
+    def forward(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
+        whole, units = _quantized(inputs, self._ones)
+        left, right = (
+            (whole.view(torch.uint8) ^ 128, 1.0, 128),
+            (self._packed, self._units, self._zeros),
+        )
+        sums = torch.ops.onednn.qlinear_pointwise(
+            *left, *right, None, 1.0, 0, torch.float32, "none", [], ""
+        ).mul_(units[:, None])
+        return sums if bias is None else sums.add_(bias)
+
+
+def has_seven_bits() -> bool:
+    has_avx2 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return has_avx2 and hasattr(torch.ops.onednn, "qlinear_pointwise") and is_native()
+
+
 @contextmanager
 def rounding(kept: Rounded | None) -> Iterator[None]:
     """Inside, with a dict to keep them in, layers multiply by their weights in int8."""
@@ -68,7 +97,7 @@ def rounding(kept: Rounded | None) -> Iterator[None]:
         _rounded.reset(token)
 
 
-def rounded(weight: Tensor, inputs: Tensor) -> Int8Matrix | None:
+def rounded(weight: Tensor, inputs: Tensor) -> Int8Matrix | _SevenBitMatrix | None:
     """None where the product is to be exact."""
     kept = _rounded.get()
     if kept is None or not inputs.is_cpu or not inputs.dtype == weight.dtype == torch.float32:
@@ -77,5 +106,5 @@ def rounded(weight: Tensor, inputs: Tensor) -> Int8Matrix | None:
         return None
     key = weight.data_ptr(), weight.shape
     if key not in kept:
-        kept[key] = Int8Matrix(weight), weight
+        kept[key] = (Int8Matrix if uses_int8("auto") else _SevenBitMatrix)(weight.detach()), weight
     return kept[key][0]

@@ -147,6 +147,9 @@ class Candidates:
         most, second, *_ = sorted([0, 0, *uses], reverse=True)
         return uses.index(most) if most >= _OVERWHELMING * (second + 1) else None
 
+    def is_cognate(self, term: Term) -> bool:
+        return bool(self.senses) and term.text.lower()[:3] == self._forms[0][:3]
+
     def named(self, text: str) -> Term:
         """With its gender, if the dictionary has the word."""
         return next((t for t in (*self.offered, *self.known) if t.text == text), Term(text))

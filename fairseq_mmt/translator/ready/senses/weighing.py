@@ -112,12 +112,14 @@ class Weighing:
         if not view:
             return ties @ self._said
         seen = self.shown(terms)
-        if self._own.senses:  # a word with no ties, such as a copied one, gets only its own half
-            seen = (seen + ties @ self._senses_shown) / 2
+        # A copy of the source's word is seen in any of its senses, so it gets only its own half.
+        is_halved = ties.any(axis=1) | [*map(self._own.is_cognate, terms)]
+        seen = np.where(is_halved, (seen + ties @ self._senses_shown) / 2, seen)
         return np.maximum(np.logaddexp(0, seen - self._weights.chance), ties @ self._said)
 
     def usual(self, terms: Sequence[Term]) -> np.ndarray:
-        common = [min(self._own.frequency(each), _ORDINARY) for each in terms]
+        # A phrase's frequency is a low guess, and French has many: "fer à cheval".
+        common = [min(self._own.frequency(t) + (not t.text.isalpha()), _ORDINARY) for t in terms]
         weights = self._ties(terms) @ [each.weight for each in self._own.senses]
         return common + np.log(np.maximum(weights, 1)) / 2
 
@@ -156,6 +158,9 @@ class Weighing:
             # It keeps the benefit of the doubt: of its senses, the one that the sentence suits.
             bar += np.log(max(ties @ np.exp(said), 1)) - ties @ said
             bar += np.maximum(self.usual([own]) - self.usual(rivals), 0)
+            # In the same sense, "Sitzbank" is only a longer word for "Bank".
+            is_longer = [each.text.lower().endswith(own.text.lower()) for each in rivals]
+            bar += weights.settled * np.minimum(self._ties(rivals), ties).sum(axis=1) * is_longer
         if (usual := self._own.usual_sense) is not None:
             # A word that the dictionary lacks may give way to that sense's terms more easily.
             bar += weights.settled * (1 if ties.any() else 1 - self._ties(rivals)[:, usual])
@@ -165,13 +170,14 @@ class Weighing:
     def may_beat_any(self) -> bool:
         """Whether to look for a word of the draft that the dictionary lacks.
 
-        Only for a thing, since a translator often puts "lots" or "a bit" in other words.
+        Sooner for a thing, since a translator often puts "lots" or "a bit" in other words.
         """
         if not self.has_evidence:
             return False
         offered, abstract = self._own.offered, [not each.is_thing for each in self._own.senses]
         is_thing = self._ties(offered) @ np.array(abstract, float) < 0.5
-        return bool((is_thing & (self.evidence(offered) > self._weights.trust)).any())
+        needed = np.where(is_thing, self._weights.trust, self._weights.chance + self._trust)
+        return bool((self.evidence(offered) > needed).any())
 
     def plain_term(self) -> Term | None:
         """With no translation at hand: an unbeaten term that beats one which a draft might have."""
