@@ -5,6 +5,7 @@ Run again, it goes on where it stopped.
 
 import argparse
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.ready.data import commute, commute_folder, data_folder
@@ -17,10 +18,8 @@ from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.support.files import read_lines, write_lines
 from fairseq_mmt.translator.ready.words import has_term
 
-SYSTEMS = ("text_only", "explicit_terms")
 
-
-def prepare(data: Path, lang: str, recipe: str) -> None:
+def prepare(data: Path, lang: str, recipe: str, splits: Sequence[str]) -> None:
     if not is_databin(data):
         photos = [data_folder() / name for name in ("flickr30k_images", "flickr30k_test_2016")]
         is_pretrained = find_recipe(recipe).is_pretrained
@@ -28,22 +27,21 @@ def prepare(data: Path, lang: str, recipe: str) -> None:
         flags += ["--images", *photos, "--allow-missing-images", "--destdir", data]
         mmt("prepare", "--multi30k", data_folder() / "multi30k", "-s", "en", "-t", lang, *flags)
         mmt("add-split", data, "--commute", commute_folder(lang))
-    mmt("terms", data, "--splits", "commute", "test")
+    mmt("terms", data, "--splits", *splits)
     mmt("terms", data, "--splits", "commute", "--oracle")
 
 
-def oracle(databin: DataBin, run: Path, recipe: str) -> Path:
-    output, log = run / f"oracle.{databin.target_lang}", run / "generate-oracle.txt"
+def with_terms(kind: str, split: str, databin: DataBin, run: Path, recipe: str) -> Path:
+    output, log = run / f"{kind}-{split}.{databin.target_lang}", run / f"generate-{kind}.txt"
     if not output.exists():
         words = ["fairseq-generate", databin.path, "--user-dir", "fairseq_mmt"]
         words += ["--task", "multimodal_translation", "--path", run / "model.pt"]
-        words += ["--gen-subset", "commute", "--terms", "oracle", "--batch-size", 32]
+        words += ["--gen-subset", split, "--terms", kind, "--batch-size", 32]
         words += [f"--{k.replace('_', '-')}={v}" for k, v in find_recipe(recipe).search.items()]
         words += [] if databin.manifest.cased else ["--post-process", "subword_nmt"]
         with log.open("w") as stream:
             subprocess.run([*map(str, words)], stdout=stream, check=True)
-        count = databin.split_entry("commute").sentences
-        write_lines(output, read_output(log, count, "commute").lines)
+        write_lines(output, read_output(log, databin.split_entry(split).sentences, split).lines)
     return output
 
 
@@ -57,24 +55,32 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lang", default="de")
     parser.add_argument("--recipe", default="finetune_quick", help="for Czech, fast")
+    parser.add_argument("--splits", nargs="+", default=["commute", "test"])
+    parser.add_argument(
+        "--one-model", action="store_true", help="the baseline is ExplicitTerms with no terms"
+    )
     args = parser.parse_args()
     lang, folder = args.lang, Path("runs/explicit-terms", args.lang)
-    data, runs = folder / "data-bin", [folder / name for name in SYSTEMS]
+    data, run, others = folder / "data-bin", folder / "explicit_terms", folder / "other.txt"
     print(f"{hardware()}, commit {commit()}")
-    prepare(data, lang, args.recipe)
-    for run in runs:
-        flags = ("--system", run.name, "--recipe", args.recipe, "--splits", "commute", "test")
-        mmt("run", data, *flags, "--out", run)
-    databin, others = DataBin.open(data), folder / "other.txt"
-    given = oracle(databin, runs[1], args.recipe)
+    prepare(data, lang, args.recipe, args.splits)
+    for system in ("explicit_terms", "text_only")[: 2 - args.one_model]:
+        flags = ("--system", system, "--recipe", args.recipe, "--splits", *args.splits)
+        mmt("run", data, *flags, "--out", folder / system)
+    databin = DataBin.open(data)
+    oracle = with_terms("oracle", "commute", databin, run, args.recipe)
     write_lines(others, (n for n, each in enumerate(commute(lang), 1) if not each.is_tuning))
-    for split, more in (("commute", [given, "--subset", others]), ("test", [])):
-        outputs = [run / f"{split}.{lang}" for run in runs]
-        text = ["--data", data] if split == "test" else ["--commute", commute_folder(lang)]
-        mmt("score", *text, *outputs, *more, "--baseline", outputs[0])
-        for output in outputs:
-            print_obedience(databin, split, SENSES, output)
-    print_obedience(databin, "commute", REFERENCES, given)
+    for split in args.splits:
+        baseline, output = (each / f"{split}.{lang}" for each in (folder / "text_only", run))
+        if args.one_model:
+            baseline = with_terms("none", split, databin, run, args.recipe)
+        text = ["--data", data, "--split", split]
+        if split == "commute":
+            text = [oracle, "--commute", commute_folder(lang), "--subset", others]
+        mmt("score", baseline, output, *text, "--baseline", baseline)
+        for each in (baseline, output):
+            print_obedience(databin, split, SENSES, each)
+    print_obedience(databin, "commute", REFERENCES, oracle)
 
 
 if __name__ == "__main__":
