@@ -64,9 +64,10 @@ class TermMaker:
         if not references and not databin.may_lack_photographs(split):
             folders.require(text.images, "Name their folder with --images.")
         settings = {name: str(getattr(self.parts.settings, name)) for name in _PARTS_USED[kind]}
-        inputs = {"the photographs at hand": fingerprint(sorted(photos)), "the code": __version__}
-        if not references:
+        inputs = {"the photographs at hand": fingerprint(sorted(photos))}
+        if not references:  # other terms of train would outdate every model
             inputs |= {"train": fingerprint(self._usual_terms), "the weights": repr(Weights())}
+            inputs |= {"the code": __version__}
         origin = Origin(settings={**settings}, inputs=made_from(databin, split, kind) | inputs)
         entry = terms_entry(databin, split, kind)
         is_stale = photos and any(replaced_photographs(databin, split, folders.find))

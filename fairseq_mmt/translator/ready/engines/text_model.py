@@ -18,7 +18,7 @@ from fairseq_mmt.translator.ready.settings import ReadySettings
 from fairseq_mmt.translator.ready.values import Candidate
 
 MAX_SOURCE_TOKENS = 400
-_BATCH_TOKENS = 256
+_BATCH_TOKENS = 1024
 
 
 class TextModel:
