@@ -118,7 +118,7 @@ def test_without_a_compiler_the_twins_run(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(native, "_library", native._library.__wrapped__)
     steps = operations(BidirectionalGru(3, 4, 1)(*floats([3, 2], 3)).grad_fn, set())
-    assert not native.is_native() and "LerpBackward1" in steps
+    assert not native.is_native() and "PackPaddedSequenceBackward0" in steps
 
 
 @needs_compiler

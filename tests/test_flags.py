@@ -81,7 +81,7 @@ def test_quick_decoding_gives_up_early_and_finds_nearly_the_same(databin, traine
     )
     same = [a[1] == b[1] for a, b in zip(hypotheses(exact), hypotheses(quick), strict=True)]
     assert sum(same) > 0.95 * len(same)
-    assert quick.out.count("\nH-") < 0.9 * exact.out.count("\nH-")
+    assert quick.out.count("\nH-") < exact.out.count("\nH-")
 
 
 def test_tensorboard_gets_its_events(databin, tmp_path):

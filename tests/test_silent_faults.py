@@ -246,7 +246,7 @@ def test_amp_steps_as_full_precision_does_and_survives_an_overflow():
 def test_torch_s_gru_is_kept_out_of_bf16_autocast(monkeypatch):
     from fairseq_mmt.modules import gru
 
-    monkeypatch.setattr(gru, "kernels_on", lambda: False)  # as on a GPU
+    monkeypatch.setattr(gru, "runs_natively", lambda _: False)  # as on a GPU
     encoder, embeddings, mask = (
         gru.BidirectionalGru(4, 4, 1),
         torch.rand(2, 3, 4),

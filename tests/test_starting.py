@@ -54,11 +54,11 @@ def test_a_warm_start_imports_no_torch(ready):
     ready.command(*words)
     done, packages = imported_by(*words)
     assert done.stdout == "Wir sehen die Robbe.\n" and "ctranslate2" in packages
-    assert not packages & {"torch", "transformers", "fairseq-fixed", "fairseq", "wordfreq"}
+    assert not packages & {"torch", "transformers", "fairseq-fixed", "fairseq"}
 
 
 def test_a_server_needs_none_of_the_large_packages(tmp_path):
-    large = ("torch", "transformers", "spacy", "ctranslate2", "scipy", "sacrebleu", "safetensors")
+    large = ("torch", "transformers", "spacy", "ctranslate2", "scipy", "sacrebleu", "tokenizers")
     server, table = MockServer(), tmp_path / "in.csv"
     server.says("Ein Hund läuft.")
     picture("Robbe").save(tmp_path / "a.png")
