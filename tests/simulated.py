@@ -11,10 +11,10 @@ cat(coef(summary(m))[c("typetranslation", "length"), 1:2], logLik(m), took[["ela
 """
 
 
-def simulated_ratings(seed=1):
+def simulated_ratings(seed=1, items=200):
     chance, lines = np.random.default_rng(seed), ["participant,item,type,length,rating"]
     raters = chance.normal(0, 2.5, 49)
-    for item in range(200):
+    for item in range(items):
         length, kind = chance.integers(5, 20), item % 2
         own = chance.normal(0, 1.3) + 0.4 * kind + 0.08 * length
         for rater in chance.choice(49, 10, replace=False):

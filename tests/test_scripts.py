@@ -36,7 +36,6 @@ def venv(tmp_path, monkeypatch):
     write(tmp_path / "tools/uv", "#!/bin/sh", f'case "$*" in {real} {noting} esac').chmod(0o755)
     monkeypatch.setenv("TOOLS", f"{tmp_path}/tools{os.pathsep}")
     monkeypatch.setenv("TORCH_INDEX_URL", (tmp_path / "index").as_uri())
-    (folder / "bin/fairseq-mmt").symlink_to(BIN / "fairseq-mmt")
     (folder / ".fairseq_mmt_locked").touch()
     return folder
 
@@ -87,10 +86,13 @@ def test_the_example_goes_from_the_demo_corpus_to_scores(driver, small_corpus, v
     made = driver("pipeline", "--data-only", "--out", out).commands()
     assert made == ["prepare", "train-vectors", "vectors", "extract", "cca"]
     assert succeeded(script("preprocess/prepare_demo.sh", out)).out == ""
+    # The script's own words, given to a pipeline whose commands need not import fairseq again.
+    write(venv / "bin/fairseq-mmt", "#!/bin/sh", 'printf "%s\\n" "$@"').chmod(0o755)
     words = ("--out", out, "--system", "explicit_cca", "--", "--adam-betas", "(0.9, 0.98)")
-    result = succeeded(script("examples/run_en_de.sh", *words, "--max-epoch", 1, VENV=str(venv)))
+    passed = succeeded(script("examples/run_en_de.sh", *words, "--max-epoch", 1, VENV=str(venv)))
+    result = driver(*passed.out.splitlines())
     assert result.commands() == ["fairseq-train", "average", "fairseq-generate", "score"]
-    assert "--adam-betas '(0.9, 0.98)'" in result.out
+    assert "--adam-betas (0.9, 0.98)" in result.out
     assert re.search(r"(?m)^system +BLEU +chrF +TER +LTA\nexplicit_cca +\d", result.out)
     assert len(lines_of(out / "explicit_cca-demo-seed1/test.de")) == 7
     assert "demo corpus is German" in driver("pipeline", "--lang", "fr", status=1).err

@@ -27,7 +27,7 @@ def test_the_mixed_model_agrees_with_clmm(tmp_path):
         or subprocess.run(["Rscript", "-e", "library(ordinal)"]).returncode
     ):
         pytest.skip("R's ordinal is not installed")
-    path = write(tmp_path / "simulated.csv", *simulated_ratings())
+    path = write(tmp_path / "simulated.csv", *simulated_ratings(items=60))
     said = subprocess.check_output(["Rscript", write(tmp_path / "fit.R", CLMM), path], text=True)
     *values, log_likelihood, _ = map(float, said.split())
     model = analysed(path)["model"]

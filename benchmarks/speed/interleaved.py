@@ -1,4 +1,4 @@
-"""fairseq-train with one large product after each update, so that both meet the same machine.
+"""fairseq-train with a large product by MKL and by oneDNN after each update, for a rate to compare with.
 
 It must not import the plugin, or ``--user-dir`` would load nothing.
 """
@@ -14,25 +14,31 @@ from fairseq_cli.train import cli_main
 WARM_UP, SIDE = 20, 2048
 
 
+def _by_onednn(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+
+
 def main(dtype: torch.dtype) -> None:
     left, right = torch.randn(2, SIDE, SIDE).to(dtype)
     train_step, laps = Trainer.train_step, []
 
     def step(trainer: Trainer, samples: list[dict]) -> object:
         log = train_step(trainer, samples)
-        from fairseq_mmt.kernels.products import product
-
-        start = time.perf_counter()
-        product(left, right)
-        laps.append((start, time.perf_counter(), samples[0]["ntokens"]))
+        times = [time.perf_counter()]
+        for product in (torch.mm, _by_onednn):
+            product(left, right)
+            times.append(time.perf_counter())
+        start, middle, end = times
+        laps.append((start, end, min(middle - start, end - middle), samples[0]["ntokens"]))
         return log
 
     Trainer.train_step = step
     cli_main()
-    products = [end - start for start, end, _ in laps[WARM_UP:]]
+    products = [quicker for _, _, quicker, _ in laps[WARM_UP:]]
+    paused = sum(end - start for start, end, *_ in laps[WARM_UP:])
     found = {
         "tokens": sum(tokens for *_, tokens in laps[WARM_UP:]),
-        "seconds": laps[-1][1] - laps[WARM_UP - 1][1] - sum(products),
+        "seconds": laps[-1][1] - laps[WARM_UP - 1][1] - paused,
         "mean": 2e-9 * SIDE**3 * len(products) / sum(products),
         "best": 2e-9 * SIDE**3 / min(products),
     }
