@@ -1,4 +1,4 @@
-"""fairseq-train with a large product by MKL and by oneDNN after each update, for a rate to compare with.
+"""fairseq-train with a large product after each update, by MKL and by oneDNN, for comparison.
 
 It must not import the plugin, or ``--user-dir`` would load nothing.
 """

@@ -81,8 +81,8 @@ class ConvertedSiglip(Embedder):
 
     def _picture(self, photo: Image.Image) -> np.ndarray:
         config, weights = self._config, self._weights
-        pixels = np.asarray(photo.resize((config["side"],) * 2, config["resample"]), np.float32)
-        pixels = (pixels / 255 - np.float32(config["mean"])) / np.float32(config["deviation"])
+        levels = np.asarray(photo.resize((config["side"],) * 2, config["resample"]), np.float32)
+        pixels = (levels / 255 - np.float32(config["mean"])) / np.float32(config["deviation"])
         size = weights["embeddings.patch_embedding.weight"].shape[-1]
         count = len(pixels) // size
         grid = pixels[: count * size, : count * size].reshape(count, size, count, size, 3)

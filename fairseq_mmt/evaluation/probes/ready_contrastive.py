@@ -29,7 +29,7 @@ def ready_contrastive(
         test.photos(),
         strict=True,
     )
-    return score_pairs(settings, [(*texts, p) for *texts, p in test.kept([*rows]) if p])
+    return score_pairs(settings, [row for row in test.kept([*rows]) if row[-1]])
 
 
 def score_pairs(

@@ -113,7 +113,7 @@ class Weighing:
             return ties @ self._said
         seen = self.shown(terms)
         # A copy of the source's word is seen in any of its senses, so it gets only its own half.
-        is_halved = ties.any(axis=1) | [*map(self._own.is_cognate, terms)]
+        is_halved = np.logical_or(ties.any(axis=1), [*map(self._own.is_cognate, terms)])
         seen = np.where(is_halved, (seen + ties @ self._senses_shown) / 2, seen)
         return np.maximum(np.logaddexp(0, seen - self._weights.chance), ties @ self._said)
 
