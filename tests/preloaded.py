@@ -13,9 +13,6 @@ transformers.models.m2m_100.modeling_m2m_100 transformers.models.siglip.modeling
 for name in _SLOW_IMPORTS.split():
     importlib.import_module(name)
 importlib.import_module("simplemma").lemmatize("hüte", "de")  # reads its dictionary
-# Hydra's parser of overrides, which each of fairseq's commands calls, is slow the first time.
-_arguments = importlib.import_module("fairseq.options").get_generation_parser().parse_args([])
-importlib.import_module("fairseq.dataclass.utils").convert_namespace_to_omegaconf(_arguments)
 COMMANDS = {each.name: each for each in entry_points(group="console_scripts")}
 # A fork's collector would otherwise visit, and so copy, every page of this.
 gc.freeze()
