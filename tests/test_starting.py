@@ -16,6 +16,7 @@ from mock_server import MockServer
 from PIL import ExifTags, Image
 from tiny_ready import picture
 
+from fairseq_mmt.support.downloads import opened
 from fairseq_mmt.translator.ready import words
 from fairseq_mmt.translator.ready.engines.pieces import load_tokenizer
 from fairseq_mmt.translator.ready.word_lists import word_list
@@ -57,7 +58,20 @@ def test_a_warm_start_imports_no_torch(ready):
     assert not packages & {"torch", "transformers", "fairseq-fixed", "fairseq"}
 
 
-def test_a_server_needs_none_of_the_large_packages(tmp_path):
+@pytest.mark.quick
+@pytest.mark.parametrize("error", [ImportError, MemoryError])
+def test_a_sound_cache_outlives_a_fault_that_is_not_its_own(tmp_path, error):
+    def load(_):
+        raise error
+
+    (tmp_path / "weights").touch()
+    with pytest.raises(error):
+        opened(tmp_path, lambda _: None, load)
+    assert (tmp_path / "weights").exists()
+
+
+def test_a_server_needs_none_of_the_large_packages(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     large = ("torch", "transformers", "spacy", "ctranslate2", "scipy", "sacrebleu", "tokenizers")
     server, table = MockServer(), tmp_path / "in.csv"
     server.says("Ein Hund läuft.")

@@ -63,6 +63,8 @@ def opened(folder: Path, make: Callable[[Path], None], load: Callable[[Path], _L
     made_once(folder, make)
     try:
         return load(folder)
+    except (ImportError, MemoryError):  # the fault is not the folder's
+        raise
     except Exception as error:  # each library fails in its own way on a damaged file
         announce(f"{folder} seems damaged ({type(error).__name__}), and is made again.")
     shutil.rmtree(folder, ignore_errors=True)
