@@ -17,7 +17,9 @@ with quiet_import():
     from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
     from fairseq_mmt.models.prefix import Prefixed
     from fairseq_mmt.models.registry import register_method
+    from fairseq_mmt.modules.conditional_gru import PictureMemory
     from fairseq_mmt.modules.gate import Gated
+    from fairseq_mmt.modules.grounding_loss import RegionScores
     from fairseq_mmt.modules.memory import Memory, normalized
 
 __all__ = [
@@ -31,9 +33,11 @@ __all__ = [
     "Method",
     "MethodConfig",
     "PatchFeatures",
+    "PictureMemory",
     "PooledFeatures",
     "Prefixed",
     "RegionFeatures",
+    "RegionScores",
     "Sizes",
     "WordVectors",
     "normalized",
