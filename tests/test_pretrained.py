@@ -126,8 +126,8 @@ def test_it_learns_cased_text_and_an_export_agrees(finetuned, t5_databin, cased_
     assert len(single) > 10 and sum(single) > 0.7 * len(single)
     quick = hypotheses(generate(t5_databin, finetuned, *flags, "--quick"))
     agreeing = [(a[0], b[0]) for a, b in zip(found, quick, strict=True) if a[1] == b[1]]
-    print("BAG", len(agreeing), max(abs(a - b) for a, b in agreeing))
-    assert len(agreeing) > 55 and all(a == pytest.approx(b, abs=0.05) for a, b in agreeing)
+    assert len(agreeing) > 0.8 * len(found)
+    assert all(a == pytest.approx(b, abs=0.05) for a, b in agreeing)
     forced = hypotheses(generate(t5_databin, finetuned, *flags[:2], "--score-reference"))
     same = [(a[0], b[0]) for a, b in zip(found, forced, strict=True) if a[1] == b[1]]
     assert all(a == pytest.approx(b, abs=1e-4) for a, b in same)  # with its cache, and without

@@ -189,7 +189,9 @@ def test_the_best_few_all_have_the_chosen_word(ready):
     texts = [each.text for each in found.nbest]
     assert found.nbest[0] == (found.text, found.score) and len(set(texts)) == len(texts) > 1
     assert all("Robbe" in text for text in texts)
-    assert len(ready.translate(SEAL, "--nbest", 5).out.splitlines()) == 5
+    printed = ready.translate(SEAL, "--nbest", 5).out.splitlines()
+    assert printed == [each.text for each in ready.load().translate(SEAL, nbest=5).nbest]
+    assert 2 < len(printed) <= 5  # the checks may drop some
 
 
 def test_a_picture_in_any_form(ready):
