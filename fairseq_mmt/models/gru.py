@@ -123,4 +123,6 @@ class GruModel(MultimodalModel):
             method.inputs(cfg),
             _EncoderLayers(cfg, method.embedding_size),
         )
-        return cls(encoder, GruDecoder(cfg, target, method.picture_memory))
+        decoder = GruDecoder(cfg, target, method.picture_memory)
+        method.share(decoder.embed_tokens)
+        return cls(encoder, decoder)
