@@ -134,6 +134,18 @@ def test_the_caption_outranks_a_guess_and_a_wish(tagger, caption, is_open, is_ma
     assert contradicts(caption, teacher, "female") == is_male
 
 
+def test_the_tagger_finds_the_same_nouns_without_its_list_of_words(tagger, monkeypatch):
+    captions = [
+        BOTH,
+        "Two geese  chase the mice's tails!",
+        "Zorblax's wugs (€5) don't fit her feet.",
+    ]
+    quick = [*map(NounFinder("en_core_web_md", "en", {}).nouns, captions * 2)]
+    monkeypatch.setattr("fairseq_mmt.translator.ready.senses.nouns._NOT_NEEDED", {})
+    assert quick == [*map(NounFinder("en_core_web_md", "en", {}).nouns, captions * 2)]
+    assert all(quick)
+
+
 def test_a_kept_term_is_told_from_the_word_by_its_case(ready, tmp_path):
     write(tmp_path / "terms.csv", "Seal,Seal")
     for translator in (ready.load(keep="Seal"), ready.load(glossary=tmp_path / "terms.csv")):

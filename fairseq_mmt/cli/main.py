@@ -49,7 +49,9 @@ class _Subcommand(argparse.ArgumentParser):
             self._is_parsing = False
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(first_word: str = "") -> argparse.ArgumentParser:
+    """If the word names a command, the others are not imported."""
+    is_named = any(first_word in names.split() for names in _JOBS.values())
     parser = argparse.ArgumentParser(
         prog="fairseq-mmt",
         usage="%(prog)s COMMAND ...",
@@ -69,6 +71,8 @@ def _parser() -> argparse.ArgumentParser:
     for job, names in _JOBS.items():
         lines.append(f"\n{job}:")
         for name in names.split():
+            if is_named and name != first_word:
+                continue
             module = import_module(f"fairseq_mmt.cli.{name.replace('-', '_')}")
             subparser = subparsers.add_parser(name, description=module.__doc__, allow_abbrev=False)
             module.add_arguments(subparser)
@@ -83,7 +87,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "torch" not in sys.modules:
         share_the_machine()
         atexit.register(gc.freeze)  # or Python spends a second on its way out, looking for garbage
-    args = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    args = _parser(*words[:1]).parse_args(words)
     if not args.run.__module__.endswith((".translate", ".serve")):  # which must fit a small laptop
         reuse_freed_memory()
     warnings.filterwarnings("ignore", "Image size")  # Pillow's, from 89 megapixels. We have a limit

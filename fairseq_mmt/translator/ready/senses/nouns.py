@@ -19,6 +19,8 @@ from fairseq_mmt.translator.ready.values import Noun
 RELEASES = "https://github.com/explosion/spacy-models/releases/download"
 RELEASES_VARIABLE = "MMT_SPACY_URL"
 _LANGUAGES = str.split("ca da de el es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk")
+# Its list of words is most of the time to load. Other pipelines may keep their labels only there.
+_NOT_NEEDED = {"en_core_web_md": ("strings",)}
 _MODIFIERS = ("amod", "compound", "nummod", "nmod", "nk")
 _DETERMINERS = ("det", "poss")
 _ROLES = {
@@ -34,7 +36,7 @@ class NounFinder:
             tagger if spacy.util.is_package(tagger) or Path(tagger).is_dir() else _fetched(tagger)
         )
         try:
-            self._pipeline = spacy.load(place, exclude=["ner"])
+            self._pipeline = spacy.load(place, exclude=["ner", *_NOT_NEEDED.get(tagger, ())])
         except (OSError, ValueError):
             raise SetupError(f"{place} is no spaCy pipeline. Check --tagger.") from None
         if plain_language(self._pipeline.lang) != lang:
