@@ -36,3 +36,23 @@ def test_only_what_is_unset_is_set(monkeypatch):
     monkeypatch.setattr(os, "environ", dict(own))
     threads.share_the_machine()
     assert os.environ == own
+
+
+@pytest.mark.parametrize(
+    ("cores", "limit", "wanted", "split"),
+    [
+        (1, None, "", (1, 1)),
+        (2, None, "", (2, 1)),
+        (8, None, "", (2, 4)),
+        (64, None, "", (4, 4)),
+        (64, 4, "", (2, 2)),
+        (64, None, "1", (1, 1)),
+        (2, None, "0", (1, 1)),
+        (2, None, "4,2", (2, 1)),
+    ],
+)
+def test_workers_and_their_threads_keep_to_the_cores(cores, limit, wanted, split, monkeypatch):
+    monkeypatch.setattr(threads, "container_limit", lambda: limit)
+    monkeypatch.setattr(threads, "_usable_cores", lambda: cores)
+    monkeypatch.setenv("OMP_NUM_THREADS", wanted)
+    assert threads.workers_and_threads() == split

@@ -44,7 +44,7 @@ def remembering_model(lang: str, **options: object) -> ReadyModel:
     model, answers, name = ReadyModel(settings), Answers(), f"{settings.text_model} {lang}"
     text, parts = model.stages.engine.model, model.stages.senses.parts
     translate, score, vision = text.translate, text.log_probabilities, parts.image_text
-    picture = vision.picture
+    picture_soon = vision.picture_soon
 
     def translate_again(
         sources: Sequence[str], nbest: int = 1, openings: Any = None, unwanted: Sequence[str] = ()
@@ -58,9 +58,11 @@ def remembering_model(lang: str, **options: object) -> ReadyModel:
 
     text.translate = translate_again
     text.log_probabilities = lambda pairs: answers.each(f"score {name}", pairs, score)
-    vision.picture = lambda photo: answers.each(
-        f"picture {vision.key}", [photo.tobytes()], lambda _: [picture(photo)]
-    )[0]
+    vision.picture_soon = lambda photo: (
+        answers.each(f"picture {vision.key}", [photo.tobytes()], lambda _: [picture_soon(photo)()])[
+            0
+        ].copy
+    )
     if detector := parts.detector:
         phrases = detector.phrases
         detector.phrases = lambda photo, *rest: answers.each(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 _CGROUP = Path("/sys/fs/cgroup")
 _WAITING = ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME")
+_MOST_CORES, _MOST_THREADS = 16, 4
 _COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -18,6 +19,7 @@ def share_the_machine() -> None:
     """
     if not any(name in os.environ for name in _WAITING):
         os.environ |= {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0"}
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # NumPy's, in powers of 2 of cycles
     limit = container_limit()
     if limit and limit < _usable_cores() and not any(name in os.environ for name in _COUNTS):
         os.environ["OMP_NUM_THREADS"] = str(limit)
@@ -30,6 +32,18 @@ def container_limit(root: Path = _CGROUP) -> int | None:
             quota, period = map(int, " ".join((root / name).read_text() for name in names).split())
             return math.ceil(quota / period) if quota > 0 else None
     return None
+
+
+def workers_and_threads() -> tuple[int, int]:
+    """How many batches a network takes at once, and on how many threads each.
+
+    A step of decoding is too short to share well: two cores do more with a batch each.
+    """
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    cores = min(_usable_cores(), container_limit() or _MOST_CORES, _MOST_CORES)
+    cores = max(int(wanted), 1) if wanted.isdecimal() else cores
+    workers = min(cores, max(2, cores // _MOST_THREADS))
+    return workers, cores // workers
 
 
 def _usable_cores() -> int:

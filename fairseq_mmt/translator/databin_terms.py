@@ -29,7 +29,7 @@ from fairseq_mmt.support.files import fingerprint
 from fairseq_mmt.support.origins import Origin
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.translator.ready.senses.parts import Parts
-from fairseq_mmt.translator.ready.senses.views import view_of
+from fairseq_mmt.translator.ready.senses.views import view_soon
 from fairseq_mmt.translator.ready.senses.weighing import Weighing, Weights
 from fairseq_mmt.translator.ready.values import Noun
 from fairseq_mmt.translator.ready.words import is_function_word
@@ -117,7 +117,7 @@ class TermMaker:
         parts = self.parts
         every = parts.noun_finder.nouns(source)
         nouns = [noun for noun in every if parts.candidates(noun).is_open]
-        view = view_of(parts, load_photo(photo)) if photo and nouns else None
+        view = view_soon(parts, load_photo(photo))() if photo and nouns else None
         for noun in nouns:
             weighing = Weighing(parts, Weights(), source, noun, view, every)
             own = parts.candidates(noun)

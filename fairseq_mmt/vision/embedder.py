@@ -1,7 +1,7 @@
 """What says how well a photograph shows a text."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from cachetools import LRUCache
@@ -18,7 +18,7 @@ class Embedder(ABC):
 
     def __init__(self, key: str) -> None:
         self.key, self._words = key, StoredVectors(key)
-        self._pictures = LRUCache[str, np.ndarray](_REMEMBERED_PICTURES)
+        self._pictures = LRUCache[str, Callable[[], np.ndarray]](_REMEMBERED_PICTURES)
 
     @abstractmethod
     def sentences(self, texts: Sequence[str]) -> np.ndarray: ...
@@ -31,10 +31,20 @@ class Embedder(ABC):
         return self._words.of([text.lower() for text in texts], self.sentences)
 
     def picture(self, photo: Image.Image) -> np.ndarray:
-        """One that comes again, as with each of its captions, is known by its pixels."""
+        return self.picture_soon(photo)()
+
+    def picture_soon(self, photo: Image.Image) -> Callable[[], np.ndarray]:
+        """What waits for the vector. The photograph may change or be closed meanwhile.
+
+        One that comes again, as with each of its captions, is known by its pixels.
+        """
         # A side of 1 or 3 pixels could be taken for the colours.
         if not 8 <= min(photo.size) <= max(photo.size) <= 1024:
             photo = photo.resize([min(max(side, 8), 1024) for side in photo.size], reducing_gap=2)
         if (key := fingerprint(photo.size, photo.tobytes())) not in self._pictures:
-            self._pictures[key] = self._picture(photo)
+            self._pictures[key] = self._started(photo)
         return self._pictures[key]
+
+    def _started(self, photo: Image.Image) -> Callable[[], np.ndarray]:
+        vector = self._picture(photo)
+        return lambda: vector

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from tokenizers import Tokenizer
 from fairseq_mmt.support.downloads import announce, cache_folder, opened
 from fairseq_mmt.support.errors import CacheError
 from fairseq_mmt.support.files import file_state, fingerprint
+from fairseq_mmt.support.threads import workers_and_threads
 from fairseq_mmt.vision.embedder import Embedder
 
 CONVERSION_VERSION = 1
@@ -64,6 +66,7 @@ class ConvertedSiglip(Embedder):
         """``opening`` calls a loader with the folder, and mends the folder if that fails."""
         self._opening = opening
         self._config, self._weights, self._layers = opening(_picture_tower)
+        self._beside = ThreadPoolExecutor(1)
         super().__init__(f"{self._config['original']}-int8-{CONVERSION_VERSION}")
 
     @cached_property
@@ -79,9 +82,14 @@ class ConvertedSiglip(Embedder):
         last = np.concatenate([_states(layers, each)[:, -1] for each in batches])
         return _unit(np.stack([self._linear("head", each) for each in last]))
 
+    def _started(self, photo: Image.Image) -> Callable[[], np.ndarray]:
+        """In a thread, so that the picture is looked at while its caption is translated."""
+        own_copy = photo.resize((self._config["side"],) * 2, self._config["resample"])
+        return self._beside.submit(self._picture, own_copy).result
+
     def _picture(self, photo: Image.Image) -> np.ndarray:
-        config, weights = self._config, self._weights
-        levels = np.asarray(photo.resize((config["side"],) * 2, config["resample"]), np.float32)
+        """Of a photograph that has the model's size."""
+        config, weights, levels = self._config, self._weights, np.asarray(photo, np.float32)
         pixels = (levels / 255 - np.float32(config["mean"])) / np.float32(config["deviation"])
         size = weights["embeddings.patch_embedding.weight"].shape[-1]
         count = len(pixels) // size
@@ -116,7 +124,8 @@ class ConvertedSiglip(Embedder):
 
 def _picture_tower(folder: Path) -> tuple[Any, ...]:
     config = json.loads((folder / "config.json").read_bytes())
-    layers = ctranslate2.models.Wav2Vec2(str(folder / "picture"))
+    _, threads = workers_and_threads()
+    layers = ctranslate2.models.Wav2Vec2(str(folder / "picture"), intra_threads=threads)
     return config, load_file(folder / "ends.safetensors"), layers
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from fairseq_mmt.support.downloads import announce, cache_folder, from_hub, opened
 from fairseq_mmt.support.files import file_state, fingerprint
+from fairseq_mmt.support.threads import workers_and_threads
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.settings import (
     DOWNLOAD_SIZES,
@@ -70,7 +71,9 @@ def _load(folder: Path) -> tuple[Any, Any]:
     import sentencepiece
 
     pieces = sentencepiece.SentencePieceProcessor(str(folder / _PIECES))
-    return pieces, ctranslate2.Encoder(str(folder / "model"))
+    return pieces, ctranslate2.Encoder(
+        str(folder / "model"), intra_threads=workers_and_threads()[1]
+    )
 
 
 def _convert(name: str, folder: Path) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import ctranslate2
 
 from fairseq_mmt.support.downloads import announce
+from fairseq_mmt.support.threads import workers_and_threads
 from fairseq_mmt.text.language_tags import LanguageTags
 from fairseq_mmt.text.pretrained import SPACE
 from fairseq_mmt.translator.ready.engines.conversion import FLAG, converted
@@ -83,7 +84,7 @@ class TextModel:
         results = self._translator.translate_batch(
             tokens,
             forced if any(forced) else None,
-            max_batch_size=_BATCH_TOKENS,
+            max_batch_size=self._batch_tokens(tokens),
             batch_type="tokens",
             beam_size=max(self._settings.beam, nbest),
             num_hypotheses=nbest,
@@ -98,6 +99,12 @@ class TextModel:
             for one in results
         ]
 
+    def _batch_tokens(self, sources: Sequence[Sequence[str]]) -> int:
+        """So that every worker has a batch. The longest source is for padding and rounding."""
+        lengths, workers = [len(each) for each in sources], self._translator.num_translators
+        share = sum(lengths) // workers + max(lengths, default=1) // 2
+        return min(share, _BATCH_TOKENS) if workers > 1 else _BATCH_TOKENS
+
     def _decoded(self, tokens: list[str], score: float, longest: int) -> Candidate:
         pieces = [
             each for each in tokens[len(self._tags.target_tag) :] if each not in self._special
@@ -108,10 +115,11 @@ class TextModel:
 
     def log_probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
         """Of each target's tokens given its source, in nats. The last is that of its end."""
+        tokens = [self._source_tokens(source) for source, _ in pairs]
         results = self._translator.score_batch(
-            [self._source_tokens(source) for source, _ in pairs],
+            tokens,
             [self._target_tokens(target) for _, target in pairs],
-            max_batch_size=_BATCH_TOKENS,
+            max_batch_size=self._batch_tokens(tokens),
             batch_type="tokens",
         )
         return [result.log_probs[len(self._tags.target_tag) :] for result in results]
@@ -140,6 +148,10 @@ def _on_best_device(model: Path, cpu: bool) -> Any:
         except (RuntimeError, ValueError) as error:
             announce(f"CTranslate2 cannot use the GPU ({error}), so it translates on the CPU.")
     has_int8 = "int8_float32" in ctranslate2.get_supported_compute_types("cpu")
+    workers, threads = workers_and_threads()
     return ctranslate2.Translator(
-        str(model), compute_type="int8_float32" if has_int8 else "float32"
+        str(model),
+        compute_type="int8_float32" if has_int8 else "float32",
+        inter_threads=workers,
+        intra_threads=threads,
     )

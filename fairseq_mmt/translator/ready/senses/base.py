@@ -37,7 +37,7 @@ class Reading(NamedTuple):
     """All that is needed of one sentence's picture, which can then be freed."""
 
     nouns: Sequence[Noun] = ()
-    views: Mapping[Noun, View] = {}
+    views: Mapping[Noun, Callable[[], View]] = {}  # each waits until the picture is embedded
     caption: str = ""
     gender: str | None = None
     notes: tuple[str, ...] = ()

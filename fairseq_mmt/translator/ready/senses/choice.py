@@ -28,7 +28,8 @@ class SenseChooser:
         """Noun by noun."""
         reading, gender = self._reading, self._reading.gender
         for noun in reading.nouns:
-            view, own = reading.views.get(noun), self._parts.candidates(noun)
+            view = reading.views[noun]() if noun in reading.views else None
+            own = self._parts.candidates(noun)
             if noun in reading.asked:
                 translation = self._by_request(noun, translation, view, own)
             elif own.is_binding:

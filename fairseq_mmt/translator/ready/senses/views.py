@@ -1,6 +1,7 @@
 """What each noun is looked for in: the whole picture, or its own box."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -21,14 +22,23 @@ UNRELATED = [
 ]
 _FOUND = 0.02  # a detector's score, as for the links of a data-bin
 _MARGIN = 0.15  # of a box's side, so that some of its surroundings are seen
+Coming = Callable[[], View]
 
 
-def view_of(parts: Parts, photo: Image.Image) -> View:
-    vector = parts.image_text.picture(photo)
-    return View(vector, float(np.median(parts.image_text.words(UNRELATED) @ vector)))
+def view_soon(parts: Parts, photo: Image.Image, box: Box | None = None) -> Coming:
+    embedded = parts.image_text.picture_soon(photo)
+
+    @cache
+    def view() -> View:
+        vector = embedded()
+        return View(vector, float(np.median(parts.image_text.words(UNRELATED) @ vector)), box)
+
+    return view
 
 
-def views_of(parts: Parts, scene: Scene, nouns: Sequence[Sequence[Noun]]) -> list[dict[Noun, View]]:
+def views_of(
+    parts: Parts, scene: Scene, nouns: Sequence[Sequence[Noun]]
+) -> list[dict[Noun, Coming]]:
     """For each sentence. A noun with no box gets the whole picture."""
     photo, caption = scene.photo, scene.caption
     if photo is None:
@@ -49,13 +59,13 @@ def views_of(parts: Parts, scene: Scene, nouns: Sequence[Sequence[Noun]]) -> lis
         found = parts.detector.phrases(photo, size, ["object"], phrases)
         boxes = [each.box if each and each.score >= _FOUND else None for each in found]
 
-    vectors: dict[Box, View] = {}
-    views: list[dict[Noun, View]] = [{} for _ in nouns]
+    vectors: dict[Box, Coming] = {}
+    views: list[dict[Noun, Coming]] = [{} for _ in nouns]
     for (number, noun), box in zip(wanted, boxes, strict=True):
         box = box or whole
         if box not in vectors:
             shown = photo if box == whole else _cropped(photo, box.scaled(size, photo.size))
-            vectors[box] = view_of(parts, shown)._replace(box=None if box == whole else box)
+            vectors[box] = view_soon(parts, shown, None if box == whole else box)
         views[number][noun] = vectors[box]
     return views
 
