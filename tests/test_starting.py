@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -130,6 +131,16 @@ def test_a_picture_that_comes_again_is_embedded_once(converted, monkeypatch):
     model, calls = converted(), []
     monkeypatch.setattr(model, "_picture", lambda photo: calls.append(photo) or len(calls))
     assert [model.picture(picture(word)) for word in ("Robbe", "Bogen", "Robbe")] == [1, 2, 1]
+
+
+def test_a_photograph_may_be_reused_while_it_waits_to_be_embedded(converted):
+    model, go, photo = converted(), threading.Event(), picture("Robbe")
+    model._beside.submit(go.wait)
+    waiting = model.picture_soon(photo)
+    photo.paste(picture("Bogen"))
+    go.set()
+    assert waiting() == pytest.approx(converted().picture(picture("Robbe")))
+    assert waiting() != pytest.approx(model.picture(photo))
 
 
 def test_the_tokeniser_splits_as_that_of_transformers(ready):

@@ -100,7 +100,7 @@ class TextModel:
         ]
 
     def _batch_tokens(self, sources: Sequence[Sequence[str]]) -> int:
-        """So that every worker has a batch. The longest source is for padding and rounding."""
+        """So that every worker has a batch. Half a source more, lest one be left over."""
         lengths, workers = [len(each) for each in sources], self._translator.num_translators
         share = sum(lengths) // workers + max(lengths, default=1) // 2
         return min(share, _BATCH_TOKENS) if workers > 1 else _BATCH_TOKENS
