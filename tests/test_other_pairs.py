@@ -103,7 +103,7 @@ def test_a_gpu_without_its_library_gives_way_to_the_cpu(ready, monkeypatch, caps
     def fail(*_, **__):
         raise RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")
 
-    def translator(path, device="cpu", compute_type="default"):
+    def translator(path, device="cpu", compute_type="default", **threads):
         asked.append((device, compute_type))
         if device == "cuda":
             return SimpleNamespace(translate_batch=fail)
