@@ -112,8 +112,9 @@ class SplitTables(Tables):
     def size(self, need: str) -> int:
         if need == VECTORS:
             return vectors_entry(self.databin, self.needed_by).size
-        if need == TERMS:
-            return 1
+        if need == TERMS:  # how many pieces need an embedding, with fairseq's four symbols
+            words = self.databin.checked(f"dict.{self.databin.target_lang}.txt").read_bytes()
+            return 0 if self.databin.manifest.pretrained else words.count(b"\n") + 4
         return self.features_entry(need).shape[-1]
 
     def made_with(self, need: str) -> dict[str, str]:

@@ -54,19 +54,15 @@ class ExplicitTerms(Method):
 
     def __init__(self, cfg: ExplicitTermsConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)
-        self.target: nn.Module | None = None
-
-    def share(self, target_embedding: nn.Embedding) -> None:
-        """They are the output layer too, so a piece can be copied that was seldom in a term."""
-        sizes = target_embedding.embedding_dim, self.embedding_size
-        resize = nn.Identity() if sizes[0] == sizes[1] else nn.Linear(*sizes, bias=False)
-        self.target = nn.Sequential(target_embedding, resize)
+        self.pieces = None
+        if count := sizes.inputs["terms"]:
+            self.pieces = nn.Embedding(count, sizes.embedding, padding_idx=0)
+            nn.init.normal_(self.pieces.weight[1:], std=sizes.embedding**-0.5)
 
     def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor:
-        if self.target is None:
+        if self.pieces is None:
             return embeddings
-        pieces, is_term = inputs["terms"]
-        return embeddings + (self.target(pieces[..., 0]) * is_term[..., None]).type_as(embeddings)
+        return embeddings + self.pieces(inputs["terms"].states[..., 0]).type_as(embeddings)
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,4 @@ class GruModel(MultimodalModel):
             method.inputs(cfg),
             _EncoderLayers(cfg, method.embedding_size),
         )
-        decoder = GruDecoder(cfg, target, method.picture_memory)
-        method.share(decoder.embed_tokens)
-        return cls(encoder, decoder)
+        return cls(encoder, GruDecoder(cfg, target, method.picture_memory))

@@ -68,9 +68,6 @@ class Method(nn.Module):
         self.embedding_size = sizes.embedding
         self.picture_memory: PictureMemory | None = None
 
-    def share(self, target_embedding: nn.Embedding) -> None:
-        """A backbone that trains from scratch offers its target embeddings, once it has them."""
-
     def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor | Gated | Prefixed:
         return embeddings
 

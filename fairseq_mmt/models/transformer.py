@@ -192,7 +192,6 @@ class TransformerModel(MultimodalModel):
         encoder = MultimodalEncoder(source, source_embedding, method, method.inputs(cfg), layers)
         encoder.longest = _MAX_POSITIONS
         decoder = TransformerDecoder(cfg, target, target_embedding, method.picture_memory)
-        method.share(target_embedding)
         return cls(encoder, decoder)
 
     def max_positions(self) -> tuple[int, int]:
