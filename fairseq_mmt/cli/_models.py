@@ -26,6 +26,13 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     add_user_dir(parser)
 
 
+def add_stand_ins(parser: argparse.ArgumentParser) -> None:
+    for name in ("detector", "backbone", "tagger"):
+        parser.add_argument(
+            f"--{name}", metavar="NAME", help="a name or folder, for the model's own"
+        )
+
+
 def add_limits(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("a source of n tokens gets at most A * n + B")
     group.add_argument("--max-len-a", type=not_negative, metavar="A", help="(default: 2)")

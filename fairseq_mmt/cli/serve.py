@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="captions in one turn, for which others wait (default: %(default)s)",
     )
     parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+    _models.add_stand_ins(parser)
     group = parser.add_argument_group("reviews")
     group.add_argument("--input", type=Path, metavar="PATH", help="a file or folder to review")
     group.add_argument("--images", type=Path, metavar="DIR", help="(default: beside the input)")

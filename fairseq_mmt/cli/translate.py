@@ -33,10 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print senses, links and scores too")
     parser.add_argument("--nbest", type=_options.positive, default=1, help="how many translations")
     parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
-    for name in ("detector", "backbone", "tagger"):
-        parser.add_argument(
-            f"--{name}", metavar="NAME", help="a name or folder, for the model's own"
-        )
+    _models.add_stand_ins(parser)
     group = parser.add_argument_group("many captions")
     group.add_argument(
         "--input",
