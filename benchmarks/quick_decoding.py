@@ -8,8 +8,6 @@ from pathlib import Path
 from benchmarks.ready.quality import mmt
 from fairseq_mmt.experiments.provenance import commit, hardware
 
-SHARDS = 8  # the exact search is timed on one share, and scored by the run's own translations
-
 
 def generate(data: Path, run: Path, log: Path, *flags: object) -> None:
     words = ["fairseq-generate", data, "--user-dir", "fairseq_mmt", "--path", run / "model.pt"]
@@ -23,18 +21,10 @@ def generate(data: Path, run: Path, log: Path, *flags: object) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data-bin")
-    parser.add_argument("run", type=Path, help="the folder of a run into German")
+    parser.add_argument("run", type=Path, help="the folder of a run")
     args = parser.parse_args()
     print(f"{hardware()}, commit {commit()}")
-    quick = args.run / "quick.txt"
-    generate(args.data, args.run, args.run / "exact.txt", "--num-shards", SHARDS, "--shard-id", 0)
+    exact, quick = args.run / "exact.txt", args.run / "quick.txt"
+    generate(args.data, args.run, exact)
     generate(args.data, args.run, quick, "--quick")
-    mmt(
-        "score",
-        "--data",
-        args.data,
-        args.run / "test.de",
-        quick,
-        "--baseline",
-        args.run / "test.de",
-    )
+    mmt("score", "--data", args.data, exact, quick, "--baseline", exact)
