@@ -56,13 +56,14 @@ def remembering_model(lang: str, **options: object) -> ReadyModel:
         questions = list(zip(sources, openings or [""] * len(sources), strict=True))
         return answers.each(f"translate {name} {nbest} {unwanted}", questions, ask)
 
+    def picture_again(photo: Any) -> Callable[[], Any]:
+        key, pixels = f"picture {vision.key}", photo.tobytes()
+        (vector,) = answers.each(key, [pixels], lambda _: [picture_soon(photo)()])
+        return lambda: vector
+
     text.translate = translate_again
     text.log_probabilities = lambda pairs: answers.each(f"score {name}", pairs, score)
-    vision.picture_soon = lambda photo: (
-        answers.each(f"picture {vision.key}", [photo.tobytes()], lambda _: [picture_soon(photo)()])[
-            0
-        ].copy
-    )
+    vision.picture_soon = picture_again
     if detector := parts.detector:
         phrases = detector.phrases
         detector.phrases = lambda photo, *rest: answers.each(

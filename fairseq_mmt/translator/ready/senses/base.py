@@ -21,6 +21,9 @@ class View(NamedTuple):
     box: Box | None = None
 
 
+PendingView = Callable[[], View]  # waits until the picture is embedded
+
+
 class Scene(NamedTuple):
     """A caption's sentences with their photograph."""
 
@@ -37,7 +40,7 @@ class Reading(NamedTuple):
     """All that is needed of one sentence's picture, which can then be freed."""
 
     nouns: Sequence[Noun] = ()
-    views: Mapping[Noun, Callable[[], View]] = {}  # each waits until the picture is embedded
+    views: Mapping[Noun, PendingView] = {}
     caption: str = ""
     gender: str | None = None
     notes: tuple[str, ...] = ()

@@ -1,13 +1,13 @@
 """What each noun is looked for in: the whole picture, or its own box."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from PIL import Image
 
 from fairseq_mmt.corpus.sentence import Box, Sentence
-from fairseq_mmt.translator.ready.senses.base import Scene, View
+from fairseq_mmt.translator.ready.senses.base import PendingView, Scene, View
 from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.values import Noun
 
@@ -22,10 +22,9 @@ UNRELATED = [
 ]
 _FOUND = 0.02  # a detector's score, as for the links of a data-bin
 _MARGIN = 0.15  # of a box's side, so that some of its surroundings are seen
-Coming = Callable[[], View]
 
 
-def view_soon(parts: Parts, photo: Image.Image, box: Box | None = None) -> Coming:
+def view_soon(parts: Parts, photo: Image.Image, box: Box | None = None) -> PendingView:
     embedded = parts.image_text.picture_soon(photo)
 
     @cache
@@ -38,7 +37,7 @@ def view_soon(parts: Parts, photo: Image.Image, box: Box | None = None) -> Comin
 
 def views_of(
     parts: Parts, scene: Scene, nouns: Sequence[Sequence[Noun]]
-) -> list[dict[Noun, Coming]]:
+) -> list[dict[Noun, PendingView]]:
     """For each sentence. A noun with no box gets the whole picture."""
     photo, caption = scene.photo, scene.caption
     if photo is None:
@@ -59,8 +58,8 @@ def views_of(
         found = parts.detector.phrases(photo, size, ["object"], phrases)
         boxes = [each.box if each and each.score >= _FOUND else None for each in found]
 
-    vectors: dict[Box, Coming] = {}
-    views: list[dict[Noun, Coming]] = [{} for _ in nouns]
+    vectors: dict[Box, PendingView] = {}
+    views: list[dict[Noun, PendingView]] = [{} for _ in nouns]
     for (number, noun), box in zip(wanted, boxes, strict=True):
         box = box or whole
         if box not in vectors:
