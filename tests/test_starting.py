@@ -18,9 +18,9 @@ from PIL import ExifTags, Image
 from tiny_ready import picture
 
 from fairseq_mmt.support.downloads import opened
+from fairseq_mmt.text.word_lists import word_list
 from fairseq_mmt.translator.ready import words
 from fairseq_mmt.translator.ready.engines.pieces import load_tokenizer
-from fairseq_mmt.translator.ready.word_lists import word_list
 from fairseq_mmt.vision import siglip
 from fairseq_mmt.vision.image_text import TransformersModel
 from fairseq_mmt.vision.photos import as_photo, full_size

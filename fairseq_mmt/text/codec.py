@@ -6,8 +6,14 @@ from typing import Literal, NamedTuple
 from pydantic import ConfigDict
 
 from fairseq_mmt.support.records import Record
+from fairseq_mmt.text.letters import GAP
 from fairseq_mmt.text.moses import cased_tokenizer, detokenize, multi30k_tokenizer
-from fairseq_mmt.text.pretrained import PretrainedText, by_word, pretrained_pieces
+from fairseq_mmt.text.pretrained import (
+    PretrainedText,
+    by_word,
+    pretrained_pieces,
+    pretrained_speller,
+)
 from fairseq_mmt.text.subwords import SubwordKind, joined, segmenter
 
 # Lower-cased and tokenised as Multi30K was, or only split on whitespace.
@@ -83,15 +89,19 @@ class TextCodec(TextForm):
             return pretrained_pieces(self.subword_model, text, is_target=True)
         return self.pieces(cased_tokenizer(self.target_lang)(text) if self.cased else text.split())
 
-    def words_of_pieces(self, pieces: Sequence[str]) -> tuple[str, ...]:
+    def words_of_pieces(self, pieces: Sequence[str], source: str = "") -> tuple[str, ...]:
         """In the form of the references."""
-        line = joined(self.subwords, pieces)
-        return self.target.words(self.text_of_pieces(pieces)) if self.cased else tuple(line.split())
+        if self.cased:
+            return self.target.words(self.text_of_pieces(pieces, source))
+        return tuple(joined(self.subwords, pieces).split())
 
     def as_reference(self, output: str) -> str:
         """A line of ``fairseq-generate``, in the form that is scored."""
         return " ".join(self.target.words(output)) if self.cased else output
 
-    def text_of_pieces(self, pieces: Sequence[str]) -> str:
-        words = joined(self.subwords, pieces).split()
-        return " ".join(words) if self.pretrained else self.target.text(words)
+    def text_of_pieces(self, pieces: Sequence[str], source: str = "") -> str:
+        """The raw ``source`` lends a name the letters that a pretrained model cannot write."""
+        if not self.pretrained:
+            return self.target.text(joined(self.subwords, pieces).split())
+        text = pretrained_speller(self.subword_model, self.target_lang).text(pieces, source)
+        return " ".join(text.replace(GAP, "").split())

@@ -11,10 +11,10 @@ from typing import Any
 
 from fairseq_mmt.support.downloads import quiet_transformers
 from fairseq_mmt.support.records import Record
+from fairseq_mmt.text.letters import SPACE, Speller
 from fairseq_mmt.text.moses import unescape
 
 PRETRAINED_FOLDER = "pretrained"  # of an export
-SPACE = "▁"
 
 
 class PretrainedSide(Record):
@@ -65,6 +65,13 @@ def _tokenizer(model: bytes) -> Any:
     with TemporaryDirectory() as folder, quiet_transformers():
         unpack(model, Path(folder))
         return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+
+
+@lru_cache(maxsize=2)
+def pretrained_speller(model: bytes, lang: str) -> Speller:
+    tokenizer = _tokenizer(model)
+    is_separate = getattr(tokenizer, "separate_vocabs", False)
+    return Speller(tokenizer.target_encoder if is_separate else tokenizer.get_vocab(), lang)
 
 
 def pretrained_pieces(model: bytes, text: str, is_target: bool = False) -> list[str]:

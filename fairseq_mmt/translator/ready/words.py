@@ -1,6 +1,5 @@
 """What word lists say of a word: how common it is, and in which language."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from types import SimpleNamespace
@@ -9,7 +8,7 @@ import regex
 from simplemma import Lemmatizer
 from simplemma.strategies import DefaultDictionaryFactory, DefaultStrategy
 
-from fairseq_mmt.translator.ready.word_lists import word_list
+from fairseq_mmt.text.word_lists import word_list, zipf
 
 WORD = regex.compile(r"\pL[\pL\pM]*(?:['’]\pL+)?")
 STAND_IN = regex.compile(r"(?<![\pL\d])X\d{2,4}(?!\d)")
@@ -21,29 +20,6 @@ def free_codes(text: str) -> Iterator[str]:
     """Stand-ins that the text does not hold. Translators copy such a code, like a model number."""
     taken = {*regex.findall(r"(?i)x(\d+)", text)}
     return map("X{}".format, (number for number in range(11, 10_000) if str(number) not in taken))
-
-
-@cache
-def _frequencies(lang: str, size: str) -> Mapping[str, float]:
-    own = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}.get(lang, lang)
-
-    def read() -> Mapping[str, float]:
-        import wordfreq
-
-        is_known = own in wordfreq.available_languages()
-        return wordfreq.get_frequency_dict(own, size) if is_known else {}
-
-    return word_list("wordfreq", f"{own}-{size}", read)
-
-
-def has_counts(lang: str) -> bool:
-    return bool(_frequencies(lang, "best"))
-
-
-def zipf(word: str, lang: str, size: str = "best") -> float:
-    """3 is once in a million words, 4 ten times as often, and 0 never or unknown."""
-    share = _frequencies(lang, size).get(word.casefold().replace("’", "'"))
-    return math.log10(share) + 9 if share else 0.0
 
 
 @cache

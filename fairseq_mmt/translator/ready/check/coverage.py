@@ -8,9 +8,10 @@ from typing import NamedTuple, Protocol
 
 import regex
 
+from fairseq_mmt.text.word_lists import zipf
 from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.traced import Range
-from fairseq_mmt.translator.ready.words import WORD, is_function_word, lemma_of, spellings, zipf
+from fairseq_mmt.translator.ready.words import WORD, is_function_word, lemma_of, spellings
 
 # On the Zipf scale.
 _COMMON = 5.3  # a word such as "make" has translations that no dictionary lists

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import regex
 
+from fairseq_mmt.text.letters import GAP
+from fairseq_mmt.text.word_lists import has_counts, zipf
 from fairseq_mmt.translator.ready.check.address import knows_address, may_address, wrong_address
 from fairseq_mmt.translator.ready.check.agreement import Agreement
 from fairseq_mmt.translator.ready.check.coverage import Coverage
@@ -14,7 +16,7 @@ from fairseq_mmt.translator.ready.check.spelling import made_up_words
 from fairseq_mmt.translator.ready.grammar import grammar_of
 from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.values import Candidate, Fact, Source, Task, span_marks
-from fairseq_mmt.translator.ready.words import STAND_IN, WORD, has_counts, places, zipf
+from fairseq_mmt.translator.ready.words import STAND_IN, WORD, places
 
 SLIGHT = 1  # a fault of less weight only ranks candidates, and calls for no new attempt
 FATAL = 100  # the weight of a fault that must never be delivered
@@ -78,6 +80,8 @@ class Checker:
         for fact in source.facts:
             if not regex.search(fact.pattern, digits):
                 yield Fault(4, _lost(fact), fact)
+        if GAP in text and GAP not in source.text:
+            yield Fault(4, f"the translator could not write a letter, and has {GAP} in its place")
         if repeated := _repeated(source.text, text):
             yield Fault(4, f'the translation repeats "{repeated}"')
         if _length(text) < _length(source.text) / 2 - 5:

@@ -4,7 +4,8 @@ from functools import lru_cache
 
 import regex
 
-from fairseq_mmt.translator.ready.words import spellings, zipf
+from fairseq_mmt.text.word_lists import zipf
+from fairseq_mmt.translator.ready.words import spellings
 
 # On the Zipf scale. Rarer words of the lists are often slips of the pen.
 _SEEN, _PART = 1.5, 2.5

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import regex
 
+from fairseq_mmt.text.word_lists import zipf
 from fairseq_mmt.translator.ready.traced import Range, Traced
 from fairseq_mmt.translator.ready.values import Reader
-from fairseq_mmt.translator.ready.words import STAND_IN, WORD, places, spellings, zipf
+from fairseq_mmt.translator.ready.words import STAND_IN, WORD, places, spellings
 
 CAPITALISES_NOUNS = ("de", "lb")
 QUOTATION = regex.compile(r"""["“„«][^"“”„«»]+["”“»]|(?<!\w)['‘][^'‘’]+['’](?!\w)""")

@@ -3,7 +3,8 @@
 import langcodes
 import regex
 
-from fairseq_mmt.translator.ready.words import WORD, has_counts, zipf
+from fairseq_mmt.text.word_lists import has_counts, zipf
+from fairseq_mmt.translator.ready.words import WORD
 
 # On the Zipf scale, as a mean over the words.
 _FAMILIAR = 4.2  # with no word unknown, a sentence of such common words needs no second look

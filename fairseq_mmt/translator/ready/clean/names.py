@@ -4,17 +4,11 @@ from collections.abc import Iterator
 
 import regex
 
+from fairseq_mmt.text.word_lists import zipf
 from fairseq_mmt.translator.ready.clean import english
 from fairseq_mmt.translator.ready.clean.casing import CAPITALISES_NOUNS, QUOTATION
 from fairseq_mmt.translator.ready.values import Fact
-from fairseq_mmt.translator.ready.words import (
-    WORD,
-    is_function_word,
-    literal,
-    places,
-    spellings,
-    zipf,
-)
+from fairseq_mmt.translator.ready.words import WORD, is_function_word, literal, places, spellings
 
 _CAPITALISED = r"\p{Lu}\p{Ll}+(?:-?\p{Lu}\p{Ll}+)*"
 _RUN = regex.compile(rf"(?<![\w-]){_CAPITALISED}(?:\.? (?:\p{{Lu}}\. )?{_CAPITALISED})+(?![\w-])")

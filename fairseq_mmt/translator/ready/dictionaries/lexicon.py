@@ -9,6 +9,7 @@ from pathlib import Path
 import regex
 
 from fairseq_mmt.support.errors import warn
+from fairseq_mmt.text.word_lists import has_counts, zipf
 from fairseq_mmt.translator.ready.dictionaries.dictd import Dictd
 from fairseq_mmt.translator.ready.dictionaries.entries import (
     Sense,
@@ -20,7 +21,7 @@ from fairseq_mmt.translator.ready.dictionaries.entries import (
 from fairseq_mmt.translator.ready.dictionaries.freedict import chain_of, find_dictionary
 from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
 from fairseq_mmt.translator.ready.settings import freedict_code
-from fairseq_mmt.translator.ready.words import has_counts, spellings, zipf
+from fairseq_mmt.translator.ready.words import spellings
 
 _WORD = regex.compile(r"\w+")
 _PIVOT_TERMS = 2

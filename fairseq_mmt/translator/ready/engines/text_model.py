@@ -12,7 +12,8 @@ import ctranslate2
 from fairseq_mmt.support.downloads import announce
 from fairseq_mmt.support.threads import workers_and_threads
 from fairseq_mmt.text.language_tags import LanguageTags
-from fairseq_mmt.text.pretrained import SPACE
+from fairseq_mmt.text.languages import plain_language
+from fairseq_mmt.text.letters import SPACE, UNKNOWN, Speller
 from fairseq_mmt.translator.ready.engines.conversion import FLAG, converted
 from fairseq_mmt.translator.ready.engines.cublas import load_cublas
 from fairseq_mmt.translator.ready.engines.pieces import load_tokenizer
@@ -36,18 +37,21 @@ class TextModel:
             self._target_vocabulary = set(tokenizer.target_encoder)
         langs = settings.source_lang, settings.target_lang
         self._tags = LanguageTags(config, tokenizer, langs, name, FLAG)
+        self._speller = Speller(self._target_vocabulary, plain_language(settings.target_lang))
+        # The other families have every letter, and so no good use for their unknown piece.
+        self._writes_unknown = config["model_type"] == "t5"
+        self._silent = self._special - {UNKNOWN} if self._writes_unknown else self._special
         self.can_read = lru_cache(2**14)(self._can_read)
 
     def _can_read(self, word: str) -> bool:
         """Whether the word survives the model's vocabulary as it is."""
-        return self._spells(self._tokenizer.tokenize(word), self._vocabulary, word)
+        pieces = self._tokenizer.tokenize(word)
+        is_known = self._vocabulary.issuperset(pieces) and self._special.isdisjoint(pieces)
+        return is_known and "".join(pieces).replace(SPACE, " ").strip() == word
 
     def can_write(self, word: str) -> bool:
-        return self._spells(self._pieces_of_target(word), self._target_vocabulary, word)
-
-    def _spells(self, pieces: list[str], vocabulary: set[str], word: str) -> bool:
-        is_known = vocabulary.issuperset(pieces) and self._special.isdisjoint(pieces)
-        return is_known and _spelled(pieces) == word
+        """Whether the word comes back as it is from a translation that is made to have it."""
+        return self._text(self._pieces_of_target(word), word) == word
 
     def source_pieces(self, source: str) -> list[str]:
         return self._tokenizer.tokenize(source, verbose=False)
@@ -58,8 +62,10 @@ class TextModel:
 
     def _pieces_of_target(self, target: str) -> list[str]:
         if self._target_pieces:
-            return self._target_pieces.encode(target, out_type=str)
-        return self._tokenizer.tokenize(target, verbose=False)
+            pieces = self._target_pieces.encode(target, out_type=str)
+        else:
+            pieces = self._tokenizer.tokenize(target, verbose=False)
+        return [piece if piece in self._target_vocabulary else UNKNOWN for piece in pieces]
 
     def _target_tokens(self, target: str) -> list[str]:
         return self._tags.target_tag + self._pieces_of_target(target)
@@ -75,15 +81,30 @@ class TextModel:
         unwanted: Sequence[str] = (),
     ) -> list[list[Candidate]]:
         """Each translation begins with its opening, and none has an ``unwanted`` word."""
-        if not sources:
-            return []
+        openings = openings or [""] * len(sources)
+        results = self.search(sources, nbest, openings, unwanted) if sources else []
+        return [
+            [
+                self._decoded(written, score, source, opening)
+                for written, score in zip(result.hypotheses, result.scores, strict=True)
+            ]
+            for result, source, opening in zip(results, sources, openings, strict=True)
+        ]
+
+    def search(
+        self,
+        sources: Sequence[str],
+        nbest: int,
+        openings: Sequence[str] = (),
+        unwanted: Sequence[str] = (),
+    ) -> list[ctranslate2.TranslationResult]:
+        """As ``translate``, but gives the network's own pieces and scores."""
         tokens = [self._source_tokens(source) for source in sources]
-        forced = [self._target_tokens(each) for each in openings or [""] * len(sources)]
-        longest = min(2 * max(map(len, tokens)) + 20, MAX_SOURCE_TOKENS + 100)
+        forced = [self._target_tokens(opening) for opening in openings or [""] * len(sources)]
         banned = [self._pieces_of_target(word) for word in unwanted if self.can_write(word)]
         # Marian's decoder starts from it, so its row is no word's.
         banned += [[self._tokenizer.pad_token]] if self._target_pieces else []
-        results = self._translator.translate_batch(
+        return self._translator.translate_batch(
             tokens,
             forced if any(forced) else None,
             max_batch_size=self._batch_tokens(tokens),
@@ -91,15 +112,11 @@ class TextModel:
             beam_size=max(self._settings.beam, nbest),
             num_hypotheses=nbest,
             length_penalty=self._settings.lenpen,
-            max_decoding_length=longest,
-            disable_unk=True,
+            max_decoding_length=max(map(_longest_translation, tokens)),
+            disable_unk=not self._writes_unknown,
             suppress_sequences=banned or None,
             return_scores=True,
         )
-        return [
-            [self._decoded(*each, longest) for each in zip(one.hypotheses, one.scores, strict=True)]
-            for one in results
-        ]
 
     def _batch_tokens(self, sources: Sequence[Sequence[str]]) -> int:
         """So that every worker has a batch. Half a source more, lest one be left over."""
@@ -107,13 +124,16 @@ class TextModel:
         share = sum(lengths) // workers + max(lengths, default=1) // 2
         return min(share, _BATCH_TOKENS) if workers > 1 else _BATCH_TOKENS
 
-    def _decoded(self, tokens: list[str], score: float, longest: int) -> Candidate:
-        pieces = [
-            each for each in tokens[len(self._tags.target_tag) :] if each not in self._special
-        ]
+    def _text(self, pieces: Sequence[str], given: str) -> str:
+        """A word of ``given`` may lend the letters that the vocabulary lacks."""
+        return self._speller.text((p for p in pieces if p not in self._silent), given)
+
+    def _decoded(self, tokens: list[str], score: float, source: str, opening: str) -> Candidate:
+        text = self._text(tokens[len(self._tags.target_tag) :], f"{source} {opening}")
+        longest = _longest_translation(self._source_tokens(source))
         per_token = score * max(len(tokens), 1) ** (self._settings.lenpen - 1)
         flaw = "was cut off at the limit of its length" if len(tokens) >= longest else None
-        return Candidate(_spelled(pieces), per_token / math.log(2), flaw)
+        return Candidate(text, per_token / math.log(2), flaw)
 
     def log_probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
         """Of each target's tokens given its source, in nats. The last is that of its end."""
@@ -127,8 +147,8 @@ class TextModel:
         return [result.log_probs[len(self._tags.target_tag) :] for result in results]
 
 
-def _spelled(pieces: Sequence[str]) -> str:
-    return " ".join("".join(pieces).replace(SPACE, " ").split())
+def _longest_translation(source_tokens: Sequence[str]) -> int:
+    return min(2 * len(source_tokens) + 20, MAX_SOURCE_TOKENS + 100)
 
 
 def _load(folder: Path, cpu: bool) -> tuple[dict[str, Any], Any, Any]:

@@ -1,9 +1,10 @@
-"""A package's list of words as a table in the cache, which opens at once and takes no memory."""
+"""How common a word is, and other lists of words, as tables in the cache that open at once."""
 
+import math
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,6 +29,29 @@ def word_list(package: str, name: str, read: Callable[[], Mapping[str, _T]]) -> 
         own = f"{package}-{version(package)}-{name}-{TABLE_VERSION}"
         return opened(cache_folder() / "word-lists" / own, make, _Table)
     return read()
+
+
+@cache
+def _frequencies(lang: str, size: str) -> Mapping[str, float]:
+    own = {"no": "nb", "hr": "sh", "sr": "sh", "bs": "sh", "tl": "fil"}.get(lang, lang)
+
+    def read() -> Mapping[str, float]:
+        import wordfreq
+
+        is_known = own in wordfreq.available_languages()
+        return wordfreq.get_frequency_dict(own, size) if is_known else {}
+
+    return word_list("wordfreq", f"{own}-{size}", read)
+
+
+def has_counts(lang: str) -> bool:
+    return bool(_frequencies(lang, "best"))
+
+
+def zipf(word: str, lang: str, size: str = "best") -> float:
+    """3 is once in a million words, 4 ten times as often, and 0 never or unknown."""
+    share = _frequencies(lang, size).get(word.casefold().replace("’", "'"))
+    return math.log10(share) + 9 if share else 0.0
 
 
 class _Table(Mapping[str, Any]):

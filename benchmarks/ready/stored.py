@@ -1,0 +1,51 @@
+"""A translator whose networks' answers are kept on disk, so that only new questions cost time."""
+
+from collections.abc import Sequence
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+from benchmarks.ready.remembering import Answers
+from fairseq_mmt.translator.ready.model import ReadyModel
+from fairseq_mmt.translator.ready.settings import ReadySettings
+
+# These do not change a sentence's result, and differ from batch to batch.
+_OF_THE_BATCH = ("max_batch_size", "max_decoding_length")
+
+
+class StoredNetwork:
+    """Stands for CTranslate2's translator. The keys are its tokens, so no change of ours is missed."""
+
+    def __init__(self, network: Any, name: str) -> None:
+        self._network, self._name, self._answers = network, name, Answers()
+        self.num_translators = network.num_translators
+
+    def translate_batch(self, sources: Sequence, openings: Any = None, **options: Any) -> list:
+        def ask(new: list) -> list:
+            tokens, forced = map(list, zip(*new, strict=True))
+            results = self._network.translate_batch(
+                tokens, any(forced) and forced or None, **options
+            )
+            return [SimpleNamespace(hypotheses=r.hypotheses, scores=r.scores) for r in results]
+
+        search = {name: value for name, value in options.items() if name not in _OF_THE_BATCH}
+        questions = list(zip(sources, openings or [[]] * len(sources), strict=True))
+        return self._answers.each(f"search {self._name} {search}", questions, ask)
+
+    def score_batch(self, sources: Sequence, targets: Sequence, **options: Any) -> list:
+        def ask(new: list) -> list:
+            results = self._network.score_batch(*map(list, zip(*new, strict=True)), **options)
+            return [SimpleNamespace(log_probs=result.log_probs) for result in results]
+
+        return self._answers.each(f"score {self._name}", [*zip(sources, targets, strict=True)], ask)
+
+
+def stored_model(lang: str, **options: object) -> ReadyModel:
+    settings = ReadySettings.of(("en", lang), options)
+    model = ReadyModel(settings)
+    if not settings.server:
+        text = model.stages.engine.model
+        text._translator = StoredNetwork(text._translator, settings.text_model)
+        finder = model.stages.senses.parts.noun_finder
+        finder.nouns = cache(finder.nouns)
+    return model
