@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fairseq_mmt.corpus.links import AUTOMATIC
-from fairseq_mmt.experiments.results import Row, mean_cell, read_results
+from fairseq_mmt.experiments.results import TEST_2018, Row, mean_cell, read_results
 from fairseq_mmt.experiments.systems import SYSTEMS
 from fairseq_mmt.support.files import read_text, write_text
 from fairseq_mmt.support.printed_table import Table, p_value
@@ -69,13 +69,14 @@ def groups(rows: list[Row]) -> Iterator[tuple[list[str], list[Row]]]:
 
 
 def choices(rows: list[Row]) -> Table:
-    metrics = ("bleu", "meteor", "choices", "choices_wrong_picture")
+    metrics = ("bleu", "meteor", "choices", "choices_wrong_picture", "choices_chance")
     cells = [
         [names[0], names[-1], *(mean_cell(runs, metric) for metric in metrics)]
         for names, runs in groups(runs_of(rows, data=DESCRIPTIONS))
     ]
     return Table(
-        ["system", "seeds", "BLEU", "Meteor", "choice score", "with wrong pictures"], cells
+        ["system", "seeds", "BLEU", "Meteor", "choice score", "with wrong pictures", "chance"],
+        cells,
     )
 
 
@@ -87,13 +88,24 @@ def scores(rows: list[Row]) -> Table:
     return Table([*NAMING, "BLEU", "Meteor", "LTA"], cells)
 
 
+def both_test_sets(rows: list[Row]) -> Table:
+    columns = [prefix + name for name in ("bleu", "meteor") for prefix in ("", TEST_2018)]
+    cells = [
+        [*names, *(mean_cell(runs, column) for column in (*columns, f"{TEST_2018}unseen"))]
+        for names, runs in groups([row for row in rows if row[f"{TEST_2018}bleu"]])
+    ]
+    header = [f"{name} {year}" for name in ("BLEU", "Meteor") for year in (2016, 2018)]
+    return Table([*NAMING, *header, "lines of 2018 with no picture"], cells)
+
+
 def probes(rows: list[Row]) -> Table:
     cells = []
     for names, runs in groups([row for row in rows if row["system"] not in BLIND]):
         p = p_value(max(float(run["picture_p"]) for run in runs))
         drops = f"{mean_cell(runs, 'picture_drop')}, {p}", mean_cell(runs, "picture_bleu_drop")
-        cells.append([*names, *drops, mean_cell(runs, "grounding")])
-    return Table([*NAMING, "drop in nats", "drop in BLEU", "% grounding"], cells)
+        grounding = mean_cell(runs, "grounding"), mean_cell(runs, "grounding_chance")
+        cells.append([*names, *drops, *grounding])
+    return Table([*NAMING, "drop in nats", "drop in BLEU", "% grounding", "chance"], cells)
 
 
 def tables(rows: list[Row]) -> str:
@@ -102,10 +114,11 @@ def tables(rows: list[Row]) -> str:
         "Meteor, as in the paper's Table 1": beside_the_paper(rows, "meteor"),
         "LTA, as in the paper's Table 2": beside_the_paper(rows, "lta"),
         "Every other run": scores(rows),
+        "Test 2018 beside test 2016": both_test_sets(rows),
         "With a wrong picture": probes(rows),
     }
     return "\n\n".join(
-        f"### {title}\n\n{each.render('markdown')}" for title, each in titled.items()
+        f"### {title}\n\n{each.render('markdown')}" for title, each in titled.items() if each.rows
     )
 
 

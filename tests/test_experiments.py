@@ -47,6 +47,7 @@ def test_a_grid_goes_past_a_failure_and_skips_what_is_finished(driver, small_cor
     ).json()
     assert row["chrf"] == f"{scores['chrf']:.2f}"
     assert all(row[name] for name in ("lta", "grounding", "verdict", "minutes", "commit"))
+    assert 0 < float(row["grounding_chance"]) < 100 and not row["test_2018_bleu"]
     assert row["precision"] == "fp32"
     assert (tmp_path / "demo-de/report.html").exists()
     assert r"sup\_coattention" in (tmp_path / "results.tex").read_text()
@@ -54,6 +55,21 @@ def test_a_grid_goes_past_a_failure_and_skips_what_is_finished(driver, small_cor
     assert list(csv.DictReader(lines_of(tmp_path / "results.csv"))) == [row]
     assert "from 0 to 1" in driver("experiment", path, "--index", 2, status=1).err
     assert "builtin is ready" in driver("experiment", path, "--download").out
+
+    # Like Multi30K's test 2018, this split has neither links nor photographs.
+    for lang in ("en", "de"):
+        shutil.copy(small_corpus / f"valid.{lang}", tmp_path / f"later.{lang}")
+    mmt(
+        "add-split", tmp_path / "demo-de/data-bin", "test_2018_flickr", "--pref", tmp_path / "later"
+    )
+    assert driver("experiment", path, "--index", 1).commands() == ["extract", "fairseq-generate"]
+    (later,) = csv.DictReader(lines_of(tmp_path / "results.csv"))
+    output = output.with_name("test_2018_flickr.de")
+    (scores,) = mmt(
+        "score", "--lang", "de", "--ref", tmp_path / "later.de", output, "--json"
+    ).json()
+    assert (later["test_2018_chrf"], later["test_2018_unseen"]) == (f"{scores['chrf']:.2f}", "9")
+    assert later["chrf"] == row["chrf"]
 
 
 def test_only_the_steps_whose_origin_changed_run_again(driver, small_corpus, tmp_path):
@@ -144,12 +160,23 @@ def test_work_is_kept_only_for_the_same_settings(tmp_path, capsys):
     assert (tmp_path / "run.old-1/work").exists()
 
 
-def test_a_results_file_of_version_1_takes_further_rows(tmp_path):
-    later = {name: "" for name in COLUMNS if name.startswith(("precision", "choices"))}
-    row = {name: "1" for name in COLUMNS if name not in later}
+IN_VERSION_4 = ("test_2018_", "choices_chance", "grounding_")
+
+
+@pytest.mark.parametrize(
+    ("version", "lacks"),
+    [
+        ("1", (*IN_VERSION_4, "choices", "precision")),
+        ("2", (*IN_VERSION_4, "choices")),
+        ("3", IN_VERSION_4),
+    ],
+)
+def test_a_results_file_of_an_earlier_version_takes_further_rows(tmp_path, version, lacks):
+    later = {name: "" for name in COLUMNS if name.startswith(lacks)}
+    row = {name: "1" for name in COLUMNS if name not in later} | {"format_version": version}
     path = write(tmp_path / "results.csv", ",".join(row), ",".join(row.values()))
     add_result(path, {"data": "d", "lang": "de", "recipe": "r", "system": "s", "seed": "2"})
-    assert read_results(path)[0] == row | later | {"format_version": "3"}
+    assert read_results(path)[0] == row | later | {"format_version": "4"}
 
 
 def test_runs_that_finish_together_lose_no_row(tmp_path):
@@ -188,6 +215,12 @@ def test_a_fault_in_a_grid_is_named(tmp_path, changes, message):
     with pytest.raises(InputError) as raised:
         read_grid(config(tmp_path, tmp_path, **changes))
     assert "grid.yaml" in str(raised.value) and message in str(raised.value)
+
+
+def test_an_entry_of_runs_may_select_by_its_own_metric(tmp_path):
+    runs = [RUN, RUN | {"seeds": 2, "select_by": "bleu"}]
+    cells = read_grid(config(tmp_path, tmp_path, runs=runs, select_by="meteor")).cells
+    assert [cell.select_by for cell in cells] == ["meteor", "bleu"]
 
 
 def test_the_papers_grid(monkeypatch):

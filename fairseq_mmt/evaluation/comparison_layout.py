@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 
 from fairseq_mmt.evaluation.comparison import Comparison, Outcome
+from fairseq_mmt.evaluation.probes.pairs import CHANCE
 from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.metrics.scores import Column
 from fairseq_mmt.metrics.significance import LEVEL
@@ -148,6 +149,9 @@ def _legend(comparison: Comparison) -> Iterator[str]:
 def _notes(comparison: Comparison) -> Iterator[str]:
     baseline = comparison.systems[0]
     for outcome in comparison.outcomes:
+        yield from (f"{outcome.split}, {level}" for level in outcome.scores.chance_levels())
+        if "contrastive" in comparison.shown and any(map(_accuracies, outcome.found.values())):
+            yield f"{outcome.split}, {_CONTRASTIVE}: chance is {CHANCE:.1f}."
         yield from outcome.notes()
         columns = outcome.scores.columns
         if untested := [c.metric.title for c in columns if c.pairs and baseline not in c.names]:

@@ -33,7 +33,7 @@ def download_models(grid: Grid) -> Iterator[str]:
     for each in {c.plan.detect.linker_settings(lang) for c in grid.cells if c.links != HUMAN}:
         Linker(each, lang, cpu=True).tagger  # noqa: B018
         yield f"the detector {each.detector} and the tagger {each.tagger} are ready"
-    if grid.file.meteor or grid.file.select_by == "meteor":
+    if grid.file.meteor or any(cell.select_by == "meteor" for cell in grid.cells):
         if not os.environ.get(JAR_VARIABLE):
             install_meteor(OFFICIAL_URL, installed_jar().parent)
         yield f"Meteor is at {find_jar(None)}"

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.evaluation.report.findings import Findings
+from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
+from fairseq_mmt.evaluation.report.findings import Findings, unseen_sentences
 from fairseq_mmt.evaluation.report.page import write_report
 from fairseq_mmt.experiments.data_plan import CHOICE_SPLIT
 from fairseq_mmt.experiments.evaluator import Evaluator
@@ -17,8 +18,17 @@ from fairseq_mmt.experiments.findings_cache import (
     split_state,
 )
 from fairseq_mmt.experiments.grid import Cell, Grid
-from fairseq_mmt.experiments.results import Row, add_result, read_results, results_table
+from fairseq_mmt.experiments.results import (
+    COLUMNS,
+    TEST_2018,
+    Row,
+    add_result,
+    read_results,
+    results_table,
+)
+from fairseq_mmt.experiments.run import Run
 from fairseq_mmt.experiments.trained import MODEL
+from fairseq_mmt.metrics.metrics import Metric
 from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.metrics.scores import Scores
 from fairseq_mmt.metrics.scoring import MetricChoice
@@ -26,7 +36,10 @@ from fairseq_mmt.metrics.significance import RESAMPLES
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.support.files import write_text
+from fairseq_mmt.tasks.loading import Search
 from fairseq_mmt.vision.folders import PhotoFolders
+
+_SPLIT_2018 = "test_2018_flickr"  # as prepare --multi30k names it
 
 
 def run_cells(grid: Grid, cells: Sequence[Cell], gpus: int) -> list[str]:
@@ -61,25 +74,25 @@ def _complete(grid: Grid, cell: Cell, gpus: int) -> Row:
     databin, folder = DataBin.open(cell.databin), grid.folder(cell)
     test_set = TestSet.of_split(databin, grid.file.split)
     metrics = _choice(grid, cell).build(test_set, range(len(test_set)))
-    run = cell.run(folder, grid.file.select_by, gpus)
+    run = cell.run(folder, gpus)
     record = run.complete(_splits(grid, cell))
     evaluator = Evaluator(databin, grid.file.shuffles)
     probed = evaluator.findings(folder, grid.file.split, _findings_file(folder, grid.file.split))
     findings = _as_generated(probed, databin, folder, grid.file.split)
     row = {"data": cell.data, "system": cell.system_name, "lang": cell.lang}
     row |= {"seed": str(cell.seed), "recipe": cell.recipe, "sentences": str(len(test_set))}
-    scores = Scores({"": [findings.outputs]}, test_set, metrics, None, RESAMPLES)
-    for column in scores.columns:
-        name, (found,) = column.metric.name, column.estimates
-        row[name] = f"{found.score:.2f}"
-        if found.interval and name in ("bleu", "meteor", "lta"):
-            row[f"{name}_low"], row[f"{name}_high"] = (f"{edge:.1f}" for edge in found.interval)
-        if name == "meteor":
-            row["meteor_modules"] = column.signature.partition("modules:")[2].partition("|")[0]
+    row |= _score_cells(findings.outputs, test_set, metrics)
+    if grid.file.split == "test" and _SPLIT_2018 in databin.splits:
+        try:
+            row |= _test_2018_cells(run, MetricChoice(meteor=grid.file.meteor))
+        except InputError as error:  # such as features that were extracted for other splits only
+            warn(f"{cell} has no scores on {_SPLIT_2018}: {error}")
     if cell.plan.pairs:
         row |= _choice_cells(evaluator, folder)
     if grounding := findings.grounding:
         row["grounding"] = f"{grounding.accuracy:.1f}"
+        row["grounding_chance"] = f"{grounding.random:.1f}"
+        row["grounding_largest_box"] = f"{grounding.largest_box:.1f}"
     if wrong := findings.wrong_picture:
         row["picture_drop"] = f"{wrong.log_probability_drop:.3f}"
         row["picture_p"] = f"{wrong.p:.2g}"
@@ -87,6 +100,30 @@ def _complete(grid: Grid, cell: Cell, gpus: int) -> Row:
         row["verdict"] = wrong.verdict
     row |= {"precision": record.precision, "hardware": record.hardware, "commit": record.commit}
     return row | {"minutes": f"{run.minutes():.1f}"}
+
+
+def _score_cells(outputs: list[str], test_set: TestSet, metrics: Sequence[Metric]) -> Row:
+    cells = {}
+    for column in Scores({"": [outputs]}, test_set, metrics, None, RESAMPLES).columns:
+        name, (estimate,) = column.metric.name, column.estimates
+        cells[name] = f"{estimate.score:.2f}"
+        if estimate.interval and name in ("bleu", "meteor", "lta"):
+            cells[f"{name}_low"], cells[f"{name}_high"] = (f"{e:.1f}" for e in estimate.interval)
+        if name == "meteor":
+            cells["meteor_modules"] = column.signature.partition("modules:")[2].partition("|")[0]
+    return cells
+
+
+def _test_2018_cells(run: Run, choice: MetricChoice) -> Row:
+    """The scores, and for a model that reads pictures or links, how many sentences had none."""
+    run.complete([_SPLIT_2018])
+    test_set = TestSet.of_split(run.databin, _SPLIT_2018)
+    metrics = [m for m in choice.build(test_set, range(len(test_set))) if m.name != "ter"]
+    cells = {**_score_cells(_generated(run.databin, run.folder, _SPLIT_2018), test_set, metrics)}
+    probed = ProbedModel([run.folder / MODEL], run.databin.path, _SPLIT_2018, Search())
+    if probed.reads:
+        cells["unseen"] = str(unseen_sentences(probed))
+    return {TEST_2018 + name: cell for name, cell in cells.items() if TEST_2018 + name in COLUMNS}
 
 
 def _choice_cells(evaluator: Evaluator, folder: Path) -> Row:
@@ -98,14 +135,20 @@ def _choice_cells(evaluator: Evaluator, folder: Path) -> Row:
     right, wrong = Scores(systems, items, metrics, None, RESAMPLES).columns[0].estimates
     low, high = (f"{edge:.1f}" for edge in right.interval or ())
     cells = {"choices": f"{right.score:.2f}", "choices_wrong_picture": f"{wrong.score:.2f}"}
-    return cells | {"choices_low": low, "choices_high": high}
+    chance = f"{metrics[0].chance:.1f}"
+    return cells | {"choices_low": low, "choices_high": high, "choices_chance": chance}
+
+
+def _generated(databin: DataBin, folder: Path, split: str) -> list[str]:
+    """A run's translations, in the form of the references."""
+    path = folder / f"{split}.{databin.target_lang}"
+    lines = read_output(path, databin.split_entry(split).sentences, split).lines
+    return [*map(databin.codec.as_reference, lines)]
 
 
 def _as_generated(found: Findings, databin: DataBin, folder: Path, split: str) -> Findings:
     """What is scored is what fairseq-generate wrote, also with words hidden."""
-    path = folder / f"{split}.{databin.target_lang}"
-    lines = read_output(path, databin.split_entry(split).sentences, split).lines
-    return found.model_copy(update={"outputs": [*map(databin.codec.as_reference, lines)]})
+    return found.model_copy(update={"outputs": _generated(databin, folder, split)})
 
 
 def _finished_findings(grid: Grid, cell: Cell, split: str) -> Findings | None:

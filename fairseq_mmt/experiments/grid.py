@@ -40,6 +40,7 @@ class Cell:
     recipe: str
     links: str
     train_flags: Sequence[str]
+    select_by: str = "bleu"
 
     @property
     def system_name(self) -> str:
@@ -64,10 +65,12 @@ class Cell:
     def __str__(self) -> str:
         return f"{self.table}/{self.name}"
 
-    def run(self, folder: Path, select_by: str = "bleu", gpus: int = 1) -> Run:
-        own = self.system, find_recipe(self.recipe), folder, self.seed, self.links
+    def run(self, folder: Path, gpus: int = 1) -> Run:
+        chosen = self.system, find_recipe(self.recipe), folder, self.seed, self.links
         start = self.plan.text_model if find_recipe(self.recipe).is_grounded else None
-        return Run(DataBin.open(self.databin), *own, select_by, gpus, self.train_flags, start)
+        return Run(
+            DataBin.open(self.databin), *chosen, self.select_by, gpus, self.train_flags, start
+        )
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,9 @@ def read_grid(path: Path) -> Grid:
     try:
         for cell in (cell for entry in file.runs for cell in _cells(file, entry)):
             if cells.setdefault(str(cell), cell) != cell:
-                raise InputError(f"{cell} is listed twice, with other train_flags. Keep one.")
+                raise InputError(
+                    f"{cell} is listed twice, with other train_flags or select_by. Keep one."
+                )
             if len(cells) > MAX_RUNS:
                 raise InputError(_TOO_MANY)
             if not cell.plan.vectors and VECTORS in cell.needs:
@@ -124,8 +129,9 @@ def _cells(file: GridFile, entry: RunsSection) -> list[Cell]:
     systems = [find_system(name, user_dir) for name in entry.systems]
     plans = {lang: _plan(file, entry.data, lang) for lang in map(str.lower, entry.langs)}
     flags = [w for flag, values in _by_flag(entry.train_flags).items() for w in (flag, *values)]
+    training = entry.recipe, entry.links, flags, entry.select_by or file.select_by
     return [
-        Cell(entry.data, plans[lang], system, lang, seed, entry.recipe, entry.links, flags)
+        Cell(entry.data, plans[lang], system, lang, seed, *training)
         for seed, lang, system in product(entry.seeds, plans, systems)
     ]
 

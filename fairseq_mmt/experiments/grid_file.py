@@ -39,6 +39,7 @@ _EXPANDED = BeforeValidator(_expanded)
 _Text = Annotated[str, _EXPANDED]
 _Name = Annotated[str, AfterValidator(_plain_name)]
 _Several = Annotated[list[_T], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+_Selector = Annotated[Literal["bleu", "meteor"], _EXPANDED]
 # A command's flags, each with its values. "true" stands for a switch.
 Flags = dict[str, _Several[_Text]]
 
@@ -59,6 +60,7 @@ class RunsSection(UsersRecord):
     seeds: _Several[NonNegativeInt] = [1]
     recipe: _Text = "fast"
     links: Annotated[Literal["human", "auto"], _EXPANDED] = "human"
+    select_by: _Selector | None = None  # None leaves it to the file
     train_flags: Flags = {}
     user_dir: _Text = ""
 
@@ -69,7 +71,7 @@ class GridFile(UsersRecord):
     results: _Text = ""
     source_lang: _Text = "en"
     split: _Text = "test"
-    select_by: Annotated[Literal["bleu", "meteor"], _EXPANDED] = "bleu"
+    select_by: _Selector = "bleu"
     meteor: bool = False
     lta: dict[str, _Text] = {}
     shuffles: PositiveInt = 5

@@ -42,6 +42,8 @@ class ChoiceScore(Metric):
         self.answers = {
             key: at for at, key in enumerate(sorted({(i.word, i.answer) for i in items}))
         }
+        # However a guess spreads over a word's answers, their shares add up to one.
+        self.chance = 100 * len({word for word, _ in self.answers}) / max(len(self.answers), 1)
 
     def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
         """Each answer's right items, and then each answer's items."""

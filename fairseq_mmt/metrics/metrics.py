@@ -17,6 +17,7 @@ class Scale(ABC):
     title: str
     higher_is_better = True
     digits = 2  # after the decimal point
+    chance: float | None = None  # the score of a guess, where the metric has one
 
     @abstractmethod
     def score(self, totals: np.ndarray) -> float:

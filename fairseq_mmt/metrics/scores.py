@@ -87,6 +87,7 @@ class Scores:
             for column, at in own:
                 found = column.estimates[at]
                 details = {**vars(found), "deviation": found.deviation, "rank": column.rank(at)}
+                details["chance"] = column.metric.chance
                 record.setdefault("details", {})[column.metric.name] = {
                     key: value for key, value in details.items() if value is not None
                 }
@@ -126,6 +127,13 @@ class Scores:
     def signatures(self) -> list[str]:
         return [f"{column.metric.title}: {column.signature}" for column in self.columns]
 
+    def chance_levels(self) -> list[str]:
+        return [
+            f"{column.metric.title}: chance is {column.metric.chance:.1f}."
+            for column in self.columns
+            if column.metric.chance is not None
+        ]
+
     def legend(self) -> list[str]:
         notes = ["± is the standard deviation over runs."] if max(self._runs.values()) > 1 else []
         if self.resamples:
@@ -136,7 +144,7 @@ class Scores:
         return notes
 
     def _notes(self) -> list[str]:
-        return self.signatures() + self.legend()
+        return self.signatures() + self.chance_levels() + self.legend()
 
 
 def _cell(found: Estimate | None, digits: int) -> str:

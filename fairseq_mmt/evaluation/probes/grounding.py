@@ -17,7 +17,7 @@ class Grounding:
     largest_box: float
 
     def table(self) -> Table:
-        rows = {"the model": self.accuracy, "a random box": self.random}
+        rows = {"the model": self.accuracy, "a random box (chance)": self.random}
         rows["the largest box"] = self.largest_box
         header = [f"grounding of {self.words:,} head words", "% right"]
         return Table(header, [[name, f"{share:.1f}"] for name, share in rows.items()])

@@ -8,6 +8,7 @@ from fairseq_mmt.support.printed_table import Table
 
 # Two translations that differ only in unknown words are equal but for rounding.
 _TIE = 1e-4
+CHANCE = 50.0  # in percent
 
 
 @dataclass(frozen=True)
@@ -25,4 +26,5 @@ class Contrastive:
 
     def table(self) -> Table:
         rows = [["items", f"{self.items:,}"], ["ties, counted as half", f"{self.ties:,}"]]
-        return Table(["contrastive pairs", ""], [*rows, ["% right", f"{self.accuracy:.2f}"]])
+        rows += [["% right", f"{self.accuracy:.2f}"], ["% right by chance", f"{CHANCE:.2f}"]]
+        return Table(["contrastive pairs", ""], rows)

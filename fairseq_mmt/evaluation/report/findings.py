@@ -28,10 +28,15 @@ class Findings(Record):
     weights: list[list[list[int]] | None] | None = None
 
 
-def notices(probed: ProbedModel) -> list[str]:
+def unseen_sentences(probed: ProbedModel) -> int:
+    """How many sentences lack the picture, or the boxes, that this model reads."""
     seen = [each for each in probed.with_pictures() if each.region_count or not probed.sees_links]
+    return len(probed.examples) - len(seen)
+
+
+def notices(probed: ProbedModel) -> list[str]:
     found = list(contrastive_notices(probed)) if probed.test_set.incorrect else []
-    if probed.reads and not found and (unseen := len(probed.examples) - len(seen)):
+    if probed.reads and not found and (unseen := unseen_sentences(probed)):
         lack = "a picture or a box" if probed.sees_links else "a picture"
         return [f"{unseen:,} of {len(probed.examples):,} sentences are translated without {lack}"]
     return found

@@ -102,7 +102,7 @@ def probe_table(findings: BySystem) -> Table:
                     "uses the picture need not translate better for it: see the scores."
                 )
             if found := run.grounding:
-                row[4] = f"{found.accuracy:.1f}%"
+                row[4] = f"{found.accuracy:.1f}% (chance {found.random:.1f}%)"
                 notes["grounding"] = (
                     f"Grounding: a random box is right for {found.random:.1f}% of "
                     f"{found.words:,} head words, the largest box "
