@@ -5,7 +5,7 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
-from benchmarks.ready.remembering import Answers
+from benchmarks.ready.answers import Answers
 from fairseq_mmt.translator.ready.model import ReadyModel
 from fairseq_mmt.translator.ready.settings import ReadySettings
 
