@@ -86,6 +86,8 @@ def test_each_way_to_name_a_language_finds_nllbs_tag(pair, tag):
     [
         ("en-es", "text_model", "Helsinki-NLP/opus-mt-en-es"),
         ("de-en", "text_model", "Helsinki-NLP/opus-mt-de-en"),
+        ("ja-en", "text_model", "Helsinki-NLP/opus-mt-ja-en"),
+        ("he-en", "text_model", "Helsinki-NLP/opus-mt-tc-big-he-en"),
         ("en-ro", "dictionary", ("eng-rom",)),
         ("en-sw", "dictionary", ("eng-swh",)),
         ("zh-en", "tagger", "zh_core_web_md"),
@@ -93,6 +95,36 @@ def test_each_way_to_name_a_language_finds_nllbs_tag(pair, tag):
 )
 def test_a_pair_needs_no_flags(pair, name, default):
     assert getattr(ReadySettings.of(language_pair(Path(pair)), {}), name) == default
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("lang", "tag"),
+    [
+        ("pt", "por"),
+        ("pt-PT", "por"),
+        ("pt-BR", "pob"),
+        ("zh", "cmn_Hans"),
+        ("zh-Hans", "cmn_Hans"),
+        ("zh-CN", "cmn_Hans"),
+        ("zh-TW", "cmn_Hant"),
+        ("zh-Hant", "cmn_Hant"),
+        ("sr-Latn", "srp_Latn"),
+        ("be", "bel"),
+    ],
+)
+def test_a_region_or_a_script_finds_opus_mts_tag(lang, tag):
+    codes = "por pob zho cmn cmn_Hans cmn_Hant yue_Hant srp_Cyrl srp_Latn bel bel_Latn"
+    tokenizer = SimpleNamespace(get_vocab=lambda: {f">>{code}<<": 0 for code in codes.split()})
+    tags = LanguageTags({"model_type": "marian"}, tokenizer, ("en", lang), "", "")
+    assert tags.instruction == f">>{tag}<< "
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("pair", ["en-ja", "en-nb", "en-sr-Latn", "en-ta", "hr-en", "fa-en"])
+def test_a_pair_with_no_default_model_is_told_the_way_out(pair):
+    with pytest.raises(InputError, match=r"^there is no default model .*m2m100.* or --server\.$"):
+        Translator.load(pair, similarity_model="none")
 
 
 def test_a_gpu_is_given_cublas_and_without_it_gives_way(ready, monkeypatch, capsys, tmp_path):

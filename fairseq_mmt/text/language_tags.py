@@ -9,6 +9,8 @@ from fairseq_mmt.support.errors import InputError, SetupError
 # As M2M100, NLLB and mBART write a language, and as Marian does.
 _TAG = re.compile(r"__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})|([a-z]{2})_[A-Z]{2}")
 _MARIAN_TAG = re.compile(r">>(\w+)<<")
+_AS_STANDARD = {"pob": "pt-BR"}  # Opus-MT's own codes
+_WRITTEN_TWO_WAYS = ("zh", "yue", "sr")
 
 
 class LanguageTags:
@@ -89,23 +91,26 @@ def _closest(lang: str, vocabulary: Iterable[str], form: re.Pattern) -> str | No
     """Of the same language, in the script that was asked for or else its usual one."""
     import langcodes
 
-    tags = {
-        match[0]: match[match.lastindex or 0]
+    from fairseq_mmt.text.languages import script_of
+
+    codes = {
+        match[0]: _AS_STANDARD.get(code, code)
         for match in map(form.fullmatch, sorted(vocabulary))
-        if match and _plain(match[match.lastindex or 0]) == _plain(lang)
+        if match and _plain(code := match[match.lastindex or 0]) == _plain(lang)
     }
-    if not tags:
+    if not codes:
         return None
-    wanted = langcodes.Language.get(lang)
-    usual, ranks = wanted.prefer_macrolanguage().maximize().script, {}
-    for tag, code in tags.items():
-        own = langcodes.Language.get(code)
-        script = own.prefer_macrolanguage().maximize().script
-        if wanted.script in (None, script):
+    wanted, ranks = langcodes.Language.get(lang), {}
+    for tag, code in codes.items():
+        offered = langcodes.Language.get(code)
+        if wanted.script in (None, script_of(code)):
             ranks[tag] = (
-                script != usual,
-                own.territory != wanted.territory,
-                own.language != wanted.language,
+                script_of(code) != script_of(lang),
+                offered.territory != wanted.territory,
+                offered.territory not in (None, wanted.territory),
+                # Opus-MT's >>cmn<< is text in any script, so it may write either.
+                _plain(lang) in _WRITTEN_TWO_WAYS and not offered.script,
+                offered.language != wanted.language,
             )
     return min(ranks, key=ranks.__getitem__, default=None)
 

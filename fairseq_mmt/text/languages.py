@@ -24,6 +24,29 @@ def plain_language(tag: str) -> str:
     return _STANDS_FOR.get(language, language)
 
 
+def usual_tag(tag: str) -> str:
+    """As in "de" for deu_Latn and "pt-BR". Chinese is told by its script: "zh-Hans" for zh-CN."""
+    language, script = plain_language(tag), script_of(tag)
+    if language == "zh" or script != script_of(language):
+        return f"{language}-{script}"
+    return "-".join(filter(None, (language, _parsed(tag).territory)))
+
+
+def script_of(tag: str) -> str | None:
+    """The one that is named, or else the usual one: "Hant" for zh-TW."""
+    return _parsed(tag).prefer_macrolanguage().maximize().script
+
+
+def language_name(tag: str, in_lang: str = "en") -> str:
+    """As in "Portuguese (Brazil)"."""
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return Locale.parse(tag, sep="-").get_display_name(in_lang) or tag
+    except (UnknownLocaleError, ValueError):
+        return Locale("en").languages.get(tag, f"the language with the code {tag}")
+
+
 def three_letters(tag: str) -> str:
     """ISO 639-3."""
     try:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -29,16 +29,6 @@ READY_ONLY = (
 )
 MAX_SERVER_REQUESTS = 64
 _PAIRS_OF_TEXT_MODEL = (("en", "de"), ("en", "fr"), ("en", "ro"))
-# Where Opus-MT has no model of the usual name.
-_OPUS_MT = {
-    ("en", "pt"): "tc-big-en-pt",
-    ("en", "tr"): "tc-big-en-tr",
-    ("en", "lt"): "tc-big-en-lt",
-    ("en", "lv"): "tc-big-en-lv",
-    ("en", "pl"): "en-sla",
-    ("pt", "en"): "ROMANCE-en",
-    ("ro", "en"): "ROMANCE-en",
-}
 # FreeDict's English-French has only 8,800 headwords, so the large German ones lend theirs.
 _DICTIONARIES = {("en", "fr"): ("eng-fra", "eng-deu+deu-fra", "fra-deu")}
 _FREEDICT_CODES = {"ro": "rom", "sw": "swh"}  # where they are not ISO 639-3's
@@ -102,15 +92,7 @@ class ReadySettings:
         else:
             _refuse(options, _SERVER_ONLY, "goes with --server.")
             options = _local_defaults(pair) | options
-        names = {
-            "text_model",
-            "image_text_model",
-            "similarity_model",
-            "wordnet",
-            "tagger",
-            "detector",
-            "server",
-        }
+        names = {field.name for field in fields(cls) if field.type in (str, str | None)}
         for name in options.keys() & names:
             options[name] = _name(name, options[name])
         if "glossary" in options:
@@ -136,12 +118,12 @@ def _check_languages(pair: tuple[str, str]) -> None:
 
 
 def _local_defaults(pair: tuple[str, str]) -> dict[str, Any]:
+    from fairseq_mmt.text import opus_mt
     from fairseq_mmt.text.languages import plain_language
 
     source, target = plain = plain_language(pair[0]), plain_language(pair[1])
-    opus = f"Helsinki-NLP/opus-mt-{_OPUS_MT.get(plain, f'{source}-{target}')}"
     return {
-        "text_model": TEXT_MODEL if plain in _PAIRS_OF_TEXT_MODEL else opus,
+        "text_model": TEXT_MODEL if plain in _PAIRS_OF_TEXT_MODEL else opus_mt.model_name(*plain),
         "dictionary": _DICTIONARIES.get(plain, f"{freedict_code(source)}-{freedict_code(target)}"),
         "tagger": _TAGGERS.get(source, f"{source}_core_news_md"),
     }

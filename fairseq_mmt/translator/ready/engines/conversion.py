@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from fairseq_mmt.support.downloads import announce, cache_folder, from_hub, opened
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.support.files import file_state, fingerprint
+from fairseq_mmt.text import opus_mt
 from fairseq_mmt.text.language_tags import whole_vocabulary
 from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER
 from fairseq_mmt.translator.ready.settings import DOWNLOAD_SIZES
@@ -19,6 +20,7 @@ _Loaded = TypeVar("_Loaded")
 
 def converted(name: str, load: Callable[[Path], _Loaded]) -> _Loaded:
     """Loads the model in int8, with its tokeniser. It needs neither the original nor a network."""
+    opus_mt.check_exists(name)
     if (exported := Path(name, PRETRAINED_FOLDER)).is_dir():
         name = str(exported)
     key = fingerprint(CONVERSION_VERSION, file_state(Path(name).resolve()) or name)
@@ -41,11 +43,9 @@ def _convert(name: str, folder: Path) -> None:
     try:
         model, tokenizer = from_hub(name, FLAG, load, DOWNLOAD_SIZES.get(name, ""))
     except SetupError as error:
-        if not name.startswith("Helsinki-NLP/opus-mt-"):
+        if not name.startswith(opus_mt.PREFIX):
             raise
-        raise SetupError(
-            f"{error} If Opus-MT lacks this pair, try {FLAG} facebook/m2m100_418M, or --server."
-        ) from None
+        raise SetupError(f"{error} Opus-MT may lack this pair. {opus_mt.WAY_OUT}") from None
     announce(f"Converting {name} for CTranslate2. This is done once.")
 
     class Converter(ctranslate2.converters.TransformersConverter):
