@@ -14,14 +14,17 @@ class Asked(NamedTuple):
     body: dict
 
     @property
+    def text(self):
+        content = self.body["messages"][-1]["content"]
+        return content if isinstance(content, str) else content[-1]["text"]
+
+    @property
     def rules(self):
-        return self.body["messages"][0]["content"]
+        return self.text.partition("<caption>")[0]
 
     @property
     def caption(self):
-        content = self.body["messages"][-1]["content"]
-        text = content if isinstance(content, str) else content[-1]["text"]
-        return re.search("<caption>(.*)</caption>", text)[1]
+        return re.search("<caption>(.*)</caption>", self.text)[1]
 
     @property
     def picture(self):

@@ -22,11 +22,15 @@ PAUSES = (1.0, 2.0, 4.0, 8.0)  # seconds before each new request
 _LONGEST_PAUSE = 120  # that a server may ask for
 _CONNECTING = 10  # seconds
 _MAX_REPLY_BYTES = 2**22
+_LIMITS = {"max_tokens", "max_completion_tokens"}  # OpenAI's newer models take only the second
+_HINTS = {"chat_template_kwargs", "reasoning_effort"}  # each tells some servers not to think
+_BLIND = r"(?i)image input|(support|not a) (images|vision|multi-?modal)|image_url|at most 0 image"
 
 
 class Reply(NamedTuple):
     text: str
     ending: str  # "stop", "length", "content_filter", "refusal", ...
+    is_from_ollama: bool = False
 
 
 class _Answer(NamedTuple):
@@ -47,35 +51,37 @@ class ChatClient:
             )
         self._refused: set[str] = set()
 
-    def complete(
-        self, messages: list[dict[str, Any]], max_tokens: int, temperature: float
-    ) -> Reply:
-        options = {"max_tokens": max_tokens, "temperature": temperature}
-        pauses = iter(PAUSES)
+    def complete(self, request: Mapping[str, Any]) -> Reply:
+        """Sends the request, less those options that the server refuses."""
+        pauses, refused = iter(PAUSES), set(self._refused)
         while True:
-            given = {name: value for name, value in options.items() if name not in self._refused}
-            if "max_tokens" not in given:
-                given["max_completion_tokens"] = options["max_tokens"]
-            answer = self._post(
-                {"model": self._model, "messages": messages, "stream": False, **given}
-            )
-            said = self._said(answer.body)
+            body = {name: value for name, value in request.items() if name not in refused}
+            if "max_tokens" in refused and not refused >= _LIMITS:
+                body["max_completion_tokens"] = request["max_tokens"]
+            answer = self._post({"model": self._model, "stream": False, **body})
             if answer.status == 200:
+                self._refused |= refused  # only now is it sure that those were to blame
                 return self._reply(answer.body)
-            # OpenAI's reasoning models take no temperature, and the limit under a new name.
-            named = {name for name in options.keys() & given.keys() if f"'{name}'" in said}
-            if answer.status == 400 and named and "unsupported" in said.lower():
-                self._refused |= named
+            said = self._said(answer.body)
+            self._stop_if_hopeless(answer, said)
+            if answer.status in (400, 422) and (blamed := _blamed(body, said)):
+                refused |= blamed
                 continue
-            self._stop_if_hopeless(answer.status, said)
             is_passing = answer.status in (0, 408, 429) or answer.status >= 500
             if not is_passing or (pause := next(pauses, None)) is None:
                 if not answer.status:
                     raise SetupError(f"{self._url} does not answer ({said}). Check --server.")
                 raise InputError(f"the server answered {answer.status} ({said}).")
+            pause *= 6 if answer.status == 429 else 1  # to outlast a limit by the minute
             sleep(max(min(answer.pause, _LONGEST_PAUSE), pause * random.uniform(0.75, 1.25)))
 
-    def _stop_if_hopeless(self, status: int, said: str) -> None:
+    def _stop_if_hopeless(self, answer: _Answer, said: str) -> None:
+        status, whole = answer.status, str(answer.body)
+        if re.search(_BLIND, said):
+            raise SetupError(
+                f'"{self._model}" cannot see pictures ({said}). Name a vision model with '
+                "--text-model, or give the captions with no --image or column of pictures."
+            )
         if status in (401, 403):  # whose message may quote a part of the key
             state = "Check" if self._key else "Put your key into"
             raise SetupError(f"{self._url} refuses the request ({status}). {state} {KEY_VARIABLE}.")
@@ -84,7 +90,9 @@ class ChatClient:
                 f"{self._url} answered {status} ({said}). Check that --server ends in /v1, and "
                 f'that it has the --text-model "{self._model}".'
             )
-        if status == 402 or (status == 429 and "exceeded your current quota" in said):
+        # Gemini has OpenAI's words for "no credit" also for a limit that ends within a minute.
+        is_spent = "PerDay" in whole if "RESOURCE_EXHAUSTED" in whole else "current quota" in said
+        if status == 402 or (status == 429 and is_spent):
             raise SetupError(f"{self._url} answered {status} ({said}).")
 
     def _post(self, body: Mapping[str, Any]) -> _Answer:
@@ -124,7 +132,8 @@ class ChatClient:
         with suppress(InvalidHeader, KeyError):
             pause = Retry().parse_retry_after(response.headers["Retry-After"])
             return _Answer(response.status_code, text, pause)
-        return _Answer(response.status_code, text)
+        delay = re.search(r"retryDelay\W+(\d{1,6})", str(text))  # Gemini's
+        return _Answer(response.status_code, text, int(delay[1]) + 1 if delay else 0)
 
     def _signed(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         """With no ``auth`` at all, requests would send what ~/.netrc holds."""
@@ -144,21 +153,31 @@ class ChatClient:
             raise InputError(
                 f"the server's reply is no chat completion ({self._said(body)})."
             ) from None
-        return Reply(text, "refusal" if message.get("refusal") else ending)
+        if ending == "length" and (not text.strip() or "think>" in text):
+            self._refused |= _LIMITS  # it thinks at length, so only its context shall limit it
+        is_from_ollama = body.get("system_fingerprint") == "fp_ollama"
+        return Reply(text, "refusal" if message.get("refusal") else ending, is_from_ollama)
 
     def _said(self, body: Any) -> str:
         """Each kind of server has its message under other keys."""
+        body = body[0] if isinstance(body, list) and body else body
         for key in ("error", "message", "detail"):
             body = body.get(key, body) if isinstance(body, dict) else body
-        return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", self._without_key(str(body))).split())[
-            :200
-        ]
+        printable = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", self._without_key(str(body)))
+        return " ".join(printable.split())[:200]
 
     def _without_key(self, text: str) -> str:
         text = text.encode(errors="replace").decode()
         # A dummy such as "none" or "ollama" is no secret, and may be a word of the translation.
         is_word = self._key.isalpha() and len(self._key) < 8
         return text.replace(self._key, "[key]") if len(self._key) > 3 and not is_word else text
+
+
+def _blamed(body: Mapping[str, Any], said: str) -> set[str]:
+    """The options that a refusal may be about. Many servers refuse a hint without naming it."""
+    options = body.keys() - {"messages"}
+    named = {name for name in options if name in said}
+    return named or options & (_LIMITS if "context" in said else _HINTS)
 
 
 def _checked(url: str) -> str:

@@ -1,6 +1,5 @@
 """The engine that sees: a vision-language model behind an OpenAI-compatible server."""
 
-import io
 from collections.abc import Sequence
 from itertools import count
 from multiprocessing.pool import ThreadPool
@@ -8,6 +7,7 @@ from multiprocessing.pool import ThreadPool
 from PIL import Image
 
 from fairseq_mmt.support.errors import InputError, SetupError
+from fairseq_mmt.support.pages import picture_url
 from fairseq_mmt.translator.ready.engines import prompt
 from fairseq_mmt.translator.ready.engines.chat import ChatClient
 from fairseq_mmt.translator.ready.glossary import Glossary, mentions
@@ -16,15 +16,13 @@ from fairseq_mmt.translator.ready.values import Candidate, Reader, Source, Task
 
 LONGEST_SIDE = 768  # pixels
 _SHORTEST_SIDE = 32  # some models refuse less
-_TEMPERATURES = (0.0, 0.4, 0.8)  # by attempt
-_ROOM_TO_THINK = 4096  # tokens, for a model whose first reply was all reasoning
 _FAILURES_BEFORE_CHECK = 20  # requests in a row
 _HARMLESS = Task(Source("A dog runs."))
 
 
 class ServerEngine:
     reader = Reader()
-    attempts = len(_TEMPERATURES)
+    attempts = len(prompt.TEMPERATURES)
     takes_wishes = True
 
     def __init__(self, settings: ReadySettings, glossary: Glossary) -> None:
@@ -33,18 +31,17 @@ class ServerEngine:
             settings.server or "", settings.text_model, settings.server_timeout
         )
         self._failures = count(1)
+        self._is_translategemma = "translategemma" in settings.text_model.lower().replace("-", "")
+        self._has_own_prompt = self._is_translategemma
 
     def check_size(self, source: Source) -> None:
         """A caption's own limit is far below any model's."""
 
     def look(self, photo: Image.Image) -> bytes:
-        """A small JPEG of the pixels alone, with no place or date of the original."""
-        scale = min(1, LONGEST_SIDE / max(photo.size))
-        width, height = (max(round(side * scale), _SHORTEST_SIDE) for side in photo.size)
-        small, content = photo.resize((width, height), reducing_gap=2), io.BytesIO()
-        small.info = {}
-        small.save(content, "JPEG", quality=85)
-        return content.getvalue()
+        """The data URL of a small JPEG, with no place or date of the original."""
+        least = _SHORTEST_SIDE * max(*photo.size, LONGEST_SIDE) // LONGEST_SIDE
+        width, height = (max(side, least) for side in photo.size)
+        return picture_url(photo, LONGEST_SIDE, (width, height)).encode()
 
     def translate(self, tasks: Sequence[Task], nbest: int) -> list[list[Candidate] | InputError]:
         stopped: list[SetupError] = []
@@ -70,10 +67,8 @@ class ServerEngine:
         """
         try:
             candidate = self._ask(task)
-        except SetupError:
-            raise
-        except InputError:
-            if next(self._failures) % _FAILURES_BEFORE_CHECK == 0:
+        except InputError as error:
+            if type(error) is InputError and next(self._failures) % _FAILURES_BEFORE_CHECK == 0:
                 self._check_that_it_works()
             raise
         self._failures = count(1)
@@ -82,8 +77,6 @@ class ServerEngine:
     def _check_that_it_works(self) -> None:
         try:
             self._ask(_HARMLESS)
-        except SetupError:
-            raise
         except InputError as error:
             raise SetupError(
                 f"{_FAILURES_BEFORE_CHECK} requests in a row have failed, and so has a harmless "
@@ -91,13 +84,18 @@ class ServerEngine:
             ) from None
 
     def _ask(self, task: Task) -> Candidate:
-        langs = self._settings.source_lang, self._settings.target_lang
+        if self._is_translategemma and (task.picture or any(task.wishes)):
+            raise SetupError(
+                "TranslateGemma takes no picture, gender or formality with a caption. Leave "
+                "those out, or name another --text-model."
+            )
+        langs, has_own_prompt = self._settings.langs, self._has_own_prompt
         terms = mentions(self._glossary, task.source.text)
-        room = 64 + 2 * len(task.source.text) + _ROOM_TO_THINK * bool(task.attempt)
-        reply = self._client.complete(
-            prompt.messages(task, langs, terms), room, _TEMPERATURES[task.attempt]
-        )
-        return prompt.candidate(reply, task.source)
+        reply = self._client.complete(prompt.request(task, langs, terms, has_own_prompt))
+        if has_own_prompt and reply.is_from_ollama:  # whose template leaves the prompt to us
+            self._has_own_prompt = False
+            return self._ask(task)
+        return prompt.candidate(reply, task.source, langs[1])
 
     def marked(self, source: Source, candidate: Candidate) -> str:
         return candidate.marked or candidate.text
