@@ -11,6 +11,7 @@ from files import lines_of, write
 
 from fairseq_mmt import InputError
 from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.experiments import run as run_module
 from fairseq_mmt.experiments.commands import run_command
 from fairseq_mmt.experiments.grid import read_grid
 from fairseq_mmt.experiments.results import COLUMNS, add_result, read_results
@@ -141,6 +142,22 @@ def test_each_recipe_trains_and_translates(
     result = driver(*words, f"--train-flags=--max-epoch 2 {small}")
     assert result.commands() == ["fairseq-train", "average", "fairseq-generate"]
     assert logged in result.out and f"the mean of {averaged} to" in result.out
+    assert len(lines_of(tmp_path / "run/test.de")) == 7
+
+
+def test_a_split_may_be_added_while_a_run_trains(
+    driver, small_databin, small_corpus, tmp_path, monkeypatch
+):
+    start = run_module.run_command
+
+    def start_and_add(words, *others):
+        start(words, *others)
+        if words[0] == "fairseq-train":
+            mmt("add-split", small_databin, "later", "--pref", small_corpus / "valid")
+
+    monkeypatch.setattr(run_module, "run_command", start_and_add)
+    words = ("run", small_databin, "--system", "text_only", "--recipe", "demo")
+    driver(*words, "--train-flags=--max-epoch 1", "--out", tmp_path / "run")
     assert len(lines_of(tmp_path / "run/test.de")) == 7
 
 

@@ -1,6 +1,7 @@
 """Each of fairseq's own flags works, or gets one plain answer."""
 
 import pytest
+import torch
 from commands import (
     PLUGIN,
     Started,
@@ -49,6 +50,13 @@ def command(databin, trained, tmp_path):
         ("train --fp16 --cpu", "--autocast auto"),
         ("train --best-checkpoint-metric bleu", "--eval-bleu"),
         ("train --lr-scheduler polynomial_decay", "--total-num-update"),
+        ("train --cpu --distributed-world-size 2", "--update-freq"),
+        ("train --share-all-embeddings", "--joined-dictionary"),
+        ("train --attention-dropout 0.1", "Use --dropout"),
+        ("train --min-lr 1e-9", "--stop-min-lr"),
+        ("train --arch mmt_gru_supcoattention", "closest are mmt_gru_sup_coattention"),
+        ("train --finetune-from-model MODEL --decoder-hidden-size 8", "flags for sizes"),
+        ("interactive --print-alignment soft", "fairseq-generate"),
     ],
 )
 def test_a_refusal_names_the_way_on(command, line, answer):
@@ -57,6 +65,52 @@ def test_a_refusal_names_the_way_on(command, line, answer):
 
 def test_an_ignored_flag_is_named(command):
     assert "ignores --prefix-size" in run(*command("interactive --prefix-size 1")).err
+
+
+def test_constraints_serve_text_only_models_and_the_others_are_sent_elsewhere(command, trained):
+    result = run(*command("interactive --constraints"), stdin="a tree on the ice .\tsand\n")
+    assert "sand" in hypotheses(result)[0][1].split()
+    for name in ("generate", "interactive"):
+        answer = refused(*command(f"{name} --constraints --path {trained('explicit_proj')}"))
+        assert "--glossary" in answer and "fairseq-interactive" not in answer
+
+
+def test_a_scored_reference_has_a_soft_alignment(command):
+    lines = run(*command("generate --score-reference --print-alignment soft")).out.splitlines()
+    source, target, weights = (
+        next(line for line in lines if line.startswith(f"{kind}-0\t")).split()[1:] for kind in "STA"
+    )
+    assert [len(row.split(",")) for row in weights] == [len(source) + 1] * (len(target) + 1)
+
+
+def test_a_wider_model_starts_as_the_text_only_one_and_another_method_is_refused(
+    databin, trained, tmp_path
+):
+    flags = ("--max-update", 1, "--lr", 0, "--finetune-from-model")
+    plain, wider = (
+        train(databin, tmp_path / arch, arch, *flags, trained("text_only")).logged("valid")[0]
+        for arch in ("mmt_gru", "mmt_gru_explicit_conc")
+    )
+    assert wider["valid_loss"] == plain["valid_loss"]
+    words = train_words(
+        databin, tmp_path, "mmt_gru_explicit_conc", *flags, trained("explicit_proj")
+    )
+    assert "checkpoint of mmt_gru_explicit_conc or of mmt_gru." in refused(*words)
+
+
+def test_the_architecture_brings_its_grounding_loss_under_any_criterion(databin, tmp_path):
+    def weights(name, arch, *flags):
+        flags += ("--max-update", 2, "--disable-validation", "--adam-eps", 1e-3)
+        result = train(databin, tmp_path / name, arch, *flags)
+        saved = torch.load(tmp_path / name / "checkpoint_last.pt", weights_only=True)["model"]
+        return saved["encoder.embed_tokens.weight"], "NO grounding loss" in result.err
+
+    by_flag, _ = weights("flag", "mmt_gru_coattention", "--grounding-weight", 1)
+    for criterion in ("grounded_cross_entropy", "cross_entropy"):
+        by_name, warned = weights(criterion, "mmt_gru_sup_coattention", "--criterion", criterion)
+        assert torch.allclose(by_name, by_flag, atol=1e-5) and not warned
+    unsupervised, warned = weights("none", "mmt_gru_coattention")
+    assert not torch.allclose(unsupervised, by_flag, atol=1e-5) and warned
 
 
 def translated(result):

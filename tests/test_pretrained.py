@@ -143,6 +143,7 @@ def test_it_learns_cased_text_and_an_export_agrees(finetuned, t5_databin, cased_
     )
     evaluated = mmt("evaluate", t5_databin, finetuned, "--splits", "valid", "--no-meteor", "--json")
     assert scored.json()[0]["bleu"] == evaluated.json()[0]["bleu"] > 62
+    assert f"BLEU4 = {scored.json()[0]['bleu']:.2f}," in log.out
 
     mmt("export", t5_databin, finetuned, "--output", tmp_path / "exported")
     given = records_of(mmt("inspect", t5_databin, "--split", "valid", "--json").out)

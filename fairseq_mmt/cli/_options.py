@@ -31,7 +31,7 @@ def not_negative(text: str) -> float:
 
 
 def add_databin(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA_BIN", help="made by fairseq-mmt prepare")
+    parser.add_argument("data", type=Path, metavar="DATA_BIN", help="made by prepare or attach")
 
 
 def add_link_set(parser: argparse.ArgumentParser) -> None:

@@ -25,7 +25,7 @@ _JOBS = {
     "Translate captions": "translate serve download",
     "Train": "run pipeline experiment average export",
     "Judge translations and models": "evaluate score report probe study install-meteor",
-    "Make a data-bin": "prepare add-split pairs inspect demo import-visual-genome",
+    "Make a data-bin": "prepare attach add-split pairs inspect demo import-visual-genome",
     "Add to it what a method reads": "extract import-features detect score-links terms vectors "
     "train-vectors cca choices",
 }

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +23,10 @@ from fairseq_mmt.text.codec import TextCodec
 FOLDER = "mmt"
 _MANIFEST = f"{FOLDER}/manifest.json"
 MODEL_FILE = f"{FOLDER}/subwords.model"
+NO_SUBWORD_MODEL = (
+    "this must split words as the data-bin's were split, and the data-bin lacks the model for "
+    "that. Run fairseq-mmt attach again, with --bpe-codes or --sentencepiece-model."
+)
 
 
 def contents_match(path: Path, fingerprint: str | None) -> bool:
@@ -31,6 +35,17 @@ def contents_match(path: Path, fingerprint: str | None) -> bool:
 
 def is_databin(path: Path) -> bool:
     return (path / _MANIFEST).is_file()
+
+
+def _attach_flags(split: str) -> str:
+    return f"--split {split} --links FILE.jsonl --images DIR"
+
+
+class _CodecWithoutModel(TextCodec):
+    """Joins the pieces that a user made, but cannot split a new word."""
+
+    def pieces_by_word(self, words: Iterable[str], raw: str | None = None) -> list[Sequence[str]]:
+        raise InputError(NO_SUBWORD_MODEL)
 
 
 class DataBin:
@@ -45,9 +60,11 @@ class DataBin:
     @classmethod
     def open(cls, path: Path) -> "DataBin":
         if not is_databin(path):
-            raise InputError(
-                f"{path} has no {_MANIFEST}. Make the data-bin with: fairseq-mmt prepare ..."
-            )
+            fix = "Make the data-bin with: fairseq-mmt prepare ..."
+            if any(path.glob("dict.*.txt")):
+                attach = f"fairseq-mmt attach {shlex.quote(str(path))} {_attach_flags('SPLIT')}"
+                fix = f"Add the pictures to each split with: {attach}"
+            raise InputError(f"{path} has no {_MANIFEST}. {fix}")
         manifest = Manifest.read(path / _MANIFEST)
         check_is_no_output(*(path / name for name in manifest.files))
         return cls(path, manifest)
@@ -70,8 +87,15 @@ class DataBin:
 
     @cached_property
     def codec(self) -> TextCodec:
-        has_model = self.manifest.subwords is not None
-        return self.manifest.codec(self.checked(MODEL_FILE).read_bytes() if has_model else b"")
+        if self.manifest.subwords and MODEL_FILE not in self.manifest.files:
+            return _CodecWithoutModel(**dict(self.manifest.codec()))
+        model = self.subword_model_file().read_bytes() if self.manifest.subwords else b""
+        return self.manifest.codec(model)
+
+    def subword_model_file(self) -> Path:
+        if MODEL_FILE not in self.manifest.files:
+            raise InputError(NO_SUBWORD_MODEL)
+        return self.checked(MODEL_FILE)
 
     @cached_property
     def spellings(self) -> list[str]:
@@ -91,7 +115,22 @@ class DataBin:
         """The command that an error message offers as its fix."""
         return f"fairseq-mmt {subcommand} {shlex.quote(str(self.path))} {arguments}".strip()
 
+    def attach_command(self, split: str) -> str:
+        return self.command("attach", _attach_flags(split))
+
+    @property
+    def is_attached(self) -> bool:
+        """Whether fairseq-preprocess made it."""
+        return any(entry.attached for entry in self.manifest.splits.values())
+
+    def has_unattached(self, split: str) -> bool:
+        """Whether fairseq-preprocess has added this split since the last attach."""
+        index = self.path / f"{self.tokens_stem(split, self.source_lang)}.idx"
+        return self.is_attached and split not in self.manifest.splits and index.exists()
+
     def split_entry(self, split: str) -> SplitEntry:
+        if self.has_unattached(split):
+            raise InputError(f"{split} is new in {self.path}. Run: {self.attach_command(split)}")
         if split not in self.manifest.splits:
             raise InputError(f'{self.path} has no split "{split}", only {", ".join(self.splits)}.')
         return self.manifest.splits[split]
@@ -112,6 +151,8 @@ class DataBin:
         """Whether the user has taken it in although some are missing."""
         if self.manifest.allow_missing_images:
             return True
+        if (entry := self.split_entry(split)).attached:
+            return entry.photographs in ("some", "none")
         return self.was_added(split) and self.split_entry(split).photographs != "all"
 
     def present_image_folders(self) -> list[Path]:
@@ -125,9 +166,10 @@ class DataBin:
         path = self.path / name
         if name not in self._checked:
             if not contents_match(path, self.manifest.files.get(name)):
+                again = "run fairseq-mmt attach" if self.is_attached else "make the data-bin"
                 raise InputError(
                     f"{path} is missing, or is not the file that this data-bin was made with. "
-                    "Restore it, or make the data-bin again."
+                    f"Restore it, or {again} again."
                 )
             self._checked.add(name)
         return path

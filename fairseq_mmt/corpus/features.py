@@ -157,7 +157,7 @@ def _lack(databin: DataBin, kind: FeatureKind) -> str:
     if any(_is_unphotographed(databin, split) for split in databin.splits):
         return f"no photograph was found. Name their folder: {kind.command(databin)} --images DIR"
     if not kind._replace(name="pooled").can_exist(databin, databin.splits):
-        return f"{databin.path} names no picture. Run fairseq-mmt prepare with a .jsonl file."
+        return f"{databin.path} names no picture. Give prepare or attach a .jsonl file."
     other = serving_links(databin, kind.link_set, databin.splits)
     lack = f'the links "{kind.link_set}" of {databin.path} have no box.'
     if other != kind.link_set:

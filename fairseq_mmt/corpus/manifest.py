@@ -21,6 +21,8 @@ class SplitEntry(Record):
     added_from: str | None = None
     # How many of its pictures were at hand, when that was last looked at.
     photographs: Literal["all", "some", "none"] | None = None
+    # Whether its .bin and .idx files are of fairseq-preprocess, and so not ours to change.
+    attached: bool = False
 
     def has_shape_of(self, other: "SplitEntry") -> bool:
         history = {"added_from", "photographs"}
@@ -106,8 +108,8 @@ class CcaEntry(Part):
 
 
 class Manifest(TextForm, StoredRecord):
-    VERSION = 5
-    FIX = "Run fairseq-mmt prepare again."
+    VERSION = 6
+    FIX = "Run fairseq-mmt prepare again, or remove the folder mmt and attach again."
 
     origin: Origin | None = None
     image_folders: list[str]

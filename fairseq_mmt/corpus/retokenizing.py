@@ -65,13 +65,20 @@ def tokenized(sentence: Sentence, tokenizer: Tokenizer, place: str) -> Sentence:
     tokens = tokenizer.words(" ".join(sentence.words))
     if not any(region.tokens for region in sentence.regions):
         return replace(sentence, words=tokens)
-    old = [_spelling(word) for word in sentence.words]
-    new = [_spelling(unescape(token)) for token in tokens]
-    if "".join(old) != "".join(new):
+    if (moved := with_links_on(sentence, tokens, place)) is None:
         raise InputError(
             f"{place}: tokenising changes letters of this sentence, so its links cannot be "
             "moved. Tokenise the corpus yourself, and leave out --tokenize."
         )
+    return moved
+
+
+def with_links_on(sentence: Sentence, tokens: tuple[str, ...], place: str) -> Sentence | None:
+    """The sentence as ``tokens``, with its links moved along. None if they have other letters."""
+    old = [_spelling(word) for word in sentence.words]
+    new = [_spelling(unescape(token)) for token in tokens]
+    if "".join(old) != "".join(new):
+        return None
     alignment = Alignment(old, new)
     regions = []
     for region in sentence.regions:

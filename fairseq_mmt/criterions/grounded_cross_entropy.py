@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Optional
 
 from fairseq import utils
 from fairseq.criterions import FairseqCriterion, register_criterion
@@ -12,7 +12,7 @@ from fairseq.tasks import FairseqTask
 from omegaconf import II
 from torch import Tensor, nn
 
-from fairseq_mmt.modules.grounding_loss import grounding_hits, grounding_loss
+from fairseq_mmt.criterions.grounding import logged_grounding_loss
 from fairseq_mmt.modules.translation_loss import translation_loss
 from fairseq_mmt.support.errors import InputError
 
@@ -22,8 +22,8 @@ class GroundedCrossEntropyConfig(FairseqDataclass):
     label_smoothing: float = field(
         default=0.0, metadata={"help": "the share of the target that goes to other words"}
     )
-    grounding_weight: float = field(
-        default=0.0, metadata={"help": "weight of the grounding loss; the paper's is 1"}
+    grounding_weight: Optional[float] = field(
+        default=None, metadata={"help": "of the grounding loss (default: the architecture's)"}
     )
     sentence_avg: bool = II("optimization.sentence_avg")
 
@@ -31,18 +31,21 @@ class GroundedCrossEntropyConfig(FairseqDataclass):
 @register_criterion("grounded_cross_entropy", dataclass=GroundedCrossEntropyConfig)
 class GroundedCrossEntropy(FairseqCriterion):
     def __init__(
-        self, task: FairseqTask, label_smoothing: float, grounding_weight: float, sentence_avg: bool
+        self,
+        task: FairseqTask,
+        label_smoothing: float,
+        grounding_weight: float | None,
+        sentence_avg: bool,
     ) -> None:
         super().__init__(task)
-        if not 0 <= label_smoothing < 1 or not grounding_weight >= 0:
+        if not 0 <= label_smoothing < 1:
             raise InputError(
-                "--label-smoothing must be from 0 to below 1 and --grounding-weight at least 0, "
-                f"but they are {label_smoothing} and {grounding_weight}."
+                f"--label-smoothing must be from 0 to below 1, but is {label_smoothing}."
             )
         if not getattr(task, "loads_pictures", False):
             raise InputError("grounded_cross_entropy needs --task multimodal_translation.")
         self.label_smoothing = label_smoothing
-        self.grounding_weight = grounding_weight
+        self.grounding_weight = grounding_weight  # for None, the task enters the model's
         self.sentence_avg = sentence_avg
 
     def forward(
@@ -67,9 +70,8 @@ class GroundedCrossEntropy(FairseqCriterion):
         }
         # This depends on the model alone, so every worker logs the same keys, links or not.
         if (rated := extra["region_scores"]) is not None:
-            grounding, log["grounded_words"] = grounding_loss(rated, sample["links"]["content"])
-            log["grounding_loss"] = grounding.detach()
-            log["grounding_hits"], log["heads"] = grounding_hits(rated, sample["links"]["head"])
+            grounding, grounding_log = logged_grounding_loss(rated, sample["links"])
+            log |= grounding_log
             if self.grounding_weight:
                 loss = loss + self.grounding_weight * grounding
         if (own := extra["method_loss"]) is not None:
@@ -85,7 +87,7 @@ class GroundedCrossEntropy(FairseqCriterion):
 
     @classmethod
     def reduce_metrics(cls, logging_outputs: list[dict[str, float]]) -> None:
-        """Losses are in bits, as everywhere in fairseq. The grounding loss is per linked word."""
+        """Losses are in bits, as everywhere in fairseq."""
 
         def total(key: str) -> float:
             return float(sum(log.get(key, 0) for log in logging_outputs))
@@ -98,10 +100,8 @@ class GroundedCrossEntropy(FairseqCriterion):
             ("loss", "sample_size"),
             ("translation_loss", "sample_size"),
             ("nll_loss", "ntokens"),
-            ("grounding_loss", "grounded_words"),
         ):
             log_mean(name, total(name) / math.log(2), total(count))
-        log_mean("grounding_accuracy", 100 * total("grounding_hits"), total("heads"))
         log_mean("gate", total("gate"), total("gated_words"))
         log_mean("picture_weight", total("picture_weight"), total("mixed_tokens"))
         metrics.log_derived("ppl", lambda meters: utils.get_perplexity(meters["nll_loss"].avg))

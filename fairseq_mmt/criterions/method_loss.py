@@ -1,4 +1,4 @@
-"""Makes a method's own loss count under a criterion that knows nothing of it."""
+"""Makes the grounding loss and a method's own count under a criterion that knows of neither."""
 
 import math
 from collections.abc import Callable
@@ -7,24 +7,32 @@ from typing import Any
 from fairseq.logging import metrics
 from torch import Tensor, nn
 
-from fairseq_mmt.models.encoder import MultimodalEncoder
+from fairseq_mmt.criterions.grounding import logged_grounding_loss
+from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 
 # A batch's loss, the number that its gradient is divided by, and its log.
 Judged = tuple[Tensor, int, dict[str, Any]]
 Criterion = Callable[[nn.Module, Any], Judged]
 
 
-def counting_method_loss(criterion: Criterion, encoder: MultimodalEncoder) -> Criterion:
-    """A criterion that logs ``method_loss`` has added it already."""
+def counting_method_loss(
+    criterion: Criterion, encoder: MultimodalEncoder, grounding_weight: float
+) -> Criterion:
+    """A criterion that logs ``method_loss`` or ``grounding_loss`` has added that one already."""
 
     def judge(model: nn.Module, sample: Any) -> Judged:
-        found: list[Tensor | None] = []  # a criterion may run the model several times
-        with encoder.register_forward_hook(lambda _, __, result: found.append(result.method_loss)):
+        passes: list[Encoded] = []  # a criterion may run the model several times
+        with encoder.register_forward_hook(lambda _, __, encoded: passes.append(encoded)):
             loss, sample_size, log = criterion(model, sample)
-        losses = [each for each in found if each is not None]
+        losses = [encoded.method_loss for encoded in passes if encoded.method_loss is not None]
         if losses and "method_loss" not in log:
-            own = sum(losses[1:], losses[0])
-            loss, log = loss + own, {**log, "method_loss": own.detach()}
+            total = sum(losses[1:], losses[0])
+            loss, log = loss + total, {**log, "method_loss": total.detach()}
+        for encoded in passes if "grounding_loss" not in log else ():
+            if (rated := encoded.grounded.region_scores) is not None:
+                grounding, grounding_log = logged_grounding_loss(rated, sample["links"])
+                loss = loss + grounding_weight * grounding if grounding_weight else loss
+                log = {**log, **grounding_log}
         return loss, sample_size, {**log, "method_size": sample_size} if losses else log
 
     return judge

@@ -76,6 +76,7 @@ def _complete(grid: Grid, cell: Cell, gpus: int) -> Row:
     metrics = _choice(grid, cell).build(test_set, range(len(test_set)))
     run = cell.run(folder, gpus)
     record = run.complete(_splits(grid, cell))
+    databin = DataBin.open(cell.databin)  # which add-split may have changed during the training
     evaluator = Evaluator(databin, grid.file.shuffles)
     probed = evaluator.findings(folder, grid.file.split, _findings_file(folder, grid.file.split))
     findings = _as_generated(probed, databin, folder, grid.file.split)
@@ -84,7 +85,7 @@ def _complete(grid: Grid, cell: Cell, gpus: int) -> Row:
     row |= _score_cells(findings.outputs, test_set, metrics)
     if grid.file.split == "test" and _SPLIT_2018 in databin.splits:
         try:
-            row |= _test_2018_cells(run, MetricChoice(meteor=grid.file.meteor))
+            row |= _test_2018_cells(cell.run(folder, gpus), MetricChoice(meteor=grid.file.meteor))
         except InputError as error:  # such as features that were extracted for other splits only
             warn(f"{cell} has no scores on {_SPLIT_2018}: {error}")
     if cell.plan.pairs:

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
@@ -70,7 +70,8 @@ class Run:
             else:
                 self._train(flags, schedule, record)
             for split in splits:
-                self._generate(split, record)
+                # add-split may have replaced the files of the links in the meantime.
+                replace(self, databin=DataBin.open(self.databin.path))._generate(split, record)
         return record
 
     def output(self, split: str) -> Path:

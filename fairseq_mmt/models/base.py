@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from fairseq_mmt.models.decoder import Decoder
 from fairseq_mmt.models.encoder import MultimodalEncoder
+from fairseq_mmt.models.finetuning import first_weights
 from fairseq_mmt.models.inputs import Gathered, Input
 from fairseq_mmt.models.method import Method
 from fairseq_mmt.models.patience import Patience
@@ -71,6 +72,7 @@ class MultimodalModel(FairseqEncoderDecoderModel, Revised):
         self.loaded_record: Mapping[str, Any] = {}
         self.patience = Patience()
         self.is_finetuned = False  # whether the checkpoint to be loaded is --finetune-from-model
+        self.given_grounding_weight: float | None = None  # where the method has that flag
 
     @classmethod
     def build_model(cls, cfg: BackboneConfig, task: FairseqTask) -> "MultimodalModel":
@@ -83,6 +85,7 @@ class MultimodalModel(FairseqEncoderDecoderModel, Revised):
             raise InputError(f"--equations must be from 1 to {LATEST_EQUATIONS}.")
         model = cls.build(cfg, task.source_dictionary, task.target_dictionary)
         model.encoder.training_inputs = cls.method_class.training_inputs(cfg)
+        model.given_grounding_weight = getattr(cfg, "grounding_weight", None)
         use_equations(model, cfg.equations)
         return model
 
@@ -128,17 +131,13 @@ class MultimodalModel(FairseqEncoderDecoderModel, Revised):
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
         """Any method can be fine-tuned from the text-only model of its backbone."""
-        record = state_dict.get(RECORD_KEY, {})
-        if self.is_finetuned and self.arch != record.get("arch") == self.backbone:
-            own = self.state_dict()
-            for name, weight in state_dict.items():
-                if name != RECORD_KEY and (name not in own or own[name].shape != weight.shape):
-                    raise InputError(
-                        f"{name} of --finetune-from-model does not fit {self.arch}. Give the flags "
-                        "for sizes that it was trained with, or train from scratch."
-                    )
-            borrowed = {**own[RECORD_KEY], **record, "arch": self.arch}
-            state_dict = {**own, **state_dict, RECORD_KEY: borrowed}
+        if self.is_finetuned:
+            fresh, record = self.state_dict(), state_dict.get(RECORD_KEY)
+            if record and self.check_fit:  # first, since other dictionaries give other sizes too
+                self.check_fit({**fresh[RECORD_KEY], **record}, self.made_with)
+            state_dict = first_weights(
+                fresh, state_dict, self.backbone, self.encoder.method.added_width
+            )
         return super().load_state_dict(state_dict, *args, **kwargs)
 
     def load_weights(self, weights: Mapping[str, Tensor], equations: int) -> None:
@@ -162,10 +161,12 @@ class MultimodalModel(FairseqEncoderDecoderModel, Revised):
         check_version(state.get("format_version"), CHECKPOINT_VERSION, "the checkpoint")
         if state["arch"] != self.arch:
             raise InputError(
-                f"the checkpoint is of {state['arch']}, not of {self.arch}. Use another --save-dir."
+                f"the checkpoint to resume from is of {state['arch']}, not of {self.arch}. Use "
+                "another --save-dir, and no --restore-file. To start from the weights of "
+                f"{self.backbone}, pass --finetune-from-model."
             )
         self.patience.saved = state[PATIENCE_KEY]
         use_equations(self, state.get(EQUATIONS_KEY, 1))
         self.loaded_record = state
-        if self.check_fit:
+        if self.check_fit and not self.is_finetuned:
             self.check_fit(state, self.made_with)

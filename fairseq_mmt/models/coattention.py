@@ -1,4 +1,4 @@
-"""CoAttention and, with a grounding weight above 0, SupCoAttention (sections 4.2 and 4.3)."""
+"""CoAttention, and SupCoAttention, which adds the grounding loss (sections 4.2 and 4.3)."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -24,6 +24,9 @@ class CoAttentionConfig(MethodConfig):
     )
     region_dropout: Optional[float] = field(
         default=None, metadata={"help": "on a region's features (default: 0.3, or 0 if few)"}
+    )
+    grounding_weight: Optional[float] = field(
+        default=None, metadata={"help": "of Eq. 10 (default: 1 for _sup_coattention, and else 0)"}
     )
 
 
@@ -56,3 +59,8 @@ class SourceCoAttention(Method):
             Memory(summary[:, None], words.mask[:, :1]),
             RegionScores(attended.region_scores, regions.mask),
         )
+
+
+@register_method("sup_coattention")
+class SupervisedCoAttention(SourceCoAttention):
+    usual_grounding_weight = 1.0

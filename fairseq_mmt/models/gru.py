@@ -1,34 +1,52 @@
 """The paper's backbone: a bidirectional GRU, and a conditional GRU with attention."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Optional
 
 import torch
 from fairseq.data import Dictionary
 from torch import Tensor, nn
 
 from fairseq_mmt.kernels.dropout import Dropout
-from fairseq_mmt.models.base import BackboneConfig, MultimodalModel, input_sizes
+from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.decoder import Decoder, IncrementalState
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder, sentences_of_beams
 from fairseq_mmt.models.method import Sizes
+from fairseq_mmt.models.sharing import SharingConfig, check_can_share
 from fairseq_mmt.modules.attention import Projected
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
 from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.linear import Linear
+from fairseq_mmt.support.errors import InputError
 
 
 @dataclass
-class GruConfig(BackboneConfig):
+class GruConfig(SharingConfig):
     encoder_embed_dim: int = field(default=256, metadata={"help": "size of source embeddings"})
     encoder_hidden_size: int = field(default=320, metadata={"help": "size of each direction"})
     encoder_layers: int = field(default=2, metadata={"help": "number of encoder layers"})
     decoder_embed_dim: int = field(default=256, metadata={"help": "size of target embeddings"})
     decoder_hidden_size: int = field(default=320, metadata={"help": "size of the decoder's state"})
-    encoder_dropout_in: float = field(default=0.4, metadata={"help": "on source embeddings"})
-    encoder_dropout_out: float = field(default=0.5, metadata={"help": "on encoder states"})
-    decoder_dropout_in: float = field(default=0.0, metadata={"help": "on target embeddings"})
-    decoder_dropout_out: float = field(default=0.5, metadata={"help": "before the output layer"})
+    dropout: Optional[float] = field(
+        default=None, metadata={"help": "for each of the next four that is not given"}
+    )
+    encoder_dropout_in: Optional[float] = field(
+        default=None, metadata={"help": "on source embeddings (default: 0.4)"}
+    )
+    encoder_dropout_out: Optional[float] = field(
+        default=None, metadata={"help": "on encoder states (default: 0.5)"}
+    )
+    decoder_dropout_in: Optional[float] = field(
+        default=None, metadata={"help": "on target embeddings (default: 0)"}
+    )
+    decoder_dropout_out: Optional[float] = field(
+        default=None, metadata={"help": "before the output layer (default: 0.5)"}
+    )
+
+
+def _dropout(*rates: float | None) -> Dropout:
+    """At the first rate that is given."""
+    return Dropout(next(rate for rate in rates if rate is not None))
 
 
 def _embedding(dictionary: Dictionary, size: int) -> nn.Embedding:
@@ -41,9 +59,9 @@ def _embedding(dictionary: Dictionary, size: int) -> nn.Embedding:
 class _EncoderLayers(nn.Module):
     def __init__(self, cfg: GruConfig, input_size: int) -> None:
         super().__init__()
-        self.dropout_in = Dropout(cfg.encoder_dropout_in)
+        self.dropout_in = _dropout(cfg.encoder_dropout_in, cfg.dropout, 0.4)
         self.gru = BidirectionalGru(input_size, cfg.encoder_hidden_size, cfg.encoder_layers)
-        self.dropout_out = Dropout(cfg.encoder_dropout_out)
+        self.dropout_out = _dropout(cfg.encoder_dropout_out, cfg.dropout, 0.5)
 
     def forward(self, embeddings: Tensor, mask: Tensor) -> Tensor:
         return self.dropout_out(self.gru(self.dropout_in(embeddings), mask))
@@ -54,10 +72,10 @@ class GruDecoder(Decoder):
         super().__init__(words)
         embed_size, size = cfg.decoder_embed_dim, cfg.decoder_hidden_size
         self.embed_tokens = _embedding(words, embed_size)
-        self.dropout_in = Dropout(cfg.decoder_dropout_in)
+        self.dropout_in = _dropout(cfg.decoder_dropout_in, cfg.dropout, 0.0)
         self.recurrence = ConditionalGru(embed_size, 2 * cfg.encoder_hidden_size, size, picture)
         self.bottleneck = Linear(size, embed_size)
-        self.dropout_out = Dropout(cfg.decoder_dropout_out)
+        self.dropout_out = _dropout(cfg.decoder_dropout_out, cfg.dropout, 0.5)
         self.output_bias = nn.Parameter(torch.zeros(len(words)))
 
     def extract_features(
@@ -117,11 +135,20 @@ class GruModel(MultimodalModel):
         states = word_state, cfg.decoder_hidden_size
         sizes = Sizes(cfg.encoder_embed_dim, *states, input_sizes(cfg), cfg.decoder_embed_dim)
         method = cls.method_class(cfg, sizes)
+        source_embedding = _embedding(source, cfg.encoder_embed_dim)
         encoder = MultimodalEncoder(
             source,
-            _embedding(source, cfg.encoder_embed_dim),
+            source_embedding,
             method,
             method.inputs(cfg),
             _EncoderLayers(cfg, method.embedding_size),
         )
-        return cls(encoder, GruDecoder(cfg, target, method.picture_memory))
+        decoder = GruDecoder(cfg, target, method.picture_memory)
+        if cfg.share_all_embeddings:
+            check_can_share(source, target)
+            if cfg.encoder_embed_dim != cfg.decoder_embed_dim:
+                raise InputError(
+                    "--share-all-embeddings needs a --decoder-embed-dim of --encoder-embed-dim."
+                )
+            decoder.embed_tokens = source_embedding
+        return cls(encoder, decoder)

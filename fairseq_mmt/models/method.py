@@ -57,6 +57,8 @@ class Method(nn.Module):
     config: ClassVar[type[MethodConfig]] = MethodConfig
     # Whether ``ground`` returns region scores, which can be supervised and probed.
     scores_regions: ClassVar[bool] = False
+    # The weight of the loss on those scores, where --grounding-weight is not given.
+    usual_grounding_weight: ClassVar[float] = 0.0
     # Whether, in training, ``embed`` gets the input "true_words": for each token, the mean
     # embedding of its word's pieces, even if the word is hidden. It is for a loss alone.
     learns_from_true_words: ClassVar[bool] = False
@@ -79,6 +81,12 @@ class Method(nn.Module):
         # Set these if ``embed`` changes the size, or ``ground`` returns a picture.
         self.embedding_size = sizes.embedding
         self.picture_memory: PictureMemory | None = None
+        self._plain_size = sizes.embedding
+
+    @property
+    def added_width(self) -> int:
+        """By how much ``embed`` widens the embeddings."""
+        return self.embedding_size - self._plain_size
 
     def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor | Gated | Prefixed:
         return embeddings

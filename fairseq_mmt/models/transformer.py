@@ -15,10 +15,11 @@ from torch import Tensor, nn
 
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.transformer_layers import speed_up_layers
-from fairseq_mmt.models.base import BackboneConfig, MultimodalModel, input_sizes
+from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.decoder import Decoder, IncrementalState
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Sizes
+from fairseq_mmt.models.sharing import SharingConfig, check_can_share
 from fairseq_mmt.modules.conditional_gru import PictureMemory
 from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.support.errors import InputError
@@ -27,7 +28,7 @@ _MAX_POSITIONS = 1024
 
 
 @dataclass
-class TransformerConfig(BackboneConfig):
+class TransformerConfig(SharingConfig):
     encoder_embed_dim: int = field(default=128, metadata={"help": "width, of the decoder too"})
     encoder_ffn_embed_dim: int = field(default=256, metadata={"help": "of the decoder too"})
     encoder_attention_heads: int = field(default=4, metadata={"help": "of the decoder too"})
@@ -184,6 +185,8 @@ class TransformerModel(MultimodalModel):
         if size % cfg.encoder_attention_heads:
             raise InputError("--encoder-embed-dim must be a multiple of --encoder-attention-heads.")
         method = cls.method_class(cfg, Sizes(size, size, size, input_sizes(cfg), size))
+        if cfg.share_all_embeddings:
+            check_can_share(source, target)
         source_embedding = _embedding(source, size)
         # A data-bin with subwords has one dictionary for both languages.
         is_joint = source.symbols == target.symbols

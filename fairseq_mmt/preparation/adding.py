@@ -32,14 +32,25 @@ def _remove(databin: DataBin, settings: AddSettings) -> Iterator[str]:
     databin.split_entry(settings.name)
     if settings.name in ("train", "valid"):
         raise InputError(f"training needs {settings.name}. To change it, run fairseq-mmt prepare.")
+    _check_is_ours(databin, settings.name)
     remove_split(databin, settings.name)
     yield f'removed the split "{settings.name}" from {databin.path}'
+
+
+def _check_is_ours(databin: DataBin, name: str) -> None:
+    entry = databin.manifest.splits.get(name)
+    if entry.attached if entry else databin.has_unattached(name):
+        raise InputError(
+            f"{name} of {databin.path} is of fairseq-preprocess, and add-split leaves its files "
+            f"alone. Choose another name, or give it pictures with: {databin.attach_command(name)}"
+        )
 
 
 def _add(databin: DataBin, settings: AddSettings) -> Iterator[str]:
     notes: list[str] = []
     given = list(settings.images)
     split = read_added(databin, settings, notes, given)
+    _check_is_ours(databin, split.name)
     given = given or (image_folders(settings.commute) if settings.commute else [])
     folders = [*dict.fromkeys([*databin.present_image_folders(), *map(Path.resolve, given)])]
     is_named = any(each.image for each in split.sentences)

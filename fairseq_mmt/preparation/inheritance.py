@@ -38,6 +38,8 @@ class Inheritance:
                 seen.append(split)
             elif any(StoredSplit(databin, split).images):
                 command = databin.command("add-split", f"{split} --images DIR")
+                if databin.split_entry(split).attached:
+                    command = databin.attach_command(split)
                 yield (
                     f"{split} has none of its photographs, so it is translated without them. "
                     f"Once you have them, run: {command}"

@@ -1,7 +1,7 @@
 """From a corpus's files to a new data-bin of text and links."""
 
 import re
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 
 from fairseq_mmt.corpus.databin import DataBin, is_databin
@@ -36,7 +36,7 @@ def prepare(settings: PrepareSettings) -> str:
     _check_flags(settings)
     destdir = settings.destdir.resolve()
     may_keep = (settings.update or settings.like) and is_databin(destdir)
-    if not may_keep:
+    if not may_keep or _is_attached(destdir):
         check_destdir(settings.destdir, settings.overwrite)
     PhotoFolders(folders := list(settings.images))  # refuses what is no folder, before any work
     manifest = _empty_manifest(settings)
@@ -127,10 +127,18 @@ def _check_flags(settings: PrepareSettings) -> None:
         raise InputError("--trainpref takes one prefix, with no comma. Join the files first.")
 
 
+def _is_attached(path: Path) -> bool:
+    with suppress(InputError):  # a data-bin with a damaged manifest may be replaced
+        return DataBin.open(path).is_attached
+    return False
+
+
 def check_destdir(destdir: Path, overwrite: bool) -> None:
     if not is_databin(destdir):
         if destdir.exists() and (not destdir.is_dir() or any(destdir.iterdir())):
             raise InputError(f"{destdir} exists and is not empty. Choose another --destdir.")
+    elif _is_attached(destdir):
+        raise InputError(f"{destdir} holds files of fairseq-preprocess. Choose another --destdir.")
     elif not overwrite:
         raise InputError(f"{destdir} is a data-bin already. Pass --overwrite to replace it.")
     elif path := next(foreign_files(destdir), None):

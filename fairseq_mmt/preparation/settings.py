@@ -281,6 +281,19 @@ class AddSettings(InheritSettings, ColumnSettings):
         return [each for each in (self.pref, self.commute, self.multi30k, self.choices) if each]
 
 
+class AttachSettings(StepSettings):
+    split: str
+    links: Path
+    images: list[Path] = []
+    allow_missing_images: bool = False
+    text: str | None = None
+    bpe_codes: Path | None = None
+    sentencepiece_model: Path | None = None
+    source_lang: str | None = None
+    target_lang: str | None = None
+    vectors: str | None = None
+
+
 class ExtractSettings(PhotoJobSettings):
     features: list[str] = ["regions"]
     link_set: str = HUMAN

@@ -1,6 +1,6 @@
 """Puts one split into a finished data-bin, reads it back whole, and takes it out again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,18 +38,24 @@ class StagedSplit:
     """A split written to one side, so that a failure leaves the one of its name as it was."""
 
     def __init__(self, databin: DataBin, split: Split, scratch: Path) -> None:
+        self._databin, self._split = databin, split
+        self._in_place: dict[str, str] = {}  # the split's files that are there already
+        new = {word for each in split.sentences for word in each.words} - set(databin.spellings)
+        self._spellings = databin.spellings + sorted(new)
+        self._stage = DataBin(scratch, databin.manifest.model_copy(deep=True))
+        self._write({word: number for number, word in enumerate(self._spellings)})
+
+    def _write(self, spelling_ids: Mapping[str, int]) -> None:
         with quiet_import():
             from fairseq_mmt.preparation import binarize, writing
 
-        self._databin, self._split = databin, split
-        new = {word for each in split.sentences for word in each.words} - set(databin.spellings)
-        self._spellings = databin.spellings + sorted(new)
-        self._stage = stage = DataBin(scratch, databin.manifest.model_copy(deep=True))
+        databin, stage, split = self._databin, self._stage, self._split
         stage.codec = databin.codec
-        ids = {word: number for number, word in enumerate(self._spellings)}
         dictionaries = [binarize.stored_dictionary(databin, lang) for lang in databin.langs]
         pieces = writing.store_pieces(stage, split)
-        self.summary = writing.store_split(stage, split, pieces, dictionaries, ids, keeps_raw=True)
+        self.summary = writing.store_split(
+            stage, split, pieces, dictionaries, spelling_ids, keeps_raw=True
+        )
 
     def differs(self) -> bool:
         """From the stored split of its name. That one may lack the text as it was written."""
@@ -76,7 +82,8 @@ class StagedSplit:
         sentences[split.name] = split.sentences
         linked = [f"{FOLDER}/{split.name}/{file}.txt" for file in ("source", "images")]
         keeps_links = all(files.get(file) == written[file] for file in linked)
-        outdated = set(databin.files_of(split.name)) - set(written)
+        listed = written | self._in_place
+        outdated = set(databin.files_of(split.name)) - set(listed)
         spellings_file = databin.manifest.spellings
         if self._spellings != databin.spellings:
             spellings_file = f"{FOLDER}/spellings.{fingerprint(self._spellings)}.json"
@@ -93,9 +100,7 @@ class StagedSplit:
                 _drop_links(manifest, split.name)
             manifest.splits[split.name], manifest.links[HUMAN] = entry, links
             manifest.spellings = spellings_file
-            manifest.files = {
-                n: f for n, f in manifest.files.items() if n not in outdated
-            } | written
+            manifest.files = {n: f for n, f in manifest.files.items() if n not in outdated} | listed
         for file in outdated:
             (databin.path / file).unlink(missing_ok=True)
         if unfit := [key for key in databin.manifest.features if self._is_unfit(key)]:
@@ -111,6 +116,7 @@ class StagedSplit:
 def remove_split(databin: DataBin, name: str) -> None:
     """Reads none of its files, so a damaged split can go too."""
     files = databin.files_of(name)
+    ours = [file for file in files if "/" in file or not databin.split_entry(name).attached]
     with databin.updating() as manifest:
         del manifest.splits[name]
         _drop_links(manifest, name)
@@ -119,7 +125,7 @@ def remove_split(databin: DataBin, name: str) -> None:
         manifest.files = {n: f for n, f in manifest.files.items() if n not in files}
         if manifest.origin:  # so that a pipeline whose corpus has such a split makes it again
             manifest.origin.inputs["the list of splits"] = fingerprint(list(manifest.splits))
-    for path in [*(databin.path / file for file in files), *photograph_records(databin, name)]:
+    for path in [*(databin.path / file for file in ours), *photograph_records(databin, name)]:
         path.unlink(missing_ok=True)
     if (folder := databin.path / FOLDER / name).is_dir() and not any(folder.iterdir()):
         remove(folder)

@@ -78,7 +78,7 @@ def _store_subwords(
     if settings.like:
         like = DataBin.open(settings.like)
         manifest.subwords, manifest.pretrained = like.codec.subwords, like.codec.pretrained
-        model = like.codec.subword_model
+        model = like.subword_model_file().read_bytes() if manifest.subwords else b""
         dictionaries = [binarize.stored_dictionary(like, lang) for lang in like.langs]
     elif settings.pretrained:
         manifest.pretrained, model, symbols = read_vocabulary(settings.pretrained, settings.langs)
@@ -114,7 +114,7 @@ def _subwords_of_dictionary(
     words = (word for split in splits for each in split.sentences for word in each.words)
     if not other.manifest.subwords or any(map(is_piece, words)):
         return None
-    return SubwordChoice(other.manifest.subwords, other.checked(MODEL_FILE))
+    return SubwordChoice(other.manifest.subwords, other.subword_model_file())
 
 
 def _learn_dictionaries(

@@ -77,7 +77,7 @@ def tokenized_split(
     return Split(name, sentences, targets, range(1, len(sentences) + 1), len(sentences), raw=raw)
 
 
-def read_pictures(path: Path, words: list[tuple[str, ...]], source: Path) -> list[Sentence]:
+def read_pictures(path: Path, words: list[tuple[str, ...]], source: Path | str) -> list[Sentence]:
     lines = read_lines(path)
     if lines and lines[0].lstrip().startswith("["):
         raise InputError(f"{path}, line 1: this is a JSON list. Write one object a line.")

@@ -11,15 +11,29 @@ UNSAFE_CHECKPOINT = (
     "Use one that was trained with an mmt_ architecture and --task multimodal_translation."
 )
 NO_REPLACE_UNK = "To have no unknown words, run prepare with --bpe. Or pass --unkpen 2."
+ONE_WORKER_A_GPU = (
+    "fairseq starts one worker for each GPU, and --distributed-world-size asks for more. Leave it "
+    "out: on a CPU, one worker uses all cores. To train with the batches of N workers, pass "
+    "--update-freq N."
+)
 _ENSEMBLE = " fairseq-validate takes one checkpoint: for an ensemble, use fairseq-mmt evaluate."
 # What fairseq or hydra says, and what we say in its place.
 _REWORDED = {
     r"^--replace-unk requires": f"this task cannot use --replace-unk. {NO_REPLACE_UNK}",
     r"^Error merging override \w+\.(\w+)=null": "the other flags need --{} too. Add it.",
     r"Missing mandatory value: (?:\w+\.)*(\w+)": "the other flags need --{} too. Add it.",
+    r"^Key 'left_pad_source' not in": "this architecture needs --task multimodal_translation, "
+    "which translates one pair of languages. Train a model for each.",
     r"^Key '\w+' not in '\w+Config'": "Hydra's config has a field that this model, task, criterion "
     "or optimizer lacks: {said}. Correct it or leave it out.",
     r"^Model file not found: .*\.pt:": f"that checkpoint does not exist.{_ENSEMBLE}",
+    r"^world size is \d+ but have": ONE_WORKER_A_GPU,
+    r"^optimizer is required": "training needs an optimizer. Add --optimizer adam.",
+    r"^dropout probability has to be": "every dropout must be from 0 to 1.",
+    r"^Cannot load model parameters from": "the checkpoint to resume from has other sizes. Give "
+    "the flags that it was trained with, or choose another --save-dir.",
+    r"^\d+ < \d+$": "no translation could end within the limit of length. With --constraints, "
+    "raise --max-len-b. Otherwise the model's scores are not numbers: train with a lower --lr.",
     r"megatron": "these models have no --model-parallel-size. Use --distributed-world-size.",
     r"^min_len cannot be larger": "--min-len is over the limit of length. Raise --max-len-b.",
     r"^Provided Search parameters": "give only one of --sampling, --diverse-beam-groups, "

@@ -1,18 +1,21 @@
 """Workarounds for how fairseq and spaCy start. None of them changes a program that imports us."""
 
+import argparse
 import logging
 import os
+import re
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType, TracebackType
-from typing import Any
+from typing import Any, NoReturn
 
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.failures import plain_words
+from fairseq_mmt.support.unknown_flags import unknown_arch, unknown_flag
 
 # fairseq-fixed silently drops the last batch unless its size is a multiple of this setting.
 BATCH_SIZE_MULTIPLE = 1
@@ -24,7 +27,7 @@ def _command_frames() -> Iterator[FrameType]:
             yield frame
 
 
-def calling_command() -> Mapping[str, object] | None:
+def calling_command() -> dict[str, object] | None:
     """The globals of the fairseq command that has called into the plugin, if one has."""
     return next((frame.f_globals for frame in _command_frames()), None)
 
@@ -47,10 +50,38 @@ def tidy_fairseq_command() -> None:
     if calling_command():
         _hide_deprecations()
         _show_input_errors_plainly()
-        if "--profile" in sys.argv and not sys.modules["torch"].cuda.is_available():
-            raise InputError("--profile is for a GPU. On a CPU, use python -m cProfile.")
+        _explain_unknown_flags()
+        if not sys.modules["torch"].cuda.is_available():
+            _refuse_flags_for_gpus({word.partition("=")[0] for word in sys.argv})
         if logging.root.level == logging.DEBUG and "LOGLEVEL" not in os.environ:
             logging.root.setLevel(logging.INFO)  # importing fairseq turns on every library's
+
+
+def _refuse_flags_for_gpus(flags: Collection[str]) -> None:
+    if "--profile" in flags:
+        raise InputError("--profile is for a GPU. On a CPU, use python -m cProfile.")
+    # fairseq would start no worker at all, and end as if it had trained.
+    if "--distributed-init-method" in flags and "--distributed-no-spawn" not in flags:
+        raise InputError(
+            "with no GPU, start each worker yourself: pass --distributed-no-spawn, its "
+            "--distributed-rank, --distributed-backend gloo and --ddp-backend legacy_ddp."
+        )
+
+
+def _explain_unknown_flags() -> None:
+    """argparse would print screens of usage, and then only the flag's name."""
+    former_error = argparse.ArgumentParser.error
+
+    def error(parser: argparse.ArgumentParser, message: str) -> NoReturn:
+        if unknown := re.match(r"unrecognized arguments:.*? (--[^\s=]+)", message):
+            arch = re.search(r" (?:--arch|-a)[ =](\w+)", " ".join(sys.argv))
+            known = parser._option_string_actions
+            raise InputError(unknown_flag(unknown[1], known, arch and arch[1]))
+        if unknown := re.match(r"argument --arch/-a: invalid choice: '(mmt\w*)'", message):
+            raise InputError(unknown_arch(unknown[1], re.findall(r"mmt_\w+", message)[1:]))
+        former_error(parser, message)
+
+    argparse.ArgumentParser.error = error  # type: ignore[method-assign, assignment]
 
 
 def _show_input_errors_plainly() -> None:

@@ -13,7 +13,7 @@ from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.input_arrays import TERMS, SplitTables
 from fairseq_mmt.corpus.links import NO_LABEL, serving_links
-from fairseq_mmt.corpus.splits import warn_if_mostly_unknown
+from fairseq_mmt.corpus.splits import StoredSplit, warn_if_mostly_unknown
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.support.errors import InputError, first_few, warn
@@ -22,7 +22,7 @@ from fairseq_mmt.vision.folders import PhotoFolders
 
 logger = logging.getLogger(__name__)
 _SAMPLED_SENTENCES = 500
-_GET_LINKS = "Run fairseq-mmt prepare with --entities, or with regions and tokens in the .jsonl."
+_GET_LINKS = "Give prepare --entities, or give prepare or attach regions and tokens in the .jsonl."
 
 
 def check_flags(cfg: MultimodalTranslationConfig) -> None:
@@ -65,13 +65,34 @@ def check_supervision(tables: SplitTables, scores_regions: bool) -> None:
     if not scores_regions:
         raise InputError(
             f"{tables.needed_by} does not score regions, so it has no grounding loss. Leave out "
-            "--grounding-weight, or use an architecture that ends in _coattention."
+            "--grounding-weight, or use an architecture that ends in _sup_coattention."
         )
     if not tables.links().links["content"].any():
         raise InputError(
-            f"--grounding-weight needs links, and {tables.split} of {tables.databin.path} has no "
+            f"the grounding loss needs links, and {tables.split} of {tables.databin.path} has no "
             f"link at all. {_GET_LINKS}"
         )
+
+
+def tell_of_no_supervision(model: MultimodalModel) -> None:
+    """For a criterion whose name promises a grounding loss."""
+    if model.method_class.scores_regions:
+        warn(
+            f"{model.arch} is trained with NO grounding loss. For that loss, pass "
+            f"--grounding-weight 1, or use {model.backbone}_sup_coattention. To train without "
+            "it and without this warning, pass --grounding-weight 0"
+        )
+    else:
+        logger.info(f"{model.arch} does not score regions, so it has no grounding loss")
+
+
+def check_attached(databin: DataBin, split: str, is_training: bool) -> None:
+    """For a model that reads pictures. ``attach`` enters the splits that it was not given too."""
+    if databin.split_entry(split).attached and not any(StoredSplit(databin, split).images):
+        lack = f"{split} of {databin.path} has no pictures. Run: {databin.attach_command(split)}"
+        if is_training:
+            raise InputError(lack)
+        warn(lack)
 
 
 def check_links(inputs: Mapping[Input, SplitTables], is_train: bool) -> None:

@@ -7,7 +7,7 @@ import torch
 from fairseq import utils
 
 from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.failures import NO_REPLACE_UNK
+from fairseq_mmt.support.failures import NO_REPLACE_UNK, ONE_WORKER_A_GPU
 from fairseq_mmt.support.workarounds import command_config, command_name
 
 _DECODING = "generate interactive"
@@ -18,7 +18,6 @@ _REFUSED = (
     (_DECODING, "generation.print_step", _ITERATIVE),
     (_DECODING, "generation.retain_iter_history", _ITERATIVE),
     ("interactive", "generation.replace_unk", NO_REPLACE_UNK),
-    ("generate", "generation.constraints", "Use fairseq-interactive, which reads them."),
     ("interactive", "generation.score_reference", "Use fairseq-generate, which has references."),
     ("train", "common.bf16", _BF16),
     ("train", "common.tpu", "Train on CPUs or GPUs."),
@@ -26,6 +25,7 @@ _REFUSED = (
 # These have always been accepted, so they still are.
 _IGNORED = (
     (f"{_DECODING} validate", "common.bf16", _BF16),
+    ("generate", "generation.sacrebleu", "Pass --scoring sacrebleu."),
     (_DECODING, "generation.eos_token", "Leave it out."),
     (_DECODING, "generation.iter_decode_eos_penalty", _ITERATIVE),
     (_DECODING, "generation.iter_decode_force_max_iter", _ITERATIVE),
@@ -51,6 +51,21 @@ def check() -> None:
         _check_decoding(cfg)
 
 
+def check_constraints(arch_with_inputs: str | None) -> None:
+    """fairseq-generate reads no constraints, and fairseq-interactive no pictures."""
+    if arch_with_inputs:
+        raise InputError(
+            f"--constraints is for text-only models, and {arch_with_inputs} needs more than the "
+            "words. Leave it out. To hand terms to a model that sees the picture, train "
+            "mmt_pretrained_explicit_terms, export it, and use fairseq-mmt translate --glossary."
+        )
+    if command_name() == "generate":
+        raise InputError(
+            "fairseq-generate has no constraints to read. Use fairseq-interactive --constraints, "
+            "and put them after each sentence, with a tab before each."
+        )
+
+
 def _given(
     table: tuple[tuple[str, str, str], ...], name: str | None, cfg: Any
 ) -> list[tuple[str, str]]:
@@ -65,6 +80,11 @@ def _given(
 def _check_training(cfg: Any) -> None:
     if cfg.common.fp16 and (cfg.common.cpu or not torch.cuda.is_available()):
         raise InputError("training with --fp16 needs a GPU. On a CPU, pass --autocast auto.")
+    if (
+        cfg.distributed_training.distributed_world_size > 1
+        and not torch.distributed.is_initialized()
+    ):
+        raise InputError(ONE_WORKER_A_GPU)
     metric = cfg.checkpoint.best_checkpoint_metric
     if (
         metric in ("bleu", "meteor")
@@ -78,6 +98,8 @@ def _check_decoding(cfg: Any) -> None:
     search = cfg.generation
     if search.beam < 1 or search.nbest < 1:
         raise InputError("--beam and --nbest must be at least 1.")
+    if search.print_alignment == "soft" and command_name() == "interactive":
+        raise InputError("fairseq-interactive prints hard alignments only. Use fairseq-generate.")
     if search.nbest > search.beam:
         warn(f"only {search.beam} translations of each sentence come out. Raise --beam to --nbest.")
     if not 0 <= cfg.dataset.shard_id < cfg.dataset.num_shards:

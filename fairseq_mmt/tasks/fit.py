@@ -18,7 +18,10 @@ _NEW_TEXT = (
     "To translate new text, add it to the model's own data-bin with fairseq-mmt add-split. To "
     "fine-tune on it, run fairseq-mmt prepare with --like and that data-bin."
 )
-_OR_AFRESH = "To train a new model, choose another --save-dir."
+_SAME_DICTIONARIES = (
+    "Run fairseq-preprocess with --srcdict and --tgtdict of the data-bin that it was trained on."
+)
+_OR_AFRESH = " To train a new model, choose another --save-dir."
 _FIXES = {
     "choices": "Run fairseq-mmt choices as it was run for that training.",
     "word vectors": "Run fairseq-mmt vectors with the file that the model was trained with.",
@@ -58,8 +61,10 @@ def check_split(model: MultimodalModel, inputs: Mapping[Input, SplitTables]) -> 
 class Fit:
     """``record`` is what a checkpoint remembers, and ``made_with`` the same of the data-bin."""
 
-    def __init__(self, databin: DataBin | None, link_set: str) -> None:
+    def __init__(self, databin: DataBin | None, link_set: str, resumes: bool = False) -> None:
         self._databin, self._link_set = databin, link_set
+        self._or_afresh = _OR_AFRESH if resumes else ""
+        self._new_text = _SAME_DICTIONARIES if not databin or databin.is_attached else _NEW_TEXT
 
     def __call__(self, record: Mapping[str, Any], made_with: Mapping[str, str]) -> None:
         trained = record.get(TEXT_KEY) and TextCodec.checked(record[TEXT_KEY])
@@ -71,8 +76,8 @@ class Fit:
             differs = f"the checkpoint and the data-bin differ in their {name}"
             if name.endswith("dictionary") and text:
                 differs += f", as {'; '.join(text)}"
-            raise InputError(f"{differs}. {_FIXES.get(name, _NEW_TEXT)} {_OR_AFRESH}")
-        if trained and own and trained.subword_model != own.subword_model:
+            raise InputError(f"{differs}. {_FIXES.get(name, self._new_text)}{self._or_afresh}")
+        if trained and own and _split_otherwise(trained, own):
             differ = "the checkpoint and the data-bin split words into pieces differently"
             if not own.subwords and not self._is_in_pieces():
                 raise InputError(f"{differ}, as {text[0]}. {_NEW_TEXT}")
@@ -108,8 +113,8 @@ class Fit:
         ]
         reason = "; ".join(changes) or f"{own.name} has other weights or settings than it had"
         return InputError(
-            f"the checkpoint and the data-bin differ in their {NETWORK_FOR}{need}: {reason}. "
-            f"{_OR_AFRESH} To use this one, run: {command}"
+            f"the checkpoint and the data-bin differ in their {NETWORK_FOR}{need}: {reason}."
+            f"{self._or_afresh} To use this one, run: {command}"
         )
 
 
@@ -127,6 +132,12 @@ def _trained_network(
         if SplitTables.network_name(tried) == remembered:
             return tried
     return NetworkIdentity(name=remembered.rpartition(" ")[0])
+
+
+def _split_otherwise(trained: TextCodec, now: TextCodec) -> bool:
+    """Of pieces that a user made herself the model may be unknown, and then so is this."""
+    is_known = all(codec.subword_model or not codec.subwords for codec in (trained, now))
+    return is_known and trained.subword_model != now.subword_model
 
 
 def _text_changes(trained: TextCodec, own: TextCodec) -> list[str]:

@@ -21,7 +21,9 @@ from fairseq_mmt.corpus.input_arrays import SplitTables
 from fairseq_mmt.corpus.links import HUMAN, serving_links
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.corpus.terms import REFERENCES, SENSES
-from fairseq_mmt.criterions.method_loss import counting_method_loss, log_method_loss
+from fairseq_mmt.criterions.grounded_cross_entropy import GroundedCrossEntropy
+from fairseq_mmt.criterions.grounding import log_grounding
+from fairseq_mmt.criterions.method_loss import Criterion, counting_method_loss, log_method_loss
 from fairseq_mmt.data.hiding import HiddenWords, Hiding
 from fairseq_mmt.data.multimodal_dataset import Batch, MultimodalDataset
 from fairseq_mmt.data.token_files import load_token_files
@@ -38,6 +40,8 @@ from fairseq_mmt.tasks import checks, command_flags
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
 from fairseq_mmt.tasks.fit import Fit, check_split, feature_networks, made_with
 from fairseq_mmt.tasks.plain_text import PlainText
+from fairseq_mmt.tasks.printed_bleu import PrintedBleu
+from fairseq_mmt.tasks.reference_scorer import SoftAligningScorer
 from fairseq_mmt.tasks.validation import Validation
 
 
@@ -56,7 +60,9 @@ class MultimodalTranslationTask(TranslationTask):
         if is_databin(path):
             checks.adopt_languages(cfg, DataBin.open(path))
         elif not any(path.glob("dict.*.txt")):
-            raise InputError(f"{path} is no data-bin. Make one with: fairseq-mmt prepare ...")
+            raise InputError(
+                f"{path} is no data-bin. Run fairseq-preprocess or fairseq-mmt prepare."
+            )
         return super().setup_task(cfg, **kwargs)
 
     def __init__(
@@ -71,6 +77,8 @@ class MultimodalTranslationTask(TranslationTask):
         self._link_set: str | None = cfg.link_set
         self._is_training = False
         self._training_batch: Batch | None = None
+        self._grounding_weight = 0.0
+        self._printed_bleu: PrintedBleu | None = None
         self._validation = Validation(cfg, self, self._databin)
 
     def tables(self, needed_by: str, split: str = "train", reads: bool = True) -> SplitTables:
@@ -94,7 +102,11 @@ class MultimodalTranslationTask(TranslationTask):
     def build_model(self, cfg: DictConfig, from_checkpoint: bool = False) -> MultimodalModel:
         model_class = ARCH_MODEL_REGISTRY[cfg._name]
         if not issubclass(model_class, MultimodalModel):
-            raise InputError(f"{cfg._name} is a text model of fairseq's. Use --task translation.")
+            raise InputError(
+                f"{cfg._name} is a text model of fairseq's. For pictures, use --arch "
+                "mmt_transformer or mmt_gru with a system's suffix, like mmt_gru_sup_coattention. "
+                "For this one, use --task translation."
+            )
         self._is_training = not from_checkpoint
         if self._is_training and calling_command() and model_class.backbone == "mmt_transformer":
             keep_few_compiled_products()
@@ -122,13 +134,14 @@ class MultimodalTranslationTask(TranslationTask):
             "source dictionary": fingerprint(self.src_dict.symbols),
             "target dictionary": fingerprint(self.tgt_dict.symbols),
         }
-        model.check_fit = Fit(self._databin, HUMAN)
+        resumes = self._is_training and not model.is_finetuned
+        model.check_fit = Fit(self._databin, HUMAN, resumes)
         for each in inputs.values():
             tables = self.tables(model.arch, reads=each.sees_links)
             model.made_with |= made_with(tables, each, from_checkpoint)
             model.feature_networks |= feature_networks(tables, each)
             if "regions" in each.needs:
-                model.check_fit = Fit(self._databin, tables.link_set)
+                model.check_fit = Fit(self._databin, tables.link_set, resumes)
         self._models.append(model)
         checks.check_ensemble(self._models)
         return model
@@ -148,11 +161,25 @@ class MultimodalTranslationTask(TranslationTask):
         self._validation.start()
         if self._is_training and calling_command():
             mend_cut_copies(Path(self.cfg.save_dir))
-        if self._is_training and getattr(criterion, "grounding_weight", None):
-            for model in self._models:
-                tables = self.tables(model.arch, self.cfg.train_subset)
-                checks.check_supervision(tables, model.method_class.scores_regions)
+        for model in self._models:
+            self._set_grounding_weight(model, criterion)
         return criterion
+
+    def _set_grounding_weight(self, model: MultimodalModel, criterion: FairseqCriterion) -> None:
+        """The flag is the criterion's or the model's. Without it, the architecture decides."""
+        given = getattr(criterion, "grounding_weight", None)
+        given = model.given_grounding_weight if given is None else given
+        weight = model.method_class.usual_grounding_weight if given is None else given
+        if not weight >= 0:
+            raise InputError(f"--grounding-weight must be at least 0, but is {weight}.")
+        self._grounding_weight = weight
+        if is_ours := isinstance(criterion, GroundedCrossEntropy):
+            criterion.grounding_weight = weight
+        if self._is_training and weight:
+            tables = self.tables(model.arch, self.cfg.train_subset)
+            checks.check_supervision(tables, model.method_class.scores_regions)
+        elif self._is_training and is_ours and given is None:
+            checks.tell_of_no_supervision(model)
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **_: object) -> None:
         is_train = self._is_training and split == self.cfg.train_subset
@@ -167,14 +194,17 @@ class MultimodalTranslationTask(TranslationTask):
             each: self.tables(arch, split, each.sees_links)
             for each, arch in self._inputs(is_train).items()
         }
+        if self._databin and any(each.reads for each in inputs):
+            checks.check_attached(self._databin, split, self._is_training)
+            checks.warn_of_replaced_photographs(self._databin, split)
         checks.check_links(inputs, is_train)
         checks.check_known_words(split, text.src, self.src_dict)
         for model in self._models:
             check_split(model, inputs)
         methods = [model.method_class for model in self._models]
-        if self._databin and any(each.reads for each in inputs):
-            checks.warn_of_replaced_photographs(self._databin, split)
         hiding = self._hiding(split, is_train)
+        if self._databin:
+            self._printed_bleu = PrintedBleu.installed(self._databin, split, self.tgt_dict)
         references = None
         if self._validation.is_on and self._databin and text.tgt is not None and not is_train:
             references = StoredSplit(self._databin, split).references
@@ -226,8 +256,17 @@ class MultimodalTranslationTask(TranslationTask):
             constraints=constraints,
         )
 
-    def build_generator(self, *args: object, **kwargs: object) -> object:
-        generator = super().build_generator(*args, **kwargs)
+    def build_generator(
+        self, models: Sequence[nn.Module], args: object, *others: object, **kwargs: object
+    ) -> object:
+        is_aligned = getattr(args, "print_alignment", None)
+        if is_aligned and any(model.backbone == "mmt_pretrained" for model in self._models):
+            raise InputError("mmt_pretrained reports no attention. Leave out --print-alignment.")
+        if getattr(args, "constraints", None):
+            command_flags.check_constraints(next(iter(self._inputs().values()), None))
+        if is_aligned == "soft" and getattr(args, "score_reference", False):
+            return SoftAligningScorer(self.tgt_dict)
+        generator = super().build_generator(models, args, *others, **kwargs)
         if isinstance(getattr(generator, "lm_model", None), MultimodalModel):
             raise InputError("--lm-path takes a language model. For an ensemble, pass --path A:B.")
         return speed_up(generator, self.cfg.quick and not self._is_training)
@@ -256,6 +295,9 @@ class MultimodalTranslationTask(TranslationTask):
         choice = "off" if self.cfg.fp16 or self.cfg.amp else str(self.cfg.autocast)
         return autocast(choice, next(model.parameters()).device)
 
+    def _with_all_losses(self, criterion: FairseqCriterion, model: nn.Module) -> Criterion:
+        return counting_method_loss(criterion, _unwrapped(model).encoder, self._grounding_weight)
+
     def train_step(
         self,
         sample: Batch,
@@ -272,14 +314,14 @@ class MultimodalTranslationTask(TranslationTask):
 
         def forward_only(model: nn.Module, sample: Batch) -> tuple:
             with self._autocast(model):
-                return counting_method_loss(criterion, _unwrapped(model).encoder)(model, sample)
+                return self._with_all_losses(criterion, model)(model, sample)
 
         return super().train_step(sample, model, forward_only, optimizer, update_num, ignore_grad)
 
     def valid_step(self, sample: Batch, model: nn.Module, criterion: FairseqCriterion) -> tuple:
         if sample["target"] is None:
             raise InputError(f"this split has no {self.cfg.target_lang} side to validate on.")
-        counting = counting_method_loss(criterion, _unwrapped(model).encoder)
+        counting = self._with_all_losses(criterion, model)
         with self._autocast(model):
             loss, sample_size, log = FairseqTask.valid_step(self, sample, model, counting)
         return loss, sample_size, log | self._validation.statistics(_unwrapped(model), sample)
@@ -288,6 +330,7 @@ class MultimodalTranslationTask(TranslationTask):
         self, logging_outputs: list[dict[str, float]], criterion: FairseqCriterion
     ) -> None:
         FairseqTask.reduce_metrics(self, logging_outputs, criterion)
+        log_grounding(logging_outputs)
         log_method_loss(logging_outputs)
         self._validation.log(logging_outputs)
 
@@ -295,7 +338,10 @@ class MultimodalTranslationTask(TranslationTask):
         self, generator: object, models: Sequence[nn.Module], sample: Batch, **kwargs: object
     ) -> list:
         with self._autocast(models[0]):
-            return super().inference_step(generator, models, sample, **kwargs)
+            hypotheses = super().inference_step(generator, models, sample, **kwargs)
+        if self._printed_bleu:
+            self._printed_bleu.add_batch(sample, hypotheses)
+        return hypotheses
 
 
 def _add_defaults(cfg: DictConfig, config_class: type) -> None:

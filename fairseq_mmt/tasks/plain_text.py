@@ -15,6 +15,8 @@ class PlainText:
     @classmethod
     def of(cls, codec: TextCodec) -> "PlainText | None":
         """fairseq-generate keeps the subword marks of lower-cased text, as it always does."""
+        if codec.subwords and not codec.subword_model:
+            return None  # the user made the pieces, and types pieces or passes --bpe
         is_typed = command_name() != "generate" and (codec.subwords or codec.tokenizer != "none")
         return cls(codec) if codec.cased or is_typed else None
 

@@ -86,12 +86,14 @@ class ProbedModel:
         keys = [self._seen_as(example) for example in examples]
         new = {k: e for k, e in zip(keys, examples, strict=True) if k not in self._translated}
         new_keys, words = list(new), self._task.target_dictionary
+        raw_sources = self.links.text.raw("source") if codec.pretrained else None
         for numbers, _, batch in self._batches(list(new.values()), "translating"):
             found = self._task.inference_step(self._generator, self._models, batch)
             for number, hypotheses in zip(numbers, found, strict=True):
                 pieces = words.string(hypotheses[0]["tokens"].cpu()).split()
+                source = raw_sources[new[new_keys[number]].sentence] if raw_sources else ""
                 self._translated[new_keys[number]] = (
-                    codec.text_of_pieces(pieces)
+                    codec.text_of_pieces(pieces, source)
                     if codec.cased
                     else " ".join(codec.words_of_pieces(pieces))
                 )

@@ -12,7 +12,6 @@ from pydantic import JsonValue
 from safetensors.numpy import save
 from safetensors.torch import save as save_tensors
 
-from fairseq_mmt.corpus.databin import MODEL_FILE
 from fairseq_mmt.corpus.input_arrays import (
     USUAL_LABELS,
     VECTORS,
@@ -80,7 +79,7 @@ def export(
         for lang in (databin.source_lang, databin.target_lang):
             shutil.copyfile(databin.checked(f"dict.{lang}.txt"), folder / f"dict.{lang}.txt")
         if databin.manifest.subwords:
-            shutil.copyfile(databin.checked(MODEL_FILE), folder / layout.SUBWORDS)
+            shutil.copyfile(databin.subword_model_file(), folder / layout.SUBWORDS)
         _write_tables(folder, tables, needs)
         described = _write_all_vectors(folder, tables, words, VECTORS in needs, linker, vectors)
         config = layout.ExportConfig(

@@ -1,0 +1,1 @@
+"""Adds pictures and links to a data-bin that fairseq-preprocess made."""
