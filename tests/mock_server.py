@@ -60,7 +60,9 @@ class MockServer:
 
             def do_GET(self):
                 mock.asked.append(Asked(self.path, dict(self.headers), {}))
-                self.send_error(404)
+                self.send_response(404)
+                self.send_header("X-Error-Code", "RepoNotFound")  # as Hugging Face's hub says it
+                self.end_headers()
 
             do_HEAD = do_GET
 

@@ -127,6 +127,16 @@ def test_a_pair_with_no_default_model_is_told_the_way_out(pair):
         Translator.load(pair, similarity_model="none")
 
 
+def test_a_pair_that_the_hub_lacks_is_told_the_way_out():
+    with closing(MockServer()) as hub:
+        env = os.environ | {"HF_ENDPOINT": hub.url, "HF_HUB_OFFLINE": "0", "no_proxy": "127.0.0.1"}
+        words = [Path(sys.executable).with_name("fairseq-mmt"), "download", "de-ja"]
+        words += ["--similarity-model", "none"]
+        done = subprocess.run(words, env=env, text=True, capture_output=True, check=False)
+    assert done.returncode == 1
+    assert "error: there is no default model from German into Japanese. Use" in done.stderr
+
+
 def test_a_gpu_is_given_cublas_and_without_it_gives_way(ready, monkeypatch, capsys, tmp_path):
     import ctranslate2
 

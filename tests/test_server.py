@@ -131,6 +131,8 @@ BAD_REPLIES = [
     f"Esta es la traducción. {ANIMAL}",
     f"{ANIMAL} La traducción depende del contexto.",
     f"{ANIMAL} (literalmente: el sello)",
+    f"La traducción al español es {ANIMAL}",
+    f"Respuesta: {ANIMAL}",
     "No puedo ayudar con eso.",
     "<|im_end|>",
 ]

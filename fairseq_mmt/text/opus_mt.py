@@ -2,11 +2,12 @@
 
 import re
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.support.errors import InputError, SetupError
 from fairseq_mmt.text.languages import language_name
 
-PREFIX = "Helsinki-NLP/opus-mt-"
-WAY_OUT = "Use --text-model facebook/m2m100_418M, which knows 100 languages, or --server."
+_PREFIX = "Helsinki-NLP/opus-mt-"
+_USUAL_NAME = re.compile(_PREFIX + r"([a-z]{2,3})-([a-z]{2,3})")
+_WAY_OUT = "Use --text-model facebook/m2m100_418M, which knows 100 languages, or --server."
 # Where it has no model of the usual name.
 _OTHER_NAMES = {
     "en-pt": "tc-big-en-pt",
@@ -33,18 +34,32 @@ _INTO_ENGLISH = f"{_BOTH_WAYS} bn ja ka kl ko lv pa pl th tr ve wa yo".split()
 def model_name(source: str, target: str) -> str:
     """For two plain language codes. ``check_exists`` says whether there is such a model."""
     pair = f"{source}-{target}"
-    return PREFIX + _OTHER_NAMES.get(pair, pair)
+    return _PREFIX + _OTHER_NAMES.get(pair, pair)
 
 
 def check_exists(name: str) -> None:
     """Refuses the name of a model that Opus-MT is known to lack. Of others only the hub can say."""
-    if not (match := re.fullmatch(f"{PREFIX}([a-z]{{2}})-([a-z]{{2}})", name)):
+    match = _USUAL_NAME.fullmatch(name)
+    if not match or len(match[1] + match[2]) > 4:  # three letters may name a family
         return
     source, target = match.groups()
     if (source == "en" and target not in _FROM_ENGLISH) or (
         target == "en" and source not in _INTO_ENGLISH
     ):
-        raise InputError(
-            f"there is no default model from {language_name(source)} into "
-            f"{language_name(target)}. {WAY_OUT}"
-        )
+        raise _no_model(source, target)
+
+
+def with_way_out(name: str, error: SetupError) -> InputError:
+    """The error to show when the model ``name`` could not be loaded."""
+    if not (match := _USUAL_NAME.fullmatch(name)):
+        return error
+    if "not a valid model identifier" in str(error):  # transformers, when the hub has none
+        return _no_model(*match.groups())
+    return SetupError(f"{error} Opus-MT may lack this pair. {_WAY_OUT}")
+
+
+def _no_model(source: str, target: str) -> InputError:
+    return InputError(
+        f"there is no default model from {language_name(source)} into {language_name(target)}. "
+        f"{_WAY_OUT}"
+    )

@@ -43,9 +43,7 @@ def _convert(name: str, folder: Path) -> None:
     try:
         model, tokenizer = from_hub(name, FLAG, load, DOWNLOAD_SIZES.get(name, ""))
     except SetupError as error:
-        if not name.startswith(opus_mt.PREFIX):
-            raise
-        raise SetupError(f"{error} Opus-MT may lack this pair. {opus_mt.WAY_OUT}") from None
+        raise opus_mt.with_way_out(name, error) from None
     announce(f"Converting {name} for CTranslate2. This is done once.")
 
     class Converter(ctranslate2.converters.TransformersConverter):

@@ -1,7 +1,6 @@
 """What a language model is told, and how its reply is read."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import regex
@@ -32,14 +31,15 @@ _SIGNS_OF_REFUSAL = (
     r"(?i)\b(?:sorry|apolog|unfortunat|sadly|alas|afraid|regret|mir leid|entschuldig|leider|désolé"
     r"|lo siento|dispiace|desculp|spijt|omlouvám|przepraszam|извините)|抱歉|申し訳|죄송",
     rf"(?i){_TRANSLATION}|\b(?:help\b(?! it)|assist|request|as an AI|als KI|helfen"
-    r"|anfrage|aider|traduire|demande|ayudar|solicitud|aiutar|ajudar|pomo[cč]|přeložit|помочь)",
+    r"|anfrage|identifi|aider|traduire|demande|ayudar|solicitud|aiutar|ajudar|pomo[cč]|přeložit|помочь)",
 )
 # Where a remark may stand: before a colon, in brackets, or as a sentence.
 _PREFACE, _BRACKETS = r"(?<=^|[:：])[^:：]*[:：](?!\d)", r"[(（\[][^()]*"
 _SENTENCE = r"\S.*?(?:[.!?] |[。！？]|$)"
 _ABOUT_THE_TASK = (
-    rf"(?i){_TRANSLATION}|caption|aquí tienes|(?:hier ist|voici|aquí está|ecco) \w+ te[xs]t"
-    r"|[(\[](?:not[ae]|hinweis|anmerkung|remarque|poznámka|literal|littéral|wörtlich)\w*\s?:"
+    rf"(?i){_TRANSLATION}|caption|note:|^(?:antwort|bildunterschrift|réponse|légende|respuesta)\s?:"
+    r"|aquí tienes|(?:hier ist|voici|voilà|aquí está|ecco)(?: \w+ te[xs]t\w?| sie| es)?\s?:"
+    r"|[(\[](?:not[ae]|hinweis|anmerkung|remarque|poznámka|lit+[eé]ral\w*|wörtlich|or|oder)\s?:"
 )
 _LAYOUT = r"\n|\*\*|</?(?!t\d)[a-z]+[^<>]*>"
 
@@ -131,12 +131,14 @@ def _flaw(text: str, ending: str, source: str, lang: str) -> str | None:
 
     if ending == "length":
         return "was cut off at the limit of its length"
-    if ending in ("refusal", "content_filter") or (
-        _UNABLE.search(text) and sum(map(is_new, _SIGNS_OF_REFUSAL)) > 1
-    ):
+    is_refusal = _UNABLE.search(text) and sum(map(is_new, _SIGNS_OF_REFUSAL)) > 1
+    if is_refusal or ending in ("refusal", "content_filter"):
         return "was a refusal"
-    prefaces, *others = (_added(form, text, source) for form in (_PREFACE, _BRACKETS, _SENTENCE))
-    is_chatty = any(is_new(_ABOUT_THE_TASK, aside) for aside in chain(prefaces, *others))
+    prefaces = _added(_PREFACE, text, source)
+    asides = prefaces + _added(_BRACKETS, text, source) + _added(_SENTENCE, text, source)
+    if len(text) > 1.3 * len(source) + 10:  # it has room for a remark that nothing sets off
+        asides.append(text)
+    is_chatty = any(is_new(_ABOUT_THE_TASK, aside) for aside in asides)
     if is_chatty or is_new(_LAYOUT) or (prefaces and _is_label(prefaces[0], source, lang)):
         return "had remarks besides the translation"
     return None
