@@ -149,6 +149,7 @@ def test_a_bad_reply_is_tried_again_and_never_delivered(server, reply):
 
 WRAPPERS = [
     '"{}"',
+    "<{}>",
     "```text\n{}\n```",
     "<caption>{}</caption>\n",
     "<think>\nA seal.\n</think>\n{}",

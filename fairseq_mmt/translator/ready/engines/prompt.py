@@ -16,7 +16,7 @@ from fairseq_mmt.translator.ready.words import STAND_IN, WORD
 TEMPERATURES = (0.0, 0.4, 0.8)  # by attempt
 _ROOM_TO_THINK = 1024  # tokens, for a model that cannot be told not to
 _TAG = regex.compile(r"<(/?)t(\d{1,3})>")
-_WRAPPED = regex.compile(r"""(?|```\w*\n([^`]*)```|\*\*([^*]*)\*\*|["“]([^"“”]*)["”]|'([^']*)')""")
+_WRAPPED = r"""(?|```\w*\n([^`]*)```|\*\*([^*]*)\*\*|["“]([^"“”]*)["”]|'([^']*)'|<([^<>]*)>)"""
 _TRANSLATION = (
     "translat|übersetz|tradu[cz][ctic]|traduç|vertal|překlad|tłumacz|перевод|翻译|翻訳|번역"
 )
@@ -117,8 +117,8 @@ def candidate(reply: Reply, source: Source, lang: str = "en") -> Candidate:
     """Takes off what cannot belong to a translation into ``lang``. Any other extra is a flaw."""
     text, is_whole = visible_text(reply.text, source.text)
     text = regex.sub(r"</?caption>|[\p{Co}\0]", "", text).strip()
-    wrapped = _WRAPPED.fullmatch(text)
-    if wrapped and not regex.search(r"^\W*[\p{QMark}*]|[\p{QMark}*]\W*$", source.text):
+    wrapped = regex.fullmatch(_WRAPPED, text)
+    if wrapped and not regex.search(r"^\W*[\p{QMark}*<]|[\p{QMark}*>]\W*$", source.text):
         text = wrapped[1].strip()
     plain = regex.sub(" +", " ", _TAG.sub("", text)).strip() if _TAG.search(text) else text
     flaw = _flaw(text, "stop" if is_whole else reply.ending, source.text, plain_language(lang))
