@@ -1,4 +1,4 @@
-"""chrF and BLEU against people's translations: the plain engine, the product, and each rule's share.
+"""chrF and BLEU against people's translations, for the plain engine, the product and each rule.
 
 No picture is given. The outputs are written to runs/ready/human.
 """
@@ -108,9 +108,7 @@ def main() -> None:
         for key, name in STRONG_SYSTEMS.items() if test.name == "wmt24-de" else ():
             report(test, name, [row[key] for row in rows("wmt24")[:: args.every]])
     if args.rules is not None:
-        print(
-            f"\nThe sentences that a rule makes better and worse, and its chrF on {', '.join(args.sets)}"
-        )
+        print("\nThe sentences that a rule makes better and worse, and its chrF on", *args.sets)
         for rule in args.rules or RULES:
             report_rule(rule, {test.lang: load(test.lang) for test in tests}, outputs, tests)
 

@@ -1,6 +1,6 @@
 """A translator whose networks' answers are kept on disk, so that only new questions cost time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -14,7 +14,7 @@ _OF_THE_BATCH = ("max_batch_size", "max_decoding_length")
 
 
 class StoredNetwork:
-    """Stands for CTranslate2's translator. The keys are its tokens, so no change of ours is missed."""
+    """Stands for CTranslate2's translator. Its keys are tokens, so they never go stale."""
 
     def __init__(self, network: Any, name: str) -> None:
         self._network, self._name, self._answers = network, name, Answers()
@@ -24,7 +24,7 @@ class StoredNetwork:
         def ask(new: list) -> list:
             tokens, forced = map(list, zip(*new, strict=True))
             results = self._network.translate_batch(
-                tokens, any(forced) and forced or None, **options
+                tokens, (any(forced) and forced) or None, **options
             )
             return [SimpleNamespace(hypotheses=r.hypotheses, scores=r.scores) for r in results]
 
@@ -40,6 +40,18 @@ class StoredNetwork:
         return self._answers.each(f"score {self._name}", [*zip(sources, targets, strict=True)], ask)
 
 
+class StoredSimilarity:
+    def __init__(self, similarity: Callable[[str, str], float], settings: ReadySettings) -> None:
+        self._similarity, self._name, self._answers = (
+            similarity,
+            settings.similarity_model,
+            Answers(),
+        )
+
+    def __call__(self, *texts: str) -> float:
+        return self._answers.each(self._name, [texts], lambda _: [self._similarity(*texts)])[0]
+
+
 def stored_model(lang: str, **options: object) -> ReadyModel:
     settings = ReadySettings.of(("en", lang), options)
     model = ReadyModel(settings)
@@ -48,4 +60,8 @@ def stored_model(lang: str, **options: object) -> ReadyModel:
         text._translator = StoredNetwork(text._translator, settings.text_model)
         finder = model.stages.senses.parts.noun_finder
         finder.nouns = cache(finder.nouns)
+    if model.stages.checker._similarity:
+        model.stages.checker._similarity = StoredSimilarity(
+            model.stages.checker._similarity, settings
+        )
     return model

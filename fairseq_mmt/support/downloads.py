@@ -117,8 +117,11 @@ def cannot_load(name: str, flag: str, error: Exception) -> SetupError:
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
     """Loading prints a progress bar, and a report on weights that we do not use."""
-    from transformers import logging
-
+    try:
+        from transformers import logging
+    except ImportError:  # an install for a server has none, and fetches only the sentence encoder
+        yield
+        return
     verbosity, shows_progress = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()

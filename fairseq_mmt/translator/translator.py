@@ -137,7 +137,7 @@ class Translator:
         self, folder: Path, cpu: bool, search: Mapping[str, Any], names: Mapping[str, Any]
     ) -> None:
         self._model: _Model
-        self._turns = Turns(survives_forks="server" in names and "similarity_model" not in names)
+        self._turns = Turns(survives_forks="server" in names)
         pair = language_pair(folder)
         if not pair and takes_terms(folder):
             config = read_config(folder)

@@ -163,8 +163,8 @@ class ExportedModel:
         self, hypothesis: Mapping[str, torch.Tensor], reading: Prepared
     ) -> Translation:
         pieces = self._target.string(hypothesis["tokens"].cpu()).split()
-        words = self._codec.words_of_pieces(pieces, reading.text)
-        text = self._codec.text_of_pieces(pieces, reading.text)
+        words = self._codec.words_of_pieces(pieces, reading.text or "")
+        text = self._codec.text_of_pieces(pieces, reading.text or "")
         source, score = reading.sentence, float(hypothesis["score"]) / math.log(2)
         return Translation(
             text, words, score, source.words, source.regions, source.size, reading.notes

@@ -11,6 +11,7 @@ from fairseq_mmt.corpus.sentence import MAX_WORDS, Sentence
 from fairseq_mmt.kernels.allocator import return_freed_memory
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.ready.check.attempts import Verdict, checked, weight
+from fairseq_mmt.translator.ready.check.faults import FATAL, SLIGHT
 from fairseq_mmt.translator.ready.clean import restoring
 from fairseq_mmt.translator.ready.clean.captions import Cleaned
 from fairseq_mmt.translator.ready.results import Written, translations
@@ -97,20 +98,18 @@ class ReadyModel:
         blind: Verdict | InputError | None,
     ) -> Written:
         _, senses, engine, checker = self.stages
-        choice, faults = (
-            senses.choose(task.source.text, reading, verdict.candidates),
-            verdict.faults,
-        )
-        if choice.candidates[0].text != verdict.candidates[0].text:
-            before, after = ([*checker.of_form(task, c.candidates[0])] for c in (verdict, choice))
-            changed = [each.noun.text for each in choice.decisions if each.reason]
-            if weight(after) > weight(before) and all(
-                each.reason in (None, "picture", "sentence") for each in choice.decisions
-            ):
-                choice = Choice(verdict.candidates, verdict.candidates[0], notes=choice.notes)
-            else:
-                doubts = [each for each in faults if each not in before]
-                faults = after + [each for each in doubts if each.about not in changed]
+        choice = senses.choose(task.source.text, reading, verdict.candidates)
+        faults, draft = verdict.faults, verdict.candidates[0]
+        if (changed := choice.candidates[0].text) != draft.text:
+            # With the draft's score, since a sense that the engine would not choose is no fault.
+            faults = checker.faults(task, draft._replace(text=changed))
+            if {decision.reason for decision in choice.decisions} - {None, "picture", "sentence"}:
+                faults = [
+                    fault for fault in faults if fault.weight < FATAL
+                ]  # the user asked for it
+            elif weight(faults) > weight(verdict.faults) + SLIGHT:
+                choice = Choice(verdict.candidates, draft, notes=choice.notes)
+                faults = verdict.faults
 
         def restored(candidate: Candidate) -> tuple[str, list[str]]:
             return sentence.restored(engine.marked(task.source, candidate))

@@ -12,7 +12,7 @@ from fairseq_mmt.translator.ready.glossary import Glossary, read_glossary, witho
 from fairseq_mmt.translator.ready.meaning import MeaningModel
 from fairseq_mmt.translator.ready.missing import naming_all_missing
 from fairseq_mmt.translator.ready.senses.base import LeftToTheEngine, Senses
-from fairseq_mmt.translator.ready.settings import ReadySettings
+from fairseq_mmt.translator.ready.settings import SIMILARITY_MODEL, ReadySettings
 
 # Only for these have we measured that the dictionaries are rich enough to judge a translation by.
 _CHECKED_BY_DICTIONARY = (("en", "de"), ("en", "fr"))
@@ -26,45 +26,47 @@ class Stages(NamedTuple):
 
 
 def stages_of(settings: ReadySettings) -> Stages:
-    tags = settings.source_lang, settings.target_lang
-    langs = plain_language(tags[0]), plain_language(tags[1])
     glossary, keep = without_kept_terms(
-        read_glossary(settings.glossary, *langs) if settings.glossary else {}
+        read_glossary(settings.glossary, *_plain(settings)) if settings.glossary else {}
     )
-    with naming_all_missing(settings):
-        meaning = MeaningModel.of(settings)
-    senses, engine, coverage = (
-        _on_a_server(settings, glossary) if settings.server else _local(settings, glossary, meaning)
-    )
-    similarity = meaning.similarity if meaning else None
+    senses, engine, checker = (_on_a_server if settings.server else _local)(settings, glossary)
     terms = glossary if engine.takes_wishes else {}
-    cleaner = Cleaner(*tags, engine.reader, (*settings.keep, *keep), terms)
-    return Stages(cleaner, senses, engine, Checker(*langs, similarity, coverage))
+    cleaner = Cleaner(*settings.langs, engine.reader, (*settings.keep, *keep), terms)
+    return Stages(cleaner, senses, engine, checker)
 
 
-def _on_a_server(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, Engine, None]:
+def _on_a_server(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, Engine, Checker]:
     from fairseq_mmt.translator.ready.engines.server import ServerEngine
 
-    return LeftToTheEngine(), ServerEngine(settings, glossary), None
+    engine, meaning = ServerEngine(settings, glossary), None
+    try:
+        meaning = MeaningModel.of(settings)
+    except SetupError as error:  # the server may be all that this machine can reach
+        if settings.similarity_model != SIMILARITY_MODEL:
+            raise
+        warn(f"{error} Until then, an invented reply is noticed only by its length or language")
+    return LeftToTheEngine(), engine, Checker(*_plain(settings), meaning and meaning.similarity)
 
 
-def _local(
-    settings: ReadySettings, glossary: Glossary, meaning: MeaningModel | None
-) -> tuple[Senses, Engine, Coverage | None]:
+def _local(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, Engine, Checker]:
     from fairseq_mmt.translator.ready.engines.local import LocalEngine
     from fairseq_mmt.translator.ready.senses.by_dictionary import DictionarySenses
     from fairseq_mmt.translator.ready.senses.parts import Parts
 
     with naming_all_missing(settings):
-        engine = LocalEngine(settings)
-    parts, coverage = Parts(settings, glossary, meaning), None
-    langs = parts.lang, plain_language(settings.target_lang)
+        engine, meaning = LocalEngine(settings), MeaningModel.of(settings)
+    parts, langs, coverage = Parts(settings, glossary, meaning), _plain(settings), None
     if settings.guess_gender and (parts.lang != "en" or not parts.grammar.knows_genders):
         warn("--guess-gender works only from English into German and French")
     try:
         with naming_all_missing(settings):
             if langs in _CHECKED_BY_DICTIONARY and parts.lexicon.is_rich:
-                coverage = Coverage(parts.lexicon, *langs)
+                coverage = Coverage(parts.lexicon.translations, *langs)
     except SetupError as error:  # text alone can be translated without it
         warn(f"{error} Until then, no word is checked against it")
-    return DictionarySenses(parts, engine.rewriter), engine, coverage
+    checker = Checker(*langs, meaning and meaning.similarity, is_small=True, coverage=coverage)
+    return DictionarySenses(parts, engine.rewriter), engine, checker
+
+
+def _plain(settings: ReadySettings) -> tuple[str, str]:
+    return plain_language(settings.source_lang), plain_language(settings.target_lang)

@@ -14,8 +14,8 @@ class Traced:
     origins: tuple[Range, ...]  # a character that replaced several has the range of them all
 
     @classmethod
-    def of(cls, text: str) -> "Traced":
-        return cls(text, tuple((at, at + 1) for at in range(len(text))))
+    def of(cls, text: str, start: int = 0) -> "Traced":
+        return cls(text, tuple((at, at + 1) for at in range(start, start + len(text))))
 
     def part(self, start: int, end: int) -> "Traced":
         return Traced(self.text[start:end], self.origins[start:end])

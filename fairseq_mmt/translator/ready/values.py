@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.wishes import Wishes
 
+_AGREEMENT_WEIGHT = 1.5  # in bits a token
+
 
 class Reader(NamedTuple):
     """What an engine can read. The defaults are those of a language model, which reads anything."""
@@ -27,7 +29,6 @@ class Fact(NamedTuple):
     pattern: str  # a regular expression that a right translation matches
     # Its translation, to be put in by force. None where no one form will do.
     rendering: str | None = None
-    term: Term | None = None  # the same, where it is a noun of known gender
 
 
 class Source(NamedTuple):
@@ -45,7 +46,6 @@ class Task(NamedTuple):
     picture: bytes | None = None  # as the engine's ``look`` gave it
     attempt: int = 0  # how many have failed
     unwanted: tuple[str, ...] = ()  # the words that spoilt those
-    terms: tuple[Term, ...] = ()  # nouns of the target language, whose articles must agree
     was_misaddressed: bool = False  # with du for Sie, or the other way round
 
 
@@ -54,6 +54,12 @@ class Candidate(NamedTuple):
     score: float = 0.0  # log-probability per token, in bits
     flaw: str | None = None  # that the engine knows of, such as "was cut off"
     marked: str | None = None  # with ``span_marks``, if the engine wrote those along with the text
+    agreement: float = 1.0  # with the engine's other candidates, from 0 to 1
+
+    @property
+    def merit(self) -> float:
+        """By which candidates are ranked."""
+        return self.score + _AGREEMENT_WEIGHT * self.agreement
 
 
 def span_marks(number: int) -> tuple[str, str]:

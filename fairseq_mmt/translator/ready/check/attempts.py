@@ -42,7 +42,7 @@ class _Trial:
 
         def cost(each: _Judged) -> float:
             is_late = each.attempt > 0
-            return weight(each.faults) - per_bit * each.candidate.score + _PER_ATTEMPT * is_late
+            return weight(each.faults) - per_bit * each.candidate.merit + _PER_ATTEMPT * is_late
 
         return sorted(self.judged, key=cost)
 
@@ -57,7 +57,7 @@ class _Trial:
         """Putting a long sentence in another form spoils more than a slight doubt does."""
         if not self.is_open or not self.judged or self.task.source.text.count(" ") < _SHORT:
             return self.is_open
-        return any(f.weight > SLIGHT or f.fact or f.noun for f in self.ranked()[0].faults)
+        return any(fault.weight > SLIGHT for fault in self.ranked()[0].faults)
 
 
 def weight(faults: Sequence[Fault]) -> float:
@@ -77,19 +77,11 @@ def checked(
                 trial.error = candidates
                 continue
             for candidate in candidates:
-                if trial.is_open or nbest > 1:
-                    judged = _mended(trial.task, _rendered(candidate, renderings), checker)
-                    trial.judged.append(_Judged(*judged, attempt))
+                if not trial.judged or weight(trial.ranked()[0].faults) or nbest > 1:
+                    rendered = _rendered(candidate, renderings)
+                    faults = checker.faults(trial.task, rendered)
+                    trial.judged.append(_Judged(rendered, faults, attempt))
     return [_verdict(trials[task], nbest) for task in tasks]
-
-
-def _mended(task: Task, candidate: Candidate, checker: Checker) -> tuple[Candidate, list[Fault]]:
-    faults, text = checker.faults(task, candidate), candidate.text
-    for old, new in (fault.mend for fault in faults if fault.mend):
-        text = text.replace(old, new)
-    if text == candidate.text or candidate.marked:
-        return candidate, faults
-    return candidate._replace(text=text), checker.faults(task, candidate._replace(text=text))
 
 
 def _next_task(trial: _Trial, attempt: int) -> tuple[Task, dict[str, str]]:
@@ -97,13 +89,11 @@ def _next_task(trial: _Trial, attempt: int) -> tuple[Task, dict[str, str]]:
     if not trial.judged:
         return trial.task, {}
     faults = trial.ranked()[0].faults
-    # A term from the dictionary may have the wrong sense, so the engine gets another go first.
+    # A term that is put in by force is not inflected, so the engine gets another go first.
     facts = [f.fact for f in faults if f.fact and (f.fact.kind != "term" or attempt > 1)]
     source, renderings = _forced(trial.task.source, facts)
     unwanted = tuple(dict.fromkeys(word for fault in faults for word in fault.words))
-    terms = tuple(fact.term for fact in facts if fact.term and fact.rendering in renderings)
-    terms += tuple(fault.noun for fault in faults if fault.noun)
-    task = trial.task._replace(source=source, attempt=attempt, unwanted=unwanted, terms=terms)
+    task = trial.task._replace(source=source, attempt=attempt, unwanted=unwanted)
     return task._replace(was_misaddressed=any(f.is_misaddressed for f in faults)), renderings
 
 

@@ -10,16 +10,21 @@ from fairseq_mmt.translator.ready.words import spellings
 # On the Zipf scale. Rarer words of the lists are often slips of the pen.
 _SEEN, _PART = 1.5, 2.5
 _LONGEST = 40
+# Only for these languages have we measured that the word lists are rich enough.
+_JOINS_COMPOUNDS = {"de": True, "fr": False}
 _JOINT = regex.compile(r"(?:e?[ns]|er?)$")
 
 
-def made_up_words(source: str, translation: str, lang: str, joins_compounds: bool) -> list[str]:
+def made_up_words(source: str, translation: str, lang: str) -> list[str]:
     """Those that the source has too are names or loanwords, or were left untranslated."""
     given = source.lower()
+    if lang not in _JOINS_COMPOUNDS:
+        return []
     return [
         word
         for word in regex.findall(r"\pL{4,}", translation)
-        if word.lower() not in given and not _exists(word.lower(), lang, joins_compounds)
+        if word.lower().removesuffix("s") not in given
+        and not _exists(word.lower(), lang, _JOINS_COMPOUNDS[lang])
     ]
 
 

@@ -1,7 +1,8 @@
 """Clean: takes off a caption all that is not language, and gives ordinary sentences."""
 
 import html
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import regex
@@ -10,19 +11,34 @@ from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.clean import english
 from fairseq_mmt.translator.ready.clean.casing import Recased, recased
+from fairseq_mmt.translator.ready.clean.kept import ATOM, EMOJI
 from fairseq_mmt.translator.ready.clean.language import is_foreign
-from fairseq_mmt.translator.ready.clean.markup import ATOM, ENTITY, Scanned, scan
+from fairseq_mmt.translator.ready.clean.markup import ENTITY, Scanned, scan
 from fairseq_mmt.translator.ready.clean.names import names, verbatim_words
-from fairseq_mmt.translator.ready.clean.quantities import counts_24_hours, localised, quantities
+from fairseq_mmt.translator.ready.clean.quantities import (
+    as_price,
+    counts_24_hours,
+    locale_of,
+    localised,
+    quantities,
+)
 from fairseq_mmt.translator.ready.clean.restoring import Sentence, Tags
-from fairseq_mmt.translator.ready.clean.sentences import blocks, sentences, without_decoration
+from fairseq_mmt.translator.ready.clean.sentences import (
+    blocks,
+    plain_letters,
+    sentences,
+    without_decoration,
+)
 from fairseq_mmt.translator.ready.clean.stand_ins import kept_terms, with_stand_ins
+from fairseq_mmt.translator.ready.clean.templates import InnerText
 from fairseq_mmt.translator.ready.glossary import Glossary, mentions
 from fairseq_mmt.translator.ready.traced import Range, Traced
 from fairseq_mmt.translator.ready.values import Fact, Reader, Source
 from fairseq_mmt.translator.ready.words import STAND_IN, literal, places, stem_pattern
 
 MAX_TAG_PAIRS = 200
+MAX_NESTING = 10
+_WHOLE = (0, sys.maxsize)  # the holder of a caption's own sentences
 _FILE_OR_ADDRESS = regex.compile(r"(?=\S++$)(?:.+?://.+|.+\.\pL\w{1,3})")
 _NO_BREAK = regex.compile(r"(?<!\w)(\w++)(&nbsp;|&#160;|\xa0)(?=(\w+))")
 
@@ -32,15 +48,30 @@ class Cleaned:
     caption: str
     sentences: Sequence[Sentence]
     notes: tuple[str, ...]
+    # For the whole caption and each tag or message that holds text, those directly inside it.
+    holders: Mapping[Range, Collection[Range]]
 
     def joined(self, translations: Sequence[str | None]) -> str:
         """Of restored sentences. What lies between them stays, as does one that is None."""
-        parts, done = [], 0
+        by_holder: dict[Range, list[tuple[Sentence, str]]] = {}
         for sentence, translation in zip(self.sentences, translations, strict=True):
             if translation is not None:
-                parts += [self.caption[done : sentence.extent[0]], translation]
+                by_holder.setdefault(sentence.holder, []).append((sentence, translation))
+
+        def written(holder: Range) -> str:
+            text, done = "", holder[0]
+            for sentence, translation in by_holder.get(holder, ()):
+                before = self.caption[done : sentence.extent[0]]
+                # A handle or an emoji at either end never stands twice.
+                text += before + translation.removeprefix(before if done == 0 else "")
                 done = sentence.extent[1]
-        return "".join([*parts, self.caption[done:]]).strip()
+            rest = self.caption[done : holder[1]]
+            text = text.removesuffix(rest if rest.startswith(" ") else "") + rest
+            for inner in self.holders.get(holder, ()):
+                text = text.replace(self.caption[slice(*inner)], written(inner))
+            return text
+
+        return written(_WHOLE).strip()
 
     def position(self, sentence: Sentence, character: int) -> int:
         """Of a source's character, among the caption's words between spaces."""
@@ -62,43 +93,53 @@ class Cleaner:
         self._target_tag, self._reader, self._keep = target_lang, reader, kept_terms(keep)
 
     def clean(self, caption: str) -> Cleaned:
-        scanned, found, notes = scan(caption), [], []
-        if len(scanned.pairs) > MAX_TAG_PAIRS:
-            raise InputError(
-                f"the caption has over {MAX_TAG_PAIRS} pairs of tags, which is the limit. Split it."
-            )
-        for text in self._stretches(scanned.text, caption):
-            if is_foreign(text.text, self._lang, self._target):
-                notes.append(
-                    f'"{_shortened(text.text.replace(ATOM, "…"))}" does not seem to be in the '
-                    f"source language ({self._lang}), and is left as it is"
+        sentences, notes, holders = [], [], dict[Range, set[Range]]()
+        parts = [(InnerText(_WHOLE, (0, len(caption))), 0)]
+        for part, depth in parts:  # which grows by the texts inside each
+            scanned = scan(caption, part, self._lang, not self._reader.needs_plain_sentences)
+            parts += [(inner, depth + 1) for inner in scanned.inner]
+            holders.setdefault(part.holder, set()).update(inner.holder for inner in scanned.inner)
+            if len(scanned.pairs) + len(parts) - 1 > MAX_TAG_PAIRS or depth > MAX_NESTING:
+                raise InputError(
+                    f"the caption has over {MAX_TAG_PAIRS} pairs of tags and texts in markup, or "
+                    f"over {MAX_NESTING} messages in one another, which are the limits. Split it."
                 )
-            elif sentence := self._sentence(text, caption, scanned):
-                found.append(sentence)
-        if not found and not notes and _FILE_OR_ADDRESS.fullmatch(caption.strip()):
+            for text in self._stretches(scanned.text, caption):
+                if is_foreign(text.text, self._lang, self._target):
+                    notes.append(
+                        f'"{_shortened(text.text.replace(ATOM, "…"))}" does not seem to be in the '
+                        f"source language ({self._lang}), and is left as it is"
+                    )
+                elif sentence := self._sentence(text, caption, scanned, part):
+                    sentences.append(sentence)
+        given = {part.plural_form for part, _ in parts}
+        if "one" in given and "few" in locale_of(self._target_tag).plural_form.tags - given:
+            notes.append('the target language has more plural forms, such as "few". Add them')
+        if not sentences and not notes and _FILE_OR_ADDRESS.fullmatch(caption.strip()):
             notes.append("this is a file's name or an address, and is left as it is")
-        return Cleaned(caption, found, tuple(notes))
+        return Cleaned(caption, sentences, tuple(notes), holders)
 
     def _stretches(self, text: Traced, caption: str) -> Iterator[Traced]:
         is_plain = self._reader.needs_plain_sentences
-        for block in blocks(text, self._lang):
+        for block in blocks(plain_letters(text, self._lang), self._lang, not is_plain):
             if is_plain:
                 block = block.sub(self._keep, lambda _: ATOM)
             if self._lang == "en":
                 block = english.written_out(block) if is_plain else block
                 block = english.on_24_hours(block) if counts_24_hours(self._target_tag) else block
-            for each in sentences(block, self._lang) if is_plain else [block]:
-                each = without_decoration(each, caption, self._lang)
-                if regex.search(r"\pL", each.text):
-                    yield each
+            for sentence in sentences(block, self._lang) if is_plain else [block]:
+                sentence = without_decoration(sentence, caption, self._lang)
+                if regex.search(r"\pL", sentence.text):
+                    yield sentence
 
-    def _sentence(self, text: Traced, caption: str, scanned: Scanned) -> Sentence | None:
-        text, originals = with_stand_ins(text, caption, self._reader.can_read)
+    def _sentence(
+        self, text: Traced, caption: str, scanned: Scanned, part: InnerText
+    ) -> Sentence | None:
+        is_plain, counts_one = self._reader.needs_plain_sentences, part.plural_form in ("one", "=1")
+        text, originals = with_stand_ins(text, caption, self._reader.can_read, counts_one)
         if not regex.search(r"\pL", STAND_IN.sub("", text.text)):
             return None
-        cased = Recased(text, text.text.isupper() and not self._keep.search(text.text))
-        if self._reader.needs_plain_sentences:
-            cased = recased(text, self._lang, self._reader)
+        cased = recased(text, self._lang, self._reader) if is_plain else Recased(text)
         extent, spans = _spans(cased.text, caption, scanned)
         if cased.text.text != text.text:
             spans += [(span, Tags()) for span in _merged(cased.shouted, text.text)]
@@ -113,16 +154,19 @@ class Cleaner:
         )
         entities = {html.unescape(each): each for each in ENTITY.findall(raw)}
         entities |= {c: c for c in "&<>" if c in plain and c not in entities}
+        entities |= {quote: html.escape(quote) for quote in part.quote}
         return Sentence(
             source,
+            part.holder,
             extent,
             cased.text.origins,
-            originals,
+            {code: as_price(own, self._lang, self._target_tag) for code, own in originals.items()},
             [tags for _, tags in spans],
             localised(text.text, self._lang, self._target_tag),
             entities if scanned.is_html else None,
             [(before, after, space) for before, space, after in _NO_BREAK.findall(raw)],
             cased.is_upper,
+            self._target if is_plain else None,
         )
 
     def _facts(self, text: str, originals: dict[str, str]) -> Iterator[Fact]:
@@ -130,7 +174,7 @@ class Cleaner:
             if original := originals.get(code[0]):
                 pattern = rf"(?i)(?<!\d){code[0]}(?!\d)|{literal(original)}"
                 yield Fact("stand-in", code.start(), code.end(), original, pattern)
-        kept = list(self._keep.finditer(text))
+        kept = [*self._keep.finditer(text), *regex.finditer(EMOJI, text)]
         for term in kept:
             start, end = term.span()
             yield Fact("kept term", start, end, term[0], regex.escape(term[0]), term[0])

@@ -49,9 +49,8 @@ def recased(text: Traced, lang: str, reader: Reader) -> Recased:
                 r"(?ir)(size|type|grade|vitamin) ", text.text, endpos=word.start()
             )
             new = word[0] if is_label else new
-        if word is words[0] or text.text.endswith((". ", "! ", "? "), 0, word.start()):
-            opens = word is not words[0] or not any(map(str.isalnum, text.text[: word.start()]))
-            new = new[0].upper() + new[1:] if opens and new.islower() else new
+        if new.islower() and not any(map(str.isalnum, text.text[: word.start()][:20])):
+            new = new[0].upper() + new[1:]
         if lang == "en" and _ALWAYS_CAPITAL.fullmatch(new):
             new = new.capitalize()
         follows_name = is_title and _is_name(word[0].capitalize(), lang, reader)
@@ -73,7 +72,7 @@ def _is_title(words: list[regex.Match], lang: str) -> bool:
         for word in words[1:]
         if word[0].islower() and not regex.match(r"(?r)\d ?|-", text, endpos=word.start())
     ]
-    capitalised = [word for word in words[1:] if len(word[0]) > 3 and _is_capitalised(word[0])]
+    capitalised = [word for word in words[1:] if len(word[0]) > 2 and _is_capitalised(word[0])]
     if lower and text.endswith(".") and len(capitalised) < 3:
         return False
     return bool(capitalised) and all(zipf(word, lang) >= _SMALL_WORD for word in lower)

@@ -26,27 +26,15 @@ DAYS = _table(
     "Mon=Monday, Tue=Tuesday, Tues=Tuesday, Wed=Wednesday, Thu=Thursday, Thur=Thursday,"
     "Thurs=Thursday, Fri=Friday, Sat=Saturday, Sun=Sunday"
 )
-_AFTER_A_NAME = _table(
-    "St=Street, Ave=Avenue, Blvd=Boulevard, Rd=Road, Hwy=Highway, Dept=Department, Univ=University"
-)
-_STATES = _table(
-    "Ala=Alabama, Ariz=Arizona, Ark=Arkansas, Calif=California, Colo=Colorado, Conn=Connecticut,"
-    "Del=Delaware, Fla=Florida, Ga=Georgia, Ill=Illinois, Ind=Indiana, Kan=Kansas, Ky=Kentucky,"
-    "La=Louisiana, Md=Maryland, Mass=Massachusetts, Mich=Michigan, Minn=Minnesota, Mo=Missouri,"
-    "Miss=Mississippi, Mont=Montana, Neb=Nebraska, Nev=Nevada, Okla=Oklahoma, Ore=Oregon,"
-    "Pa=Pennsylvania, Tenn=Tennessee, Vt=Vermont, Va=Virginia, Wash=Washington, Wis=Wisconsin,"
-    "Wyo=Wyoming"
-)
+# Only those with one meaning: "est." and "asst." have two.
 _WORDS = _table(
-    "approx.=approximately, incl.=including, excl.=excluding, est.=established, w/o=without,"
-    "w/=with, b/w=black and white, b&w=black and white, vs.=versus, dept.=department,"
-    "govt.=government, asst.=assorted, avg.=average, qty.=quantity, pkg.=package, apt.=apartment,"
-    "e.g.=for example, i.e.=that is"
+    "approx.=approximately, incl.=including, excl.=excluding, w/o=without, w/=with, vs.=versus,"
+    "b/w=black and white, b&w=black and white, dept.=department, govt.=government, avg.=average"
 )
 # After a number. "in" is a word too, so it needs its full stop.
 _UNITS = _table(
     "fl oz=fluid ounce, sq ft=square foot, oz=ounce, lb=pound, ft=foot, yd=yard, mi=mile,"
-    "gal=gallon, qt=quart, tsp=teaspoon, tbsp=tablespoon, pc=piece, hr=hour, yr=year, mph=mph"
+    "gal=gallon, qt=quart, tsp=teaspoon, tbsp=tablespoon, hr=hour, yr=year, mph=mph"
 )
 _NUMBER = r"(?<=[\d½¼¾])"
 _UNIT = regex.compile(
@@ -68,14 +56,12 @@ def written_out(text: Traced) -> Traced:
         )
 
     text = text.sub(
-        rf"(?<![\w.])((?i:{'|'.join(TITLES)}))\.(?= \p{{Lu}})",
+        rf"(?<![\w.])((?i:{'|'.join(TITLES)}))\.(?= \p{{Lu}}[\pL.])",
         lambda match: match[0] if match[1].islower() else _like(TITLES[match[1].title()], match),
     )
     text = among(DAYS, "", rf"(?:\.{_DATE_FOLLOWS}|(?=,{_DATE_FOLLOWS}))")
     text = among(MONTHS, "", r"\.?(?= \d)")
     text = among(MONTHS, r"(?<=(?:\d|\dth|\bin|\bof|\bsince|\buntil) )", r"\.")
-    text = among(_AFTER_A_NAME, r"(?<=\w \p{Lu}\w+ |\d(?:st|nd|rd|th) )", r"\.(?! \p{Lu})")
-    text = among(_STATES, r"(?<=\p{Lu}\w+, )", r"\.(?=,| \p{Ll}| \(|$)")
     text = text.sub(
         rf"(?i)(?<![\w/.])(?:{'|'.join(map(regex.escape, _WORDS))})(?=[ ,])",
         lambda match: _like(_WORDS[match[0].lower()], match),

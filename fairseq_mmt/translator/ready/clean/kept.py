@@ -2,10 +2,11 @@
 
 import regex
 
+ATOM = "\ufffc"  # in place of something that goes round the engine
+BREAK = "\x1e"  # between two blocks of text
 URL = r"""(?:\b[a-z]{3,6}://|\bwww\.)(?:[^\s<>"()]|\([^\s<>"()]*\))+(?<![.,;:!?'’”*_\]])"""
 _PLACEHOLDERS = (
-    r"\{\{[^{}\n]*\}\}|\{%[^{}\n]*%\}|[$%#]?\{[^{}\s]*(?:\{[^{}\n]*\}[^{}\n]*)*\}",
-    r"\{\w+, *(?:[^{}\n]|\{[^{}\n]*\})*\}",  # ICU's plurals, which only its own tools can edit
+    r"[%#]?\{(?:[^{}\s]*|\w+, *[^{}\n]*)\}",  # also with a format: {price, number, ::currency/EUR}
     r"(?<!\d)%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?(?:l{0,2}[sdif](?!\pL)|@)|%\w+%|(?<!\w)%\d\b",
     r"\[\d*+\.\d++(?:, ?\d*+\.\d++){3}\]",  # a box, as data sets write it into their text
     r"\d(?:[.,]?\d){30,}+",  # no translator copies so long a number
@@ -13,7 +14,8 @@ _PLACEHOLDERS = (
 )
 _NAMES = (
     r"(?<![\w.+-])[\w.+-]{1,64}@\w[\w.-]*\.\w+",
-    r"(?<![\w&])(?:#(?=\w*\pL)\w+|@\w(?:[\w.]*\w)?)",
+    r"(?<![\w&])(?:#(?=\w*\pL)\w+|@\w(?:[\w.]*\w)?(?:@\w[\w.-]*\w)?)",
+    r"(?<![\w&])[#@](?:<\pL[^<>]*>(?:[\w.@]|(?P<part><\pL[^<>]*>[\w.@]*</\w+>))++</\w+>)++",
     # A file or a site. "end.Next" and "a.m" are neither.
     r"(?<![\w./\\-])(?:[\w/\\-][\w./\\-]{0,200}\w|\w(?=\.\w{3}))\."
     r"(?:[a-z][a-z\d]{1,3}|[A-Z][A-Z\d]{2,3})\b"
@@ -42,8 +44,11 @@ _PERSON = r"(?:[\p{Lu}\d\ufffc][^\s/|,()]{0,60})"
 _JOINT = r"(?:\s*[/|,&-]\s*|\s+(?:(?:for|via|on|of|the|and|de|van|von|by)\s+){0,2})"
 _PEOPLE = rf"(?:the )?{_PERSON}(?:{_JOINT}{_PERSON}){{0,12}}+"
 _CREDIT = (
-    rf"(?:{_LABEL}(?::| (?i:by|via|courtesy(?: of)?):?)|(?i:courtesy(?: of|:)?|copyright)"
-    rf"|[📷📸]\ufe0f?(?::| by)?|©)\s*{_PEOPLE}(?i:\.? all rights reserved)?"
+    rf"(?:{_LABEL} (?i:by|via|courtesy(?: of)?):?(?! (?i:the|a|night|day)\b)"
+    rf"|(?:{_LABEL} )?(?i:courtesy(?: of|:)|credits?:)|(?i:copyright)(?= [©\d])"
+    rf"|[📷📸]\ufe0f?(?::| by)|©)\s*{_PEOPLE}(?i:\.? all rights reserved)?"
+    # A label alone proves nothing: "Image: Two Dogs Playing".
+    rf"|{_LABEL}:\s*(?=[^.]*?(?:{_AGENCY}|[/\ufffc])){_PEOPLE}"
     rf"|(?=(?:the )?[\p{{Lu}}\d\ufffc])(?=[^.]*?{_AGENCY})"
     rf"(?=[^.]*?(?:/| via )|{_AGENCY}(?: Photo| Images)?\)){_PEOPLE}"
 )

@@ -12,6 +12,8 @@ from fairseq_mmt.translator.ready.words import WORD, is_function_word, literal, 
 
 _CAPITALISED = r"\p{Lu}\p{Ll}+(?:-?\p{Lu}\p{Ll}+)*"
 _RUN = regex.compile(rf"(?<![\w-]){_CAPITALISED}(?:\.? (?:\p{{Lu}}\. )?{_CAPITALISED})+(?![\w-])")
+_JOINT = regex.compile(rf"(?<=\w {_CAPITALISED} )(?:of|the|and|on)(?= (?:the )?\p{{Lu}})")
+_OTHER_SCRIPT = r"(?-i:[^\p{Latin}\P{L}])"  # in which a name is spelt anew
 _ROLES = (
     "Mr Mrs Ms Miss Dr Sir Dame Mayor Coach Chef Judge Justice Officer Minister Chancellor "
     "Director Chairman Chairwoman Sheriff Councilman Councilwoman Congressman Congresswoman"
@@ -30,9 +32,11 @@ def verbatim_words(text: str, lang: str) -> frozenset[str]:
     # Any first word has a capital, so only the word list can tell.
     if words and spellings(lang).get(words[0][0].lower(), words[0][0]) == words[0][0]:
         capitals += words[:1] * (words[0][0] not in _NO_NAMES and zipf(words[0][0], lang) < _COMMON)
-    quotations = (each for each in QUOTATION.findall(text) if len(each) < len(text) - 1)
-    quoted = [word for each in quotations for word in WORD.findall(each)]
-    kept = [*quoted, *(each[0] for each in capitals if lang not in CAPITALISES_NOUNS)]
+    # A sign or a title may stay as it is, but what somebody said must be translated.
+    quotations = (q for q in QUOTATION.findall(text) if len(q) < len(text) - 1 and q.count(" ") < 4)
+    quoted = [word for quotation in quotations for word in WORD.findall(quotation)]
+    named = [*(each[0] for each in capitals), *_JOINT.findall(text)]
+    kept = [*quoted, *(named if lang not in CAPITALISES_NOUNS else ())]
     return frozenset(word.lower() for word in kept)
 
 
@@ -40,6 +44,9 @@ def names(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
     """Tom Baker must not become Tom Bäcker, but the White House may become das Weiße Haus."""
     if lang in CAPITALISES_NOUNS:
         return
+    for brand in regex.finditer(r"\b\pL?\p{Ll}+(?:\p{Lu}\p{Ll}+)+\b", text):  # "LeapFrog", "iPhone"
+        pattern = f"(?i){literal(brand[0][:-1])}|{_OTHER_SCRIPT}"
+        yield Fact("name", brand.start(), brand.end(), brand[0], pattern, brand[0])
     in_quotes = places(quotation.span() for quotation in QUOTATION.finditer(text))
     for run in _RUN.finditer(text):
         words = list(regex.finditer(_CAPITALISED, text, pos=run.start(), endpos=run.end()))
@@ -59,7 +66,7 @@ def names(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
         # Otherwise only half a name is a fault.
         pattern = f"(?is)^{every}" + rf"|^(?!.*?\b{literal(words[0][0])}\b)" * (not is_sure)
         name = text[start:end]
-        yield Fact("name", start, end, name, pattern + r"|(?-i:[^\p{Latin}\P{L}])", name)
+        yield Fact("name", start, end, name, f"{pattern}|{_OTHER_SCRIPT}", name)
 
 
 def _is_untranslatable(word: str, lang: str, target_lang: str) -> bool:

@@ -36,6 +36,7 @@ _MAGNITUDE = regex.compile(rf"(?i)[ -]?({'|'.join(_MAGNITUDES)})\b")
 _CURRENCIES = {"$": r"\$|USD|dol+[aá]r", "£": "£|GBP", "€": "€|EUR"}
 _CURRENCY_CODES = {"$": "USD", "£": "GBP", "€": "EUR"}
 _LARGEST_SPELLED = 1000
+_IN_A_WORD = regex.compile(r"(?r)\p{Lu}{2}")
 
 
 @cache
@@ -61,7 +62,8 @@ def _numbers(text: str, lang: str) -> Iterator[regex.Match]:
     fraction = rf"(?:(?<!\d{point}\d+){point}(?P<fraction>\d+)(?!{point}?\d))?"
     in_codes = places(code.span() for code in STAND_IN.finditer(text))
     for match in regex.finditer(whole + fraction, text, regex.ASCII):
-        if match.start() not in in_codes:
+        # The digit of "WW1" belongs to a word, which may be translated.
+        if match.start() not in in_codes and not _IN_A_WORD.match(text, endpos=match.start()):
             yield match
 
 
@@ -78,6 +80,19 @@ def localised(text: str, lang: str, target_lang: str) -> dict[str, str]:
     }
     rewritten = set(found.values())
     return {old: new for old, new in found.items() if old not in rewritten}
+
+
+def as_price(text: str, lang: str, target_lang: str) -> str:
+    """If it is one like "¥1,200", as the target language writes that. Other text stays."""
+    number = next(_numbers(text, lang), None) if regex.fullmatch(r"\p{Sc}[\d.,]+", text) else None
+    if not number or number[0] != text[1:]:
+        return text
+    return _with_symbol(_rewritten(number, lang, target_lang), text[0], locale_of(target_lang))
+
+
+def _with_symbol(amount: str, symbol: str, locale: Locale) -> str:
+    leads = locale.currency_formats["standard"].pattern.startswith("¤")
+    return symbol + amount if leads else f"{amount} {symbol}"
 
 
 def _rewritten(match: regex.Match, lang: str, target_lang: str) -> str:
@@ -120,8 +135,7 @@ def quantities(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
             words = numbers.get_currency_name(name, 2, target).replace("-", " ").split()
             stems = [regex.escape(word[:4]) for word in words if len(word) > 3]
             wanted.append("|".join([_CURRENCIES[symbol[0]], *stems]))
-            leads = target.currency_formats["standard"].pattern.startswith("¤")
-            rendering = symbol[0] + rendering if leads else f"{rendering} {symbol[0]}"
+            rendering = _with_symbol(rendering, symbol[0], target)
         pattern = "(?is)^" + "".join(f"(?=.*?(?:{each}))" for each in wanted)
         is_measure, is_time = len(wanted) > 1, ":" in text[max(start - 1, 0) : end + 1]
         if is_measure:

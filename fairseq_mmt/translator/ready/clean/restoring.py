@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import regex
 
+from fairseq_mmt.translator.ready.clean.typography import typeset
 from fairseq_mmt.translator.ready.traced import Range
 from fairseq_mmt.translator.ready.values import Source, span_marks
 from fairseq_mmt.translator.ready.words import literal
@@ -29,6 +30,7 @@ class Sentence:
     """A stretch of a caption as an engine gets it, and the way back."""
 
     source: Source
+    holder: Range  # the tag or message that it stands in, or the whole caption
     extent: Range  # in the caption
     origins: Sequence[Range]  # in the caption, of each character of the source
     originals: Mapping[str, str]  # by stand-in
@@ -37,6 +39,7 @@ class Sentence:
     entities: Mapping[str, str] | None  # by character. None where the caption is no HTML
     unbroken: Sequence[tuple[str, str, str]]  # the words around each no-break space, and that
     is_upper: bool
+    polished_for: str | None  # the target language, if the engine's punctuation needs mending
 
     def restored(self, marked: str) -> tuple[str, list[str]]:
         """With notes on what could not be put in its place."""
@@ -59,10 +62,22 @@ class Sentence:
         return text, notes
 
     def _in_own_form(self, text: str) -> str:
-        if self.numbers:
-            choices = "|".join(map(regex.escape, self.numbers))
-            pattern = rf"(?<!\d[.,]?)(?:{choices})(?![.,]?\d)"
+        # A language model's "10.30" may be right, but its "1,200" is a thousandth of the source's.
+        numbers = [n for n in self.numbers if self.polished_for or regex.search(r"[.,]\d{3}$", n)]
+        if numbers:
+            pattern = rf"(?<!\d[.,]?)(?:{'|'.join(map(regex.escape, numbers))})(?![.,]?\d)"
             text = regex.sub(pattern, lambda match: self.numbers[match[0]], text)
+        text = self._polished(text, self.polished_for) if self.polished_for else text
+        if self.entities is not None:
+            text = "".join(self.entities.get(c) or html.escape(c, quote=False) for c in text)
+        for before, after, space in self.unbroken:
+            for place in (rf"(?<=\b{literal(before)}) ", rf" (?={literal(after)}\b)"):
+                text, found = regex.subn(place, space, text, count=1)
+                if found:
+                    break
+        return text
+
+    def _polished(self, text: str, lang: str) -> str:
         if not self.source.text.rstrip("\"”’')").endswith(tuple(_STOPS)):
             # Unless it is that of an ordinal or an abbreviation.
             last = r'[\pL)"”“%]|X\d\d' + r"|\d" * (not _ORDINAL.search(self.source.text))
@@ -75,15 +90,7 @@ class Sentence:
             if not any(tags):
                 first, last = span_marks(number)
                 text = regex.sub(f"{first}.*{last}", lambda match: match[0].upper(), text)
-        text = text.upper() if self.is_upper else text
-        if self.entities is not None:
-            text = "".join(self.entities.get(c) or html.escape(c, quote=False) for c in text)
-        for before, after, space in self.unbroken:
-            for place in (rf"(?<=\b{literal(before)}) ", rf" (?={literal(after)}\b)"):
-                text, found = regex.subn(place, space, text, count=1)
-                if found:
-                    break
-        return text
+        return typeset(text.upper() if self.is_upper else text, lang)
 
     def _with_originals(self, text: str) -> tuple[str, list[str]]:
         """In one pass, so that nothing which is put back is taken for a stand-in."""

@@ -1,22 +1,59 @@
 """Cuts a caption's text into the stretches that an engine translates, one at a time."""
 
+import unicodedata
 from collections.abc import Iterator
 
 import regex
 import sentencex
 
-from fairseq_mmt.translator.ready.clean.kept import EMOJI, credit_start
-from fairseq_mmt.translator.ready.clean.markup import ATOM, BREAK
+from fairseq_mmt.text.word_lists import zipf
+from fairseq_mmt.translator.ready.clean.kept import ATOM, BREAK, EMOJI, credit_start
 from fairseq_mmt.translator.ready.traced import Traced
 from fairseq_mmt.translator.ready.words import WORD, is_function_word
 
 _LINE_END = r"\r\n|[\n\r\v\f\x85\u2028\u2029]"
 _WRAPPED_FROM = 50  # characters in a line
 _SYMBOL = rf"(?:(?!{ATOM})[\p{{So}}•→←›|–—-])"
-_TAG = regex.compile(r"[#@]\w|[a-z]+://|www\.")
+_HANDLE = regex.compile(r"(?:<[^<>]+>)*+(?:[#@](?:<[^<>]+>)*+\w|[a-z]+://|www\.)")
+# Joiners are left, since some scripts and emoji need them.
+_INVISIBLE = regex.compile(
+    r"(?<=(?P<first>\pL{0,30}))[\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]+"
+    r"(?=(?P<second>\pL{0,30}))"
+)
+_STYLED = r"[\ufb00-\ufb06\uff01-\uff5e\U0001d400-\U0001d7ff]"  # ligatures, wide and bold letters
+_TOUCHING = regex.compile(
+    rf"(?<=(?P<before>\pL{{3,30}})[.,;:!?]?){ATOM}(?=(?P<after>\pL{{3,30}})?)"
+    rf"|{ATOM}(?=(?P<after>\pL{{3,30}}))"
+)
+# After a handle that is the sentence's subject, and not the one who is spoken to.
+_SUBJECTS_VERB = regex.compile(
+    r"(?:is|was|has|and|will|\p{Ll}{3,}(?:ed|(?<![siu])s))\b(?! (?:i|you|it|that|this)\b)"
+)
+_DATELINE = regex.compile(r"[\p{Lu} .,'-]{3,60} [-–] \p{Lu}{3,9} \d\d?(?=: )")
+_NO_END = regex.compile(
+    r"(?<=\b(?:Mr|Mrs|Ms|Mx|Dr|St|Mt|Gen|No|\p{Lu})\.) (?!(?:The|A|It|He|She|They|We|I)\b)"
+    r"|(?<=\b(?:est|asst|appt|misc)\.) (?!\p{Lu})"
+    # Who said it.
+    r"""|(?<=["”’']) (?:\p{Ll}|(?:[\pL.]+ ){1,3}(?:said|says|asked|asks|told|replied|added)\b)"""
+)
+_REAL_WORD = 2.5  # on the Zipf scale
 
 
-def blocks(text: Traced, lang: str) -> Iterator[Traced]:
+def plain_letters(text: Traced, lang: str) -> Traced:
+    """Without the characters that hide a word from a translator."""
+
+    def invisible(match: regex.Match) -> str:
+        first, second = match["first"], match["second"]
+        is_seam = "\u200b" in match[0] and first and second
+        return " " if is_seam and zipf(first + second, lang) < _REAL_WORD else ""
+
+    text = text.sub(_INVISIBLE, invisible)
+    if lang in ("zh", "ja"):  # where wide punctuation is the usual kind
+        return text
+    return text.sub(_STYLED, lambda match: unicodedata.normalize("NFKC", match[0]))
+
+
+def blocks(text: Traced, lang: str, reads_emoji: bool) -> Iterator[Traced]:
     """Between tags, lines and emoji that stand for a full stop. Credits are left out."""
 
     def line_end(match: regex.Match) -> str:
@@ -28,11 +65,20 @@ def blocks(text: Traced, lang: str) -> Iterator[Traced]:
     def emoji(match: regex.Match) -> str:
         before, after = match.string[: match.start()], match.string[match.end() :]
         is_stop = len(WORD.findall(after[:80])) > 1 or before.rstrip().endswith((".", "!", "?"))
-        return BREAK if is_stop and not _needs_more(before, lang) else match[0]
+        return BREAK if is_stop and not reads_emoji and not _needs_more(before, lang) else match[0]
+
+    def apart(match: regex.Match) -> str:
+        """A placeholder must not take the word that it touches round the engine."""
+        if zipf(match["before"] or match["after"], lang) < _REAL_WORD:
+            return match[0]
+        is_outermost = not match.string[: match.start()].strip() or match.end() == len(match.string)
+        spaced = " " * bool(match["before"]) + ATOM + " " * bool(match["after"])
+        return BREAK if is_outermost else spaced
 
     text = text.sub(_LINE_END, line_end).sub(rf"[^\S{BREAK}]+|[\x1c-\x1d\x1f]+", lambda _: " ")
     for line in _split(text):
-        yield from _split(line.part(0, credit_start(line.text)).sub(EMOJI, emoji))
+        line = line.part(0, credit_start(line.text)).sub(_TOUCHING, apart)
+        yield from _split(line.sub(EMOJI, emoji))
 
 
 def _split(text: Traced) -> Iterator[Traced]:
@@ -51,13 +97,18 @@ def _needs_more(before: str, lang: str) -> bool:
 
 
 def sentences(block: Traced, lang: str) -> Iterator[Traced]:
-    done = 0
+    if dateline := _DATELINE.match(block.text):
+        yield block.part(*dateline.span())
+        block = block.part(dateline.end() + 2, len(block.text))
+    start = end = 0
     for sentence in filter(None, map(str.strip, sentencex.segment(lang, block.text))):
-        if (start := block.text.find(sentence, done)) < 0:
+        if (at := block.text.find(sentence, end)) < 0:
             break
-        done = start + len(sentence)
-        yield block.part(start, done)
-    if (rest := block.part(done, len(block.text)).stripped()).text:
+        end = at + len(sentence)
+        if not _NO_END.match(block.text, pos=end):
+            yield block.part(start, end).stripped()
+            start = end
+    if (rest := block.part(start, len(block.text)).stripped()).text:
         yield rest
 
 
@@ -65,12 +116,12 @@ def without_decoration(text: Traced, caption: str, lang: str) -> Traced:
     """Emoji, hashtags and addresses at either end, unless the sentence needs them as words."""
 
     def is_tag(at: int) -> bool:
-        return text.text[at] == ATOM and bool(_TAG.match(caption, text.origins[at][0]))
+        return text.text[at] == ATOM and bool(_HANDLE.match(caption, text.origins[at][0]))
 
     while text.text:
         if match := regex.match(rf"(?:{EMOJI}|{_SYMBOL}(?= ))\s*", text.text):
             text = text.part(match.end(), len(text.text))
-        elif is_tag(0) and regex.match(rf". (?:\p{{Lu}}|{ATOM})", text.text):
+        elif is_tag(0) and text.text[1:2] == " " and not _SUBJECTS_VERB.match(text.text, 2):
             text = text.part(2, len(text.text))
         elif match := regex.match(rf"(?r)\s*{EMOJI}|\s+{_SYMBOL}+", text.text):
             text = text.part(0, match.start())

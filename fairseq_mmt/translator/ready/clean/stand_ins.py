@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import regex
 
-from fairseq_mmt.translator.ready.clean.markup import ATOM
+from fairseq_mmt.translator.ready.clean.kept import ATOM
 from fairseq_mmt.translator.ready.traced import Traced
 from fairseq_mmt.translator.ready.words import free_codes
 
@@ -23,7 +23,7 @@ _PLAIN_PUNCTUATION = {
 _OPENING = regex.compile(r"""["'(\[“„]*""")
 _CLOSING = regex.compile(r"""(?r)(?:['’]s)?["'.,;:!?)\]”]*""")
 _COUNT = regex.compile(
-    r"%(?:\(\w+\)|\d+\$)?l*[di]|(?i:[$%#]?\{+ ?(?:n|\w*(?:count|num|number|total|qty)) ?\}+)"
+    r"#|%(?:\(\w+\)|\d+\$)?l*[di]|(?i:[$%#]?\{+ ?(?:n|\w*(?:count|num|number|total|qty)) ?\}+)"
 )
 
 
@@ -34,7 +34,7 @@ def kept_terms(terms: Sequence[str]) -> "regex.Pattern":
 
 
 def with_stand_ins(
-    text: Traced, caption: str, can_read: Callable[[str], bool]
+    text: Traced, caption: str, can_read: Callable[[str], bool], counts_one: bool = False
 ) -> tuple[Traced, dict[str, str]]:
     """Also gives what each stands for. A word that lacks only its accents stands for itself."""
     text = text.sub(
@@ -42,7 +42,8 @@ def with_stand_ins(
         lambda match: match[0] if can_read(match[0]) else _PLAIN_PUNCTUATION[match[0]],
     )
     codes, originals, edits = free_codes(text.text), {}, []
-    counts = (str(number) for number in range(41, 100) if str(number) not in text.text)
+    numbers = [1] * counts_one + [*range(41, 100)]
+    counts = (str(number) for number in numbers if str(number) not in text.text)
     plain = folded(text.text).lower()
     for word in regex.finditer(r"\S+", text.text):
         if ATOM not in word[0] and can_read(word[0]):

@@ -57,4 +57,4 @@ def forms_of(text: str, lang: str) -> tuple[Form, ...]:
         r"[!?]|^(?:I|We|You|He|She|It|They)\b", text
     ):
         return _SHORT, _PLAIN, _LONG
-    return _PLAIN, _SHORT, _STOPPED
+    return _PLAIN, _SHORT, _LONG if _STOP.search(text) else _STOPPED

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.exported.folder import takes_terms
+from fairseq_mmt.translator.ready.engines.agreement import with_agreement
 from fairseq_mmt.translator.ready.engines.alignment import with_marks
 from fairseq_mmt.translator.ready.engines.forms import Form, addressing_forms, forms_of
 from fairseq_mmt.translator.ready.engines.rewriting import Rewriter
@@ -66,17 +67,12 @@ class LocalEngine:
             words = [form for word in unwanted for form in (word.lower(), word.capitalize())]
             sources, openings = zip(*own, strict=True)
             written = self.model.translate(sources, max(nbest, self._beam), openings, words)
-            found |= {(unwanted, text): each for text, each in zip(sources, written, strict=True)}
+            for text, candidates in zip(sources, written, strict=True):
+                found[unwanted, text] = with_agreement(candidates, self._beam)
         return [
-            [self._finished(task, form, each) for each in found[task.unwanted, text]]
+            [c._replace(text=form.without_frame(c.text)) for c in found[task.unwanted, text]]
             for task, form, text in zip(tasks, forms, texts, strict=True)
         ]
-
-    def _finished(self, task: Task, form: Form, candidate: Candidate) -> Candidate:
-        text = form.without_frame(candidate.text)
-        for term in task.terms:
-            text = self.rewriter.agreeing(task.source.text, text, term)
-        return candidate._replace(text=text)
 
     def _form(self, task: Task) -> Form:
         form = forms_of(task.source.text, self._lang)[task.attempt]

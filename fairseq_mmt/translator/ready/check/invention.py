@@ -1,0 +1,55 @@
+"""Tells a translation from a text that a translator has made up, cut short or added remarks to."""
+
+from collections.abc import Callable
+
+import regex
+
+from fairseq_mmt.text.word_lists import has_counts, zipf
+from fairseq_mmt.translator.ready.words import WORD
+
+INVENTED = "seemed to be invented"
+# On the Zipf scale: a word of a remark is this much commoner in its language than in the target.
+_LEAD, _EVERYDAY = 1.2, 5.0
+# Cosines of the two sentences. Of people's translations, 1 in 100 is under 0.5.
+_UNRELATED, _LOOSE = 0.25, 0.7
+_FEWEST_WORDS = 4  # that the encoder can judge. A right "Welpenliebe" has a cosine of 0.4
+Similarity = Callable[[str, str], float]
+
+
+def flaw(
+    source: str, text: str, langs: tuple[str, str], similarity: Similarity | None
+) -> str | None:
+    """Why a translation must never be delivered, in words that follow "the translation"."""
+    length, expected = length_of(text), length_of(source)
+    if not regex.search(r"\w", text):
+        return "was empty"
+    if length < expected / 3 - 3:
+        return "was far too short"
+    if _has_remarks(source, text, *langs):
+        return INVENTED
+    if not similarity:
+        return INVENTED if length > 2 * expected + 14 else None
+    if length > 3 * expected + 20:
+        return INVENTED
+    if length > 1.6 * expected + 8:
+        return INVENTED if similarity(source, text) < _LOOSE else None
+    is_unrelated = len(text.split()) >= _FEWEST_WORDS and similarity(source, text) < _UNRELATED
+    return INVENTED if is_unrelated else None
+
+
+def length_of(text: str) -> int:
+    """In Latin letters. A Chinese character says as much as three, and a syllable as two."""
+    syllables = regex.findall(r"[\p{Hang}\p{Hira}\p{Kana}]", text)
+    return len(text) + 2 * len(regex.findall(r"\p{Han}", text)) + len(syllables)
+
+
+def _has_remarks(source: str, text: str, lang: str, target_lang: str) -> bool:
+    """A refusal or a sentence of its own, in the language that the model was spoken to in."""
+    given, words = ({*map(str.lower, WORD.findall(each))} for each in (source, text))
+    for spoken in {lang, "en"} - {target_lang} if has_counts(target_lang) else ():
+        foreign = {word for word in words if zipf(word, spoken) >= zipf(word, target_lang) + _LEAD}
+        new = foreign - given
+        everyday = [word for word in new if zipf(word, spoken) >= _EVERYDAY]
+        if len(everyday) > 2 or (everyday and len(new) > 1 and 2 * len(foreign) > len(words)):
+            return True
+    return False
