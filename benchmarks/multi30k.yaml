@@ -7,6 +7,7 @@ shuffles: 3
 lta:
   de: $MMT_DATA/mlt/ENDE_MLTD_full.txt
   fr: $MMT_DATA/mlt/ENFR_MLTD_full.txt
+  cs: runs/ENCS_LTA.txt  # python benchmarks/czech_lta.py $MMT_DATA/multi30k
 data:
   descriptions:
     prepare:

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import mean
+
+from scipy.stats import ttest_1samp, ttest_ind
 
 from fairseq_mmt.corpus.links import AUTOMATIC
 from fairseq_mmt.experiments.results import TEST_2018, Row, mean_cell, read_results
@@ -38,12 +41,53 @@ PAPER = {
 TITLES = {system.name: system.title for system in SYSTEMS}
 TITLES |= {f"{name}_{AUTOMATIC}": f"{title}, automatic links" for name, title in TITLES.items()}
 BLIND = ("text_only", "text_only_hiding", "links_off", "category_from_word", "imagination")
-PAPERS_DATA, DESCRIPTIONS = "photos", "descriptions"
+PAPERS_DATA, DETECTED, DESCRIPTIONS = "photos", "photos_detected", "descriptions"
 NAMING = ("system", "language", "data", "recipe", "seeds")
 
 
 def runs_of(rows: list[Row], **wanted: str) -> list[Row]:
     return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
+
+
+def _seeds(runs: list[Row], column: str) -> list[float]:
+    return [float(run[column]) for run in runs if run[column]]
+
+
+def cell(runs: list[Row], column: str) -> str:
+    """The mean with its 95% t-interval over seeds, or a run with its bootstrap interval."""
+    values = _seeds(runs, column)
+    if len(set(values)) < 2:
+        return mean_cell([run for run in runs if run[column]][:1], column)
+    low, high = ttest_1samp(values, 0).confidence_interval()
+    return f"{mean(values):.2f} [{low:.2f}, {high:.2f}]"
+
+
+def gain(runs: list[Row], baseline: list[Row], column: str) -> str:
+    """The difference of the means, with Welch's 95% interval if both have several seeds."""
+    values, others = _seeds(runs, column), _seeds(baseline, column)
+    if not (values and others) or runs == baseline:
+        return "-"
+    difference = f"{mean(values) - mean(others):+.2f}"
+    if min(len(values), len(others)) < 2:
+        return difference
+    low, high = ttest_ind(values, others, equal_var=False).confidence_interval()
+    return f"{difference} [{low:+.2f}, {high:+.2f}]"
+
+
+def papers_recipe(rows: list[Row]) -> Table:
+    """Each system's gain over Text-only, beside the gain that the paper reports."""
+    rows, cells = runs_of(rows, recipe="paper"), []
+    for (title, lang, data, _, seeds), runs in groups(rows):
+        baseline = runs_of(rows, data=data, lang=lang, system="text_only")
+        cells.append([title, lang, seeds])
+        for metric, published in PAPER.items():
+            theirs = "-"
+            if (system := runs[0]["system"]) in published:
+                score, text_only = (published[n][LANGS.index(lang)] for n in (system, "text_only"))
+                theirs = f"{score:.2f}" + f" ({score - text_only:+.2f})" * (system != "text_only")
+            cells[-1] += [cell(runs, metric), gain(runs, baseline, metric), theirs]
+    header = [title for name in ("Meteor", "LTA") for title in (name, "gain", "paper")]
+    return Table(["system", "language", "seeds", *header], cells)
 
 
 def beside_the_paper(rows: list[Row], metric: str) -> Table:
@@ -52,8 +96,9 @@ def beside_the_paper(rows: list[Row], metric: str) -> Table:
     for name, published in PAPER[metric].items():
         cells.append([TITLES[name]])
         for lang, theirs in zip(LANGS, published, strict=True):
-            own = runs_of(rows, data=PAPERS_DATA, system=name, lang=lang)
-            cells[-1] += [mean_cell(own, metric), f"{theirs:.2f}"]
+            data = DETECTED if name.endswith(AUTOMATIC) else PAPERS_DATA
+            runs = runs_of(rows, data=data, system=name, lang=lang)
+            cells[-1] += [cell(runs, metric), f"{theirs:.2f}"]
     header = [title for lang in LANGS for title in (f"EN-{lang.upper()}", "paper")]
     return Table(["system", *header], cells)
 
@@ -71,7 +116,7 @@ def groups(rows: list[Row]) -> Iterator[tuple[list[str], list[Row]]]:
 def choices(rows: list[Row]) -> Table:
     metrics = ("bleu", "meteor", "choices", "choices_wrong_picture", "choices_chance")
     cells = [
-        [names[0], names[-1], *(mean_cell(runs, metric) for metric in metrics)]
+        [names[0], names[-1], *(cell(runs, metric) for metric in metrics)]
         for names, runs in groups(runs_of(rows, data=DESCRIPTIONS))
     ]
     return Table(
@@ -82,7 +127,7 @@ def choices(rows: list[Row]) -> Table:
 
 def scores(rows: list[Row]) -> Table:
     cells = [
-        [*names, *(mean_cell(runs, metric) for metric in ("bleu", "meteor", "lta"))]
+        [*names, *(cell(runs, metric) for metric in ("bleu", "meteor", "lta"))]
         for names, runs in groups([row for row in rows if row["data"] != DESCRIPTIONS])
     ]
     return Table([*NAMING, "BLEU", "Meteor", "LTA"], cells)
@@ -91,7 +136,7 @@ def scores(rows: list[Row]) -> Table:
 def both_test_sets(rows: list[Row]) -> Table:
     columns = [prefix + name for name in ("bleu", "meteor") for prefix in ("", TEST_2018)]
     cells = [
-        [*names, *(mean_cell(runs, column) for column in (*columns, f"{TEST_2018}unseen"))]
+        [*names, *(cell(runs, column) for column in (*columns, f"{TEST_2018}unseen"))]
         for names, runs in groups([row for row in rows if row[f"{TEST_2018}bleu"]])
     ]
     header = [f"{name} {year}" for name in ("BLEU", "Meteor") for year in (2016, 2018)]
@@ -102,8 +147,8 @@ def probes(rows: list[Row]) -> Table:
     cells = []
     for names, runs in groups([row for row in rows if row["system"] not in BLIND]):
         p = p_value(max(float(run["picture_p"]) for run in runs))
-        drops = f"{mean_cell(runs, 'picture_drop')}, {p}", mean_cell(runs, "picture_bleu_drop")
-        grounding = mean_cell(runs, "grounding"), mean_cell(runs, "grounding_chance")
+        drops = f"{cell(runs, 'picture_drop')}, {p}", cell(runs, "picture_bleu_drop")
+        grounding = cell(runs, "grounding"), cell(runs, "grounding_chance")
         cells.append([*names, *drops, *grounding])
     return Table([*NAMING, "drop in nats", "drop in BLEU", "% grounding", "chance"], cells)
 
@@ -113,6 +158,7 @@ def tables(rows: list[Row]) -> str:
         "With the describers' words": choices(rows),
         "Meteor, as in the paper's Table 1": beside_the_paper(rows, "meteor"),
         "LTA, as in the paper's Table 2": beside_the_paper(rows, "lta"),
+        "With the paper's own recipe": papers_recipe(rows),
         "Every other run": scores(rows),
         "Test 2018 beside test 2016": both_test_sets(rows),
         "With a wrong picture": probes(rows),

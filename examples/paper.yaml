@@ -7,6 +7,7 @@ meteor: true
 lta:
   de: $MMT_DATA/mlt/ENDE_MLTD_full.txt
   fr: $MMT_DATA/mlt/ENFR_MLTD_full.txt
+  cs: runs/ENCS_LTA.txt  # python benchmarks/czech_lta.py $MMT_DATA/multi30k
 data:
   full:
     prepare:
@@ -16,8 +17,8 @@ data:
       allow-missing-images: true  # those of test 2017, test 2018 and COCO
     vectors: $MMT_DATA/cc.en.300.bin
     extract: {backbone: resnet152.tv_in1k, splits: [train, valid, test]}
-    # Not the paper's "labels" linker: with the detectors at hand, that finds half as many boxes.
-    detect: {linker: phrases, splits: [train, valid, test]}
+    # The paper's linker, with DETR for its detector. "phrases" finds about twice as many boxes.
+    detect: {linker: labels, splits: [train, valid, test]}
 runs:
   - data: full
     recipe: paper

@@ -254,7 +254,7 @@ def test_the_papers_grid(monkeypatch):
         "data/flickr30k_entities/annotations.zip --images data/flickr30k_images "
         "--allow-missing-images --destdir runs/paper/full-cs/data-bin --overwrite"
     )
-    assert (plan.detect.linker, plan.extract.splits) == ("phrases", ["train", "valid", "test"])
+    assert (plan.detect.linker, plan.extract.splits) == ("labels", ["train", "valid", "test"])
 
 
 def test_the_benchmarks_grid_has_a_run_for_each_row_of_its_results(monkeypatch):

@@ -63,7 +63,8 @@ def read_lta_list(path: Path, test_set: TestSet) -> LtaList:
         raise InputError(
             f"{path} is a list for another test set or language: {test_set.name} holds "
             f"{max(agreements, default=0):.0%} of its translations. For references that are part "
-            "of a test set, give --data or --lines. MLT has no list for Czech: bring your own."
+            "of a test set, give --data or --lines. MLT has no list for Czech: "
+            "benchmarks/czech_lta.py makes one."
         )
     items = candidates[agreements.index(max(agreements))]
     return LtaList(items, dict(translations), "paper" if has_sentences or is_full else "wmt18")
