@@ -103,7 +103,8 @@ class ReadyModel:
         if (changed := choice.candidates[0].text) != draft.text:
             # With the draft's score, since a sense that the engine would not choose is no fault.
             faults = checker.faults(task, draft._replace(text=changed))
-            if {decision.reason for decision in choice.decisions} - {None, "picture", "sentence"}:
+            changes = [decision for decision in choice.decisions if decision.reason]
+            if any(c.noun.listed_as or c.reason not in ("picture", "sentence") for c in changes):
                 faults = [
                     fault for fault in faults if fault.weight < FATAL
                 ]  # the user asked for it

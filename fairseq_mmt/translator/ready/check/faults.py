@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import regex
@@ -107,22 +107,25 @@ class Checker:
         words = _words_to_translate(source)
         copied = [word for word in words if word.lower() in written]
         foreign = [word for word in dict.fromkeys(copied) if self._is_foreign(word)]
+        # A word with a capital may be a name, and barring it would turn Mr West into East.
+        lower = tuple(word for word in foreign if word.islower())
         if 2 * len(copied) > len(words) and (len(foreign) > 1 or len(copied) > 3):
             unwanted = tuple(foreign or dict.fromkeys(copied))
             yield Fault(8 + len(foreign), "most of it is not translated", words=unwanted)
+        elif self._is_small and len(lower) > 3:
+            yield Fault(4 + len(lower), "a part of it is not translated", words=lower)
         elif self._is_small:
-            yield from self._single_words(foreign)
-            # "Man" is a German word too, but not that one.
-            for word in {*words[:1]} & {*WORD.findall(text)[:1]}:
-                if is_function_word(word, self._target) and not is_function_word(word, self._lang):
-                    yield Fault(2, f'"{word}" is not translated', words=(word,))
+            yield from self._single_words(lower, words[:1], text)
 
-    def _single_words(self, foreign: list[str]) -> Iterator[Fault]:
-        for word in foreign:
-            # A capital is no sign of a name in German, and "Berlin" is commoner there too.
-            is_name = self._lang == "de" and not word.islower()
-            if not is_name:
-                yield Fault(2, f'"{word}" is not translated', words=(word,))
+    def _single_words(self, left: Sequence[str], first: list[str], text: str) -> Iterator[Fault]:
+        # "Man" is a German word too, but not that one.
+        false_friends = [
+            word
+            for word in {*first} & {*WORD.findall(text)[:1]}
+            if is_function_word(word, self._target) and not is_function_word(word, self._lang)
+        ]
+        for word in (*left, *false_friends):
+            yield Fault(1.5, f'"{word}" is not translated', words=(word,))
 
     def _is_foreign(self, word: str) -> bool:
         if len(word) < 2 or word.isupper() or not has_counts(self._target):

@@ -136,7 +136,7 @@ class Cleaner:
         self, text: Traced, caption: str, scanned: Scanned, part: InnerText
     ) -> Sentence | None:
         is_plain, counts_one = self._reader.needs_plain_sentences, part.plural_form in ("one", "=1")
-        text, originals = with_stand_ins(text, caption, self._reader.can_read, counts_one)
+        text, originals = with_stand_ins(text, caption, self._reader, counts_one)
         if not regex.search(r"\pL", STAND_IN.sub("", text.text)):
             return None
         cased = recased(text, self._lang, self._reader) if is_plain else Recased(text)

@@ -1,12 +1,13 @@
 """Puts a code in place of what an engine must not or cannot read."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import regex
 
 from fairseq_mmt.translator.ready.clean.kept import ATOM
 from fairseq_mmt.translator.ready.traced import Traced
+from fairseq_mmt.translator.ready.values import Reader
 from fairseq_mmt.translator.ready.words import free_codes
 
 _LETTERS = str.maketrans({"ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "ı": "i", "æ": "ae"})
@@ -34,12 +35,18 @@ def kept_terms(terms: Sequence[str]) -> "regex.Pattern":
 
 
 def with_stand_ins(
-    text: Traced, caption: str, can_read: Callable[[str], bool], counts_one: bool = False
+    text: Traced, caption: str, reader: Reader, counts_one: bool = False
 ) -> tuple[Traced, dict[str, str]]:
     """Also gives what each stands for. A word that lacks only its accents stands for itself."""
+
+    def is_known(mark: str) -> bool:
+        """A small translator has met few curly quotation marks, and tends to copy what follows."""
+        return reader.can_read(mark) and not (reader.needs_plain_sentences and mark in "’‘“”")
+
+    can_read = reader.can_read
     text = text.sub(
         f"[{''.join(_PLAIN_PUNCTUATION)}]",
-        lambda match: match[0] if can_read(match[0]) else _PLAIN_PUNCTUATION[match[0]],
+        lambda match: match[0] if is_known(match[0]) else _PLAIN_PUNCTUATION[match[0]],
     )
     codes, originals, edits = free_codes(text.text), {}, []
     numbers = [1] * counts_one + [*range(41, 100)]
