@@ -12,6 +12,7 @@ from fairseq_mmt.text.word_lists import word_list, zipf
 
 WORD = regex.compile(r"\pL[\pL\pM]*(?:['’]\pL+)?")
 STAND_IN = regex.compile(r"(?<![\pL\d])X\d{2,4}(?!\d)")
+QUOTATION = regex.compile(r"""["“„«][^"“”„«»]+["”“»]|(?<!\w)['‘][^'‘’]+['’](?!\w)""")
 _LONGEST_LITERAL = 60
 _FUNCTION_WORD = 6.2  # such as "the", "with" and "your"
 

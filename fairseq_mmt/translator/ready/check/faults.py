@@ -11,7 +11,7 @@ from fairseq_mmt.text.letters import GAP
 from fairseq_mmt.text.word_lists import has_counts, zipf
 from fairseq_mmt.translator.ready.check.address import knows_address, may_address, wrong_address
 from fairseq_mmt.translator.ready.check.coverage import Coverage
-from fairseq_mmt.translator.ready.check.invention import Similarity, flaw, length_of
+from fairseq_mmt.translator.ready.check.invention import Similarity, flaw, language_of, length_of
 from fairseq_mmt.translator.ready.check.spelling import made_up_words
 from fairseq_mmt.translator.ready.values import Candidate, Fact, Source, Task, span_marks
 from fairseq_mmt.translator.ready.words import STAND_IN, WORD, is_function_word, places
@@ -53,7 +53,8 @@ class Checker:
         if reason := candidate.flaw or flaw(source, text, langs, self._similarity):
             return [Fault(FATAL, reason)]
         faults = [*self._untranslated(task.source, text), *self._of_form(task, candidate)]
-        cosine = self._similarity(source, text) if self._similarity else _USUAL_COSINE
+        similarity = self._similarity or (lambda *_: _USUAL_COSINE)
+        cosine = similarity(language_of(source), language_of(text))
         if cosine < _DISTANT and text.count(" ") > 2:
             faults.append(Fault(3, "its meaning seems far from the caption's, so have it read"))
         if self._is_small:

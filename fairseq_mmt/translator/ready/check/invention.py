@@ -5,14 +5,15 @@ from collections.abc import Callable
 import regex
 
 from fairseq_mmt.text.word_lists import has_counts, zipf
-from fairseq_mmt.translator.ready.words import WORD
+from fairseq_mmt.translator.ready.words import QUOTATION, STAND_IN, WORD
 
 INVENTED = "seemed to be invented"
 # On the Zipf scale: a word of a remark is this much commoner in its language than in the target.
 _LEAD, _EVERYDAY = 1.2, 5.0
 # Cosines of the two sentences. Of people's translations, 1 in 100 is under 0.5.
-_UNRELATED, _LOOSE = 0.25, 0.7
+_UNRELATED, _LOOSE = 0.2, 0.3
 _FEWEST_WORDS = 4  # that the encoder can judge. A right "Welpenliebe" has a cosine of 0.4
+_NEXT_SENTENCE = regex.compile(r"\pL{3}[.!?] \p{Lu}")
 Similarity = Callable[[str, str], float]
 
 
@@ -20,21 +21,26 @@ def flaw(
     source: str, text: str, langs: tuple[str, str], similarity: Similarity | None
 ) -> str | None:
     """Why a translation must never be delivered, in words that follow "the translation"."""
-    length, expected = length_of(text), length_of(source)
     if not regex.search(r"\w", text):
         return "was empty"
+    source, text = language_of(source), language_of(text)
+    length, expected = length_of(text), length_of(source)
     if length < expected / 3 - 3:
         return "was far too short"
-    if _has_remarks(source, text, *langs):
+    has_more_sentences = len(_NEXT_SENTENCE.findall(text)) > len(_NEXT_SENTENCE.findall(source))
+    is_suspect = has_more_sentences or not similarity
+    if length > (2 * expected + 14 if is_suspect else 3 * expected + 20):
         return INVENTED
-    if not similarity:
-        return INVENTED if length > 2 * expected + 14 else None
-    if length > 3 * expected + 20:
-        return INVENTED
-    if length > 1.6 * expected + 8:
-        return INVENTED if similarity(source, text) < _LOOSE else None
-    is_unrelated = len(text.split()) >= _FEWEST_WORDS and similarity(source, text) < _UNRELATED
-    return INVENTED if is_unrelated else None
+    if similarity and len(text.split()) >= _FEWEST_WORDS:
+        least = _LOOSE if length > 1.6 * expected + 8 else _UNRELATED
+        if similarity(source, text) < least:
+            return INVENTED
+    return INVENTED if _has_remarks(source, QUOTATION.sub("", text), *langs) else None
+
+
+def language_of(text: str) -> str:
+    """Without handles, addresses and stand-ins, which say nothing of the meaning."""
+    return " ".join(regex.sub(rf"[@#]\w+|\w+://\S+|{STAND_IN.pattern}", " ", text).split())
 
 
 def length_of(text: str) -> int:

@@ -62,11 +62,10 @@ class Cleaned:
             text, done = "", holder[0]
             for sentence, translation in by_holder.get(holder, ()):
                 before = self.caption[done : sentence.extent[0]]
-                # A handle or an emoji at either end never stands twice.
-                text += before + translation.removeprefix(before if done == 0 else "")
+                text += before * (not _has_own(translation, before)) + translation
                 done = sentence.extent[1]
             rest = self.caption[done : holder[1]]
-            text = text.removesuffix(rest if rest.startswith(" ") else "") + rest
+            text += rest * (not _has_own(text, rest, at_end=True))
             for inner in self.holders.get(holder, ()):
                 text = text.replace(self.caption[slice(*inner)], written(inner))
             return text
@@ -186,6 +185,12 @@ class Cleaner:
         found = quantities(text, self._lang, self._target_tag)
         yield from (fact for fact in found if fact.shown not in originals)
         yield from names(text, self._lang, self._target)
+
+
+def _has_own(translation: str, decoration: str, at_end: bool = False) -> bool:
+    """Whether an engine wrote the handles or emoji at one end itself, which must not come twice."""
+    has = translation.endswith if at_end else translation.startswith
+    return bool(regex.match(rf"\s*(?:[@#]\w|\w+://|{EMOJI})", decoration)) and has(decoration.strip())
 
 
 def _spans(text: Traced, caption: str, scanned: Scanned) -> tuple[Range, list[tuple[Range, Tags]]]:

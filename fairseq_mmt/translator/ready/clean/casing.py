@@ -7,10 +7,9 @@ import regex
 from fairseq_mmt.text.word_lists import zipf
 from fairseq_mmt.translator.ready.traced import Range, Traced
 from fairseq_mmt.translator.ready.values import Reader
-from fairseq_mmt.translator.ready.words import STAND_IN, WORD, places, spellings
+from fairseq_mmt.translator.ready.words import QUOTATION, STAND_IN, WORD, places, spellings
 
 CAPITALISES_NOUNS = ("de", "lb")
-QUOTATION = regex.compile(r"""["“„«][^"“”„«»]+["”“»]|(?<!\w)['‘][^'‘’]+['’](?!\w)""")
 _ALWAYS_CAPITAL = regex.compile(r"i(?:['’]\w+)?|(?:mon|tues|wednes|thurs|fri|satur|sun)days?")
 # On the Zipf scale.
 _SMALL_WORD = 5.7  # such as "from" and "after", which a title may leave in lower case
@@ -35,14 +34,14 @@ def recased(text: Traced, lang: str, reader: Reader) -> Recased:
     is_upper = bool(capitals) and all(each[0].isupper() for each in words)
     loud = [each for each in capitals if not _is_acronym(each[0], lang, reader, is_upper)]
     is_upper &= bool(loud)
-    is_title = is_upper or (lang not in CAPITALISES_NOUNS and _is_title(words, lang))
+    in_title_case = is_upper or (lang not in CAPITALISES_NOUNS and is_title(words, lang))
     edits, follows_name, loud_starts = [], False, {word.start() for word in loud}
     for word in words:
         new = word[0]
         if (
             word.start() in loud_starts
-            or (is_title and _is_capitalised(new))
-            or (is_title and new == "A")
+            or (in_title_case and _is_capitalised(new))
+            or (in_title_case and new == "A")
         ):
             new = _own_case(new, lang, reader, follows_name)
             is_label = word[0] == "A" and regex.match(
@@ -53,7 +52,7 @@ def recased(text: Traced, lang: str, reader: Reader) -> Recased:
             new = new[0].upper() + new[1:]
         if lang == "en" and _ALWAYS_CAPITAL.fullmatch(new):
             new = new.capitalize()
-        follows_name = is_title and _is_name(word[0].capitalize(), lang, reader)
+        follows_name = in_title_case and _is_name(word[0].capitalize(), lang, reader)
         if new != word[0] and reader.can_read(new):
             edits.append((*word.span(), new))
     shouted = () if is_upper else tuple(each.span() for each in loud)
@@ -64,7 +63,7 @@ def _is_capitalised(word: str) -> bool:
     return len(word) > 1 and word[0].isupper() and word[1:].islower()
 
 
-def _is_title(words: list[regex.Match], lang: str) -> bool:
+def is_title(words: list[regex.Match], lang: str) -> bool:
     """Not "We met Mark Hill", and not "This is Mark Hill." with its full stop."""
     text = words[0].string if words else ""
     lower = [

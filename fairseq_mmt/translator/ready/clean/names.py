@@ -6,14 +6,22 @@ import regex
 
 from fairseq_mmt.text.word_lists import zipf
 from fairseq_mmt.translator.ready.clean import english
-from fairseq_mmt.translator.ready.clean.casing import CAPITALISES_NOUNS, QUOTATION
+from fairseq_mmt.translator.ready.clean.casing import CAPITALISES_NOUNS, is_title
 from fairseq_mmt.translator.ready.values import Fact
-from fairseq_mmt.translator.ready.words import WORD, is_function_word, literal, places, spellings
+from fairseq_mmt.translator.ready.words import (
+    QUOTATION,
+    WORD,
+    is_function_word,
+    literal,
+    places,
+    spellings,
+)
 
 _CAPITALISED = r"\p{Lu}\p{Ll}+(?:-?\p{Lu}\p{Ll}+)*"
 _RUN = regex.compile(rf"(?<![\w-]){_CAPITALISED}(?:\.? (?:\p{{Lu}}\. )?{_CAPITALISED})+(?![\w-])")
 _JOINT = regex.compile(rf"(?<=\w {_CAPITALISED} )(?:of|the|and|on)(?= (?:the )?\p{{Lu}})")
 _OTHER_SCRIPT = r"(?-i:[^\p{Latin}\P{L}])"  # in which a name is spelt anew
+_ARTICLE = regex.compile(r"(?ir)\b(?:the|an?|in|at) (?:\p{Lu}\w* )*")
 _ROLES = (
     "Mr Mrs Ms Miss Dr Sir Dame Mayor Coach Chef Judge Justice Officer Minister Chancellor "
     "Director Chairman Chairwoman Sheriff Councilman Councilwoman Congressman Congresswoman"
@@ -48,16 +56,17 @@ def names(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
         pattern = f"(?i){literal(brand[0][:-1])}|{_OTHER_SCRIPT}"
         yield Fact("name", brand.start(), brand.end(), brand[0], pattern, brand[0])
     in_quotes = places(quotation.span() for quotation in QUOTATION.finditer(text))
+    is_headline = is_title(list(WORD.finditer(text)), lang)
     for run in _RUN.finditer(text):
         words = list(regex.finditer(_CAPITALISED, text, pos=run.start(), endpos=run.end()))
         titles = [at for at, word in enumerate(words[:-1]) if word[0] in _TITLES]
         words = words[titles[-1] + 1 :] if titles else words
         if not titles and len(words) > 2 and words[0].start() == 0:
             words = words[1:]  # "Goalkeeper Sam Hunter"
-        if is_function_word(words[0][0], lang) or (len(words) < 2 and not titles):
-            continue
         start, end = words[0].start(), words[-1].end()
-        if start in in_quotes:
+        # A person has two names and no article, which the Palms Hotel has.
+        is_person = len(words) == 2 and not (is_headline or _ARTICLE.match(text, endpos=start))
+        if not (titles or is_person) or is_function_word(words[0][0], lang) or start in in_quotes:
             continue
         # A name may take an ending: "Millers", "Millerová".
         stems = (regex.sub(r"(?<=...)[aeoy]$", "", word[0]) for word in words)
