@@ -18,6 +18,8 @@ from fairseq_mmt import InputError, Request, Translator
 from fairseq_mmt.cli.main import main
 from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.translator.ready.engines import chat, prompt
+from fairseq_mmt.translator.ready.meaning import MeaningModel
+from fairseq_mmt.translator.ready.settings import SIMILARITY_MODEL
 from fairseq_mmt.translator.ready.values import Candidate, Source
 
 pytestmark = pytest.mark.quick
@@ -39,10 +41,10 @@ def server(monkeypatch):
     mock.pauses = []
     monkeypatch.setattr(chat, "sleep", mock.pauses.append)
     monkeypatch.setenv("MMT_API_KEY", KEY)
-    mock.load = lambda pair="en-es", **more: Translator.load(
-        pair, server=mock.url, text_model="gemma3", **more
-    )
+    parts = {"server": mock.url, "text_model": "gemma3", "similarity_model": "none"}
+    mock.load = lambda pair="en-es", **more: Translator.load(pair, **parts | more)
     mock.flags = ["translate", "en-es", "--server", mock.url, "--text-model", "gemma3"]
+    mock.flags += ["--similarity-model", "none"]
     yield mock
     mock.close()
 
@@ -107,6 +109,25 @@ def test_terms_and_wishes_are_told_and_checked(server, tmp_path):
     assert [
         "Blue Ocean" in each or "seals" in each for each in translator.translate(caption).notes
     ] == [True] * 2
+
+
+def test_a_term_is_told_only_where_it_applies(server, tmp_path, photo):
+    glossary = write(tmp_path / "terms.csv", "apple,manzana", "seal,foca,add")
+    translator = server.load(glossary=glossary, keep="Apple")
+    server.says("Apple revisó la foca 🎉 ayer.")
+    for picture in (None, photo):
+        translator.translate("Apple checked the seal 🎉 yesterday.", picture)
+    blind, seeing = (asked.rules for asked in server.asked)
+    assert 'Leave "Apple"' in blind and not any(word in blind for word in ("manzana", "foca", "🎉"))
+    assert 'Only where the picture shows it, translate "seal" as "foca"' in seeing
+
+
+def test_the_sentence_encoder_is_used_and_fetched_with_a_server_too(server, monkeypatch, capsys):
+    loaded = []
+    monkeypatch.setattr(MeaningModel, "__init__", lambda _, name: loaded.append(name))
+    server.load(similarity_model=None)
+    assert main(["download", "en-es", "--server", server.url, "--text-model", "gemma3"]) == 0
+    assert loaded == [SIMILARITY_MODEL] * 2 and "is ready" in capsys.readouterr().out
 
 
 BAD_REPLIES = [
@@ -319,7 +340,7 @@ def test_a_model_that_cannot_see_ends_the_job_at_once(server, photo, status, wor
 
 
 def test_translategemma_gets_its_own_form(server, photo):
-    translator = Translator.load("en-zh-TW", server=server.url, text_model="translategemma-4b-it")
+    translator = server.load("en-zh-TW", text_model="translategemma-4b-it")
     server.says("他們檢查了封條。")
     assert translator.translate(SEAL).text == "他們檢查了封條。"
     codes, (asked,) = {"source_lang_code": "en", "target_lang_code": "zh-Hant"}, server.asked
@@ -337,7 +358,7 @@ def test_ollamas_translategemma_gets_an_instruction(server):
         return 200, body | {"system_fingerprint": "fp_ollama"}
 
     server.answer = answer
-    translator = Translator.load("en-es", server=server.url, text_model="translategemma:4b")
+    translator = server.load(text_model="translategemma:4b")
     assert [translator.translate(SEAL).text for _ in range(2)] == [ANIMAL] * 2
     assert len(server.asked) == 3
 
@@ -407,7 +428,7 @@ def test_no_other_secret_or_proxy_is_used(server, tmp_path, monkeypatch):
 def test_bad_settings_name_their_flag(server):
     gone = MockServer()
     gone.close()
-    own = {"server": server.url, "text_model": "gemma3"}
+    own = {"server": server.url, "text_model": "gemma3", "similarity_model": "none"}
     for options, message in (
         ({"server": server.url}, "needs --text-model"),
         ({"server_timeout": 5}, "goes with --server"),

@@ -15,12 +15,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.translator.ready.meaning import MeaningModel
     from fairseq_mmt.translator.ready.settings import ReadySettings, language_pair
     from fairseq_mmt.translator.ready.stages import stages_of
 
-    if args.server:
-        raise InputError("with --server there is nothing to download. Leave it out.")
     if not (pair := language_pair(args.model)):
         raise InputError(f"{args.model} is no ready translator. Give a pair like en-de.")
-    stages_of(ReadySettings.of(pair, _ready.options(args))).senses.load_all()
-    print(f"{args.model} is ready, and needs no network from now on")
+    settings = ReadySettings.of(pair, _ready.options(args))
+    if settings.server:
+        MeaningModel.of(settings)  # the only part that runs on this machine
+    else:
+        stages_of(settings).senses.load_all()
+    network = "no network but its server" if settings.server else "no network"
+    print(f"{args.model} is ready, and needs {network} from now on")

@@ -88,7 +88,7 @@ class ReadySettings:
         _refuse(options, ("backbone", "unkpen"), "is for an exported model. Leave it out.")
         _check_languages(pair)
         if "server" in options:
-            options = {"similarity_model": NO_MODEL, **_for_server(options)}
+            _check_for_server(options)
         else:
             _refuse(options, _SERVER_ONLY, "goes with --server.")
             options = _local_defaults(pair) | options
@@ -129,7 +129,7 @@ def _local_defaults(pair: tuple[str, str]) -> dict[str, Any]:
     }
 
 
-def _for_server(options: dict[str, Any]) -> dict[str, Any]:
+def _check_for_server(options: Mapping[str, Any]) -> None:
     _refuse(options, (*_LOCAL_ONLY, "beam", "lenpen"), "has no use with --server. Leave it out.")
     if "text_model" not in options:
         raise InputError("--server needs --text-model, with the model's name on that server.")
@@ -138,7 +138,6 @@ def _for_server(options: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"--server-requests must be from 1 to {MAX_SERVER_REQUESTS}.")
     if not isinstance(seconds, Real) or not 0 < float(seconds) <= 86_400:
         raise InputError("--server-timeout must be a number of seconds, up to a day.")
-    return options
 
 
 def _refuse(options: Mapping[str, Any], names: tuple[str, ...], reason: str) -> None:

@@ -91,15 +91,16 @@ def _rules_for(task: Task, terms: Sequence[Mention]) -> list[str]:
         f"Address the reader in the {formality} way.": formality,
         f"Do not write these words: {', '.join(task.unwanted)}.": task.unwanted,
     }
-    found = [rule for rule, applies in rules.items() if applies]
-    found += [
-        f'Leave "{fact.shown}" untranslated.' for fact in source.facts if fact.kind == "kept term"
-    ]
-    for _, _, words, entry in terms:
+    lines = [rule for rule, applies in rules.items() if applies]
+    kept = [fact for fact in source.facts if fact.kind == "kept term"]
+    lines += [f'Leave "{fact.shown}" untranslated.' for fact in kept if WORD.search(fact.shown)]
+    for start, end, words, entry in terms:
         choices = " or ".join(f'"{term.text}"' for term in entry.terms)
-        verb = "Translate" if entry.is_binding else "Where it fits, you may translate"
-        found.append(f'{verb} "{words}" as {choices}.')
-    return list(dict.fromkeys(found))
+        verb = "Translate" if entry.is_binding else "Only where the picture shows it, translate"
+        is_kept = any(fact.start < end and start < fact.end for fact in kept)
+        if not is_kept and (entry.is_binding or task.picture):
+            lines.append(f'{verb} "{words}" as {choices}.')
+    return list(dict.fromkeys(lines))
 
 
 def _tagged(source: Source) -> str:
