@@ -1,32 +1,27 @@
 """The check and its attempts, with plain values in place of an engine."""
 
 import pytest
-from tiny_ready import save_dictionary
 
 from fairseq_mmt import InputError
 from fairseq_mmt.translator.ready.check.attempts import checked
 from fairseq_mmt.translator.ready.check.coverage import Coverage
 from fairseq_mmt.translator.ready.check.faults import FATAL, Checker
 from fairseq_mmt.translator.ready.clean.captions import Cleaner
-from fairseq_mmt.translator.ready.dictionaries.lexicon import Lexicon
-from fairseq_mmt.translator.ready.grammar import grammar_of
+from fairseq_mmt.translator.ready.engines.agreement import with_agreement
 from fairseq_mmt.translator.ready.values import Candidate, Reader, Task
 from fairseq_mmt.translator.ready.wishes import Wishes
 
 pytestmark = pytest.mark.quick
 WORDS = {
-    "skillet": "Pfanne <fem>",
-    "stove": "Herd <masc>",
-    "final whistle": "Schlusspfiff <masc>",
-    "whistle": "Pfeifen <neut>",
-    "kids": "Kinder <pl>",
-    "boots": "Stiefel <pl>",
-    "distribute": "etw. austeilen <v>",
-    "pitcher": "Krug <masc>, Pitcher <masc>",
-    "borrow": "Bollerwagen <masc>",
-    "borrow sth.": "etw. leihen <v>",
-    "the skillet": "Kap <neut>",
-    "yours": "Ihr <masc>",
+    "skillet": ["Pfanne"],
+    "stove": ["Herd"],
+    "kids": ["Kinder"],
+    "boots": ["Stiefel"],
+    "distribute": ["etw. austeilen"],
+    "pitcher": ["Krug", "Pitcher"],
+    "borrow": ["Bollerwagen", "etw. leihen"],
+    "cotton": ["Baumwolle"],
+    "cotton candy": ["Zuckerwatte"],
 }
 
 
@@ -35,16 +30,14 @@ def task(caption, target="de", **wishes):
     return Task(sentence.source, Wishes(**wishes))
 
 
+def similarity(_, translation):
+    return 0.1 if "Hotel" in translation else 0.4 if "Katze" in translation else 0.8
+
+
 @pytest.fixture
-def checker(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    entries = [(word, f"{word} /x/\n{german}\n") for word, german in WORDS.items()]
-    lexicon = Lexicon([str(save_dictionary(tmp_path, entries))], "de", grammar_of("de"))
-
-    def similarity(_, translation):
-        return 0.1 if "Hotel" in translation else 0.5
-
-    return Checker("en", "de", similarity, Coverage(lexicon, "en", "de"))
+def checker():
+    coverage = Coverage(lambda word: WORDS.get(word, []), "en", "de")
+    return Checker("en", "de", similarity, is_small=True, coverage=coverage)
 
 
 @pytest.mark.parametrize(
@@ -60,26 +53,31 @@ def checker(tmp_path, monkeypatch):
         ("Two people walk along a quiet road.", "Das Hotel liegt sehr zentral.", "invented"),
         ("They checked the seal.", "The seal is lying on the ice.", "invented"),
         ("A dog runs.", "", "empty"),
-        ("Skillet, black", "Pfannen, schwarz", "is a plural"),
-        ("A man with a big skillet", "Ein Mann mit großem Pfanne", "do not agree"),
+        ("Man in a boat", "Man in einem Boot", '"Man"'),
+        ("A dog runs home.", "Eine Katze läuft heim.", "far from"),
+        ("He left the U.S. in May.", "Er verließ die U.S.", "abbreviation"),
+        ("A ring on a table", "Ein R\ufffdng auf einem Tisch", "letter"),
+        ("LeapFrog toy", "SprungFrog Spielzeug", "LeapFrog"),
+        (
+            '"This is not what we had wanted," he said.',
+            '"This is not what we had wanted", sagte er.',
+            "not translated",
+        ),
         (
             "A dog runs over the grass and jumps into a deep blue lake.",
             "Ein Hund rennt weg.",
             "half",
         ),
-        ("A dog runs fast.", "Ein Hund rennt rennt schnell.", 'repeats "rennt"'),
+        ("We see X11.", "Wir sehen X11 X11.", "repeats"),
         ("We see 12 dogs.", "Wir sehen Hunde.", "number: the translation does not have 12"),
         ("Mayor Bill Stone waves.", "Bürgermeister Bill Stein winkt.", "name"),
         ("A skillet on the stove", "Ein Schal auf dem Herd", '"skillet"'),
-        ("After the final whistle", "Nach dem letzten Pfeifen", '"final whistle"'),
-        ("A big skillet", "Ein großer Gusspfanne", "do not agree"),
-        ("Kids boots", "Kinder Stiefel", "one word"),
-        ("A 12-inch skillet", "Ein 12-Zoll-Pfanne", "do not agree"),
         ("She blows out the candles.", "Sie bläsert die Kerzen aus.", "to be a word"),
     ],
 )
 def test_each_fault_has_its_note(checker, caption, translation, note):
-    first, *_ = checker.faults(task(caption), Candidate(translation))
+    faults = checker.faults(task(caption), Candidate(translation, -0.4))
+    first, *_ = (fault for fault in faults if fault.note)
     assert note in first.note and (first.weight == FATAL) == (note in ("invented", "empty"))
 
 
@@ -97,6 +95,11 @@ def test_each_fault_has_its_note(checker, caption, translation, note):
         ("We borrow boots.", "Wir leihen Stiefel."),
         ("Here is the skillet.", "Hier ist die Pfanne."),
         ("Is this your stove?", "Ist das Ihr Herd?"),
+        ("She eats cotton candy.", "Sie isst Zuckerwatte."),
+        ("West, 41, sings.", "West, 41, singt."),
+        ("A knight from Game of Thrones", "Ein Ritter aus Game of Thrones"),
+        ("He sleeps at the Palms Hotel.", "Er schläft im Palms."),
+        ("A cleric of WW1", "Ein Geistlicher des Ersten Weltkriegs"),
         ("The pitcher waits.", "Der Pitcher wartet."),
         ("A man who cleans a skillet", "Ein Mann, der eine alte Pfanne putzt"),
     ],
@@ -161,12 +164,41 @@ def test_what_was_lost_is_put_in_by_force(checker):
         "He runs X11.",
         "Er läuft 40 Yards.",
     )
+
+
+def test_a_word_that_was_left_in_english_is_barred_but_no_noun_is_forced(checker):
     copied = ["Eine Skillet steht hier."]
-    verdict, asked = attempts(
-        checker, "A skillet stands here.", copied, copied, ["Eine Pfanne steht hier."]
-    )
-    assert asked[1].unwanted == ("skillet",) and asked[2].source.text == "A Pfanne stands here."
-    assert not verdict.faults
+    verdict, asked = attempts(checker, "A skillet stands here.", copied, copied, copied)
+    assert [each.unwanted for each in asked] == [(), ("skillet",), ("skillet",)]
+    assert {each.source.text for each in asked} == {"A skillet stands here."}
+    assert '"skillet" is not translated' in verdict.faults[0].note
+
+
+@pytest.mark.parametrize(("score", "has_note"), [(-0.2, False), (-0.9, True)])
+def test_a_low_score_gets_a_note(checker, score, has_note):
+    faults = checker.faults(task("A dog runs."), Candidate("Ein Hund läuft.", score))
+    assert ["unsure" in fault.note for fault in faults] == [True] * has_note
+
+
+def test_a_candidate_that_drops_a_clause_gives_way_to_those_that_agree():
+    texts = ["Er kam.", "Er kam, und dann ging er.", "Er kam und dann ging er weg."]
+    beam = [Candidate(text, -0.3 - 0.05 * rank) for rank, text in enumerate(texts)]
+    assert with_agreement(beam, 4)[-1].text == "Er kam."
+
+
+@pytest.mark.parametrize(
+    ("caption", "reply", "is_refused"),
+    [
+        ("AI is next", "Künstliche Intelligenz kommt als Nächstes", False),
+        ("A MAGA hat", "Eine MAGA-Kappe („Make America Great Again“)", False),
+        ("Great work!", "@a_very_long_handle @another_one Gute Arbeit!", False),
+        ("A dog runs.", "Ein Hund läuft. Er sieht sehr glücklich aus.", True),
+        ("A dog runs on a beach.", "Das Hotel liegt sehr zentral.", True),
+    ],
+)
+def test_a_server_may_be_free_but_must_not_invent(caption, reply, is_refused):
+    faults = Checker("en", "de", similarity).faults(task(caption), Candidate(reply))
+    assert [fault.weight for fault in faults] == [FATAL] * is_refused
 
 
 def test_the_engine_is_told_that_it_addressed_the_reader_wrongly():
@@ -180,11 +212,6 @@ def test_the_engine_is_told_that_it_addressed_the_reader_wrongly():
     (verdict,) = checked([wished], translate, Checker("en", "de"), 3)
     assert [each.was_misaddressed for each in asked] == [False, True]
     assert verdict.candidates[0].text == "Prüfe es."
-
-
-def test_a_compound_that_was_written_apart_is_joined(checker):
-    verdict, _ = attempts(checker, "Kids boots", ["Kinder Stiefel"])
-    assert (verdict.candidates[0].text, verdict.faults) == ("Kinder-Stiefel", [])
 
 
 def test_the_least_bad_is_delivered_but_never_an_invention(checker):

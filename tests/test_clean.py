@@ -44,7 +44,22 @@ def translated(caption, *translations, **options):
         ("Get FREE delivery", "Get free delivery"),
         ('A sign says "KEEP OUT" in red.', 'A sign says "KEEP OUT" in red.'),
         ("Lt. Col. Amy Cook, left, waves.", "Lieutenant Colonel Amy Cook, left, waves."),
-        ("Seen on Tues., Nov. 3 in Reno, Nev.", "Seen on Tuesday, November 3 in Reno, Nevada."),
+        ("Seen on Tues., Nov. 3 in Reno, Nev.", "Seen on Tuesday, November 3 in Reno, Nev."),
+        ("The U.S. government has 20 PCs.", "The U.S. government has 20 PCs."),
+        ("We met Ms. Lee. The asst. coach left.", "We met Ms. Lee.|The asst. coach left."),
+        ("Gen. Z shoppers wait.", "Gen. Z shoppers wait."),
+        ('"Go home!" Lee said. We went.', '"Go home!" Lee said.|We went.'),
+        ("@jo @al thanks a lot", "Thanks a lot"),
+        ("@jo posted a photo", "X11 posted a photo"),
+        ("Image: Two Dogs Playing", "Image: two dogs playing"),
+        ("A car. Courtesy Car", "A car.|Courtesy car"),
+        ("FILE - OSLO, NORWAY - MAY 4: Fans wait.", "Oslo, Norway - may 4|Fans wait."),
+        ("A but\xadter\u200bfly on a red\u200b\ufeffrose", "A butterfly on a red rose"),
+        ("Ｒｅｄ ﬂag and 𝐛𝐨𝐥𝐝 print", "Red flag and bold print"),
+        (r"Soft wool.\nWash it.\tSee C:\new\top", "Soft wool.|Wash it.|See X11"),
+        ("A cat [sic] on a {icon}table", "A cat [sic] on a X11 table"),
+        ('[gallery ids="1,2"]Cats [code]a b[/code]', "Cats"),
+        ("We ❤️ you and my 🐶 too", "We X11 you and my X12 too"),
         ("He sat. Sun fills the room.", "He sat.|Sun fills the room."),
         ("An 8 oz. jar holds 2 lbs. It is new.", "An 8-ounce jar holds 2 pounds.|It is new."),
         ("It came 2 in 3 races, 5 in. apart.", "It came 2 in 3 races, 5 inches apart."),
@@ -67,7 +82,7 @@ def translated(caption, *translations, **options):
         ("A cat. Image courtesy of the Blue Museum.", "A cat."),
         ("Photo by the lake. (Left to right)", "Photo by the lake.|(Left to right)"),
         ("# Title here\n- one `a b`\n- 2 * 3 cats", "Title here|One X11|2 * 3 cats"),
-        ("<p>One<br>two <img alt='a > b'></p><!-- no --><script>a b</script>", "One|Two"),
+        ("<p>One<br>two <img alt='a > b'></p><!-- no --><script>a b</script>", "One|Two|A > b"),
         ("AB-1234-XL 12/24 😀", ""),
     ],
 )
@@ -92,11 +107,70 @@ def test_an_engine_gets_ordinary_sentences(caption, sources):
         ("Only 1,200 of 2.5 kg", ["Nur 1,200 zu 2.5 kg"], "Nur 1.200 zu 2,5 kg"),
         ("New in Android 14.1", ["Neu in Android 14.1"], "Neu in Android 14.1"),
         ("José eats 寿司.", ["Jose isst X11."], "José isst 寿司."),
+        (
+            "A [b]red[/b] [color=#f00]hat[/color]",
+            ["[Roter] {Hut}"],
+            "[b]Roter[/b] [color=#f00]Hut[/color]",
+        ),
+        ("A {0}red{1} hat", ["Ein [roter] Hut"], "Ein {0}roter{1} Hut"),
+        ("%1$sRed hat", ["Roter Hut"], "%1$sRoter Hut"),
+        ("My dog 🐶 sleeps", ["Mein [Hund] schläft"], "Mein Hund 🐶 schläft"),
+        ("A hat for ¥1,200", ["Ein Hut für X11"], "Ein Hut für 1.200 ¥"),
+        ("At https://a.de/{{ b c }}/d now", ["Jetzt X11"], "Jetzt https://a.de/{{ b c }}/d"),
+        ("By @<b>jo</b> today", ["Heute von X11"], "Heute von @<b>jo</b>"),
+        ('<a href="{{ "a" }}">Hats</a>', ["Hüte"], '<a href="{{ "a" }}">Hüte</a>'),
+        (
+            "See <a title='Big hat' id='a hat'>this</a> now",
+            ["Sieh [das] an", "Jo's Hut"],
+            "Sieh <a title='Jo&#x27;s Hut' id='a hat'>das</a> an",
+        ),
+        (
+            "We have {n, plural, =0 {no dog} one {# dog} other {# dogs}} here.",
+            ["Hier sind X11.", "Kein Hund", "1 Hund", "41 Hunde"],
+            "Hier sind {n, plural, =0 {kein Hund} one {# Hund} other {# Hunde}}.",
+        ),
+        (
+            "{g, select, f {Her {n, plural, other {# cats}}} other {{name}}}",
+            ["Ihre X11", "41 Katzen"],
+            "{g, select, f {Ihre {n, plural, other {# Katzen}}} other {{name}}}",
+        ),
         ("Hello {name}!", ["Hallo!"], "Hallo! {name}"),
     ],
 )
 def test_all_comes_back_in_its_place(caption, translations, expected):
     assert translated(caption, *translations) == expected
+
+
+@pytest.mark.parametrize(
+    ("target", "written", "typeset"),
+    [
+        ("de", "Er rief: \"Das ist 'gut'!\"", "Er rief: „Das ist ‚gut‘!“"),
+        ("de", "Es ist 12\" breit, wie Jens' Hut.", "Es ist 12\" breit, wie Jens' Hut."),
+        ("fr", 'Il dit: "C\'est 5%!"', "Il dit\xa0: «\xa0C’est 5\xa0%\xa0!\xa0»"),
+        ("fr", "À 19:30, « oui ».", "À 19:30, «\xa0oui\xa0»."),
+        ("es", 'Dijo "sí".', 'Dijo "sí".'),
+    ],
+)
+def test_a_small_translator_gets_the_targets_punctuation(target, written, typeset):
+    assert translated("He said so.", written, target=target) == typeset
+
+
+@pytest.mark.parametrize(
+    ("caption", "reply"),
+    [
+        ("Open at 10.30", 'Ab 10.30\xa0Uhr "offen" .'),
+        ("WET STREET", "Nasse Straße."),
+        ("@jo nice 🙏", "@jo, schön🙏"),
+        ("See: https://a.de/b", "Siehe: https://a.de/b"),
+    ],
+)
+def test_a_language_models_reply_is_not_touched(caption, reply):
+    assert translated(caption, reply, reader=Reader()) == reply
+
+
+def test_a_language_with_more_plural_forms_gets_a_note():
+    message = "{n, plural, one {# dog} other {# dogs}}"
+    assert "few" in cleaned(message, "cs").notes[0] and not cleaned(message, "fr").notes
 
 
 def test_what_cannot_be_placed_is_kept_with_a_note():
@@ -163,6 +237,8 @@ def test_a_word_keeps_its_position_among_the_captions_words():
 def test_too_many_tags_are_refused():
     with pytest.raises(InputError, match="200 pairs of tags"):
         cleaned("<b>a</b> " * 201)
+    with pytest.raises(InputError, match="10 messages"):
+        cleaned("{a, select, b {" * 500 + "}}" * 500)
 
 
 PIECES = [
@@ -184,13 +260,14 @@ PIECES = [
     "'s",
 ]
 PIECES += ["<b>", "</b>", "<i>", "</i>", "<p>", "**", "_", "[", "](u)", "{n}", "&amp;", "\ue000"]
+PIECES += ["[b]", "[/b]", "{n, plural, one {", "} other {", "}}", '<a title="', '">', "\\n", "%s"]
 
 
 @given(st.lists(st.sampled_from([*PIECES, *[" "] * 8, "\n"]), max_size=25).map("".join))
 @example("é éé Sao, São")
 def test_an_engine_that_copies_loses_no_character(caption):
     def printed(text):
-        return Counter("".join(text.lower().split()))
+        return Counter(regex.sub(r"""[\s'"„“‚‘]|&(?:amp|quot|[lg]t);|[&<>]""", "", text.lower()))
 
     for reader in (SMALL, Reader()):
         found, copies = cleaned(caption, reader=reader), []

@@ -63,5 +63,7 @@ def test_a_checkpoint_stores_it_and_warns_of_other_subwords(capsys):
     assert TextCodec.checked(record[TEXT_KEY]) == DataBin.open(RELEASED / "data-bin").codec
     model.set_extra_state(record)
     assert not capsys.readouterr().err
-    model.set_extra_state(record | {TEXT_KEY: model.codec.codec(b"").model_dump(mode="json")})
+    model.set_extra_state(
+        record | {TEXT_KEY: model.codec.codec(b"#version: 0.2\na b").model_dump(mode="json")}
+    )
     assert "split words into pieces differently" in capsys.readouterr().err

@@ -47,7 +47,9 @@ def main() -> None:
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url, total, log = f"http://127.0.0.1:{server.server_port}/v1", Counter[str](), []
     for name, column in COLUMNS:
-        translator = Translator.load(f"en-{column[:2]}", server=url, text_model="people", similarity_model=SIMILARITY_MODEL)
+        translator = Translator.load(
+            f"en-{column[:2]}", server=url, text_model="people", similarity_model=SIMILARITY_MODEL
+        )
         counts = Counter({"replies": 0, "altered": 0, "refused": 0, "with a note": 0})
         for row in rows(name):
             events, written = outcome(translator, row["en"], row[column])

@@ -39,6 +39,10 @@ class Coverage:
                     gaps.append(word)
         return gaps
 
+    def is_loanword(self, word: str) -> bool:
+        """Whether the dictionary gives the word itself as a translation."""
+        return not {(word,), (word.capitalize(),)}.isdisjoint(self._terms(word))
+
     def _finder(self, translation: str) -> Callable[[str], bool]:
         written = _folded(translation)
         lemmas = {lemma_of(word, self._target) for word in WORD.findall(translation)}

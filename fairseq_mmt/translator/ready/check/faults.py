@@ -126,7 +126,8 @@ class Checker:
             if is_function_word(word, self._target) and not is_function_word(word, self._lang)
         ]
         for word in (*left, *false_friends):
-            yield Fault(1.5, f'"{word}" is not translated', words=(word,))
+            if not (self._coverage and self._coverage.is_loanword(word)):
+                yield Fault(1.5, f'"{word}" is not translated', words=(word,))
 
     def _is_foreign(self, word: str) -> bool:
         if len(word) < 2 or word.isupper() or not has_counts(self._target):

@@ -165,6 +165,7 @@ class Cleaner:
             entities if scanned.is_html else None,
             [(before, after, space) for before, space, after in _NO_BREAK.findall(raw)],
             cased.is_upper,
+            part.holder != _WHOLE and not part.quote and text.text[0].islower(),
             self._target if is_plain else None,
         )
 
@@ -190,7 +191,8 @@ class Cleaner:
 def _has_own(translation: str, decoration: str, at_end: bool = False) -> bool:
     """Whether an engine wrote the handles or emoji at one end itself, which must not come twice."""
     has = translation.endswith if at_end else translation.startswith
-    return bool(regex.match(rf"\s*(?:[@#]\w|\w+://|{EMOJI})", decoration)) and has(decoration.strip())
+    is_decoration = regex.match(rf"\s*(?:[@#]\w|\w+://|{EMOJI})", decoration)
+    return bool(is_decoration) and has(decoration.strip())
 
 
 def _spans(text: Traced, caption: str, scanned: Scanned) -> tuple[Range, list[tuple[Range, Tags]]]:

@@ -7,7 +7,7 @@ BREAK = "\x1e"  # between two blocks of text
 URL = r"""(?:\b[a-z]{3,6}://|\bwww\.)(?:[^\s<>"()]|\([^\s<>"()]*\))+(?<![.,;:!?'’”*_\]])"""
 _PLACEHOLDERS = (
     r"[%#]?\{(?:[^{}\s]*|\w+, *[^{}\n]*)\}",  # also with a format: {price, number, ::currency/EUR}
-    r"(?<!\d)%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?(?:l{0,2}[sdif](?!\pL)|@)|%\w+%|(?<!\w)%\d\b",
+    r"(?<!\d)%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?(?:l{0,2}[sdif](?!\p{Ll})|@)|%\w+%|(?<!\w)%\d\b",
     r"\[\d*+\.\d++(?:, ?\d*+\.\d++){3}\]",  # a box, as data sets write it into their text
     r"\d(?:[.,]?\d){30,}+",  # no translator copies so long a number
     r"\$[A-Za-z_]\w*|\[\[[^\[\]\n]+\]\]|\[[A-Z][A-Z_ \d]+\]|(?<!\S):[a-z_]+:",

@@ -19,6 +19,7 @@ def is_foreign(text: str, lang: str, target_lang: str) -> bool:
     if _share_in_script(text, lang) < 0.3:
         return True
     words = [part for word in WORD.findall(text) for part in regex.split("['’]", word)]
+    words = [word for word in words if text.isupper() or not word[1:].isupper()]  # no acronyms
     if not has_counts(lang) or not words or regex.search(r"[\p{Han}\p{Thai}]", text):
         return False
     own = [max(zipf(word, lang), _FLOOR) for word in words]

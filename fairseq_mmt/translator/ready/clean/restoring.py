@@ -10,7 +10,7 @@ import regex
 from fairseq_mmt.translator.ready.clean.typography import typeset
 from fairseq_mmt.translator.ready.traced import Range
 from fairseq_mmt.translator.ready.values import Source, span_marks
-from fairseq_mmt.translator.ready.words import literal
+from fairseq_mmt.translator.ready.words import WORD, literal, spellings
 
 _STOPS = ".!?…。！？"
 _ABBREVIATED = r"usw|etc|ca|Nr|Mio|Mrd|Str|St|Inc|Co"
@@ -39,6 +39,7 @@ class Sentence:
     entities: Mapping[str, str] | None  # by character. None where the caption is no HTML
     unbroken: Sequence[tuple[str, str, str]]  # the words around each no-break space, and that
     is_upper: bool
+    continues: bool  # a sentence round it, as a branch of a message may
     polished_for: str | None  # the target language, if the engine's punctuation needs mending
 
     def restored(self, marked: str) -> tuple[str, list[str]]:
@@ -90,6 +91,8 @@ class Sentence:
             if not any(tags):
                 first, last = span_marks(number)
                 text = regex.sub(f"{first}.*{last}", lambda match: match[0].upper(), text)
+        if self.continues and (first := WORD.match(text)) and first[0].lower() in spellings(lang):
+            text = text[0].lower() + text[1:]
         return typeset(text.upper() if self.is_upper else text, lang)
 
     def _with_originals(self, text: str) -> tuple[str, list[str]]:

@@ -16,19 +16,14 @@ _WRAPPED_FROM = 50  # characters in a line
 _SYMBOL = rf"(?:(?!{ATOM})[\p{{So}}•→←›|–—-])"
 _HANDLE = regex.compile(r"(?:<[^<>]+>)*+(?:[#@](?:<[^<>]+>)*+\w|[a-z]+://|www\.)")
 # Joiners are left, since some scripts and emoji need them.
-_INVISIBLE = regex.compile(
-    r"(?<=(?P<first>\pL{0,30}))[\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]+"
-    r"(?=(?P<second>\pL{0,30}))"
-)
+_INVISIBLE = r"[\xad\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]|(?<!\pL)\u200b|\u200b(?!\pL)"
 _STYLED = r"[\ufb00-\ufb06\uff01-\uff5e\U0001d400-\U0001d7ff]"  # ligatures, wide and bold letters
 _TOUCHING = regex.compile(
     rf"(?<=(?P<before>\pL{{3,30}})[.,;:!?]?){ATOM}(?=(?P<after>\pL{{3,30}})?)"
     rf"|{ATOM}(?=(?P<after>\pL{{3,30}}))"
 )
 # After a handle that is the sentence's subject, and not the one who is spoken to.
-_SUBJECTS_VERB = regex.compile(
-    r"(?:is|was|has|and|will|\p{Ll}{3,}(?:ed|(?<![siu])s))\b(?! (?:i|you|it|that|this)\b)"
-)
+_SUBJECTS_VERB = regex.compile(r"(?:is|was|has|and|\p{Ll}{3,}ed)\b(?! (?:i|you|it|that|this)\b)")
 _DATELINE = regex.compile(r"[\p{Lu} .,'-]{3,60} [-–] \p{Lu}{3,9} \d\d?(?=: )")
 _NO_END = regex.compile(
     r"(?<=\b(?:Mr|Mrs|Ms|Mx|Dr|St|Mt|Gen|No|\p{Lu})\.) (?!(?:The|A|It|He|She|They|We|I)\b)"
@@ -42,12 +37,12 @@ _REAL_WORD = 2.5  # on the Zipf scale
 def plain_letters(text: Traced, lang: str) -> Traced:
     """Without the characters that hide a word from a translator."""
 
-    def invisible(match: regex.Match) -> str:
-        first, second = match["first"], match["second"]
-        is_seam = "\u200b" in match[0] and first and second
-        return " " if is_seam and zipf(first + second, lang) < _REAL_WORD else ""
+    def without_breaks(run: regex.Match) -> str:
+        """A space of no width may stand inside a word, or between two."""
+        joined = run[0].replace("\u200b", "")
+        return joined if zipf(joined, lang) >= _REAL_WORD else run[0].replace("\u200b", " ")
 
-    text = text.sub(_INVISIBLE, invisible)
+    text = text.sub(_INVISIBLE, lambda _: "").sub(r"\b\pL++(?:\u200b\pL++)++", without_breaks)
     if lang in ("zh", "ja"):  # where wide punctuation is the usual kind
         return text
     return text.sub(_STYLED, lambda match: unicodedata.normalize("NFKC", match[0]))

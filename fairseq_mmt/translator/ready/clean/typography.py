@@ -33,6 +33,6 @@ def typeset(text: str, lang: str) -> str:
 
     text = _MARK.sub(replaced, text)
     if lang == "fr":
-        text = regex.sub(r"(?<=[\w»)]\p{Co}*) ?([:;?!]+)(?=\p{Co}*(?:\s|$))", "\xa0\\1", text)
+        text = regex.sub(r"(?<=[\w»)%]\p{Co}*) ?([:;?!]+)(?=\p{Co}*(?:\s|$))", "\xa0\\1", text)
         text = regex.sub(r"(?<=\pL)'(?=[\pL\p{Co}«])", "’", regex.sub(r"(?<=\d) ?%", "\xa0%", text))
     return text

@@ -1,0 +1,31 @@
+"""The letters that a pretrained translator's vocabulary lacks."""
+
+import string
+
+import pytest
+
+from fairseq_mmt.text.letters import GAP, Speller
+
+pytestmark = pytest.mark.quick
+VOCABULARY = {*string.ascii_letters, *"äöüßÜéèàçêâ'.-"}  # about as T5's
+
+
+@pytest.mark.parametrize(
+    ("lang", "text"),
+    [
+        ("de", "Äpfel aus Österreich und Ägypten"),
+        ("de", "Ein Ölfass der Ärztekammerpräsidentin"),
+        ("de", "Das Äußere der Umwelt-Ämter"),
+        ("fr", "À Noël, sa sœur mange un œuf. Ça va. Être naïf"),
+        ("fr", "Œufs de BŒUF"),
+    ],
+)
+def test_the_word_list_gives_each_letter_back(lang, text):
+    pieces = [c if c in VOCABULARY else "▁" if c == " " else "<unk>" for c in text.replace(",", "")]
+    assert Speller(VOCABULARY, lang).text(pieces) == text.replace(",", "")
+
+
+def test_the_source_spells_a_name_and_nothing_is_guessed():
+    speller, pieces = Speller(VOCABULARY, "de"), ["▁N", "<unk>", "ezqx", "▁lacht"]
+    assert speller.text(pieces, "Núñezqx laughs") == "Núñezqx lacht"
+    assert speller.text(pieces) == f"N{GAP}ezqx lacht"
