@@ -9,16 +9,15 @@ from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.translator.ready.engines.rewriting import Rewriter
 from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
 from fairseq_mmt.translator.ready.grammar.german import German
-from fairseq_mmt.translator.ready.senses.base import Scene
+from fairseq_mmt.translator.ready.senses.base import Reading, Scene
 from fairseq_mmt.translator.ready.senses.by_dictionary import DictionarySenses
 from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.settings import ReadySettings
 from fairseq_mmt.translator.ready.values import Candidate
 
 WRITES = {
-    "The Siegel is asleep.": "Das Siegel schlafen.",
-    "The thing is asleep.": "Das Siegel schläft.",
-    "The Robbe is asleep.": "Die Robbe schläft.",
+    "The dress is asleep.": "Das Kleid schläft.",
+    "The aunt is asleep.": "Die Tante schläft.",
     "The Robbe sees the seal.": "Robbe sieht Siegel.",
     "The seal sees the Robbe.": "Siegel sieht Robbe.",
     "The Robbe sees the Robbe.": "Robbe sieht Robbe.",
@@ -26,14 +25,16 @@ WRITES = {
 
 
 class Scripted:
-    def translate(self, sources, openings=None):
-        return [[Candidate(WRITES[source])] for source in sources]
+    """It knows only these sentences, and finds any other source unlikely."""
+
+    def __init__(self, writes=WRITES):
+        self._writes = writes
+
+    def translate(self, sources, nbest, openings):
+        return [[Candidate(self._writes.get(source, "Nichts."))] for source in sources]
 
     def log_probabilities(self, pairs):
-        return [[-1.0] for _ in pairs]
-
-    def can_write(self, word):
-        return True
+        return [[-1.0 if source in self._writes else -2.0] for source, _ in pairs]
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +79,15 @@ def test_the_drafts_own_word_gets_its_article_too(seals):
         ("Die Siegel ruhen.",) * 2,
     ):
         assert chosen(seals, "The seal is asleep.", draft, {}).candidates[0].text == german
+
+
+def test_a_name_keeps_its_translation_whatever_the_sentence_suggests(parts):  # noqa: F811
+    senses = DictionarySenses(parts, Rewriter(Scripted(), German(), "en"))
+    for word, german in (("trunk", "Rüssel"), ("Trunk", "Stamm")):
+        reading = Reading([noun(word, start=22)._replace(lemma="trunk")])
+        draft = [Candidate("Ein Elefant hebt den Stamm.")]
+        choice = senses.choose(f"An elephant lifts the {word}.", reading, draft)
+        assert choice.candidates[0].text == f"Ein Elefant hebt den {german}."
 
 
 def test_a_repeat_that_is_left_gets_a_note(seals):

@@ -12,10 +12,8 @@ from pathlib import Path
 import pytest
 from tiny_ready import save_dictionary
 
-from fairseq_mmt import InputError
 from fairseq_mmt.translator.ready.dictionaries.entries import noun_senses
 from fairseq_mmt.translator.ready.dictionaries.lexicon import Lexicon
-from fairseq_mmt.translator.ready.glossary import read_glossary
 from fairseq_mmt.translator.ready.grammar import grammar_of
 from fairseq_mmt.translator.ready.grammar.base import Gap, Term
 
@@ -41,55 +39,56 @@ def term(text):
         ("de", "Es gibt eine [Linie/fem]", "Abriss/masc", 0, "Es gibt einen Abriss"),
         ("de", "zur [Bank/fem]", "Ufer/neut", 0, "zum Ufer"),
         ("de", "mit schwarzem [Hut/masc]", "Mütze/fem", 1, "mit schwarzer Mütze"),
-        ("de", "mit einer dunklen [Brille/fem]", "Gläser/pl", 1, "mit dunklen Gläsern"),
         ("de", "Rand eines [Tisches/masc]", "Glas/neut", 0, "Rand eines Glases"),
         ("de", "Männer spielen [Fußball/masc]", "Tennis/neut", 0, "Männer spielen Tennis"),
-        ("de", "mit dem [Pin/masc], den ich sah", "Nadel/fem", 0, "mit der Nadel, die ich sah"),
         ("de", "neben eurer [Bar/fem]", "Hase/masc", 0, "neben eurem Hase|neben eurem Hasen"),
-        ("de", "Eine der [Orgeln/fem pl]", "Organe/neut pl", 0, "Eines der Organe"),
-        ("de", "mit einem der [Stifte/pl]", "Nadeln/fem pl", 0, "mit einer der Nadeln"),
         ("de", "Das sind viele [Dollar/pl]", "Böcke/masc pl", 0, "Das sind viele Böcke"),
-        ("de", "[Mäuse/pl] hängt dort", "Maus/fem", 0, "Eine Maus hängt dort"),
-        ("fr", "l'un des [sceaux/masc pl]", "otaries/fem pl", 0, "l'une des otaries"),
+        ("de", "mit [Senf/masc]", "scharfe Soße/fem", 0, "mit scharfer Soße"),
+        ("de", "Rand des [Hutes/masc]", "Rotes Kreuz/neut", 0, "Rand des Roten Kreuzes"),
+        ("de", "Rand des [Hutes/masc]", "Glas mit Stiel/neut", 0, "Rand des Glases mit Stiel"),
+        ("de", "mit der [Tasse/fem]", "Power Bank/fem", 0, "mit der Power Bank"),
+        ("de", "mit vier [Tassen/pl]", "Becher/masc pl", 1, "mit vier Bechern"),
         ("fr", "près du [sceau/masc]", "otarie/fem", 0, "près de l'otarie"),
-        ("fr", "Ma nouvelle [clé/fem]", "arc/masc", 1, "Mon nouvel arc"),
+        ("fr", "Mon nouveau [pic/masc]", "arc/masc", 1, "Mon nouvel arc"),
         ("fr", "à l’[arc/masc]", "nœud/masc", 0, "au nœud"),
-        ("fr", "d'un petit [pic/masc]", "pioche/fem", 1, "d'une petite pioche"),
         ("fr", "le [pic/masc]", "hache/fem", 0, "la hache|l'hache"),
     ],
 )
 def test_the_words_around_a_noun_agree_with_it(lang, sentence, new, modifiers, expected):
     before, old, after = sentence.replace("]", "[").split("[")
     found = grammar_of(lang).fillings(Gap(before, term(old), after, modifiers, True), term(new))
-    assert [each.opening + each.rest for each in found] == expected.split("|")
+    assert [filled.text for filled in found] == expected.split("|")
 
 
 def test_the_source_tells_a_subject_from_an_object():
     for role, opening in (("subject", "Ihr Hut"), ("object", "Ihren Hut")):
         gap = Gap("Ihr ", term("Kleid/neut"), "", 0, True, role)
-        assert [each.opening for each in grammar_of("de").fillings(gap, term("Hut/masc"))] == [
-            opening
-        ]
+        assert [each.text for each in grammar_of("de").fillings(gap, term("Hut/masc"))] == [opening]
 
 
-def test_a_verb_before_its_subject_follows_it_into_the_plural():
-    assert grammar_of("de").renumbered("Ist das meine Gläser", True) == "Sind das meine Gläser"
-    assert grammar_of("de").renumbered("Dort liegt meine Gläser", True) is None
-
-
-def test_a_plural_that_becomes_a_singular_gets_an_article():
-    for before, opening in (
-        ("Er trägt neue ", "Er trägt eine neue Spange"),
-        ("mit ", "mit Spange"),
-    ):
-        gap = Gap(before, term("Klammern/pl"), "", 1, False, "object")
-        assert grammar_of("de").fillings(gap, term("Spange/fem"))[0].opening == opening
+@pytest.mark.parametrize(
+    ("lang", "sentence", "new", "is_stale"),
+    [
+        ("de", "mit dem [Pin/masc], den ich sah", "Nadel/fem", True),
+        ("de", "mit dem [Pin/masc], den ich sah", "Stift/masc", False),
+        ("de", "Eine der [Orgeln/fem pl]", "Organe/neut pl", True),
+        ("de", "Der [Pin/masc] fehlt", "Nadel/fem", False),
+        ("fr", "l'un des [sceaux/masc pl]", "otaries/fem pl", True),
+        ("fr", "un petit [pic/masc]", "pioche/fem", True),
+        ("fr", "Le [pic/masc] est lourd", "pioche/fem", True),
+    ],
+)
+def test_far_words_that_may_agree_are_left_to_the_translator(lang, sentence, new, is_stale):
+    before, old, after = sentence.replace("]", "[").split("[")
+    gap = Gap(before, term(old), after, before.count("petit"), True)
+    fillings = grammar_of(lang).fillings(gap, term(new))
+    assert {filled.is_stale for filled in fillings} == {is_stale}
 
 
 def test_a_relative_pronoun_is_not_taken_for_an_article():
     gap = Gap("Ein Mann, der ", term("Ball/masc"), " spielt", 0, has_determiner=False)
     (found,) = grammar_of("de").fillings(gap, term("Tuba/fem"))
-    assert found.opening == "Ein Mann, der Tuba"
+    assert found.text == "Ein Mann, der Tuba spielt"
 
 
 def test_each_layout_of_an_entry_gives_its_nouns():
@@ -98,7 +97,8 @@ def test_each_layout_of_an_entry_gives_its_nouns():
 
     tagged = 'bat /b/\n [Br.] Schläger <masc> [sport] , Keule <fem, neut>\n  "a bat"  - ein Stock\n'
     assert senses(tagged, "bat /b/\nschlägt\n", "bat. /b/\nAkku <masc>\n") == [
-        ["Schläger", "Keule"]
+        ["Schläger", "Keule"],
+        ["schlägt"],
     ]
     assert senses("bat /b/\n1. chauve‐souris\n2. batte, bâton\n") == [
         ["chauve-souris"],
@@ -112,6 +112,13 @@ def test_each_layout_of_an_entry_gives_its_nouns():
     sections = "bat /b/\nI.  <N> 1.  [zool]  nietoperz\n 2.  kij\nII.  <V> 1.  uderzać\n"
     assert senses(sections) == [["nietoperz"], ["kij"]]
     assert senses("Bat /b/\nخفاش، مضرب\n") == [["خفاش", "مضرب"]]
+
+
+def test_czech_entries_with_no_part_of_speech_count_unless_they_are_verbs(tmp_path):
+    lines = ("bat <v>\nodpal", "bat\npálka", "bat <n>\nnetopýr", "bat\nmrknout", "bat\nnehet")
+    dictionary = save_dictionary(tmp_path, [("bat", f"{line}\n") for line in lines], "eng-ces")
+    senses = Lexicon([str(dictionary)], "cs", grammar_of("cs")).senses("bat", "bat", False)
+    assert [term.text for (term,) in senses] == ["pálka", "netopýr", "nehet"]
 
 
 def test_a_thin_dictionary_says_so(tmp_path, capsys):
@@ -144,6 +151,14 @@ def test_french_plurals(forms):
     assert grammar_of("fr").plural(Term(singular)).text == plural
 
 
+def test_every_synonym_and_a_plural_lead_through_to_french(tmp_path):
+    german = [("pin", "pin\nPin <masc>, Anstecker <masc>, Brosche <fem>, Kegel <pl>\n")]
+    onward = [("brosche", "Brosche <n>\nbroche\n"), ("kegel", "Kegel <n>\nquille\n")]
+    name = f"{save_dictionary(tmp_path, german)}+{save_dictionary(tmp_path, onward, 'deu-fra')}"
+    senses = Lexicon([name], "fr", grammar_of("fr")).senses("pin", "pin", False)
+    assert senses == [(Term("broche"),), (Term("quilles", None, True),)]
+
+
 def test_a_small_dictionary_borrows_senses_and_genders(tmp_path):
     direct = [("seal", "seal /s/\n1. sceller\n2. sceau\n")]
     onward = [("robbe", "Robbe /r/ <n, fem>\nphoque\nein Tier\n")]
@@ -155,21 +170,6 @@ def test_a_small_dictionary_borrows_senses_and_genders(tmp_path):
     ]
     senses = Lexicon(names, "fr", grammar_of("fr")).senses("seals", "seal", True)
     assert senses == [(Term("sceaux", None, True),), (Term("phoques", "masc", True),)]
-
-
-@pytest.mark.parametrize(
-    ("rows", "message"),
-    [
-        ("", "holds no terms"),
-        ("seal,Robbe\nbow", "line 2: this is not a word and"),
-        ("seal,Robbe,animal", 'line 1: "animal" is not understood'),
-        ("seal,Robbe\nseal,Siegel,add", "line 2: mark all"),
-    ],
-)
-def test_a_bad_glossary_is_refused_by_its_line(tmp_path, rows, message):
-    (tmp_path / "terms.csv").write_text(rows)
-    with pytest.raises(InputError, match=message):
-        read_glossary(tmp_path / "terms.csv", "en", "de")
 
 
 @pytest.fixture

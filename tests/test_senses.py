@@ -9,6 +9,7 @@ import pytest
 from tiny_ready import save_dictionary
 
 from fairseq_mmt import InputError
+from fairseq_mmt.translator.databin_terms import plain_term
 from fairseq_mmt.translator.ready.dictionaries import wordnet
 from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.senses.base import View
@@ -114,6 +115,29 @@ def test_the_picture_and_the_sentence_both_have_a_say(parts, source, picture, wi
     assert [each.text for each in found] == [winner] * bool(winner)
 
 
+def test_a_picture_that_shows_no_sense_gives_the_sentence_no_more_say(parts):
+    source, trunk = "An elephant lifts its trunk.", noun("trunk", start=22)
+    nouns = [trunk, *(noun("ash", start=at) for at in range(4))]
+    parts.candidates(nouns[1]).offered[0] = Term("nothing")
+    for view in (None, View(np.array([0.0, 0, 9]), 0)):
+        assert not Weighing(parts, Weights(), source, trunk, view, nouns).better_than(STAMM)
+
+
+def test_the_sentence_alone_never_brings_in_an_abstract_sense(parts):
+    senses = parts.candidates(noun("trunk")).senses
+    senses[1] = senses[1]._replace(is_thing=False)
+    assert not weighing(parts, "An elephant lifts its trunk.").better_than(STAMM)
+
+
+def test_only_a_language_of_compounds_loses_a_rival_that_opens_with_the_word(tmp_path, parts):
+    for lang, own, rivals in (("de", "Siegel", []), ("fr", "table", ["tableau"])):
+        longer = {"de": "Siegellack", "fr": "tableau"}[lang]
+        entries = [("table", f"table\n{word} <masc>\n") for word in (own, longer)]
+        names = {"dictionary": save_dictionary(tmp_path, entries, lang), "wordnet": "none"}
+        candidates = Parts(ReadySettings.of(("en", lang), names)).candidates(noun("table"))
+        assert [t.text for t in candidates.rivals_of(Term(own, "masc"), False)] == rivals
+
+
 def test_the_evidence_is_the_formula(parts):
     found = weighing(parts, "The tree has a trunk.", (1, 8, 0), zero=1).evidence([STAMM, RUESSEL])
     seen, said = (1 - 1, 8 - 1), (10 * (0.5 - 0.2), 0)
@@ -145,10 +169,10 @@ def test_the_translator_chooses_among_terms_that_the_picture_finds_equal(parts):
 def test_a_noun_with_one_usual_sense_needs_more_evidence(parts):
     senses = parts.candidates(noun("trunk", start=12)).senses
     senses[0] = senses[0]._replace(uses=8)
-    assert not weighing(parts, "Look at the trunk.", (0, 6.5, 0)).better_than(STAMM)
+    assert not weighing(parts, "Look at the trunk.", (0, 5.5, 0)).better_than(STAMM)
     assert weighing(parts, "Look at the trunk.", (0, 12, 0)).better_than(STAMM) == [RUESSEL]
     senses[0] = senses[0]._replace(uses=7)
-    assert weighing(parts, "Look at the trunk.", (0, 6.5, 0)).better_than(STAMM) == [RUESSEL]
+    assert weighing(parts, "Look at the trunk.", (0, 5.5, 0)).better_than(STAMM) == [RUESSEL]
 
 
 def test_a_picture_of_the_other_nouns_must_be_clearer(parts):
@@ -167,8 +191,9 @@ def test_each_sense_is_shown_once_with_its_meaning(parts):
 
 
 def test_with_no_draft_only_a_plain_choice_gives_a_term(parts):
-    assert weighing(parts, "Look at the trunk.", (0, 9, 0)).plain_term() == RUESSEL
-    assert weighing(parts, "Look at the trunk.", (0, 0, 9)).plain_term() is None
+    source, offered = "Look at the trunk.", parts.candidates(noun("trunk")).offered
+    assert plain_term(weighing(parts, source, (0, 9, 0)), offered) == RUESSEL
+    assert plain_term(weighing(parts, source, (0, 0, 9)), offered) is None
 
 
 def test_a_noun_may_be_short_for_a_longer_name_and_jargon_stays_out(parts):

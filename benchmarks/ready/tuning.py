@@ -23,8 +23,9 @@ TRIED = {
     "per_cosine": (0, 7, 10, 15),
     "trust": (0.5, 1, 1.5),
     "company": (0.25, 0.5, 0.75),
-    "settled": (0, 3, 99),
-    "among_winners": (0.25, 0.5, 1),
+    "least": (0, 1.4, 2),
+    "settled": (0, 2, 3),
+    "among_winners": (0.5, 0.75, 1),
     "fluency": (0, 0.1, 0.2),
 }
 HEADER = ["setting", "right", "wrong", "lines changed", "needless", "val changed", "val BLEU"]

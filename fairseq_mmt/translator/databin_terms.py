@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
 from fairseq_mmt import __version__
@@ -28,6 +29,7 @@ from fairseq_mmt.metrics.lemmas import readings
 from fairseq_mmt.support.files import fingerprint
 from fairseq_mmt.support.origins import Origin
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.senses.views import view_soon
 from fairseq_mmt.translator.ready.senses.weighing import Weighing, Weights
@@ -37,6 +39,7 @@ from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo
 
 _LEARNT = 20  # times that a word must have a term in train
+_LIKELY_DRAFTS = 3
 _PARTS_USED = {
     REFERENCES: ("dictionary", "tagger"),
     SENSES: ("dictionary", "tagger", "image_text_model", "similarity_model", "wordnet"),
@@ -124,7 +127,7 @@ class TermMaker:
             if usual := self._usual_terms.get(noun.text.lower()):
                 term = next(iter(weighing.better_than(own.as_listed(own.named(usual)))), None)
             else:
-                term = weighing.plain_term()
+                term = plain_term(weighing, own.offered)
             if term:
                 yield noun, term.text
 
@@ -138,6 +141,15 @@ class TermMaker:
             for at, term in own.items():
                 found[words[at].lower()][term] += 1
         return {w: own.most_common(1)[0][0] for w, own in found.items() if own.total() >= _LEARNT}
+
+
+def plain_term(weighing: Weighing, offered: Sequence[Term]) -> Term | None:
+    """With no translation at hand: an unbeaten term that beats one which a draft might have."""
+    if not weighing.has_evidence:
+        return None
+    drafts = np.argsort(-weighing.usual(offered), kind="stable")[:_LIKELY_DRAFTS]
+    winners = (term for at in drafts for term in weighing.better_than(offered[at]))
+    return next((term for term in winners if not weighing.better_than(term)), None)
 
 
 def _by_position(source: str, words: Sequence[str], found: Iterable[tuple[Noun, str]]) -> Terms:

@@ -13,11 +13,13 @@ from fairseq_mmt.translator.ready.grammar.base import Term
 MAX_TERM_WORDS = 5
 _MAX_CHARACTERS = 200
 _GENDERS = {
-    **dict.fromkeys(("m", "masc", "masculine"), "masc"),
-    **dict.fromkeys(("f", "fem", "feminine"), "fem"),
-    **dict.fromkeys(("n", "neut", "neuter"), "neut"),
+    **dict.fromkeys(("m", "masc", "masculine", "der", "le", "un"), "masc"),
+    **dict.fromkeys(("f", "fem", "feminine", "die", "eine", "la", "une"), "fem"),
+    **dict.fromkeys(("n", "neut", "neuter", "das"), "neut"),
 }
-_ARTICLES = {"der": "masc", "die": "fem", "das": "neut", "le": "masc", "la": "fem"}
+_PLURAL_MARKS = ("pl", "plural", "les")
+_ARTICLES = {"de": "der|die|das|eine?", "en": "the|an?", "fr": "l[ae]|les|une?|l['’]"}
+_ENGLISH_PLURALS = {"s": "", "es": "", "ies": "y", "ves": "f", "ives": "ife", "men": "man"}
 _SOURCE_HEADINGS = ("source", "src", "term", "word", "english", "englisch")
 _TARGET_HEADINGS = ("target", "tgt", "translation", "german", "deutsch", "french")
 _MARK_HEADINGS = ("gender", "number", "mode", "marks", "add")
@@ -28,7 +30,7 @@ class GlossaryEntry(NamedTuple):
     terms: tuple[Term, ...]
     # Otherwise they join the dictionary's senses, and only the picture can bring them in.
     is_binding: bool
-    kept: tuple[str, ...] = ()  # those that are their own source, letter for letter
+    kept: tuple[str, ...] = ()  # names with the same letters, such as "Apple", which stay
 
 
 Glossary = Mapping[str, GlossaryEntry]
@@ -43,28 +45,35 @@ class Mention(NamedTuple):
 
 def without_kept_terms(glossary: Glossary) -> tuple[Glossary, list[str]]:
     """A row like "Apple,Apple" names a term that stays, and says nothing of an apple."""
-    rest = {
-        key: entry._replace(terms=terms)
-        for key, entry in glossary.items()
-        if (terms := tuple(term for term in entry.terms if term.text not in entry.kept))
-    }
+    rest = {key: entry for key, entry in glossary.items() if entry.terms}
     return rest, [term for entry in glossary.values() for term in entry.kept]
 
 
 def mentions(glossary: Glossary, text: str) -> list[Mention]:
-    """With no tagger: by their spelling, and with an s for the plural. Longer terms go first."""
+    """The glossary's terms in a text, by their spelling alone. Longer terms go first."""
     words, found, at = list(re.finditer(r"\w+", text)), [], 0
     while glossary and at < len(words):
         for last in reversed(range(at, min(at + MAX_TERM_WORDS, len(words)))):
             start, end = words[at].start(), words[last].end()
-            key = glossary_key(text[start:end])
-            keys = (key, key.removesuffix("s"), key.removesuffix("es"), re.sub("ies$", "y", key))
-            if entry := next((glossary[each] for each in keys if each in glossary), None):
-                found.append(Mention(start, end, text[start:end], entry))
+            if key := listed_key(glossary, text[start:end]):
+                found.append(Mention(start, end, text[start:end], glossary[key]))
                 at = last
                 break
         at += 1
     return found
+
+
+def listed_key(glossary: Glossary, words: str, *lemmas: str) -> str | None:
+    """The key of the entry for ``words``, which may be an English plural, or else for a lemma."""
+    key = glossary_key(words)
+    singulars = (re.sub(f"{old}$", new, key) for old, new in _ENGLISH_PLURALS.items())
+    keys = (key, *map(glossary_key, lemmas), *singulars)
+    return next((key for key in keys if key in glossary), None)
+
+
+def is_kept(source: str, target: str) -> bool:
+    """Whether a row with no marks names something that is left untranslated."""
+    return source == target and not target.islower()
 
 
 def glossary_key(text: str) -> str:
@@ -82,21 +91,16 @@ def read_glossary(path: Path, source_lang: str, target_lang: str) -> Glossary:
         ]
     if not rows:
         raise InputError(f"{path} holds no terms. {_EXAMPLE}")
-    terms: dict[str, dict[Term, None]] = {}
-    adds: dict[str, bool] = {}
-    kept: dict[str, list[str]] = {}
+    glossary: dict[str, GlossaryEntry] = {}
     for row in rows:
-        key, term, is_added = _parse(row, f"{path}, line {row.line}")
-        terms.setdefault(key, {})[term] = None
-        is_own = " ".join(row.cells[0].split()) == term.text and not term.text.islower()
-        if is_own and not is_added and not term.gender:
-            kept.setdefault(key, []).append(term.text)
-        elif adds.setdefault(key, is_added) != is_added:
-            raise InputError(f'{path}, line {row.line}: mark all rows of "{key}" add, or none.')
-    return {
-        key: GlossaryEntry(tuple(own), not adds.get(key), tuple(kept.get(key, ())))
-        for key, own in terms.items()
-    }
+        place = f"{path}, line {row.line}"
+        key, new = _parse(row, place, source_lang, target_lang)
+        old = glossary.get(key, new)
+        if old.terms and new.terms and old.is_binding != new.is_binding:
+            raise InputError(f'{place}: mark all rows of "{key}" add, or none.')
+        terms, kept = dict.fromkeys(old.terms + new.terms), dict.fromkeys(old.kept + new.kept)
+        glossary[key] = GlossaryEntry((*terms,), old.is_binding and new.is_binding, (*kept,))
+    return glossary
 
 
 def _named_columns(cells: list[str], source_lang: str, target_lang: str) -> list[int] | None:
@@ -113,7 +117,7 @@ def _named_columns(cells: list[str], source_lang: str, target_lang: str) -> list
     return [sources[0], targets[0], *marks] if sources and targets else None
 
 
-def _parse(row: Record, place: str) -> tuple[str, Term, bool]:
+def _parse(row: Record, place: str, lang: str, target_lang: str) -> tuple[str, GlossaryEntry]:
     source, target, *more = [" ".join(cell.split()) for cell in (*row.cells, "")]
     key = glossary_key(source)
     if row.has_broken_quotes or not key or not target:
@@ -124,10 +128,19 @@ def _parse(row: Record, place: str) -> tuple[str, Term, bool]:
             f"{_MAX_CHARACTERS} characters. Shorten it."
         )
     marks = set(" ".join(more).lower().replace(".", " ").split())
-    if unknown := marks - {*_GENDERS, "pl", "plural", "add"}:
+    if unknown := marks - {*_GENDERS, *_PLURAL_MARKS, "add"}:
         raise InputError(f'{place}: "{min(unknown):.40}" is not understood. {_EXAMPLE}')
-    article, _, noun = target.partition(" ")
-    gender = next((_GENDERS[mark] for mark in sorted(marks) if mark in _GENDERS), None)
-    if noun and article in _ARTICLES:
-        target, gender = noun, gender or _ARTICLES[article]
-    return key, Term(target, gender, not marks.isdisjoint(("pl", "plural"))), "add" in marks
+    if is_kept(source, target) and not marks:
+        return key, GlossaryEntry((), True, (target,))
+    article, target = _article_and_noun(target, target_lang)
+    if article:  # and not "The Hague, Den Haag"
+        key = glossary_key(_article_and_noun(source, lang)[1])
+    gender = next((_GENDERS[mark] for mark in (*sorted(marks), article) if mark in _GENDERS), None)
+    term = Term(target, gender, any(mark in _PLURAL_MARKS for mark in (*marks, article)))
+    return key, GlossaryEntry((term,), "add" not in marks)
+
+
+def _article_and_noun(text: str, lang: str) -> tuple[str, str]:
+    """The article is in lower case, and empty if there is none."""
+    match = re.fullmatch(rf"(?i)({_ARTICLES.get(lang, 'la')})(?: |(?<=['’]))(\w.*)", text)
+    return (match[1].lower(), match[2]) if match else ("", text)

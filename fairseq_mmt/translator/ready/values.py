@@ -84,6 +84,8 @@ class Noun(NamedTuple):
     equals: tuple[str, ...] = ()
     is_named: bool = False  # as the teacher of "Maria is a teacher"
     is_title: bool = False  # before a name, where only its gender may change
+    # A glossary's word may be a "verb", an "adjective", a "name" or a compound's "first part".
+    use: str = "noun"
 
     @property
     def end(self) -> int:

@@ -64,15 +64,14 @@ def _senses(body: list[str]) -> Iterator[list[tuple[str, list[str]]]]:
 
 
 def noun_senses(entries: Iterable[str], word: str) -> list[Sense]:
-    """Where no entry says what is a noun, every translation may be one."""
-    tagged, untagged = [], []
+    """An entry that has no part of speech may be a noun's, unless its translations have one."""
+    senses = []
     for head_tags, body in _own(entries, word):
         for sense in _senses(body) if not head_tags or _is_noun(head_tags) else ():
             items = [(text, tags) for text, tags in sense if _WORDS.fullmatch(text)]
-            nouns = [item for item in items if _is_noun(item[1] or head_tags)]
-            tagged.append(tuple(Term(text, _gender(tags), "pl" in tags) for text, tags in nouns))
-            untagged.append(tuple(Term(text) for text, tags in items if not tags))
-    return [sense for sense in tagged if sense] or [sense for sense in untagged if sense]
+            nouns = [(text, tags) for text, tags in items if not tags or _is_noun(tags)]
+            senses.append(tuple(Term(text, _gender(tags), "pl" in tags) for text, tags in nouns))
+    return [sense for sense in senses if sense]
 
 
 def hint(entry: str) -> str:

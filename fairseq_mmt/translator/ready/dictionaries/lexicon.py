@@ -1,9 +1,9 @@
 """The senses that the dictionaries give a noun, in the number that the sentence has it in."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 import regex
@@ -24,13 +24,13 @@ from fairseq_mmt.translator.ready.settings import freedict_code
 from fairseq_mmt.translator.ready.words import spellings
 
 _WORD = regex.compile(r"\w+")
-_PIVOT_TERMS = 2
 _HINTS = 4
 _PLURAL_ENDINGS = ("", "e", "n", "s", "en", "es", "er")
 _ORDINARY = 3.0
 _RICH = 100_000  # entries
 _JARGON = 1.5  # on the Zipf scale
 _THIN = 0.2
+_OTHER_CASES = 0.7  # on the Zipf scale
 # FreeDict lists an English verb with its object, so "borrow" alone is only a handcart.
 _OBJECTS = ("", " sth.", " sb.", " sb./sth.", " oneself")
 
@@ -42,43 +42,62 @@ class Lexicon:
     """
 
     def __init__(self, names: Sequence[str], target_lang: str, grammar: Grammar) -> None:
-        self._grammar = grammar
+        self.grammar = grammar
         self._chains: list[list[Dictd]] = []
         self._reverse: list[Dictd] = []
         for name in names:
             parts = chain_of(name)
-            chain = [Dictd(find_dictionary(part)) for part in parts]
+            dictionaries = [Dictd(find_dictionary(part)) for part in parts]
             if re.search(rf"\b{freedict_code(target_lang)}-[a-z]{{3}}\b", Path(parts[0]).name):
-                self._reverse += chain
+                self._reverse += dictionaries
             else:
-                self._chains.append(chain)
-        self._names, self._lang = names, target_lang
+                self._chains.append(dictionaries)
+        self._names, self.lang = names, target_lang
         self.is_rich = any(first.size >= _RICH for first, *_ in self._chains)
         self._known_senses = lru_cache(2**15)(self._senses)
 
     def frequency(self, text: str) -> float:
         """On the Zipf scale: 3 is once in a million words, and 0 is never seen."""
-        if not has_counts(self._lang):
+        if not has_counts(self.lang):
             return _ORDINARY
         words = _WORD.findall(text)
-        rarest = min((zipf(word, self._lang) for word in words), default=0)
+        rarest = min((zipf(word, self.lang) for word in words), default=0)
         return max(0, rarest - 2 * (len(words) > 1))
 
     def is_plural_of(self, plural: Term, singular: Term) -> bool:
-        regular = self._grammar.plural(singular) or singular
+        regular = self.grammar.plural(singular) or singular
         return (
-            spellings(self._lang).get(plural.text) == singular.text
+            spellings(self.lang).get(plural.text) == singular.text
             or plural.text == regular.text
             or plural.text in [singular.text + each for each in _PLURAL_ENDINGS]
         )
 
     def plural(self, term: Term) -> Term | None:
-        """By rule, or else the commonest of its possible forms that is a word."""
-        if regular := self._grammar.plural(term):
-            return regular
-        lemmas = spellings(self._lang)
-        forms = [each for each in self._grammar.plurals(term) if lemmas.get(each) == term.text]
-        return Term(max(forms, key=self.frequency), term.gender, True) if forms else None
+        """By rule, or else the commonest possible form that is a word. None if there is none."""
+        before, head, after = self.grammar.around_head(term.text)
+        if not self.grammar.joins_compounds:
+            return self.grammar.plural(term)
+        if regular := self.grammar.plural(term._replace(text=head)):
+            return regular._replace(text=before + regular.text + after)
+        first_part, word = self.last_word(head)
+        forms = self.grammar.plurals(term._replace(text=word))
+        if not (forms := [form for form in forms if spellings(self.lang).get(form) == word]):
+            return None
+
+        def merit(form: str) -> tuple[bool, float]:
+            """An umlaut is sure. A form in n or s may owe its frequency to another case."""
+            is_loan = form.endswith("s") and zipf(form, "en") > _ORDINARY
+            frequency = self.frequency(form) - _OTHER_CASES * (form[-1] in "ns" and not is_loan)
+            return word not in form and frequency > _JARGON, frequency
+
+        plural = self.grammar.joined(first_part, max(forms, key=merit))
+        return Term(before + plural + after, term.gender, True)
+
+    def last_word(self, compound: str) -> tuple[str, str]:
+        """Its first part, and the longest word of the language that it ends in."""
+        starts = range(len(compound) - 3) if self.grammar.joins_compounds else ()
+        parts = ((compound[:start], compound[start:].capitalize()) for start in starts)
+        return next((part for part in parts if part[1] in spellings(self.lang)), ("", compound))
 
     def translations(self, word: str) -> list[str]:
         """Of any part of speech and any sense."""
@@ -91,30 +110,6 @@ class Lexicon:
                 words = [own for p in pivots for own in translations(dictionary.entries(p), p)]
             found += words
         return found
-
-    def only_noun(self, word: str, lemma: str) -> Term | None:
-        """Its usual term, if the word is mostly a noun, and its other senses are jargon."""
-        largest = max((chain[0] for chain in self._chains), key=lambda each: each.size)
-        nouns = sum(map(len, noun_senses(largest.entries(lemma), lemma)))
-        if 3 * nouns < 2 * len(_in_every_use(largest, lemma)):
-            return None
-        senses = [
-            [term for term in sense if term.text.lower() != word]
-            for sense in self.senses(word, lemma, word != lemma)
-        ]
-        votes = Counter(term for sense in senses for term in sense)
-
-        def merit(term: Term) -> float:
-            return min(self.frequency(term.text), _ORDINARY) + votes[term]
-
-        best = max(votes, key=merit, default=None)
-        others = (term for sense in senses if best not in sense for term in sense)
-        if best is None or any(
-            self.frequency(term.text) >= _JARGON and term.text[:4] != best.text[:4]
-            for term in others
-        ):
-            return None
-        return best
 
     def warn_if_thin(self, source_lang: str) -> None:
         """A picture can only choose where a word has two translations."""
@@ -137,7 +132,7 @@ class Lexicon:
     def _senses(self, word: str, lemma: str, is_plural: bool) -> list[Sense]:
         senses = self._looked_up(word)
         if is_plural and word != lemma and not any(t.is_plural for each in senses for t in each):
-            plurals = ([*map(self._grammar.plural, sense)] for sense in self._looked_up(lemma))
+            plurals = ([*map(self.grammar.plural, sense)] for sense in self._looked_up(lemma))
             senses += [tuple(filter(None, sense)) for sense in plurals]
         return [sense for sense in dict.fromkeys(senses) if sense]
 
@@ -146,20 +141,31 @@ class Lexicon:
         found: dict[str, list[str]] = {}
         for first, *others in self._chains:
             for word, entry in ((w, each) for w in words for each in first.entries(w)):
-                for sense in _through(others, noun_senses([entry], word)):
+                for sense in self._through(others, noun_senses([entry], word)):
                     for term in sense:
                         found.setdefault(term.text, []).append(hint(entry))
         return {text: [*dict.fromkeys(own)][:_HINTS] for text, own in found.items()}
 
     def _looked_up(self, word: str) -> list[Sense]:
         return [
-            tuple(filter(None, map(self._checked, sense)))
+            tuple(filter(None, map(self.as_noun, sense)))
             for first, *others in self._chains
-            for sense in _through(others, noun_senses(first.entries(word), word))
+            for sense in self._through(others, noun_senses(first.entries(word), word))
         ]
 
-    def _checked(self, term: Term) -> Term | None:
-        if not self._grammar.may_be_noun(term.text):
+    def _through(self, dictionaries: Sequence[Dictd], senses: list[Sense]) -> list[Sense]:
+        for dictionary in dictionaries:
+            senses = [
+                tuple(self.grammar.plural(t) or t for t in sense) if pivot.is_plural else sense
+                for pivot in chain.from_iterable(senses)
+                # A later sense of the pivot is seldom one that the source's word has too.
+                for sense in noun_senses(dictionary.entries(pivot.text), pivot.text)[:1]
+            ]
+        return senses
+
+    def as_noun(self, term: Term) -> Term | None:
+        """With its gender, if a dictionary of the target language has that. None for no noun."""
+        if not self.grammar.may_be_noun(term.text):
             return None
         for dictionary in self._reverse:
             for word in (term.text, term.text.split()[0]):
@@ -170,19 +176,6 @@ class Lexicon:
                     only = next(iter(genders)) if len(genders) == 1 else None
                     return term._replace(gender=term.gender or only)
         return term
-
-
-def _through(dictionaries: Sequence[Dictd], senses: list[Sense]) -> list[Sense]:
-    for dictionary in dictionaries:
-        senses = [
-            own
-            for sense in senses
-            for term in sense[:_PIVOT_TERMS]
-            # A later sense of the pivot is seldom one that the source's word has too.
-            for own in noun_senses(dictionary.entries(term.text), term.text)[:1]
-            if not term.is_plural
-        ]
-    return senses
 
 
 def _in_every_use(dictionary: Dictd, word: str) -> list[str]:

@@ -3,24 +3,31 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from unicodedata import normalize
 
+import regex
+
+from fairseq_mmt.translator.ready.engines.proxies import Proxies
 from fairseq_mmt.translator.ready.engines.text_model import TextModel
 from fairseq_mmt.translator.ready.grammar.base import Filled, Gap, Grammar, Term
 from fairseq_mmt.translator.ready.values import Noun, Slot
+from fairseq_mmt.translator.ready.words import stem_pattern
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
 # How many nats a word must lose, when the source's noun is hidden, to count as its translation.
 _DEPENDS = 3.0
+_AGREEING_WORDS = 3  # before a noun's modifiers, as in "mit einer der Orgeln"
 _NEUTRAL_NOUNS = {"en": ("thing", "things")}
 
 
 class Rewriter:
-    """By our rules of grammar, or where we have none by putting the term into the source."""
+    """By our rules of grammar, or by translating the sentence with a proxy for the term."""
 
     inflects = False
 
     def __init__(self, model: TextModel, grammar: Grammar, source_lang: str) -> None:
         self._model, self._grammar, self._source_lang = model, grammar, source_lang
+        self._proxies = Proxies(model, grammar, source_lang)
 
     def log_probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
         return self._model.log_probabilities(pairs)
@@ -40,11 +47,10 @@ class Rewriter:
                     # Letters that the term leaves unexplained count against it.
                     misfit = min(len(match[0]) - len(term.text), 4) / 20
                     misfit += (term.is_plural != noun.is_plural) / 100
-                    plural = grammar.plural(term) if noun.is_plural else None
-                    is_plural = plural and term.text != plural.text == match[1]
-                    slot = Slot(
-                        match.start(), *match.span(1), plural if is_plural and plural else term
-                    )
+                    is_plural = noun.is_plural and not term.is_plural
+                    is_plural &= len(match[1]) > len(term.text)
+                    written = Term(match[1], term.gender, True) if is_plural else term
+                    slot = Slot(match.start(), *match.span(1), written)
                     found.append((distance + misfit, len(found), slot))
         # Of a repeated noun, the second in the source is the second in the translation.
         repeats, starts = _repeats(source, noun), sorted({slot.word_start for *_, slot in found})
@@ -55,7 +61,8 @@ class Rewriter:
 
     def aligned_slot(self, source: str, noun: Noun, translation: str) -> Slot | None:
         """The word that becomes least likely once the noun is taken out of the source."""
-        hidden = self._without(source, noun)
+        neutral = _NEUTRAL_NOUNS.get(self._source_lang, ("X", "X"))[noun.is_plural]
+        hidden = source[: noun.start] + neutral + source[noun.end :]
         own, blind = self._model.log_probabilities([(source, translation), (hidden, translation)])
         losses = []
         for match in _WORD.finditer(translation):
@@ -71,22 +78,23 @@ class Rewriter:
             return None  # any word has a capital there: "By the way" is "Übrigens"
         return Slot(start, start, end, Term(word, None, noun.is_plural))
 
-    def _without(self, source: str, noun: Noun) -> str:
-        """The source with a noun of the same number that says nothing."""
-        neutral = _NEUTRAL_NOUNS.get(self._source_lang, ("X", "X"))[noun.is_plural]
-        return _substituted(source, noun, neutral)
-
     def fluency(
         self, source: str, noun: Noun, translation: str, slot: Slot, terms: Sequence[Term]
     ) -> list[float]:
         before, after = translation[: slot.word_start], translation[slot.end :]
         forms = [
-            [each.opening + each.rest for each in self._fillings(noun, translation, slot, term)]
+            [filled.text for filled in self._fillings(noun, translation, slot, term)]
             or [before + term.text + after]
             for term in terms
         ]
         scores = iter(self._model.log_probabilities([(source, f) for own in forms for f in own]))
         return [max(sum(next(scores)) for _ in own) for own in forms]
+
+    def with_gender(self, term: Term) -> Term:
+        articles = self._grammar.telling_articles
+        pairs = [(f"The {term.text}", f"{article} {term.text}") for article in articles.values()]
+        scores = map(sum, self._model.log_probabilities(pairs))
+        return term._replace(gender=max(zip(scores, articles, strict=True), default=(0, None))[1])
 
     def rewritten(
         self,
@@ -96,94 +104,66 @@ class Rewriter:
         slot: Slot | None,
         term: Term,
         others: Mapping[Noun, Term],
-        cue: str = "",
     ) -> str | None:
-        """``cue`` is the source's noun for the later words. Writing those may undo ``others``."""
-        new = self._with_term(source, noun, translation, slot, term, others, cue)
-        counts = Counter(other.text.lower() for other in others.values())
-        return new if new and all(new.lower().count(t) >= n for t, n in counts.items()) else None
-
-    def _with_term(
-        self,
-        source: str,
-        noun: Noun,
-        translation: str,
-        slot: Slot | None,
-        term: Term,
-        others: Mapping[Noun, Term],
-        cue: str,
-    ) -> str | None:
-        specified = _substituted(source, noun, cue or term.text)
-        fillings = self._fillings(noun, translation, slot, term) if slot else []
-        if not fillings:
-            # The translator builds the sentence around the term, though its article may be wrong.
-            given, terms = source, {**others, noun: term}
-            for replaced in sorted(terms, key=lambda replaced: -replaced.start):
-                given = _substituted(given, replaced, terms[replaced].text)
-            translation = self._model.translate([given])[0][0].text
-            if (
-                not (slot := self.listed_slot(source, noun, translation, [term]))
-                or slot.term != term
-            ):
-                return None
-            if term.is_plural != noun.is_plural:
-                return translation
-            if not (fillings := self._fillings(noun, translation, slot, term)):
-                return translation
-        opening, old_rest, is_stale = self._likeliest(source, fillings)
-        rest = self._rest_again(specified, opening, old_rest) if is_stale else old_rest
-        if slot and term.is_plural != slot.term.is_plural:
-            if rest in (None, old_rest) and slot.term.is_plural and not noun.is_plural:
-                # "Siegel" may be a plural too, which leaves the translator free to keep its verb.
-                rest = self._rest_again(self._without(source, noun), opening, old_rest) or rest
-            if rest is None:
-                return None
-            # If nothing after a subject has changed with its number, the verb has not.
-            if noun.has_verb and rest == old_rest and term.is_plural != noun.is_plural:
-                return self._renumbered(opening, rest, term.is_plural)
-        return opening + (old_rest if rest is None else rest)
-
-    def _renumbered(self, opening: str, rest: str, is_plural: bool) -> str | None:
-        if new := self._grammar.renumbered(opening, is_plural):
-            return new + rest
-        clause = re.split(r"[,;:]", rest)[0]
-        new = self._grammar.renumbered(clause, is_plural)
-        return new and opening + new + rest[len(clause) :]
-
-    def agreeing(self, source: str, translation: str, term: Term) -> str:
-        """For a noun whose gender the translator only guesses at, as with one that it copies."""
-        match = re.search(rf"(?i)(?<![\w-])[\w-]*{re.escape(term.text)}(?![\w-])", translation)
-        if not match or not (term.gender or term.is_plural):
+        """The rules change the slot alone. Where that is not enough, the translator starts anew."""
+        slot = slot if slot and slot.term.is_plural == term.is_plural else None
+        filled = slot and self._filled(source, noun, translation, slot, term)
+        if slot and slot.term.text == term.text and not filled:
             return translation
-        before, after = translation[: match.start()], translation[match.end() :]
-        gap = Gap(before, Term(match[0], None, term.is_plural), after, 2, has_determiner=True)
-        fillings = self._grammar.fillings(gap, term._replace(text=match[0]))
-        return "".join(self._likeliest(source, fillings)[:2]) if fillings else translation
+        if filled and not filled.is_stale and _has_all(filled.text, others.values()):
+            return filled.text
+        before = translation[: slot.word_start].split() if slot and filled and not others else []
+        opening = " ".join(before[: -noun.modifiers - _AGREEING_WORDS])
+        terms = {**others, noun: term}
+        for proxies in self._proxies.choices(source, translation, terms):
+            given = self._proxies.source_with(source, proxies)
+            text: str | None = self._model.translate([given], 1, [opening])[0][0].text
+            for replaced in sorted(terms, key=lambda replaced: replaced.start):
+                proxy = proxies[replaced].term
+                text = text and self._swapped(source, replaced, text, proxy, terms[replaced])
+            if text and _has_all(text, terms.values()):
+                return text
+        return filled.text if filled and _has_all(filled.text, terms.values()) else None
 
-    def _rest_again(self, source: str, opening: str, old: str) -> str | None:
-        """None if the translator changes the noun, or does not finish the sentence."""
-        if not any(map(str.isalpha, old)):
-            return old
-        if not all(map(self._model.can_write, opening.split())):
+    def _swapped(self, source: str, noun: Noun, text: str, proxy: Term, term: Term) -> str | None:
+        """``text`` with the term in the place of its proxy. None if that is not to be found."""
+        grammar = self._grammar
+        if not term.gender and not term.is_plural:  # an adjective, a verb or a name
+            return text if proxy == term else grammar.with_adjective(text, proxy.text, term.text)
+        plurals = [Term(form, term.gender, True) for form in grammar.plurals(proxy)]
+        forms = [term] if proxy == term else [proxy, *plurals]
+        if noun.use == "first part" and (compound := grammar.opened_by(text, forms, term.text)):
+            return compound
+        slot = self.listed_slot(source, noun, text, forms)
+        if not slot or slot.term not in forms:
+            return text if proxy == term else None
+        if slot.term.is_plural != term.is_plural and (noun.has_determiner or term.is_plural):
             return None
-        text = self._model.translate([source], openings=[opening])[0][0].text
-        rest = text.removeprefix(opening)
-        is_whole = rest != text and len(old) / 2 <= len(rest) <= 2 * len(old) + 10
-        return rest if is_whole and not re.match(r"[\w-]", rest) else None
+        # Of the term itself, the translator has only guessed the gender.
+        old = Term(slot.term.text, None if proxy == term else term.gender, term.is_plural)
+        filled = self._filled(source, noun, text, slot._replace(term=old), term)
+        text = filled.text if filled else text
+        # As where the translator has repeated it for "the little one".
+        return None if proxy != term and re.search(rf"(?i)\b{proxy.text}\b", text) else text
 
     def _fillings(self, noun: Noun, translation: str, slot: Slot, term: Term) -> list[Filled]:
-        if first_part := translation[slot.word_start : slot.start]:
-            own = term.text if first_part.endswith("-") else term.text[0].lower() + term.text[1:]
-            term = term._replace(text=first_part + own)
         before, after = translation[: slot.word_start], translation[slot.end :]
-        gap = Gap(before, slot.term, after, noun.modifiers, noun.has_determiner, noun.role)
+        first_part = translation[slot.word_start : slot.start]
+        term = term._replace(text=self._grammar.joined(first_part, term.text))
+        ending = translation[slot.start + len(slot.term.text) : slot.end]
+        modifiers = noun.modifiers - bool(first_part and noun.compound)
+        gap = Gap(before, slot.term, after, modifiers, noun.has_determiner, noun.role, ending)
         return self._grammar.fillings(gap, term)
 
-    def _likeliest(self, source: str, fillings: Sequence[Filled]) -> Filled:
-        if len(fillings) == 1:
-            return fillings[0]
-        found = self._model.log_probabilities([(source, f.opening + f.rest) for f in fillings])
-        return max(zip(fillings, map(sum, found), strict=True), key=lambda each: each[1])[0]
+    def _filled(
+        self, source: str, noun: Noun, translation: str, slot: Slot, term: Term
+    ) -> Filled | None:
+        """Of the ways in which the rules fit the term in, the translator's likeliest."""
+        fillings = self._fillings(noun, translation, slot, term)
+        if len(fillings) < 2:
+            return next(iter(fillings), None)
+        scores = self._model.log_probabilities([(source, filled.text) for filled in fillings])
+        return max(zip(map(sum, scores), fillings, strict=True))[1]
 
 
 def _repeats(source: str, noun: Noun) -> list[int]:
@@ -192,5 +172,8 @@ def _repeats(source: str, noun: Noun) -> list[int]:
     return [match.start() for match in re.finditer(pattern, source, re.IGNORECASE)]
 
 
-def _substituted(source: str, noun: Noun, text: str) -> str:
-    return source[: noun.start] + text + source[noun.end :]
+def _has_all(translation: str, terms: Iterable[Term]) -> bool:
+    """In any form, and as often as they are given."""
+    counts = Counter(stem_pattern(normalize("NFD", term.text)) for term in terms)
+    text = normalize("NFD", translation)  # in which "légère" has the stem of "léger"
+    return all(len(regex.findall(stem, text)) >= count for stem, count in counts.items())

@@ -25,15 +25,14 @@ class Specifier(Rewriter):
         slot: Slot | None,
         term: Term,
         others: Mapping[Noun, Term],
-        cue: str = "",
     ) -> str | None:
         """The best of the beam that has every term. If none has, the rules take over."""
         terms, given = {**others, noun: term}, source
         for each in sorted(terms, key=lambda each: -each.end):
             given = given[: each.end] + given_term(terms[each].text) + given[each.end :]
-        for text, _, flaw, _ in self._model.translate([given], self._model.beam)[0]:
+        for text, _, flaw, *_ in self._model.translate([given], self._model.beam)[0]:
             has_marks = any(text.count(mark) > source.count(mark) for mark in "=|")
             has_all = all(has_term(text, t.text, self._target_lang) for t in terms.values())
             if has_all and not has_marks and not flaw:
                 return text
-        return super().rewritten(source, noun, translation, slot, term, others, cue)
+        return super().rewritten(source, noun, translation, slot, term, others)

@@ -1,9 +1,8 @@
 """A language with no rules of ours, and what those with rules add to it."""
 
 import re
+from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
-
-_VERB_DISTANCE = 5
 
 
 class Term(NamedTuple):
@@ -24,13 +23,12 @@ class Gap(NamedTuple):
     modifiers: int
     has_determiner: bool
     role: str | None = None  # "subject" or "object", where the source says so
+    ending: str = ""  # that the old noun had for its case
 
 
 class Filled(NamedTuple):
-    opening: str  # up to the new noun's last letter
-    rest: str
-    # Later words may agree with the old noun, so the translator should write them again.
-    rest_is_stale: bool = False
+    text: str
+    is_stale: bool = False  # other words may still agree with the old noun
 
 
 class Grammar:
@@ -41,8 +39,11 @@ class Grammar:
     joins_compounds = False
     knows_genders = False  # whether ``feminines`` has rules
     agrees_with_speaker = False  # as in "je suis heureuse"
-    auxiliaries: tuple[tuple[str, str], ...] = ()  # in the singular and the plural
     articles: ClassVar[dict[str, str]] = {}
+    telling_articles: ClassVar[dict[str, str]] = {}  # one for each gender, all different
+    # By gender, English nouns that a translator has just one word for, and that word. They are a
+    # garment, a thing, a place, a person and a substance, so that one suits most sentences.
+    proxies: ClassVar[dict[str, dict[str, str]]] = {}
 
     def named(self, term: Term) -> str:
         """For the image-text model: "eine Taste (Taste)".
@@ -53,25 +54,40 @@ class Grammar:
         article = "" if term.is_plural else self.articles.get(term.gender or "", "")
         return f"{article} {term.text} ({term.text})".lstrip()
 
-    def renumbered(self, text: str, is_plural: bool) -> str | None:
-        """Its last words with "sind" for "ist", or the reverse. None for other verbs."""
-        forms = dict(pair if is_plural else pair[::-1] for pair in self.auxiliaries)
-        words = list(re.finditer(r"\w+", text))[-_VERB_DISTANCE:]
-        for word in reversed(words):
-            if new := forms.get(word[0].lower()):
-                new = new.capitalize() if word[0].istitle() else new
-                return text[: word.start()] + new + text[word.end() :]
-        return None
-
     def may_be_noun(self, text: str) -> bool:
         return True
+
+    def around_head(self, text: str) -> tuple[str, str, str]:
+        """A term's words before the one that is inflected, that word, and the rest."""
+        head, space, rest = text.partition(" ")
+        return "", head, space + rest
+
+    def joined(self, first_part: str, term: str) -> str:
+        """The compound that ends in the term."""
+        return first_part + term
+
+    def opened_by(self, text: str, old: Sequence[Term], term: str) -> str | None:
+        """``text`` with the term as a compound's first part. None if none of ``old`` is one."""
+        return None
+
+    def with_adjective(self, text: str, old: str, new: str) -> str:
+        """``text`` with ``new`` for the adjective ``old``, in the same form."""
+
+        def inflected(match: re.Match[str]) -> str:
+            word = self.adjective_form(new, match[1])
+            return word[0].upper() + word[1:] if match[0][0].isupper() else word
+
+        return re.sub(rf"(?i)\b{old}(\w{{0,2}})\b", inflected, text)
+
+    def adjective_form(self, adjective: str, ending: str) -> str:
+        return adjective.removesuffix("e") + ending if ending else adjective
 
     def plural(self, term: Term) -> Term | None:
         """Where it follows from the singular."""
         return None
 
     def plurals(self, term: Term) -> list[str]:
-        """Where it does not follow, what it might be. A list of words says which exists."""
+        """What it might be. A list of words says which exists."""
         return []
 
     def feminines(self, masculine: Term) -> list[str]:
@@ -82,14 +98,10 @@ class Grammar:
         """Of a person whom the dictionary lacks."""
         return False
 
-    def disagrees(self, before: str, term: Term, after: str) -> bool:
-        """Whether the words before the noun cannot be its own, in any case. False in doubt."""
-        return False
-
     def opens_wrongly(self, before: str, term: Term) -> bool:
-        """For a source's singular, where ``disagrees`` allows for a plural: "Der Siegel"."""
+        """Whether a sentence opens with an article that no singular allows: "Der Siegel"."""
         return False
 
     def fillings(self, gap: Gap, term: Term) -> list[Filled]:
-        """Every way in which the term might fit. The translator's score chooses among them."""
+        """Every way in which a term of the old noun's number might fit."""
         return []

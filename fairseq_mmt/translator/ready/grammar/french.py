@@ -1,9 +1,12 @@
-"""Makes the determiner and the adjectives before a French noun agree with it."""
+"""Makes the word before a French noun agree with it. The translator sees to all others."""
 
 import re
+from itertools import product
 from typing import ClassVar
 
+from fairseq_mmt.text.word_lists import zipf
 from fairseq_mmt.translator.ready.grammar.base import Filled, Gap, Grammar, Term
+from fairseq_mmt.translator.ready.words import spellings
 
 # Masculine, feminine, masculine before a vowel, feminine before a vowel, and the plurals.
 _DETERMINERS = [
@@ -22,50 +25,15 @@ _DETERMINERS = [
         "leur ,leur ,leur ,leur ,leurs ,leurs ",
         "quel ,quelle ,quel ,quelle ,quels ,quelles ",
         "de ,de ,d',d',de ,de ",
-    )
-]
-_REGULAR = "petit grand joli jeune propre autre seul vrai même énorme unique immense meilleur"
-_ADJECTIVES = [
-    [f"{form} " for form in row.split()]
-    for row in (
-        "beau belle bel belle beaux belles",
-        "nouveau nouvelle nouvel nouvelle nouveaux nouvelles",
-        "vieux vieille vieil vieille vieux vieilles",
-        "bon bonne bon bonne bons bonnes",
-        "gros grosse gros grosse gros grosses",
-        "long longue long longue longs longues",
-        "tel telle tel telle tels telles",
-        "mauvais mauvaise mauvais mauvaise mauvais mauvaises",
-        "premier première premier première premiers premières",
-        "dernier dernière dernier dernière derniers dernières",
-        *(
-            f"{his} {hers} {his} {hers} {his}s {hers}s"
-            for his in _REGULAR.split()
-            for hers in [his.removesuffix("e") + "e"]
-        ),
+        "beau ,belle ,bel ,belle ,beaux ,belles ",
+        "nouveau ,nouvelle ,nouvel ,nouvelle ,nouveaux ,nouvelles ",
+        "vieux ,vieille ,vieil ,vieille ,vieux ,vieilles ",
     )
 ]
 _FEMININE_ENDINGS = {"eur": ("euse", "rice"), "er": ("ère",), "en": ("enne",), "on": ("onne",)}
-_PLURALS = {
-    **{
-        word: word + "s"
-        for word in str.split(
-            "aval bal cal cantal carnaval caracal cérémonial chacal festival gavial mistral "
-            "narval pal récital régal rorqual serval sisal banal bancal fatal natal naval "
-            "landau sarrau bleu émeu pneu"
-        )
-    },
-    **{
-        word: word + "x" for word in ["bijou", "caillou", "chou", "genou", "hibou", "joujou", "pou"]
-    },
-    **{
-        word: word[:-2] + "ux"
-        for word in ["bail", "corail", "émail", "soupirail", "travail", "vantail", "vitrail"]
-    },
-    **{"œil": "yeux", "ciel": "cieux", "monsieur": "messieurs", "madame": "mesdames"},
-    **{"bonhomme": "bonshommes", "gentilhomme": "gentilshommes"},
-}
-_PARTITIVE = re.compile(r"(?i)\b((?:chac|auc)?un)e? $")  # as in "l'une des"
+_FEMININE_ENDINGS |= {"eux": ("euse",), "el": ("elle",), "if": ("ive",)}
+_PLURALS = {"œil": "yeux", "ciel": "cieux", "monsieur": "messieurs", "madame": "mesdames"}
+_PARTITIVE = re.compile(r"(?i)\b(?:chac|auc)?une? de")  # as in "l'une des"
 _PREPOSITION = r"(?:à|au|aux|de|du|des|en|pour|sans|sur)$|[dl]'"
 # The first parts of compounds that stay as they are: "porte-monnaie", "haut-parleurs".
 _VERBS = str.split(
@@ -79,8 +47,15 @@ _PREFIXES = str.split(
 class French(Grammar):
     endings = "[sx]?"
     knows_genders = agrees_with_speaker = True
-    auxiliaries = (("est", "sont"), ("était", "étaient"), ("trouve", "trouvent"))
     articles: ClassVar = {"masc": "un", "fem": "une"}
+    telling_articles = articles
+    proxies: ClassVar = {
+        "masc": {"hat": "chapeau", "knife": "couteau", "museum": "musée", "doctor": "médecin"}
+        | {"wine": "vin"},
+        "fem": {"jacket": "veste", "bottle": "bouteille", "factory": "usine", "aunt": "tante"}
+        | {"flour": "farine"},
+        "adjective": {"green": "vert", "heavy": "lourd"},
+    }
 
     def plural(self, term: Term) -> Term:
         """A noun's adjectives agree with it. What follows a preposition or a verb does not."""
@@ -95,6 +70,9 @@ class French(Grammar):
                 parts[at] = _plural(parts[at])
         return Term("".join(parts), term.gender, is_plural=True)
 
+    def plurals(self, term: Term) -> list[str]:
+        return [self.plural(term).text]
+
     def feminines(self, masculine: Term) -> list[str]:
         ending = "s" if masculine.is_plural else ""
         word = masculine.text.removesuffix(ending)
@@ -106,65 +84,55 @@ class French(Grammar):
         ]
         return [form + ending for form in (*forms, word + "e")]
 
+    def adjective_form(self, adjective: str, ending: str) -> str:
+        if "e" in ending and not adjective.endswith("e"):
+            feminines = (form for form in self.feminines(Term(adjective)) if zipf(form, "fr"))
+            adjective = next(feminines, adjective)
+        return self.plural(Term(adjective)).text if "s" in ending else adjective
+
     def looks_feminine(self, word: str) -> bool:
         return word.removesuffix("s").endswith(sum(_FEMININE_ENDINGS.values(), ()))
 
-    def disagrees(self, before: str, term: Term, after: str) -> bool:
-        others = {"masc": r"une|cette", "fem": r"un|ce|du|au"}.get(term.gender or "", "(?!)")
-        return not term.is_plural and bool(re.search(rf"(?i)(?<![\w-])(?:{others}) $", before))
-
     def fillings(self, gap: Gap, term: Term) -> list[Filled]:
-        before, paradigms = gap.before.replace("’", "'"), []
-        while found := _last_of(before, _ADJECTIVES):
-            before, paradigm = found[0]
-            paradigms.append(paradigm)
-        is_stale = term.is_plural != gap.old.is_plural
-        has_rest = any(map(str.isalpha, gap.after))
+        paradigms = _last_words(gap.before.replace("’", "'")) or [(len(gap.before), [""] * 6)]
+        is_far = gap.modifiers or any(map(str.isalpha, gap.after)) or _PARTITIVE.search(gap.before)
         fillings = []
-        for start, determiner in _last_of(before, _DETERMINERS) or [(before, [""] * 6)]:
-            for gender in [term.gender] if term.gender else ["masc", "fem"]:
-                phrases = [term.text]
-                for paradigm in (*paradigms, determiner):
-                    phrases = [
-                        form + phrase
-                        for phrase in phrases
-                        for form in _forms(paradigm, gender, term.is_plural, phrase)
-                    ]
-                if gap.before[len(start) :][:1].isupper() or not gap.before:
-                    phrases = [phrase[0].upper() + phrase[1:] for phrase in phrases]
-                stale = has_rest and (is_stale or gender != gap.old.gender)
-                opening = gap.before[: len(start)]
-                if term.is_plural and gap.before.startswith("des ", len(start)):
-                    opening = _PARTITIVE.sub(r"\1e " if gender == "fem" else r"\1 ", opening)
-                fillings += [Filled(opening + phrase, gap.after, stale) for phrase in phrases]
+        for (start, paradigm), gender in product(paradigms, self.articles):
+            forms = _forms(paradigm, gender, term) if term.gender in (gender, None) else []
+            for phrase in (form + term.text for form in forms):
+                is_capital = gap.before[start:][:1].isupper() or not gap.before
+                phrase = phrase[0].upper() + phrase[1:] if is_capital else phrase
+                is_stale = bool(is_far) and gender != gap.old.gender
+                fillings.append(Filled(gap.before[:start] + phrase + gap.after, is_stale))
         return list(dict.fromkeys(fillings))
 
 
 def _plural(word: str) -> str:
     if word in _PLURALS or word.endswith(("s", "x", "z")):
         return _PLURALS.get(word, word)
-    if word.endswith("al"):
-        return word[:-2] + "aux"
-    return word + ("x" if word.endswith(("au", "eu", "œu")) else "s")
+    regular = re.sub("al$", "au", word) + ("x" if word.endswith(("al", "au", "eu", "œu")) else "s")
+    # The word list knows the exceptions: "bals", "pneus", "hiboux" and "vitraux".
+    forms = [regular, word + "s", word + "x", re.sub("ail$", "aux", word)]
+    listed = [form for form in forms if form != word and spellings("fr").get(form) == word]
+    return max(listed, key=lambda form: zipf(form, "fr"), default=regular)
 
 
-def _last_of(before: str, paradigms: list[list[str]]) -> list[tuple[str, list[str]]]:
-    """What precedes the last words, and each paradigm that has them: "des" is in two."""
-    found = [
+def _last_words(before: str) -> list[tuple[int, list[str]]]:
+    """Where the last words start, with each paradigm that has them: "des" is in two."""
+    matches = [
         (match.start(), paradigm)
-        for paradigm in paradigms
+        for paradigm in _DETERMINERS
         for form in dict.fromkeys(paradigm)
         if (match := re.search(rf"(?<![\w-]){form}$", before, re.IGNORECASE))
     ]
-    earliest = min((start for start, _ in found), default=0)
-    return [(before[:start], paradigm) for start, paradigm in found if start == earliest]
+    return [(start, paradigm) for start, paradigm in matches if start == min(matches)[0]]
 
 
-def _forms(paradigm: list[str], gender: str, is_plural: bool, following: str) -> list[str]:
+def _forms(paradigm: list[str], gender: str, term: Term) -> list[str]:
     column = gender == "fem"
-    if is_plural and paradigm[4] != "de ":  # which is elided before a plural too
+    if term.is_plural and paradigm[4] != "de ":  # which is elided before a plural too
         return [paradigm[4 + column]]
-    first = following[0].lower()
+    first = term.text[0].lower()
     # Spelling does not tell "l'homme" from "la hache".
     columns = (0, 2) if first in "hy" else (2,) if first in "aâàeéèêiîoôœu" else (0,)
     return [paradigm[each + column] for each in columns]

@@ -1,10 +1,10 @@
-"""Makes articles, adjectives and a relative pronoun agree with a German noun."""
+"""Makes the article and the adjectives agree with a German noun."""
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import ClassVar, NamedTuple
 
+from fairseq_mmt.text.word_lists import zipf
 from fairseq_mmt.translator.ready.grammar.base import Filled, Gap, Grammar, Term
 
 _CASES = _NOMINATIVE, _ACCUSATIVE, _DATIVE, _GENITIVE = range(4)
@@ -23,7 +23,6 @@ _EIN = _paradigm("- en em es", "e e er er", "- - em es", "e e en er")
 _WEAK = _paradigm("e en en en", "e e en en", "e e en en", "en en en en")
 _MIXED = _paradigm("er en en en", "e e en en", "es es en en", "en en en en")
 _STRONG = _paradigm("er en em en", "e e er er", "es es em en", "e e en er")
-_RELATIVE = _paradigm("er en em essen", "ie ie er eren", "as as em essen", "ie ie enen eren")
 
 _ONE = re.compile(r"(d)(?:er|ie|as|e[mns])|(dies|jed|jen|welch)(?:e[mnrs]?)")
 _OTHER = re.compile(r"([kmds]?ein|ihr|unser|euer|eur)(?:e[mnrs]?)?")
@@ -48,12 +47,14 @@ _PREPOSITIONS = {
     for preposition in prepositions.split()
 }
 _LONGEST_PHRASE = 6
-_RELATIVE_CLAUSE = re.compile(rf"(, (?:(?:{'|'.join(_PREPOSITIONS)}) )?d)(er|ie|as|e[mn]|enen)\b")
-_PARTITIVE = re.compile(
-    r"\b(?i:k?ein|jed|welch)(e[mrsn]?) (?:der|dieser|[mds]einer|ihrer|unserer|von \w+n) "
-    r"(?:[a-zäöüß]+ )*$"
+_HEAD = re.compile(rf"(.*?)(\S+)((?: (?:{'|'.join([*_PREPOSITIONS, *_CONTRACTIONS])}|de[rs]) .*)?)")
+# Words that follow a noun's gender from afar: "eine der Orgeln", "die Orgel, die", and pronouns.
+_PARTITIVE = re.compile(r"\b(?i:k?ein|jed|welch)e[mrsn]? (?:der|von|\w+er) (?:[a-zäöüß]+ )*$")
+_PRONOUN = re.compile(
+    r"^, (\w+ )?d(er|ie|as|e[mn]|essen|eren)\b|\b(er|sie|es|ih[mnr]\w*|sein\w*)\b"
 )
-_PRONOUN = re.compile(r"\b(er|sie|es|ihn|ihm|sein\w*|ihr\w*)\b")
+_NUMERAL = re.compile(r"\d+|zwei|drei|vier|fünf|sechs|sieben|acht|neun|zehn|elf|zwölf")
+_AUXILIARIES = ("ist", "sind", "war", "waren", "hat", "haben", "wird", "werden")
 _UMLAUTS = {"a": "ä", "o": "ö", "u": "ü", "A": "Ä"}
 
 
@@ -63,8 +64,6 @@ class _Determiner(NamedTuple):
     adjective_endings: _Paradigm
 
     def form(self, gender: str, case: int) -> str:
-        if self.stem == "ein" and gender == "pl":
-            return ""
         ending = self.endings[gender][case]
         return ("eur" if self.stem == "euer" and ending else self.stem) + ending
 
@@ -81,30 +80,65 @@ def _determiner(word: str) -> _Determiner | None:
 class German(Grammar):
     endings = r"(?:e?[ns]|e|ern?)?"
     joins_compounds = knows_genders = True
-    auxiliaries = (("ist", "sind"), ("war", "waren"), ("hat", "haben"), ("wird", "werden"))
     articles: ClassVar = {"masc": "ein", "fem": "eine", "neut": "ein"}
+    telling_articles: ClassVar = {"masc": "Der", "fem": "Die", "neut": "Das"}
+    proxies: ClassVar = {
+        "masc": {"hat": "Hut", "suitcase": "Koffer", "tower": "Turm", "doctor": "Arzt"}
+        | {"wine": "Wein"},
+        "fem": {"jacket": "Jacke", "bottle": "Flasche", "factory": "Fabrik", "aunt": "Tante"}
+        | {"milk": "Milch"},
+        "neut": {"dress": "Kleid", "book": "Buch", "child": "Kind", "water": "Wasser"}
+        | {"hospital": "Krankenhaus"},
+        "adjective": {"yellow": "gelb", "cheap": "billig"},
+    }
 
     def may_be_noun(self, text: str) -> bool:
         return text[:1].isupper()
 
+    def around_head(self, text: str) -> tuple[str, str, str]:
+        """The head is the last word before any preposition: "rote Tasche mit Gurt"."""
+        match = _HEAD.fullmatch(text)
+        return (match[1], match[2], match[3]) if match else ("", text, "")
+
+    def joined(self, first_part: str, term: str) -> str:
+        before, head, after = self.around_head(term)
+        if first_part and not first_part.endswith("-"):
+            head = head.lower() if head.isalpha() and head.istitle() else f"-{head}"
+        return before + first_part + head + after
+
+    def opened_by(self, text: str, old: Sequence[Term], term: str) -> str | None:
+        stems = (rf"\b{re.escape(form.text)}s?(?:-| (?=[A-ZÄÖÜ]))?(\w{{3,}})" for form in old)
+        matches = filter(None, (re.search(stem, text) for stem in stems))
+        if not (match := max(matches, key=lambda match: zipf(match[1], "de"), default=None)):
+            return None
+        if term.endswith(("ung", "heit", "keit", "ion", "tät", "schaft")):
+            term += "s"
+        # What is counted goes in as a plural: "Flaschen-Verkauf", but "Wolle-Verkauf".
+        elif term.endswith("e") and zipf(f"{term}n", "de") > max(zipf(term, "de") - 1, 0):
+            term += "n"
+        compound = "-".join(word[0].upper() + word[1:] for word in (*term.split(), match[1]))
+        return text[: match.start()] + compound + text[match.end() :]
+
     def plural(self, term: Term) -> Term | None:
         word = term.text
         if term.gender == "fem" and word.endswith(("e", "el", "ung", "heit", "keit", "ion")):
-            word += "n" if word.endswith(("e", "el")) else "en"
+            return Term(word + ("n" if word.endswith(("e", "el")) else "en"), "fem", True)
         # Before these endings an a, o or u may take an umlaut: Vogel, but Pudel.
-        elif term.gender == "fem" or not re.search(r"([eiäöü][^aeiou]+e[lnr]|chen|lein)$", word):
-            return None
-        return term._replace(text=word, is_plural=True)
+        is_same = term.gender != "fem" and re.search(r"([eiäöü][^aeiou]+e[lnr]|chen|lein)$", word)
+        return term._replace(is_plural=True) if is_same else None
 
     def plurals(self, term: Term) -> list[str]:
         word = term.text
         last = re.search(r"(?i)(au|[aou])(?=[^aeiouäöü]*(e[lnr])?$)", word)
         changed = last and last[0][0].translate(str.maketrans("aouAOU", "äöüÄÖÜ"))
         umlauted = f"{word[: last.start()]}{changed}{word[last.start() + 1 :]}" if last else word
-        forms = {umlauted + each for each in ("", "e", "er")} | {word + e for e in ("e", "er", "n")}
-        # With an s, most nouns are in the genitive.
-        forms |= {word + ("s" if word[-1] in "aiouy" else "en")}
-        return sorted(forms - {word})
+        if re.search(r"(?<![ie])e[lnr]$|^Ge.*e$", word):
+            return [umlauted, word + "n" * (term.gender == "fem")]
+        forms = [umlauted + ending for ending in ("e", "er")]
+        forms += [word + ending for ending in ("e", "er", "n", "en", "nen", "se", "s")]
+        return [*forms, re.sub("(um|us|a)$", "", word) + "en"] + [word + "es"] * word.endswith(
+            "tch"
+        )
 
     def feminines(self, masculine: Term) -> list[str]:
         word = masculine.text
@@ -121,59 +155,20 @@ class German(Grammar):
     def looks_feminine(self, word: str) -> bool:
         return bool(re.search("(?<![ae])in(nen)?$|frau(en)?$", word))
 
-    def disagrees(self, before: str, term: Term, after: str) -> bool:
-        words = before.split()[-_LONGEST_PHRASE:]
-        if not words or not (term.gender or term.is_plural) or re.match(r" ?[A-ZÄÖÜ-]", after):
-            return False
-        start, determiner = _phrase_start(words, len(words), bare=False)
-        phrase, opens = (
-            [word.lower() for word in words[start:]],
-            len(before.split()) == len(words) - start,
-        )
-        # "der" may be a pronoun, and any other word that ends in -en may be a verb.
-        governed = _PREPOSITIONS.get(words[start - 1]) if start and not determiner else None
-        is_sure = opens or governed or (determiner and determiner.stem not in ("d", "ihr", "sein"))
-        if not is_sure or not all(
-            _ADJECTIVE.fullmatch(word) for word in phrase[bool(determiner) :]
-        ):
-            return False
-        # The dictionary has "Lehrer" or "Mädchen" once, for both numbers.
-        is_both = term.gender != "fem" and term.text.endswith(("er", "el", "en"))
-        genders = ["pl"] if term.is_plural else [term.gender or "", *["pl"] * is_both]
-        cases = (_NOMINATIVE, _ACCUSATIVE) if opens and not determiner else governed or _CASES
-        return all([*_agreeing(phrase, determiner, g, c)] != phrase for g in genders for c in cases)
-
     def opens_wrongly(self, before: str, term: Term) -> bool:
         return before == "Der " and term.gender == "neut" and not term.is_plural
 
     def fillings(self, gap: Gap, term: Term) -> list[Filled]:
-        if term.is_plural and re.search(r"\b(viel|wenig|etwas) $", gap.before):
-            return []  # what was a mass is now counted, which changes the verb too
-        genders = ["pl"] if term.is_plural else [term.gender] if term.gender else list(_DER)[:3]
-        old = "pl" if gap.old.is_plural else gap.old.gender
-        gaps = [gap._replace(before=each) for each in _partitives(gap.before, gap.old, term)]
-        fillings = []
-        for gender in genders:
-            is_stale = term.is_plural != gap.old.is_plural
-            is_stale |= gender != old and bool(_PRONOUN.search(gap.after))
-            fillings += [
-                Filled(opening, rest, is_stale)
-                for own in gaps
-                for opening in _openings(own, term.text, gender)
-                for rest in _rests(gap.after, old, gender)
-            ]
+        adjectives, head, tail = self.around_head(term.text)
+        is_far = bool(_PRONOUN.search(gap.after) or _PARTITIVE.search(gap.before))
+        if term.is_plural and re.search(r"(?i)\b(viel|wenig|etwas|ein\w?\w?) $", gap.before):
+            return []  # the old word was no plural, though the source's is
+        fillings = (
+            Filled(opening + tail + gap.after, is_far and gender != gap.old.gender)
+            for gender in ([term.gender] if term.gender else list(_DER)[:3])
+            for opening in _openings(gap, adjectives + head, "pl" if term.is_plural else gender)
+        )
         return list(dict.fromkeys(fillings))
-
-
-def _partitives(before: str, old: Term, term: Term) -> list[str]:
-    """In "eine der Orgeln", the first word has the gender of the noun."""
-    match = _PARTITIVE.search(before)
-    if not match or not term.is_plural or not term.gender:
-        return [before]
-    olds = [old.gender] if old.gender else list(_DIESER)[:3]
-    cases = [case for case in _CASES if any(_DIESER[g][case] == match[1] for g in olds)]
-    start, end = match.span(1)
-    return [before[:start] + _DIESER[term.gender][c] + before[end:] for c in cases] or [before]
 
 
 def _openings(gap: Gap, noun: str, gender: str) -> Iterator[str]:
@@ -187,38 +182,28 @@ def _openings(gap: Gap, noun: str, gender: str) -> Iterator[str]:
     role = "object" if "gibt" in words[max(0, start - 2) : start] else gap.role
     if _NOMINATIVE in cases and role and len(cases) > 1:
         cases = [case for case in cases if (case == _NOMINATIVE) == (role == "subject")]
-    # A plural needs no article, and its singular does, except after a preposition: "mit Brille".
-    follows_preposition = start and words[start - 1] in _PREPOSITIONS
-    if gap.old.is_plural and gender != "pl" and not determiner and not follows_preposition:
-        at = places[start] if start < len(words) else -1
-        rest = "".join(parts[at:])
-        if start:
-            before = "".join(parts[:at]) + "ein " + rest
-        else:
-            before = "".join(parts[:at]) + "Ein " + rest[:1].lower() + rest[1:]
-        # Another word, such as "alle", may be the translation of the source's determiner.
-        if not (gap.has_determiner and start):
-            with_article = gap._replace(before=before, old=Term(""), has_determiner=True)
-            yield from _openings(with_article, noun, gender)
-        return
+    if gender == "pl" and gap.ending == "n":
+        cases = [_DATIVE]
+    elif gender == "pl" and not gap.old.text.endswith(("n", "s")):
+        cases = [case for case in cases if case != _DATIVE] or cases
     for case in cases:
         new = list(parts)
         for at, word in enumerate(_agreeing(words[start:], determiner, gender, case), start):
             new[places[at]] = word
-            if not word:
-                new[places[at] + 1] = new[places[at] + 1].lstrip()
-        head = "".join(new)
-        if gap.before[:1].isupper():
-            head = head[:1].upper() + head[1:]
-        yield from (head + form for form in _noun_forms(noun, gender, case))
+        endings = determiner.adjective_endings if determiner else _STRONG
+        *adjectives, head = noun.split()
+        for word in adjectives:
+            new.append(f"{m[1]}{endings[gender][case]} " if (m := _adjective(word)) else f"{word} ")
+        opening = "".join(new)
+        if gap.before[:1].isupper() or not gap.before:
+            opening = opening[:1].upper() + opening[1:]
+        yield from (opening + form for form in _noun_forms(head, gender, case))
 
 
-def _rests(after: str, old: str | None, gender: str) -> list[str]:
-    if not (match := _RELATIVE_CLAUSE.match(after)) or old == gender:
-        return [after]
-    olds = [old] if old else list(_RELATIVE)[:3]
-    cases = [case for case in _CASES if any(_RELATIVE[g][case] == match[2] for g in olds)]
-    return [match[1] + _RELATIVE[gender][case] + after[match.end() :] for case in cases] or [after]
+def _adjective(word: str) -> re.Match[str] | None:
+    """Its stem and its ending. With a capital it may be a noun, as in "Power Bank"."""
+    match = _ADJECTIVE.fullmatch(word)
+    return match if match and (word.islower() or zipf(f"{match[1]}em", "de")) else None
 
 
 def _phrase_start(words: list[str], modifiers: int, bare: bool) -> tuple[int, _Determiner | None]:
@@ -231,7 +216,7 @@ def _phrase_start(words: list[str], modifiers: int, bare: bool) -> tuple[int, _D
             if is_pronoun or (between and bare and not modifiers):
                 break
             return at, determiner
-        if words[at] in (*_PREPOSITIONS, *chain(*German.auxiliaries)) or not words[at].islower():
+        if words[at] in (*_PREPOSITIONS, *_AUXILIARIES) or not words[at].islower():
             break
     start = len(words)
     while start > max(0, len(words) - modifiers) and _is_bare_adjective(words, start - 1):
@@ -242,17 +227,18 @@ def _phrase_start(words: list[str], modifiers: int, bare: bool) -> tuple[int, _D
 def _is_bare_adjective(words: list[str], at: int) -> bool:
     word = words[at].lower() if at == 0 else words[at]
     is_other = word in _PREPOSITIONS or word in ("oder", "aber") or _determiner(word)
-    return word.islower() and not is_other and bool(_ADJECTIVE.fullmatch(word))
+    return word.islower() and not is_other and bool(_adjective(words[at]))
 
 
 def _open_cases(
     words: list[str], start: int, determiner: _Determiner | None, old: Term
 ) -> Sequence[int]:
-    previous = words[start - 1].lower() if start else ""
+    earlier = [word.lower() for word in words[:start] if not _NUMERAL.fullmatch(word)]
+    previous = earlier[-1] if earlier else ""
     governed = _PREPOSITIONS.get(previous, _CASES if start else (_NOMINATIVE, _ACCUSATIVE))
     if determiner is None:
         if start == len(words) and previous not in _PREPOSITIONS and not previous.endswith("en"):
-            return (_NOMINATIVE, _ACCUSATIVE)  # as after "viele" and "zwei"
+            return (_NOMINATIVE, _ACCUSATIVE)  # as after "viele"
         return [case for case in governed if case != _GENITIVE]
     written = words[start].lower()
     if written in _CONTRACTIONS:
@@ -274,7 +260,7 @@ def _agreeing(
     if determiner:
         old, *words = words
         form = determiner.form(gender, case)
-        endings = determiner.adjective_endings if form else _STRONG
+        endings = determiner.adjective_endings
         if whole := _CONTRACTIONS.get(old.lower()):
             form = f"{whole.split()[0]} {form}"
             form = _CONTRACTED.get(form, form)

@@ -101,6 +101,9 @@ class Writer(Protocol):
 
     def aligned_slot(self, source: str, noun: Noun, translation: str) -> Slot | None: ...
 
+    def with_gender(self, term: Term) -> Term:
+        """With the gender that the translator would give it."""
+
     def fluency(
         self, source: str, noun: Noun, translation: str, slot: Slot, terms: Sequence[Term]
     ) -> list[float]:
@@ -114,7 +117,6 @@ class Writer(Protocol):
         slot: Slot | None,
         term: Term,
         others: Mapping[Noun, Term],
-        cue: str = "",
     ) -> str | None:
         """None if the term does not go in, or one of the ``others`` does not stay."""
 

@@ -13,7 +13,6 @@ from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.senses.views import views_of
 from fairseq_mmt.translator.ready.senses.weighing import Weights
 from fairseq_mmt.translator.ready.values import Candidate, Noun
-from fairseq_mmt.translator.ready.words import has_term
 
 # In French, the words for "happy" and "gone" then depend on who speaks.
 _SPEAKER_IS = regex.compile(
@@ -83,14 +82,6 @@ class DictionarySenses:
             nats = self._writer.log_probabilities([(source, each) for each in texts])
             best, *rest = map(Candidate, texts, (sum(n) / len(n) / math.log(2) for n in nats))
             candidates = [best, *sorted(rest, key=lambda each: -each.score)]
-        notes += [
-            f'the glossary\'s term for "{noun.text}" is not in the translation'
-            for noun in reading.nouns
-            if noun.listed_as
-            and (own := self.parts.candidates(noun)).is_binding
-            and noun not in reading.asked
-            and not any(has_term(text, each.text, self.parts.target_lang) for each in own.offered)
-        ]
         return Choice(candidates, draft._replace(text=blind), chooser.decisions, tuple(notes))
 
 

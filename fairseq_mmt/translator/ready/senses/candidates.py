@@ -1,6 +1,5 @@
 """The terms that a noun may become: the dictionary's and the glossary's, less the unlikely ones."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -8,8 +7,9 @@ import numpy as np
 
 from fairseq_mmt.translator.ready.dictionaries.lexicon import Lexicon
 from fairseq_mmt.translator.ready.dictionaries.wordnet import Synset, WordNet
-from fairseq_mmt.translator.ready.glossary import GlossaryEntry, glossary_key
+from fairseq_mmt.translator.ready.glossary import GlossaryEntry
 from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
+from fairseq_mmt.translator.ready.senses.term_forms import with_gender
 from fairseq_mmt.translator.ready.senses.ties import Embed, tie_odds
 from fairseq_mmt.translator.ready.values import Noun
 from fairseq_mmt.translator.ready.words import lemma_of
@@ -40,8 +40,9 @@ class Candidates:
         senses = lexicon.senses(word, lemma, noun.is_plural)
         singulars = lexicon.senses(lemma, lemma, False) if word != lemma else []
         in_dictionary = [term for sense in (*senses, *singulars) for term in sense]
-        listed = [_completed(t, noun, in_dictionary, grammar) for t in entry.terms] if entry else []
-        self._listed, self._groups = listed, [*singulars, *senses]
+        listed = [with_gender(t, in_dictionary, lexicon) for t in entry.terms] if entry else []
+        self.listed, self._groups = listed, [*singulars, *senses]
+        self._only_listed = {*listed} - {*in_dictionary}
         # All by which the translator's own word can be recognised.
         self.known = list(dict.fromkeys([*listed, *in_dictionary]))
         self._ties: dict[Term, np.ndarray] = {}
@@ -65,12 +66,12 @@ class Candidates:
     def offered(self) -> list[Term]:
         """The terms that are weighed."""
         if self.is_binding:
-            return self._listed
+            return self.listed
         own = (term for sense in self._groups for term in sense[:_TERMS_OF_A_SENSE])
         terms = {self.as_listed(term) for term in (*own, *self._borrowed())}
         fit = (t for t in terms if self.frequency(t) >= _RAREST and not self.is_feminine(t))
         commonest = sorted(fit, key=lambda term: (-self.frequency(term), str(term)))
-        return [*dict.fromkeys([*self._listed, *commonest[:_MOST_TERMS]])]
+        return [*dict.fromkeys([*self.listed, *commonest[:_MOST_TERMS]])]
 
     def _borrowed(self) -> Iterator[Term]:
         """From the longer names of its senses, since people say "gum" for chewing gum."""
@@ -83,12 +84,12 @@ class Candidates:
                     yield from sorted(terms, key=self.frequency)[-1:]
 
     def frequency(self, term: Term) -> float:
-        return _COMMON if term in self._listed else self._lexicon.frequency(term.text)
+        return _COMMON if term in self.listed else self._lexicon.frequency(term.text)
 
     def as_listed(self, term: Term) -> Term:
         """A plural's singular, where the dictionary has that, and a woman's term as a man's."""
         term = self._masculine.get(term.text, term)
-        if not term.is_plural or term in self._listed:
+        if not term.is_plural or term in self.listed:
             return term
         singulars = (each for each in self.known if not each.is_plural)
         return next((each for each in singulars if self._lexicon.is_plural_of(term, each)), term)
@@ -97,7 +98,7 @@ class Candidates:
         """None if its plural is needed and unknown. "Brille" is listed for "glasses" itself."""
         word = self._forms[-1]
         is_own = any(term in sense for sense in self._lexicon.senses(word, word, False))
-        if not self._noun.is_plural or term.is_plural or is_own or term in self._listed:
+        if not self._noun.is_plural or term.is_plural or is_own or term in self.listed:
             return term
         plurals = (t for t in self.known if t.is_plural and self._lexicon.is_plural_of(t, term))
         plural = next(plurals, None) or self._lexicon.plural(term)
@@ -118,7 +119,7 @@ class Candidates:
 
     @cached_property
     def _tied(self) -> set[Term]:
-        return {*map(self.as_listed, self.known), *self.offered} - {*self._listed}
+        return {*map(self.as_listed, self.known), *self.offered} - self._only_listed
 
     def tie_odds(self, terms: Sequence[Term]) -> np.ndarray:
         """(terms, senses). A term of the user's, or one that the translator made up, has none."""
@@ -154,9 +155,10 @@ class Candidates:
         """The source's own word, merely copied, may be meant in any sense, so it has no synonym."""
         same = [] if with_synonyms or own.text.lower() in self._forms else self._synonyms
         names = {text for each in same if own.text in each for text in each}
-        # "Siegellack" is in every picture of a "Siegel", and yet is another thing.
-        extended = re.compile(re.escape(own.text) + r"\w*")
-        return [t for t in self.offered if t.text not in names and not extended.fullmatch(t.text)]
+        names |= {own.text, *(term.text for term in self._only_listed)}
+        # "Siegellack" is in every picture of a "Siegel". But a "tableau" is no compound of "table".
+        stem = own.text if self._grammar.joins_compounds else ()
+        return [t for t in self.offered if t.text not in names and not t.text.startswith(stem)]
 
     @cached_property
     def _synonyms(self) -> list[set[str]]:
@@ -167,7 +169,8 @@ class Candidates:
         """Whether its sense is still to be chosen. That of "tennis ball" is not."""
         whole = f"{self._noun.compound} {self._forms[0]}"
         is_settled = self._noun.compound and self._lexicon.senses(whole, whole, False)
-        return not is_settled and not self._noun.is_title and bool(self.offered)
+        is_noun = not self._noun.is_title and self._noun.use == "noun"
+        return not is_settled and is_noun and bool(self.offered)
 
     @property
     def usual_sense(self) -> int | None:
@@ -214,17 +217,3 @@ class Candidates:
             not own.gender and self._grammar.looks_feminine(own.text)
         )
         return self._feminine.get(term.text, term) if is_woman else term
-
-
-def _completed(term: Term, noun: Noun, known: list[Term], grammar: Grammar) -> Term:
-    """A glossary's term, with the gender and number that its row does not give."""
-    same = [each for each in known if term.text.lower().endswith(each.text.lower())]
-    same.sort(key=lambda each: (-len(each.text), each.is_plural != noun.is_plural))
-    if noun.is_plural and noun.listed_as != glossary_key(noun.text):
-        term = term._replace(gender=term.gender or (same[0].gender if same else None))
-        plurals = [each for each in known if each.is_plural and each.text.startswith(term.text)]
-        regular = (each for each in plurals if len(each.text) <= len(term.text) + 2)
-        return grammar.plural(term) or next(regular, term)
-    if same and not term.gender and not term.is_plural:
-        return same[0]._replace(text=term.text)
-    return term._replace(is_plural=term.is_plural or (noun.is_plural and not term.gender))

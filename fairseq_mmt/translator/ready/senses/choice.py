@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
-from fairseq_mmt.translator.ready.glossary import glossary_key
 from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.senses.base import Decision, Reading, View, Writer
 from fairseq_mmt.translator.ready.senses.candidates import Candidates
 from fairseq_mmt.translator.ready.senses.gender import contradicts, may_guess
 from fairseq_mmt.translator.ready.senses.parts import Parts
+from fairseq_mmt.translator.ready.senses.term_forms import with_number
 from fairseq_mmt.translator.ready.senses.weighing import Weighing, Weights
 from fairseq_mmt.translator.ready.values import Noun, Slot
-from fairseq_mmt.translator.ready.words import WORD
+from fairseq_mmt.translator.ready.words import WORD, has_term
 
 
 class SenseChooser:
@@ -24,17 +24,19 @@ class SenseChooser:
         self._source, self._reading = source, reading
         self.decisions: list[Decision] = []
         self.notes: list[str] = []
+        self._placed: dict[Noun, Term] = {}  # the terms that any further change must leave in
 
     def choose(self, translation: str) -> str:
         """Noun by noun."""
         reading, gender = self._reading, self._reading.gender
-        for noun in reading.nouns:
+        # The glossary goes first, since its terms may need the sentence to be written again.
+        for noun in sorted(reading.nouns, key=lambda noun: not noun.listed_as):
             view = reading.views[noun]() if noun in reading.views else None
             own = self._parts.candidates(noun)
             if noun in reading.asked:
                 translation = self._by_request(noun, translation, view, own)
-            elif own.is_binding:
-                translation = self._by_glossary(noun, translation, view, own)
+            elif terms := self._glossary_terms(noun, view, own):
+                translation = self._by_glossary(noun, translation, view, terms)
             elif reading.is_weighed and own.is_open:
                 translation = self._by_sense(noun, translation, view, own)
                 if noun == reading.nouns[0] and not noun.is_plural:
@@ -67,7 +69,7 @@ class SenseChooser:
     def _with_opening_article(self, noun: Noun, translation: str, own: Candidates) -> str:
         slot = self._listed_slot(noun, translation, own)
         if slot and self._parts.grammar.opens_wrongly(translation[: slot.word_start], slot.term):
-            return self._mended(noun, translation, slot, own)
+            return self._rewritten(noun, translation, slot, slot.term) or translation
         return translation
 
     @property
@@ -76,14 +78,17 @@ class SenseChooser:
 
     def repeat(self, translation: str) -> str | None:
         """The same changes in another of the translator's hypotheses."""
-        for at, (noun, term, reason, *_) in enumerate(self.decisions):
-            slot = self._slot(noun, translation, self._parts.candidates(noun)) if reason else None
-            if reason and not (slot and slot.term.text == term.text):
-                new = self._rewritten(noun, translation, slot, term, self.decisions[:at])
-                if new is None:
-                    return None
-                translation = new
-        return translation
+        placed, self._placed = self._placed, {}
+        text: str | None = translation
+        for noun, term in placed.items():
+            if text and noun.use != "noun":
+                text = text if has_term(text, term.text, self._parts.target_lang) else None
+            elif text:
+                slot = self._slot(noun, text, self._parts.candidates(noun))
+                is_there = slot and slot.term.text == term.text
+                text = text if is_there else self._rewritten(noun, text, slot, term)
+            self._placed[noun] = term
+        return text
 
     def _listed_slot(self, noun: Noun, translation: str, own: Candidates) -> Slot | None:
         find = partial(self._writer.listed_slot, self._source, noun, translation)
@@ -99,29 +104,20 @@ class SenseChooser:
         # A compound that opens with one of its translations holds another word's too.
         return None if slot and own.opens(slot.term.text) else slot
 
-    def _rewritten(
-        self,
-        noun: Noun,
-        translation: str,
-        slot: Slot | None,
-        term: Term,
-        earlier: Sequence[Decision],
-        cue: str = "",
-    ) -> str | None:
-        others = {each.noun: each.term for each in earlier if each.reason and each.noun != noun}
+    def _rewritten(self, noun: Noun, translation: str, slot: Slot | None, term: Term) -> str | None:
+        others = {other: its for other, its in self._placed.items() if other != noun}
         if slot and not noun.is_plural:
             # The draft may have a plural for it, and then its verb must change with the noun.
             plural = self._parts.candidates(noun).as_plural(translation[slot.start : slot.end])
             slot = slot._replace(term=plural or slot.term)
-        return self._writer.rewritten(self._source, noun, translation, slot, term, others, cue)
+        return self._writer.rewritten(self._source, noun, translation, slot, term, others)
 
-    def _put(
-        self, translation: str, slot: Slot | None, decision: Decision, cue: str = ""
-    ) -> str | None:
-        new = self._rewritten(decision.noun, translation, slot, decision.term, self.decisions, cue)
+    def _put(self, translation: str, slot: Slot | None, decision: Decision) -> str | None:
+        new = self._rewritten(decision.noun, translation, slot, decision.term)
         if new:
             word = translation[slot.word_start : slot.end] if slot else ""
             self.decisions.append(decision._replace(own_word=word))
+            self._placed[decision.noun] = decision.term
         return new
 
     def _weighing(self, noun: Noun, view: View | None) -> Weighing:
@@ -134,11 +130,13 @@ class SenseChooser:
             return translation
         slot = self._slot(noun, translation, own)
         drafted = slot and own.as_listed(slot.term)
-        if not slot and own.is_inside(translation):
+        # The translator may have put the noun in other words: "lots" is "beaucoup".
+        if not self._parts.lexicon.as_noun(slot.term) if slot else own.is_inside(translation):
             return translation
         fluency = partial(self._fluency, noun, translation, slot) if slot else None
-        blind = self._weighing(noun, None).better_than(drafted, fluency)[:1]
-        terms = weighing.better_than(drafted, fluency) if view else blind
+        is_name = noun.start and not noun.text.islower()
+        blind = [] if is_name else self._weighing(noun, None).better_than(drafted, fluency)[:1]
+        terms = weighing.better_than(drafted, fluency, blind) if view else blind
         if slot and drafted and slot.term.is_plural > drafted.is_plural and self._is_one(noun):
             terms, blind = terms or [drafted], blind or [drafted]
         for term in terms:
@@ -172,37 +170,60 @@ class SenseChooser:
         decision = self._weighing(noun, view).decision(term, "request")
         if slot and own.as_listed(slot.term).text == term.text:
             self.decisions.append(decision._replace(reason=None))
-            return self._mended(noun, translation, slot, own)
+            # Its article or its number may still be wrong: "Der Siegel schläft".
+            return self._rewritten(noun, translation, slot, written or slot.term) or translation
         new = self._put(translation, written and slot, decision._replace(term=written or term))
         if not new:
             self.notes.append(f'"{term.text}" could not be put in for "{noun.text}"')
         return new or translation
 
-    def _mended(self, noun: Noun, translation: str, slot: Slot, own: Candidates) -> str:
-        """The draft's own word, with the right number and article: not "Der Siegel schläft"."""
-        word = translation[slot.start : slot.end]
-        if not noun.is_plural and (plural := own.as_plural(word)):
-            term = own.as_listed(plural)
-        elif slot.term.gender and not noun.is_plural:
-            term = slot.term
-        else:
-            return translation
-        return self._rewritten(noun, translation, slot, term, self.decisions) or translation
+    def _glossary_terms(self, noun: Noun, view: View | None, own: Candidates) -> list[Term]:
+        """Those of which the translation must have one."""
+        if own.is_binding:
+            return own.listed
+        return self._weighing(noun, view).shown_additions() if view and own.listed else []
 
-    def _by_glossary(self, noun: Noun, translation: str, view: View | None, own: Candidates) -> str:
-        terms, slot = own.offered, self._slot(noun, translation, own)
-        written = [each for each in terms if slot and each.text == slot.term.text]
-        decision = Decision(noun, (written or terms)[0], "glossary")
-        if view and len(terms) > 1:
+    def _by_glossary(
+        self, noun: Noun, translation: str, view: View | None, terms: Sequence[Term]
+    ) -> str:
+        own, lexicon = self._parts.candidates(noun), self._parts.lexicon
+        decision = Decision(noun, terms[0], "glossary")
+        if view and (len(terms) > 1 or not own.is_binding):
             weighing = self._weighing(noun, view)
-            best = terms[weighing.shown(terms).argmax()]
-            decision = weighing.decision(best, "glossary" if best == decision.term else "picture")
-        if decision.term in written:
+            terms = [terms[int(weighing.shown(terms).argmax())]]
+            is_default = own.is_binding and terms[0] == decision.term
+            decision = weighing.decision(terms[0], "glossary" if is_default else "picture")
+        forms = [with_number(term, noun, lexicon) for term in terms]
+        in_draft = [form for form in forms if has_term(translation, form.text, lexicon.lang)]
+        if in_draft and noun.use not in ("noun", "name"):
+            self._placed[noun] = in_draft[0]
             return translation
-        # A plural that the glossary lacks is left to the translator.
-        is_singular = noun.listed_as != glossary_key(noun.text) and not decision.term.is_plural
-        slot = None if noun.is_plural and is_singular else slot
-        return self._put(translation, slot, decision) or translation
+        slot, term = self._glossary_slot(noun, translation, (in_draft or forms)[0])
+        if slot and in_draft and term.text.lower() in translation[slot.start : slot.end].lower():
+            self._placed[noun] = term
+            return self._rewritten(noun, translation, slot, term) or translation
+        fits = noun.use != "verb" or not term.gender
+        new = self._put(translation, slot, decision._replace(term=term)) if fits else None
+        if not new and not in_draft:
+            note = f'the glossary\'s term for "{noun.text}" is not in the translation'
+            self.notes.append(note if fits else f"{note}, since the word seems to be a verb")
+        return new or translation
+
+    def _glossary_slot(self, noun: Noun, translation: str, term: Term) -> tuple[Slot | None, Term]:
+        """The draft's word that the term may replace, and the term with its gender."""
+        own, lexicon = self._parts.candidates(noun), self._parts.lexicon
+        may_be_noun = lexicon.as_noun(Term(lexicon.grammar.around_head(term.text)[1]))
+        if not term.gender and may_be_noun and noun.use in ("noun", "first part"):
+            term = self._writer.with_gender(term)
+        slot = self._writer.listed_slot(self._source, noun, translation, [term, *own.known])
+        if not slot or (slot.term != term and (slot.start > slot.word_start or noun.use != "noun")):
+            return None, term  # such a word also translates another
+        if slot.term.text.lower() == noun.text.lower():  # a copy, whose gender was only guessed
+            slot = slot._replace(term=slot.term._replace(gender=None))
+        if own.is_feminine(slot.term) and term.gender == "masc":
+            feminine = max(lexicon.grammar.feminines(term), key=lexicon.frequency)
+            term = Term(feminine, "fem", term.is_plural)
+        return slot, term
 
     def _by_gender(
         self, noun: Noun, translation: str, view: View | None, wanted: str | None
@@ -218,4 +239,4 @@ class SenseChooser:
         if gender != wanted and now - was < self._weights.gender_gain:
             return translation
         decision = Decision(noun, other, "gender", box=view and view.box, is_seen=bool(view))
-        return self._put(translation, slot, decision, f"{gender} {noun.text}") or translation
+        return self._put(translation, slot, decision) or translation

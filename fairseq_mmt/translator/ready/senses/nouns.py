@@ -14,7 +14,7 @@ from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.support.spacy_pipelines import load_pipeline
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.dictionaries.freedict import NotPublishedError
-from fairseq_mmt.translator.ready.glossary import MAX_TERM_WORDS, Glossary, glossary_key
+from fairseq_mmt.translator.ready.glossary import MAX_TERM_WORDS, Glossary, glossary_key, listed_key
 from fairseq_mmt.translator.ready.values import Noun
 
 RELEASES = "https://github.com/explosion/spacy-models/releases/download"
@@ -44,7 +44,7 @@ class NounFinder:
             )
 
     def nouns(self, sentence: str) -> list[Noun]:
-        """With the glossary's terms, whatever the tagger takes them for, unless it is a verb."""
+        """With the glossary's terms, whatever the tagger takes them for."""
         with self._pipeline.memory_zone():  # or every new word would stay in its vocabulary
             return list(self._from_last(self._pipeline(sentence)[:]))[::-1]
 
@@ -55,7 +55,7 @@ class NounFinder:
             spans = (words[start:end] for start in range(max(0, end - MAX_TERM_WORDS), end))
             listed = next(((span, key) for span in spans if (key := self._listed(span))), None)
             if listed:
-                yield _noun(listed[0])._replace(listed_as=listed[1])
+                yield _listed_noun(*listed)
             # A compound's first part means what the whole does, so the picture has no say.
             elif last.pos_ == "NOUN" and last.dep_ != "compound":
                 yield _noun(words[end - 1 : end])
@@ -67,10 +67,37 @@ class NounFinder:
         last = span[-1]
         if not self._glossary or span[0].is_punct or last.is_punct:
             return None
-        if len(span) == 1 and (last.pos_ in ("VERB", "AUX") or last.dep_ == "compound"):
+        if len(span) == 1 and last.pos_ == "PRON" and not last.is_upper:  # "us", and not "US"
             return None
-        keys = map(glossary_key, (span.text, f"{span[:-1].text} {last.lemma_}"))
-        return next((key for key in keys if key in self._glossary), None)
+        lemmas = [f"{span[:-1].text} {last.lemma_}"] if last.pos_ == "NOUN" else []
+        return listed_key(self._glossary, span.text, *lemmas)
+
+
+def _listed_noun(span: Span, key: str) -> Noun:
+    """The glossary's key tells a plural and its lemma more surely than the tagger does."""
+    noun = _noun(span)._replace(listed_as=key, use=_use(span))
+    is_inflected = glossary_key(span.text) != key
+    return noun._replace(is_plural=True, lemma=key) if is_inflected else noun
+
+
+def _use(span: Span) -> str:
+    word = span.root
+    roles = {child.dep_: child for child in word.children}
+    # In "Chunky knit throw", a verb would have an s.
+    lacks_s = word.lower_ == word.lemma_ and "nsubj" in roles and roles["nsubj"].tag_[:3] != "NNS"
+    has_subject = "nsubj" in roles and (roles["nsubj"].pos_ == "PRON" or not lacks_s)
+    is_verb = word.pos_ in ("VERB", "AUX") and word == span[0]
+    if is_verb and (has_subject or roles.keys() & {"aux", "dobj", "prt"}):
+        return "verb"
+    if word.pos_ == "ADJ" or word.dep_ in ("amod", "acomp"):
+        return "adjective"
+    if word.dep_ in ("compound", "nmod") and word.head.is_lower:  # and no title of a name
+        return "first part"
+    return (
+        "name"
+        if word.pos_ == "PROPN" and span.start and not word.is_lower and "det" not in roles
+        else "noun"
+    )
 
 
 def _noun(span: Span) -> Noun:

@@ -84,7 +84,7 @@ class Parts:
     def candidates(self, noun: Noun) -> Candidates:
         """They do not depend on the noun's place in its sentence."""
         alone = Noun(noun.text, 0, noun.lemma, noun.is_plural, "", 0, False, None, False)
-        kept = {name: getattr(noun, name) for name in ("compound", "listed_as", "is_title")}
+        kept = {name: getattr(noun, name) for name in ("compound", "listed_as", "is_title", "use")}
         return self._known(alone._replace(**kept))
 
     def _candidates(self, noun: Noun) -> Candidates:

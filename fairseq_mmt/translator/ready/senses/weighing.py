@@ -22,9 +22,9 @@ from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.values import Noun
 from fairseq_mmt.translator.requests import WeighedSense
 
-_ORDINARY = 3.0  # on the Zipf scale. A word gains nothing by being commoner.
+_ORDINARY = 2.5  # on the Zipf scale. A word gains nothing by being commoner.
 _TIE_COSINE = 20.0  # as in ties.py, for the image-text model's cosines
-_LIKELY_DRAFTS, _FINALISTS, _SENSES_SHOWN = 3, 5, 6
+_FINALISTS, _SENSES_SHOWN = 5, 6
 # For each term, the translator's log-probability of the sentence with that term.
 Fluency = Callable[[Sequence[Term]], Sequence[float]]
 
@@ -38,14 +38,18 @@ class Weights:
     chance_cosine: float = 0.2  # what an unrelated sentence often gives a definition
     per_cosine: float = 10.0  # above that
     trust: float = 1.0  # in the translator's own word, which another must beat by this much
+    least: float = 1.4  # evidence that a term needs from a picture, however little the other has
     # A picture that shows the sentence's other nouns also suggests all that goes with those, such
     # as the "back" of a football team. So trust rises by this share of their evidence.
     company: float = 0.5
-    settled: float = 3.0  # further trust where a noun has one usual sense, as "woman" has
+    settled: float = 2.0  # further trust where a noun has one usual sense, as "woman" has
     # Terms that have enough evidence are mostly synonyms. Among them, only this share of it
     # counts, beside this share of the translator's own liking for each.
-    among_winners: float = 0.5
+    among_winners: float = 0.75
     fluency: float = 0.1
+    # A glossary's added term must be shown this well, and at most this much worse than any other.
+    chance_addition: float = 5.0
+    addition_slack: float = 2.0
     gender_gain: float = 1.0  # that --guess-gender needs
 
 
@@ -108,15 +112,19 @@ class Weighing:
         abstract = [self._weights.abstract * (not each.is_thing) for each in senses]
         return self._descriptions @ view.vector - view.unrelated - abstract
 
-    def evidence(self, terms: Sequence[Term]) -> np.ndarray:
-        ties, view = self._ties(terms), self._view
-        if not view:
-            return ties @ self._said
-        seen = self.shown(terms)
+    def _seen(self, terms: Sequence[Term]) -> np.ndarray:
+        ties, seen = self._ties(terms), self.shown(terms)
         # A copy of the source's word is seen in any of its senses, so it gets only its own half.
         is_halved = np.logical_or(ties.any(axis=1), [*map(self._own.is_cognate, terms)])
         seen = np.where(is_halved, (seen + ties @ self._senses_shown) / 2, seen)
-        return np.maximum(np.logaddexp(0, seen - self._weights.chance), ties @ self._said)
+        return np.logaddexp(0, seen - self._weights.chance)
+
+    def evidence(self, terms: Sequence[Term]) -> np.ndarray:
+        said = self._ties(terms) @ self._said
+        return np.maximum(self._seen(terms), said) if self._view else said
+
+    def _are_things(self, terms: Sequence[Term]) -> np.ndarray:
+        return self._ties(terms) @ [float(not sense.is_thing) for sense in self._own.senses] < 0.5
 
     def usual(self, terms: Sequence[Term]) -> np.ndarray:
         # A phrase's frequency is a low guess, and French has many: "fer à cheval".
@@ -133,15 +141,26 @@ class Weighing:
         seen = self.shown(terms).max() if terms else 0
         return weights.trust + weights.company * max(seen - weights.chance, 0)
 
-    def better_than(self, own: Term | None, fluency: Fluency | None = None) -> list[Term]:
-        """The terms that beat the translator's own, best first. Being common never does that."""
+    def better_than(
+        self, own: Term | None, fluency: Fluency | None = None, by_sentence: Sequence[Term] = ()
+    ) -> list[Term]:
+        """The terms that beat the translator's own, best first. Being common never does that.
+
+        Those that win ``by_sentence`` alone stay, unless the picture outweighs that.
+        """
         # Only a picture can tell the dictionary's synonyms apart: "Spüle" and "Waschbecken".
         rivals = self._own.rivals_of(own, bool(self._view)) if own else self._own.offered
         if not rivals or not self.has_evidence:
             return []
-        evidence = self.evidence(rivals)
+        evidence, bar = self.evidence(rivals), self._bar(own, rivals)
+        if self._view:
+            wins = self._seen(rivals) > np.maximum(bar, self._weights.least)
+            is_said = [term in by_sentence for term in rivals]
+            wins |= is_said & (evidence > (self.evidence([own])[0] if own else 0))
+        else:  # any topic suits an abstract sense, and a synonym is no better
+            shared = np.minimum(self._ties(rivals), self._ties([own]) if own else 0).sum(axis=1)
+            wins = (evidence > bar) & self._are_things(rivals) & (shared < 0.5)
         merits = self._weights.among_winners * evidence + self.usual(rivals)
-        wins = evidence > self._bar(own, rivals)
         best = np.array([at for at in np.argsort(-merits, kind="stable") if wins[at]], int)
         best = best[:_FINALISTS]
         if fluency and len(best) > 1:
@@ -159,9 +178,6 @@ class Weighing:
             # It keeps the benefit of the doubt: of its senses, the one that the sentence suits.
             bar += np.log(max(ties @ np.exp(said), 1)) - ties @ said
             bar += np.maximum(self.usual([own]) - self.usual(rivals), 0)
-            # In the same sense, "Sitzbank" is only a longer word for "Bank".
-            is_longer = [each.text.lower().endswith(own.text.lower()) for each in rivals]
-            bar += weights.settled * np.minimum(self._ties(rivals), ties).sum(axis=1) * is_longer
         if (usual := self._own.usual_sense) is not None:
             # A word that the dictionary lacks may give way to that sense's terms more easily.
             bar += weights.settled * (1 if ties.any() else 1 - self._ties(rivals)[:, usual])
@@ -173,21 +189,18 @@ class Weighing:
 
         Sooner for a thing, since a translator often puts "lots" or "a bit" in other words.
         """
+        offered, weights = self._own.offered, self._weights
         if not self.has_evidence:
             return False
-        offered, abstract = self._own.offered, [not each.is_thing for each in self._own.senses]
-        is_thing = self._ties(offered) @ np.array(abstract, float) < 0.5
-        needed = np.where(is_thing, self._weights.trust, self._weights.chance + self._trust)
+        needed = np.where(self._are_things(offered), weights.trust, weights.chance + self._trust)
         return bool((self.evidence(offered) > needed).any())
 
-    def plain_term(self) -> Term | None:
-        """With no translation at hand: an unbeaten term that beats one which a draft might have."""
+    def shown_additions(self) -> list[Term]:
+        """The glossary's terms that the picture shows about as well as any other term."""
         offered = self._own.offered
-        if not self.has_evidence:
-            return None
-        drafts = np.argsort(-self.usual(offered), kind="stable")[:_LIKELY_DRAFTS]
-        winners = (term for at in drafts for term in self.better_than(offered[at]))
-        return next((term for term in winners if not self.better_than(term)), None)
+        shown = dict(zip(offered, self.shown(offered), strict=True))
+        bar = max(self._weights.chance_addition, max(shown.values()) - self._weights.addition_slack)
+        return [term for term in self._own.listed if shown[term] > bar]
 
     def decision(self, term: Term, reason: str | None) -> Decision:
         (weighed, *others), view = self._senses(term, reason == "request"), self._view

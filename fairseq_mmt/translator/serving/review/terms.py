@@ -1,7 +1,7 @@
 """The glossary that grows from corrections. The user's own file is read, and never changed."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -10,7 +10,13 @@ from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.support.files import replacing
 from fairseq_mmt.support.records import StoredRecord
 from fairseq_mmt.support.spreadsheets import table_line, text_cell
-from fairseq_mmt.translator.ready.glossary import Glossary, glossary_key, mentions, read_glossary
+from fairseq_mmt.translator.ready.glossary import (
+    Glossary,
+    glossary_key,
+    is_kept,
+    mentions,
+    read_glossary,
+)
 from fairseq_mmt.translator.serving.model import ServedModel
 
 
@@ -18,6 +24,12 @@ class Entry(BaseModel):
     source: str
     target: str
     is_binding: bool = True  # or else only the picture can bring it in
+
+    @property
+    def subject(self) -> tuple[str, bool]:
+        """What it speaks of. A name that is kept, "Apple", is not the word "apple"."""
+        is_name = self.is_binding and is_kept(self.source, self.target)
+        return self.source if is_name else glossary_key(self.source), is_name
 
 
 class _Entries(StoredRecord):
@@ -49,15 +61,15 @@ class Terms:
         source, target = (" ".join(text.split()) for text in (entry.source, entry.target))
         if any(text_cell(text) != text or not text.isprintable() for text in (source, target)):
             raise InputError("a term cannot start with =, +, - or @. Give only its words.")
-        key = glossary_key(source)
+        new = Entry(source=source, target=target, is_binding=entry.is_binding)
         with self._lock:
             others = [
-                each
-                for each in self.entries
-                if glossary_key(each.source) != key
-                or not (each.is_binding or entry.is_binding or each.target == target)
+                old
+                for old in self.entries
+                if old.subject != new.subject
+                or not (old.is_binding or new.is_binding or old.target == target)
             ]
-            self._save([*others, Entry(source=source, target=target, is_binding=entry.is_binding)])
+            self._save([*others, new])
 
     def remove(self, entry: Entry) -> None:
         with self._lock:
@@ -70,9 +82,8 @@ class Terms:
 
     def _merged(self, entries: list[Entry]) -> Glossary:
         """Writes the table. The glossary's own reader judges it before it is put in place."""
-        replaced = {glossary_key(each.source) for each in entries}
         rows = [
-            *_rows({key: entry for key, entry in self._own.items() if key not in replaced}),
+            *_rows(self._own, replaced={entry.subject for entry in entries}),
             *([each.source, each.target, "", "" if each.is_binding else "add"] for each in entries),
         ]
         if not rows:
@@ -86,14 +97,12 @@ class Terms:
                 raise InputError(reason) from None
 
 
-def _rows(glossary: Glossary) -> Iterator[list[str]]:
+def _rows(glossary: Glossary, replaced: Container[tuple[str, bool]]) -> Iterator[list[str]]:
     for key, entry in glossary.items():
-        for term in entry.terms:
-            if term.text in entry.kept:
-                yield [term.text, term.text, "", ""]
-            else:
-                marks = f"{term.gender or ''} {'pl' * term.is_plural}".strip()
-                yield [key, term.text, marks, "" if entry.is_binding else "add"]
+        for term in entry.terms if (key, False) not in replaced else ():
+            marks = f"{term.gender or ''} {'pl' * term.is_plural}".strip()
+            yield [key, term.text, marks, "" if entry.is_binding else "add"]
+        yield from ([name, name, "", ""] for name in entry.kept if (name, True) not in replaced)
 
 
 def _table(rows: Iterable[list[str]]) -> str:
