@@ -31,6 +31,11 @@ _WORDS = _table(
     "approx.=approximately, incl.=including, excl.=excluding, w/o=without, w/=with, vs.=versus,"
     "b/w=black and white, b&w=black and white, dept.=department, govt.=government, avg.=average"
 )
+_OF_POSTS = _table(
+    "gonna=going to, gotta=have to, wanna=want to, kinda=kind of, ya=you, pls=please, tho=though,"
+    "btw=by the way, imo=in my opinion, tbh=to be honest, tbf=to be fair, idk=I don't know,"
+    "ppl=people, thx=thanks, ty=thank you, brb=be right back, bc=because, rn=right now"
+)
 # After a number. "in" is a word too, so it needs its full stop.
 _UNITS = _table(
     "fl oz=fluid ounce, sq ft=square foot, oz=ounce, lb=pound, ft=foot, yd=yard, mi=mile,"
@@ -66,6 +71,7 @@ def written_out(text: Traced) -> Traced:
         rf"(?i)(?<![\w/.])(?:{'|'.join(map(regex.escape, _WORDS))})(?=[ ,])",
         lambda match: _like(_WORDS[match[0].lower()], match),
     )
+    text = text.sub(rf"(?<![\w.'’-])(?:{'|'.join(_OF_POSTS)})(?![\w-])", lambda m: _OF_POSTS[m[0]])
     text = text.sub(r"(?<=\d)['′’] ?(?=\d{1,2}(?:[\"″”]|''))", lambda _: " feet ")
     text = _with_inches(text)
     text = text.sub(r"(?<=\d)(?:′|(?<!['‘].{0,60})['’](?= ))", lambda match: _unit("foot", match))
