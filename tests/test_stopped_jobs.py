@@ -221,7 +221,7 @@ def test_a_job_resumes_past_the_rows_that_a_server_refuses(tmp_path, capsys):
     server.answer = answer
     path = write(tmp_path / "in.txt", *(f"Seal {number}" for number in range(140)))
     words = ["translate", "en-es", "--server", server.url, "--text-model", "gemma3"]
-    words += ["--input", str(path), "--output", str(output)]
+    words += ["--similarity-model", "none", "--input", str(path), "--output", str(output)]
     try:
         with patch.object(Path, "replace", side_effect=KeyboardInterrupt):  # after the last row
             assert main(words) == 130 and not output.exists()

@@ -100,14 +100,16 @@ class ReadyModel:
         _, senses, engine, checker = self.stages
         choice = senses.choose(task.source.text, reading, verdict.candidates)
         faults, draft = verdict.faults, verdict.candidates[0]
-        if (changed := choice.candidates[0].text) != draft.text:
-            # With the draft's score, since a sense that the engine would not choose is no fault.
-            faults = checker.faults(task, draft._replace(text=changed))
-            changes = [decision for decision in choice.decisions if decision.reason]
+        changes = [each for each in choice.decisions if each.reason or each.noun.listed_as]
+        if changes:
+            # The dictionary has no say in these words. The draft's score stays too, since a sense
+            # that the engine would not choose is no fault.
+            settled = {word for change in changes for word in change.noun.text.lower().split()}
+            source = task.source._replace(verbatim=task.source.verbatim | settled)
+            changed = draft._replace(text=choice.candidates[0].text)
+            faults = checker.faults(task._replace(source=source), changed)
             if any(c.noun.listed_as or c.reason not in ("picture", "sentence") for c in changes):
-                faults = [
-                    fault for fault in faults if fault.weight < FATAL
-                ]  # the user asked for it
+                faults = [fault for fault in faults if fault.weight < FATAL]  # the user wants it
             elif weight(faults) > weight(verdict.faults) + SLIGHT:
                 choice = Choice(verdict.candidates, draft, notes=choice.notes)
                 faults = verdict.faults

@@ -14,7 +14,7 @@ from fairseq_mmt.translator.ready.check.coverage import Coverage
 from fairseq_mmt.translator.ready.check.invention import Similarity, flaw, language_of, length_of
 from fairseq_mmt.translator.ready.check.spelling import made_up_words
 from fairseq_mmt.translator.ready.values import Candidate, Fact, Source, Task, span_marks
-from fairseq_mmt.translator.ready.words import STAND_IN, WORD, is_function_word, places, spellings
+from fairseq_mmt.translator.ready.words import STAND_IN, WORD, is_function_word, places
 
 SLIGHT = 1  # a fault of less weight only ranks candidates, and calls for no new attempt
 FATAL = 100  # the weight of a fault that must never be delivered
@@ -109,8 +109,8 @@ class Checker:
         copied = [word for word in words if word.lower() in written]
         foreign = [word for word in dict.fromkeys(copied) if self._is_foreign(word)]
         # A word with a capital may be a name, and barring it would turn Mr West into East.
-        names = spellings(self._lang)
-        lower = tuple(w for w in foreign if w.islower() or (w in words[:1] and w not in names))
+        is_label = source.text.count(" ") < 4  # whose first word is seldom one
+        lower = tuple(word for word in foreign if word.islower() or (is_label and word == words[0]))
         if 2 * len(copied) > len(words) and (len(foreign) > 1 or len(copied) > 3):
             unwanted = tuple(foreign or dict.fromkeys(copied))
             yield Fault(8 + len(foreign), "most of it is not translated", words=unwanted)

@@ -11,6 +11,7 @@ from fairseq_mmt.translator.ready.words import QUOTATION, STAND_IN, WORD, places
 
 CAPITALISES_NOUNS = ("de", "lb")
 _ALWAYS_CAPITAL = regex.compile(r"i(?:['’]\w+)?|(?:mon|tues|wednes|thurs|fri|satur|sun)days?")
+_FRAGMENT = 5  # words
 # On the Zipf scale.
 _SMALL_WORD = 5.7  # such as "from" and "after", which a title may leave in lower case
 _ORDINARY = 3.0  # a rarer word in capitals is more likely an acronym
@@ -48,7 +49,9 @@ def recased(text: Traced, lang: str, reader: Reader) -> Recased:
                 r"(?ir)(size|type|grade|vitamin) ", text.text, endpos=word.start()
             )
             new = word[0] if is_label else new
-        if new.islower() and not any(map(str.isalnum, text.text[: word.start()][:20])):
+        # A long post is translated better as it was written.
+        opens = new.islower() and not any(map(str.isalnum, text.text[: word.start()][:20]))
+        if opens and (len(words) <= _FRAGMENT or word[0] != new):
             new = new[0].upper() + new[1:]
         if lang == "en" and _ALWAYS_CAPITAL.fullmatch(new):
             new = new.capitalize()

@@ -91,8 +91,12 @@ class Sentence:
             if not any(tags):
                 first, last = span_marks(number)
                 text = regex.sub(f"{first}.*{last}", lambda match: match[0].upper(), text)
-        if self.continues and (first := WORD.match(text)) and first[0].lower() in spellings(lang):
-            text = text[0].lower() + text[1:]
+        if first := WORD.match(text):
+            opens_small = self.continues and first[0].lower() in spellings(lang)
+            is_brand = not first[0].islower()  # as "iPhone"
+            text = (
+                text[0].lower() if opens_small else text[0] if is_brand else text[0].upper()
+            ) + text[1:]
         return typeset(text.upper() if self.is_upper else text, lang)
 
     def _with_originals(self, text: str) -> tuple[str, list[str]]:
