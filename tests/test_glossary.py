@@ -170,6 +170,11 @@ def test_a_term_that_is_not_placed_gets_a_note(placed, source, note):
     )
 
 
+def test_one_mention_of_a_term_does_not_answer_for_two_uses(placed):
+    _, notes = placed("seal,Robbe,f", "The seal rests, and they seal the box.", "Die Robbe ruht.")
+    assert len(notes) == 1
+
+
 def test_an_added_term_needs_only_to_be_shown_as_well_as_the_dictionarys(ready, tmp_path):
     (tmp_path / "terms.csv").write_text("seal,Schleife,f,add")
     translator = ready.load(glossary=tmp_path / "terms.csv")

@@ -1,5 +1,6 @@
 """Puts into a draft the terms that the picture, the sentence, the glossary or a wish asks for."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -194,7 +195,10 @@ class SenseChooser:
             is_default = own.is_binding and terms[0] == decision.term
             decision = weighing.decision(terms[0], "glossary" if is_default else "picture")
         forms = [with_number(term, noun, lexicon) for term in terms]
-        in_draft = [form for form in forms if has_term(translation, form.text, lexicon.lang)]
+        unclaimed = translation  # since one mention cannot stand for a word and for its repeat
+        for placed in self._placed.values():
+            unclaimed = re.sub(f"(?i){re.escape(placed.text)}", "", unclaimed, count=1)
+        in_draft = [form for form in forms if has_term(unclaimed, form.text, lexicon.lang)]
         if in_draft and noun.use not in ("noun", "name"):
             self._placed[noun] = in_draft[0]
             return translation
