@@ -53,6 +53,7 @@ def checker():
         ("Two people walk along a quiet road.", "Das Hotel liegt sehr zentral.", "invented"),
         ("They checked the seal.", "The seal is lying on the ice.", "invented"),
         ("A dog runs.", "", "empty"),
+        ("She eats cotton candy.", "Sie isst Baumwollbonbons.", '"cotton candy"'),
         ("Man in a boat", "Man in einem Boot", '"Man"'),
         ("A dog runs home.", "Eine Katze läuft heim.", "far from"),
         ("He left the U.S. in May.", "Er verließ die U.S.", "abbreviation"),
@@ -166,12 +167,18 @@ def test_what_was_lost_is_put_in_by_force(checker):
     )
 
 
-def test_a_word_that_was_left_in_english_is_barred_but_no_noun_is_forced(checker):
+def test_a_word_that_was_left_in_english_is_neither_barred_nor_replaced(checker):
     copied = ["Eine Skillet steht hier."]
     verdict, asked = attempts(checker, "A skillet stands here.", copied, copied, copied)
-    assert [each.unwanted for each in asked] == [(), ("skillet",), ("skillet",)]
-    assert {each.source.text for each in asked} == {"A skillet stands here."}
+    assert {(each.source.text, each.unwanted) for each in asked} == {("A skillet stands here.", ())}
     assert '"skillet" is not translated' in verdict.faults[0].note
+
+
+def test_the_words_of_a_copied_sentence_are_barred(checker):
+    verdict, asked = attempts(
+        checker, "The old dog sleeps.", ["The old dog sleeps."], ["Der Alte schläft."]
+    )
+    assert "sleeps" in asked[1].unwanted and verdict.candidates[0].text == "Der Alte schläft."
 
 
 @pytest.mark.parametrize(("score", "has_note"), [(-0.2, False), (-0.9, True)])

@@ -37,6 +37,7 @@ def translated(caption, *translations, **options):
     ("caption", "sources"),
     [
         ("lazy saturday, i slept", "Lazy Saturday, I slept"),
+        ("so glad that i slept all day", "so glad that I slept all day"),
         ("Red Leather Dog Collar With A Bell", "Red leather dog collar with a bell"),
         ("Tom Baker Opens Shop in Paris", "Tom Baker opens shop in Paris"),
         ("Slim USB Cable, Size M", "Slim USB cable, size M"),
@@ -53,7 +54,7 @@ def translated(caption, *translations, **options):
         ("@jo posted a photo", "X11 posted a photo"),
         ("Image: Two Dogs Playing", "Image: two dogs playing"),
         ("A car. Courtesy Car", "A car.|Courtesy car"),
-        ("FILE - OSLO, NORWAY - MAY 4: Fans wait.", "Oslo, Norway - may 4|Fans wait."),
+        ("FILE - OSLO, NORWAY - MAY 4: Fans wait.", "Oslo, Norway|4 may|Fans wait."),
         ("A but\xadter\u200bfly on a red\u200b\ufeffrose", "A butterfly on a red rose"),
         ("Ｒｅｄ ﬂag and 𝐛𝐨𝐥𝐝 print", "Red flag and bold print"),
         (r"Soft wool.\nWash it.\tSee C:\new\top", "Soft wool.|Wash it.|See X11"),
@@ -112,6 +113,8 @@ def test_an_engine_gets_ordinary_sentences(caption, sources):
             ["[Roter] {Hut}"],
             "[b]Roter[/b] [color=#f00]Hut[/color]",
         ),
+        ("<1>Red</1> hat", ["[Roter] Hut"], "<1>Roter</1> Hut"),
+        ('![Hat](a.png "A hat")', ["[Hut]", "Ein Hut"], '![Hut](a.png "Ein Hut")'),
         ("A {0}red{1} hat", ["Ein [roter] Hut"], "Ein {0}roter{1} Hut"),
         ("%1$sRed hat", ["Roter Hut"], "%1$sRoter Hut"),
         ("My dog 🐶 sleeps", ["Mein [Hund] schläft"], "Mein Hund 🐶 schläft"),
@@ -177,6 +180,12 @@ def test_what_cannot_be_placed_is_kept_with_a_note():
     (sentence,) = cleaned('See <a href="/x">our shop</a> at www.example.org now').sentences
     text, notes = sentence.restored("Siehe unseren Laden")
     assert '<a href="/x"></a>' in text and "www.example.org" in text and len(notes) == 2
+
+
+def test_a_name_that_the_engine_knows_keeps_its_capitals_in_a_title():
+    reader = SMALL._replace(knows_name={"Red Bull", "Game of Thrones"}.__contains__)
+    (sentence,) = cleaned("Big Red Bull Can With Game of Thrones Print", reader=reader).sentences
+    assert sentence.source.text == "Big Red Bull can with Game of Thrones print"
 
 
 def test_a_kept_term_has_its_own_case():

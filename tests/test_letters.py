@@ -29,3 +29,4 @@ def test_the_source_spells_a_name_and_nothing_is_guessed():
     speller, pieces = Speller(VOCABULARY, "de"), ["▁N", "<unk>", "ezqx", "▁lacht"]
     assert speller.text(pieces, "Núñezqx laughs") == "Núñezqx lacht"
     assert speller.text(pieces) == f"N{GAP}ezqx lacht"
+    assert speller.text(["▁", "<unk>", "▁5"], "Section 5") == f"{GAP} 5"

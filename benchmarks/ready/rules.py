@@ -13,8 +13,8 @@ from fairseq_mmt.translator.ready.senses.base import Choice
 _READY = "fairseq_mmt.translator.ready"
 
 
-def _instead(name: str, function: Callable[..., Any]) -> Callable[[], AbstractContextManager]:
-    return lambda: patch(f"{_READY}.{name}", function)
+def _instead(name: str, replacement: object) -> Callable[[], AbstractContextManager]:
+    return lambda: patch(f"{_READY}.{name}", replacement)
 
 
 def _nothing(*_: object) -> list:
@@ -41,6 +41,7 @@ RULES = {
     "24 hours": _instead("clean.english.on_24_hours", _as_it_is),
     "abbreviations": _instead("clean.english.written_out", _as_it_is),
     "ordinary case": _instead("clean.captions.recased", lambda text, *_: Recased(text)),
+    "names in titles": _instead("clean.casing._MOST_PHRASES", 0),
     "a frame round fragments": _instead("engines.local.forms_of", lambda *_: [Form()] * 3),
     "handles and emoji at the ends": _instead("clean.captions.without_decoration", _as_it_is),
     "credits": _instead("clean.sentences.credit_start", len),

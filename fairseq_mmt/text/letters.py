@@ -22,6 +22,7 @@ _WORD = re.compile(rf"(?:[^\W\d_]|{GAP})+")
 _SENTENCE_START = re.compile(r"""(?:^|[.!?]\s)[\s"'«„“(–-]*$""")
 _MOST_GAPS = 2  # in one word, since each multiplies the spellings to try
 _SHORTEST_STEM = 4
+_LEAST_FREQUENCY = {1: 6.0, 2: 4.0}  # on the Zipf scale, by a word's length
 
 
 class Speller:
@@ -64,7 +65,8 @@ class Speller:
         lengths += [2] * (word[0] == GAP and word.count(GAP) == 1)  # as in "Ölfass"
         for length in lengths if spellings else ():
             frequency, best = max((zipf(form[:length], self._lang), form) for form in spellings)
-            if frequency:
+            # An unknown piece is also written for signs such as §, so a short word must be common.
+            if frequency > _LEAST_FREQUENCY.get(len(best[:length]), 0):
                 return best
         return word
 

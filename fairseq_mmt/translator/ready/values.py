@@ -17,6 +17,8 @@ class Reader(NamedTuple):
     can_read: Callable[[str], bool] = lambda _: True
     # How many pieces its vocabulary cuts a word into. "Baker" has fewer than "baker".
     pieces: Callable[[str], int] = lambda _: 1
+    # Whether it knows a phrase with its capitals, as "Red Bull" but not "Red Leather".
+    knows_name: Callable[[str], bool] = lambda _: False
 
 
 class Fact(NamedTuple):

@@ -12,6 +12,7 @@ from fairseq_mmt.translator.ready.words import WORD, lemma_of
 
 # On the Zipf scale.
 _COMMON = 5.3  # a word such as "make" has translations that no dictionary lists
+_SMALL_WORD = 6.0
 _LOANWORD = 2.9  # in the target language
 _ENDING = regex.compile(r"(?<=.{4})(?:e[nrs]?|[nsx]|ir|re|in|ig|ung|isch)$")
 
@@ -26,10 +27,13 @@ class Coverage:
     def gaps(self, words: Sequence[str], translation: str) -> list[str]:
         """Those of the source's ``words`` that the dictionary knows and the translation lacks."""
         has, found = self._finder(translation), set[str]()
-        for pair in pairwise(words):
-            if any(all(map(has, term)) for term in self._terms(" ".join(pair).lower())):
-                found.update(pair)
         gaps = []
+        for pair in pairwise(words):
+            terms = self._terms(phrase := " ".join(pair).lower())
+            if any(all(map(has, term)) for term in terms):
+                found.update(pair)
+            elif terms and all(zipf(word, self._lang) < _SMALL_WORD for word in pair):
+                gaps.append(phrase)  # "cotton candy" is not to be translated word by word
         for word in (word for word in words if word not in found and len(word) > 2):
             form = regex.sub(r"['’]s$", "", word.lower())
             lemma, terms = lemma_of(form, self._lang).lower(), self._terms(form)

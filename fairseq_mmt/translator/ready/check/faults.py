@@ -67,7 +67,7 @@ class Checker:
     def _gaps(self, source: Source, text: str) -> dict[str, float]:
         """The words that the dictionary finds no trace of, each with how common it is."""
         gaps = self._coverage.gaps(_words_to_translate(source), text) if self._coverage else []
-        return {word: zipf(word, self._lang) for word in gaps}
+        return {gap: min(zipf(word, self._lang) for word in gap.split()) for gap in gaps}
 
     def _of_a_small_engine(self, source: str, text: str, gaps: dict[str, float]) -> Iterator[Fault]:
         if _LAST_INITIAL.search(text) and not _LAST_INITIAL.search(source):
@@ -108,7 +108,7 @@ class Checker:
         words = _words_to_translate(source)
         copied = [word for word in words if word.lower() in written]
         foreign = [word for word in dict.fromkeys(copied) if self._is_foreign(word)]
-        # A word with a capital may be a name, and barring it would turn Mr West into East.
+        # A word with a capital may be a name.
         is_label = source.text.count(" ") < 4  # whose first word is seldom one
         lower = tuple(word for word in foreign if word.islower() or (is_label and word == words[0]))
         if 2 * len(copied) > len(words) and (len(foreign) > 1 or len(copied) > 3):
@@ -128,7 +128,8 @@ class Checker:
         ]
         for word in (*left, *false_friends):
             if not (self._coverage and self._coverage.is_loanword(word)):
-                yield Fault(1.5, f'"{word}" is not translated', words=(word,))
+                # It is not barred, since the translator would then dodge to a wrong word.
+                yield Fault(SLIGHT, f'"{word}" is not translated')
 
     def _is_foreign(self, word: str) -> bool:
         if len(word) < 2 or word.isupper() or not has_counts(self._target):

@@ -1,5 +1,6 @@
 """Gives a headline, a product's title or a shout the case of an ordinary sentence."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import regex
@@ -11,6 +12,8 @@ from fairseq_mmt.translator.ready.words import QUOTATION, STAND_IN, WORD, places
 
 CAPITALISES_NOUNS = ("de", "lb")
 _ALWAYS_CAPITAL = regex.compile(r"i(?:['’]\w+)?|(?:mon|tues|wednes|thurs|fri|satur|sun)days?")
+_TWO_CAPITALS = regex.compile(r"\b\p{Lu}\p{Ll}+ (?:of (?:the )?)?\p{Lu}\p{Ll}+\b")
+_MOST_PHRASES = 20  # of a title, since each costs a tenth of a translation
 _FRAGMENT = 5  # words
 # On the Zipf scale.
 _SMALL_WORD = 5.7  # such as "from" and "after", which a title may leave in lower case
@@ -36,6 +39,12 @@ def recased(text: Traced, lang: str, reader: Reader) -> Recased:
     loud = [each for each in capitals if not _is_acronym(each[0], lang, reader, is_upper)]
     is_upper &= bool(loud)
     in_title_case = is_upper or (lang not in CAPITALISES_NOUNS and is_title(words, lang))
+    if in_title_case and not is_upper:
+        phrases = islice(_TWO_CAPITALS.finditer(text.text, overlapped=True), _MOST_PHRASES)
+        in_names = places(phrase.span() for phrase in phrases if reader.knows_name(phrase[0]))
+        others = [word for word in words if word.start() not in in_names]
+        # A product's title is more than its brand.
+        words = others if len(words) < 3 or any(_is_capitalised(w[0]) for w in others) else words
     edits, follows_name, loud_starts = [], False, {word.start() for word in loud}
     for word in words:
         new = word[0]

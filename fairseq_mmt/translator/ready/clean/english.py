@@ -66,6 +66,10 @@ def written_out(text: Traced) -> Traced:
     )
     text = among(DAYS, "", rf"(?:\.{_DATE_FOLLOWS}|(?=,{_DATE_FOLLOWS}))")
     text = among(MONTHS, "", r"\.?(?= \d)")
+    # The date of a dateline stands alone, and only with its day first is it translated as one.
+    text = text.sub(
+        r"(?<= [-–] )(\p{Lu}{3,9}) 0?(\d\d?)(?=: )", lambda date: f"{date[2]} {date[1]}"
+    )
     text = among(MONTHS, r"(?<=(?:\d|\dth|\bin|\bof|\bsince|\buntil) )", r"\.")
     text = text.sub(
         rf"(?i)(?<![\w/.])(?:{'|'.join(map(regex.escape, _WORDS))})(?=[ ,])",

@@ -44,7 +44,7 @@ _PERSON = r"(?:[\p{Lu}\d\ufffc][^\s/|,()]{0,60})"
 _JOINT = r"(?:\s*[/|,&-]\s*|\s+(?:(?:for|via|on|of|the|and|de|van|von|by)\s+){0,2})"
 _PEOPLE = rf"(?:the )?{_PERSON}(?:{_JOINT}{_PERSON}){{0,12}}+"
 _CREDIT = (
-    rf"(?:{_LABEL} (?i:by|via|courtesy(?: of)?):?(?! (?i:the|a|night|day)\b)"
+    rf"(?:{_LABEL} (?i:by|via|courtesy(?: of)?):?(?! (?i:the|a) | \pL+\W*$)"
     rf"|(?:{_LABEL} )?(?i:courtesy(?: of|:)|credits?:)|(?i:copyright)(?= [©\d])"
     rf"|[📷📸]\ufe0f?(?::| by)|©)\s*{_PEOPLE}(?i:\.? all rights reserved)?"
     # A label alone proves nothing: "Image: Two Dogs Playing".

@@ -27,13 +27,13 @@ _PARTS = {
     "code": r"(?is:<(?P<own>code|kbd|samp|var|su[bp])\b[^<>]*>.*?</(?P=own)>)|`[^`\n]+`"
     # A link that shows a handle or its own address, which may be split by more tags.
     r"|<a\s[^<>]*>(?:<[^<>]+>)*+(?:[#@]|https?://|www\.)(?:[^\s<]|<(?!/a>)[^<>]*>)++</a>",
-    "tag": rf"{open_tag}|{close_tag}|<\pL[^<>]*?{ATOM}[^<>]*>"
+    "tag": rf"{open_tag}|{close_tag}|</?\d\d?/?>|<\pL[^<>]*?{ATOM}[^<>]*>"
     # BBCode and shortcodes. "[sic]" is none, since it has no attribute and is not closed.
     r"|\[(?:/[\w-]+|\*|[\w-]+(?: [\w-]+)?=[^\[\]]+)\]"
     r"|\[(?P<name>[\w-]+)\](?=(?is:.*?\[/(?P=name)\]))",
     "bullet": r"(?m:^[ \t]*(?:[-*+•>]|\d{1,2}[.)]|#{1,6})[ \t]+)|[ \t][|•·][ \t]",
     "link": r"!?\[(?=[^\[\]\n]+\]\([^\n]+?\))",
-    "target": r"""\]\((?:[^\s()]|\([^\s()]*\))+(?: "[^"\n]*")?\)""",
+    "target": r"""\]\((?:[^\s()]|\([^\s()]*\))+(?: "(?P<title>[^"\n]*)")?\)""",
     "address": URL,
     "emphasis": r"\*{1,3}|~~|(?<![\pL\d_])_{1,3}(?!_)|(?<!_)_{1,3}(?![\pL\d_])",
     "kept": KEPT,
@@ -70,6 +70,8 @@ def scan(caption: str, part: InnerText, lang: str, reads_emoji: bool) -> Scanned
         if kind != "kept":  # a message inside a comment or an address is no text
             inner = [text for text in inner if not span[0] < text.holder[0] < span[1]]
             inner += attribute_values(match) if kind == "tag" else ()
+        if kind == "target" and match["title"]:
+            inner.append(InnerText(span, match.span("title"), '"'))
         if kind == "entity":
             if (character := html.unescape(match[0])) != match[0]:
                 is_hidden = character in "<>" or regex.match(r"[\p{Cc}\p{Co}]", character)

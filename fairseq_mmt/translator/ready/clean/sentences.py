@@ -16,7 +16,7 @@ _WRAPPED_FROM = 50  # characters in a line
 _SYMBOL = rf"(?:(?!{ATOM})[\p{{So}}•→←›|–—-])"
 _HANDLE = regex.compile(r"(?:<[^<>]+>)*+(?:[#@](?:<[^<>]+>)*+\w|[a-z]+://|www\.)")
 # Joiners are left, since some scripts and emoji need them.
-_INVISIBLE = r"[\xad\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]|(?<!\pL)\u200b|\u200b(?!\pL)"
+_INVISIBLE = r"[\xad\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
 _STYLED = r"[\ufb00-\ufb06\uff01-\uff5e\U0001d400-\U0001d7ff]"  # ligatures, wide and bold letters
 _TOUCHING = regex.compile(
     rf"(?<=(?P<before>\pL{{3,30}})[.,;:!?]?){ATOM}(?=(?P<after>\pL{{3,30}})?)"
@@ -24,7 +24,7 @@ _TOUCHING = regex.compile(
 )
 # After a handle that is the sentence's subject, and not the one who is spoken to.
 _SUBJECTS_VERB = regex.compile(r"(?:is|was|has|and|\p{Ll}{3,}ed)\b(?! (?:i|you|it|that|this)\b)")
-_DATELINE = regex.compile(r"[\p{Lu} .,'-]{3,60} [-–] \p{Lu}{3,9} \d\d?(?=: )")
+_DATELINE = regex.compile(r"(?P<part>[\p{Lu} .,'-]{3,60}) [-–] (?P<part>\d\d? \p{Lu}{3,9}): ")
 _NO_END = regex.compile(
     r"(?<=\b(?:Mr|Mrs|Ms|Mx|Dr|St|Mt|Gen|No|\p{Lu})\.) (?!(?:The|A|It|He|She|They|We|I)\b)"
     r"|(?<=\b(?:est|asst|appt|misc)\.) (?!\p{Lu})"
@@ -37,12 +37,13 @@ _REAL_WORD = 2.5  # on the Zipf scale
 def plain_letters(text: Traced, lang: str) -> Traced:
     """Without the characters that hide a word from a translator."""
 
-    def without_breaks(run: regex.Match) -> str:
+    def unbroken(run: regex.Match) -> str:
         """A space of no width may stand inside a word, or between two."""
         joined = run[0].replace("\u200b", "")
-        return joined if zipf(joined, lang) >= _REAL_WORD else run[0].replace("\u200b", " ")
+        is_word = zipf(joined, lang) >= _REAL_WORD
+        return joined if is_word else " ".join(run[0].replace("\u200b", " ").split())
 
-    text = text.sub(_INVISIBLE, lambda _: "").sub(r"\b\pL++(?:\u200b\pL++)++", without_breaks)
+    text = text.sub(_INVISIBLE, lambda _: "").sub(r"(?<!\pL)\pL*+(?:\u200b\pL*+)++", unbroken)
     if lang in ("zh", "ja"):  # where wide punctuation is the usual kind
         return text
     return text.sub(_STYLED, lambda match: unicodedata.normalize("NFKC", match[0]))
@@ -93,8 +94,8 @@ def _needs_more(before: str, lang: str) -> bool:
 
 def sentences(block: Traced, lang: str) -> Iterator[Traced]:
     if dateline := _DATELINE.match(block.text):
-        yield block.part(*dateline.span())
-        block = block.part(dateline.end() + 2, len(block.text))
+        yield from (block.part(*span) for span in dateline.spans("part"))
+        block = block.part(dateline.end(), len(block.text))
     start = end = 0
     for sentence in filter(None, map(str.strip, sentencex.segment(lang, block.text))):
         if (at := block.text.find(sentence, end)) < 0:

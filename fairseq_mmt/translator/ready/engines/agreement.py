@@ -5,11 +5,14 @@ from collections.abc import Sequence
 
 from fairseq_mmt.translator.ready.values import Candidate
 
+_FEWEST_WORDS = 4  # of a shorter one, the majority may share the same wrong word
 _LETTERS = 4  # in the runs that are compared
 
 
 def with_agreement(candidates: Sequence[Candidate], beam: int) -> list[Candidate]:
     """Each with the share of the other best ones' text that it has, and the best first."""
+    if all(candidate.text.count(" ") < _FEWEST_WORDS for candidate in candidates):
+        return list(candidates)
     runs = [_runs(candidate.text) for candidate in candidates]
 
     def agreement(number: int) -> float:

@@ -39,7 +39,12 @@ class LocalEngine:
             if takes_terms(Path(settings.text_model))
             else Rewriter(self.model, grammar, self._lang)
         )
-        self.reader = Reader(True, self.model.can_read, lambda w: len(self.model.source_pieces(w)))
+        self.reader = Reader(
+            True,
+            self.model.can_read,
+            lambda w: len(self.model.source_pieces(w)),
+            self.model.knows_name,
+        )
 
     def check_size(self, source: Source) -> None:
         pieces = len(self.model.source_pieces(source.text))

@@ -22,6 +22,8 @@ from fairseq_mmt.translator.ready.values import Candidate
 
 MAX_SOURCE_TOKENS = 400
 _BATCH_TOKENS = 1024
+_BLANK = "<extra_id_0>"
+_NAMES_LEAD = 0.8  # nats
 _GET_CUBLAS = " To get that library, run: TORCH=gpu bash install.sh"
 
 
@@ -42,6 +44,7 @@ class TextModel:
         self._writes_unknown = config["model_type"] == "t5"
         self._silent = self._special - {UNKNOWN} if self._writes_unknown else self._special
         self.can_read = lru_cache(2**14)(self._can_read)
+        self.knows_name = lru_cache(2**14)(self._knows_name)
 
     def _can_read(self, word: str) -> bool:
         """Whether the word survives the model's vocabulary as it is."""
@@ -52,6 +55,16 @@ class TextModel:
     def can_write(self, word: str) -> bool:
         """Whether the word comes back as it is from a translation that is made to have it."""
         return self._text(self._pieces_of_target(word), word) == word
+
+    def _knows_name(self, phrase: str) -> bool:
+        """Whether T5, which was trained to fill blanks too, would fill one with these capitals."""
+        if _BLANK not in self._vocabulary:
+            return False
+        question = [*self.source_pieces("I like the"), _BLANK, ".", self._tokenizer.eos_token]
+        answers = [[_BLANK, *self.source_pieces(form)] for form in (phrase, phrase.lower())]
+        results = self._translator.score_batch([question] * 2, answers)
+        as_written, in_lower_case = (sum(result.log_probs[1:-1]) for result in results)
+        return as_written - in_lower_case > _NAMES_LEAD
 
     def source_pieces(self, source: str) -> list[str]:
         return self._tokenizer.tokenize(source, verbose=False)
