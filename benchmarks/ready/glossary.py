@@ -1,7 +1,8 @@
 """How many uses of a glossary's terms come out in the right form, with no picture.
 
 A model wrote the glossaries, the sentences and their patterns. A pattern holds the term with the
-words that must agree with it. "tuning" was in view while the code was written, and "fresh" was not.
+words that must agree with it. The code was mended after "first" and "second" were run.
+"fresh" was written after that.
 """
 
 import argparse
@@ -18,7 +19,7 @@ FOLDER = Path(__file__).with_name("terms")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("list", nargs="?", choices=("fresh", "tuning"), default="fresh")
+    parser.add_argument("list", nargs="?", choices=("first", "second", "fresh"), default="fresh")
     name = parser.parse_args().list
     print(f"{hardware()}, commit {commit()}")
     rows = [line.split("\t") for line in read_lines(FOLDER / f"{name}.tsv")[1:]]

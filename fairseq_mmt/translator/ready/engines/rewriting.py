@@ -106,6 +106,9 @@ class Rewriter:
         others: Mapping[Noun, Term],
     ) -> str | None:
         """The rules change the slot alone. Where that is not enough, the translator starts anew."""
+        copy = [Term(noun.text.capitalize())] * (noun.use == "first part" and bool(term.gender))
+        if compound := self._grammar.opened_by(translation, copy, term.text):  # "Monitorkabel"
+            return compound
         slot = slot if slot and slot.term.is_plural == term.is_plural else None
         filled = slot and self._filled(source, noun, translation, slot, term)
         if slot and slot.term.text == term.text and not filled:

@@ -107,8 +107,9 @@ class German(Grammar):
         return before + first_part + head + after
 
     def opened_by(self, text: str, old: Sequence[Term], term: str) -> str | None:
-        stems = (rf"\b{re.escape(form.text)}s?(?:-| (?=[A-ZÄÖÜ]))?(\w{{3,}})" for form in old)
-        matches = filter(None, (re.search(stem, text) for stem in stems))
+        stems = [re.escape(form.text) + link for form in old for link in ("", "s", "n")]
+        patterns = (rf"\b{stem}(?:-| (?=[A-ZÄÖÜ]))?(\w{{3,}})" for stem in stems)
+        matches = filter(None, (re.search(pattern, text) for pattern in patterns))
         if not (match := max(matches, key=lambda match: zipf(match[1], "de"), default=None)):
             return None
         if term.endswith(("ung", "heit", "keit", "ion", "tät", "schaft")):
@@ -134,6 +135,8 @@ class German(Grammar):
         umlauted = f"{word[: last.start()]}{changed}{word[last.start() + 1 :]}" if last else word
         if re.search(r"(?<![ie])e[lnr]$|^Ge.*e$", word):
             return [umlauted, word + "n" * (term.gender == "fem")]
+        if word.endswith("ier"):  # "Reviere". With no such form it stays, as "Spanier" does.
+            return [word + "e"]
         forms = [umlauted + ending for ending in ("e", "er")]
         forms += [word + ending for ending in ("e", "er", "n", "en", "nen", "se", "s")]
         return [*forms, re.sub("(um|us|a)$", "", word) + "en"] + [word + "es"] * word.endswith(
@@ -182,7 +185,7 @@ def _openings(gap: Gap, noun: str, gender: str) -> Iterator[str]:
     role = "object" if "gibt" in words[max(0, start - 2) : start] else gap.role
     if _NOMINATIVE in cases and role and len(cases) > 1:
         cases = [case for case in cases if (case == _NOMINATIVE) == (role == "subject")]
-    if gender == "pl" and gap.ending == "n":
+    if gender == "pl" and gap.ending == "n" and _DATIVE in cases:
         cases = [_DATIVE]
     elif gender == "pl" and not gap.old.text.endswith(("n", "s")):
         cases = [case for case in cases if case != _DATIVE] or cases

@@ -107,7 +107,8 @@ class Candidates:
     @cached_property
     def plurals(self) -> list[Term]:
         """For a singular that a translator has written as a plural."""
-        return [*filter(None, map(self._lexicon.plural, self.offered))]
+        terms = self.known if self.is_binding else self.offered
+        return [*filter(None, (self._lexicon.plural(t) for t in terms if not t.is_plural))]
 
     def as_plural(self, word: str) -> Term | None:
         """The term that this word is the plural of, in that form. None if it may be a singular."""

@@ -14,6 +14,8 @@ from fairseq_mmt.translator.ready.senses.weighing import Weighing, Weights
 from fairseq_mmt.translator.ready.values import Noun, Slot
 from fairseq_mmt.translator.ready.words import WORD, has_term
 
+_FAR = 0.3  # of a sentence's length
+
 
 class SenseChooser:
     """Of one sentence. Each step returns the translation, and enters what it has decided."""
@@ -222,6 +224,11 @@ class SenseChooser:
         slot = self._writer.listed_slot(self._source, noun, translation, [term, *own.known])
         if not slot or (slot.term != term and (slot.start > slot.word_start or noun.use != "noun")):
             return None, term  # such a word also translates another
+        if (
+            abs(slot.start / len(translation) - noun.start / len(self._source)) > _FAR
+            and slot.term != term
+        ):
+            return None, term  # as "imperméable" is both a raincoat and waterproof
         if slot.term.text.lower() == noun.text.lower():  # a copy, whose gender was only guessed
             slot = slot._replace(term=slot.term._replace(gender=None))
         if own.is_feminine(slot.term) and term.gender == "masc":
