@@ -18,7 +18,7 @@ from PIL import ExifTags, Image
 from tiny_ready import picture
 
 from fairseq_mmt.support.downloads import opened
-from fairseq_mmt.text.word_lists import word_list
+from fairseq_mmt.text.word_lists import has_counts, word_list, zipf
 from fairseq_mmt.translator.ready import words
 from fairseq_mmt.translator.ready.engines.pieces import load_tokenizer
 from fairseq_mmt.vision import siglip
@@ -167,10 +167,8 @@ def test_a_jpeg_that_is_decoded_small_knows_its_size(orientation, size):
 def test_the_tables_hold_what_their_packages_do():
     for word in ("Häuser", "straße", "lief", "Xylqz"):
         assert words.lemma_of(word, "de") == simplemma.lemmatize(word, "de")
-        assert words.zipf(word, "de") == pytest.approx(
-            wordfreq.zipf_frequency(word, "de"), abs=0.02
-        )
-    assert not words.has_counts("xh") and not words.spellings("xh")
+        assert zipf(word, "de") == pytest.approx(wordfreq.zipf_frequency(word, "de"), abs=0.02)
+    assert not has_counts("xh") and not words.spellings("xh")
 
 
 @pytest.mark.quick

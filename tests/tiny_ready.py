@@ -57,7 +57,7 @@ def picture(*words):
     return stripes.resize((64, 48), Image.Resampling.NEAREST)
 
 
-def _tokenizer(texts):
+def tokenizer_of(texts):
     import tokenizers
     import transformers
 
@@ -102,7 +102,7 @@ def save_t5(folder):
     import transformers
 
     torch.manual_seed(1)
-    tokenizer = _tokenizer([*CORPUS, *CORPUS.values(), *COLOURS, "german die"])
+    tokenizer = tokenizer_of([*CORPUS, *CORPUS.values(), *COLOURS, "german die"])
     config = transformers.T5Config(
         vocab_size=len(tokenizer),
         **{"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 1, "num_heads": 4},
@@ -121,7 +121,7 @@ def save_untrained_t5(folder, texts):
     import transformers
 
     torch.manual_seed(1)
-    tokenizer = _tokenizer([*texts, "german"])
+    tokenizer = tokenizer_of([*texts, "german"])
     config = transformers.T5Config(
         vocab_size=len(tokenizer),
         **{"d_model": 48, "d_kv": 12, "d_ff": 96, "num_layers": 1, "num_heads": 4},
@@ -149,7 +149,7 @@ def save_siglip(folder):
     wanted = [
         [5.0 + 8 * len({*text.strip(".").split()} & {*words}) for text in texts] for words in shown
     ]
-    tokenizer = _tokenizer([text.lower() for text in texts])
+    tokenizer = tokenizer_of([text.lower() for text in texts])
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1}
     sizes["num_attention_heads"] = 2
     config = transformers.SiglipConfig(

@@ -21,7 +21,7 @@ _LATIN_LETTERS = [
 _WORD = re.compile(rf"(?:[^\W\d_]|{GAP})+")
 _SENTENCE_START = re.compile(r"""(?:^|[.!?]\s)[\s"'«„“(–-]*$""")
 _MOST_GAPS = 2  # in one word, since each multiplies the spellings to try
-_SHORTEST_STEM = 4
+_SHORTEST_STEM, _LONGEST_STEM = 4, 20
 _LEAST_FREQUENCY = {1: 6.0, 2: 4.0}  # on the Zipf scale, by a word's length
 
 
@@ -60,9 +60,11 @@ class Speller:
         if word.count(GAP) > _MOST_GAPS:
             return word
         spellings = list(self._spellings(word, opens_sentence))
-        shortest = min(max(word.rindex(GAP) + 2, _SHORTEST_STEM), len(word))
-        lengths = [*range(len(word), shortest - 1, -1)]
-        lengths += [2] * (word[0] == GAP and word.count(GAP) == 1)  # as in "Ölfass"
+        lengths = [len(word)]
+        if word.count(GAP) == 1:
+            shortest = max(word.index(GAP) + 2, _SHORTEST_STEM)
+            lengths += range(min(len(word) - 1, _LONGEST_STEM), shortest - 1, -1)
+            lengths += [2] * (word[0] == GAP)  # as in "Ölfass"
         for length in lengths if spellings else ():
             frequency, best = max((zipf(form[:length], self._lang), form) for form in spellings)
             # An unknown piece is also written for signs such as §, so a short word must be common.
