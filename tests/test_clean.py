@@ -113,6 +113,8 @@ def test_an_engine_gets_ordinary_sentences(caption, sources):
             ["[Roter] {Hut}"],
             "[b]Roter[/b] [color=#f00]Hut[/color]",
         ),
+        ("We fly the big MAX now", ["Wir [fliegen die Max] nun"], "Wir fliegen die MAX nun"),
+        ("Thanks *so* much", ["Vielen Dank"], "Vielen Dank"),
         ("<1>Red</1> hat", ["[Roter] Hut"], "<1>Roter</1> Hut"),
         ('![Hat](a.png "A hat")', ["[Hut]", "Ein Hut"], '![Hut](a.png "Ein Hut")'),
         ("A {0}red{1} hat", ["Ein [roter] Hut"], "Ein {0}roter{1} Hut"),
@@ -151,6 +153,7 @@ def test_all_comes_back_in_its_place(caption, translations, expected):
         ("de", "Es ist 12\" breit, wie Jens' Hut.", "Es ist 12\" breit, wie Jens' Hut."),
         ("fr", 'Il dit: "C\'est 5%!"', "Il dit\xa0: «\xa0C’est 5\xa0%\xa0!\xa0»"),
         ("fr", "À 19:30, « oui ».", "À 19:30, «\xa0oui\xa0»."),
+        ("de", 'Ich gehe. "', "Ich gehe.“"),
         ("es", 'Dijo "sí".', 'Dijo "sí".'),
     ],
 )

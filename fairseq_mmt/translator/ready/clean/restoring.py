@@ -59,7 +59,8 @@ class Sentence:
                 start, end = self.source.spans[number]
                 words = self.source.text[start:end]
                 notes.append(f'put "{tags.opening or tags.closing}" round the words for "{words}"')
-                text += first + last
+                # Markdown's emphasis round no words would be printed as it is.
+                text += first + last if (tags.opening + tags.closing).strip("*_~") else ""
         return text, notes
 
     def _in_own_form(self, text: str) -> str:
@@ -90,7 +91,10 @@ class Sentence:
         for number, tags in enumerate(self.tags):
             if not any(tags):
                 first, last = span_marks(number)
-                text = regex.sub(f"{first}.*{last}", lambda match: match[0].upper(), text)
+                # Where the words were copied, as "MAX" is, the span may be wider than they are.
+                copied = rf"(?i)\b{literal(self.source.text[slice(*self.source.spans[number])])}\b"
+                shouted = copied if regex.search(copied, text) else f"{first}.*{last}"
+                text = regex.sub(shouted, lambda match: match[0].upper(), text, count=1)
         if first := WORD.match(text):
             opens_small = self.continues and first[0].lower() in spellings(lang)
             is_brand = not first[0].islower()  # as "iPhone"

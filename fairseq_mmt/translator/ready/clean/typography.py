@@ -31,7 +31,7 @@ def typeset(text: str, lang: str) -> str:
         is_open[is_single] = opens
         return _QUOTATION_MARKS[lang][is_single and is_open[False]][not opens]
 
-    text = _MARK.sub(replaced, text)
+    text = regex.sub(r" (?=[“\xa0]\W*$)", "", _MARK.sub(replaced, text))
     if lang == "fr":
         text = regex.sub(r"(?<=[\w»)%]\p{Co}*) ?([:;?!]+)(?=\p{Co}*(?:\s|$))", "\xa0\\1", text)
         text = regex.sub(r"(?<=\pL)'(?=[\pL\p{Co}«])", "’", regex.sub(r"(?<=\d) ?%", "\xa0%", text))
