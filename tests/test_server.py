@@ -156,6 +156,7 @@ BAD_REPLIES = [
     f"Respuesta: {ANIMAL}",
     "No puedo ayudar con eso.",
     "<|im_end|>",
+    f"<{ANIMAL}</Revisaron>",
 ]
 
 

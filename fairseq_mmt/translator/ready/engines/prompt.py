@@ -41,7 +41,7 @@ _ABOUT_THE_TASK = (
     r"|aquí tienes|(?:hier ist|voici|voilà|aquí está|ecco)(?: \w+ te[xs]t\w?| sie| es)?\s?:"
     r"|[(\[](?:not[ae]|hinweis|anmerkung|remarque|poznámka|lit+[eé]ral\w*|wörtlich|or|oder)\s?:"
 )
-_LAYOUT = r"\n|\*\*|</?(?!t\d)[a-z]+[^<>]*>"
+_LAYOUT = r"\n|\*\*|</?(?!t\d)\pL"
 
 
 def request(
