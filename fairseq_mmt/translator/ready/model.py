@@ -10,8 +10,8 @@ from fairseq_mmt.corpus.json_form import parse_sentence
 from fairseq_mmt.corpus.sentence import MAX_WORDS, Sentence
 from fairseq_mmt.kernels.allocator import return_freed_memory
 from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.translator.ready.check.attempts import Verdict, checked, weight
-from fairseq_mmt.translator.ready.check.faults import FATAL, SLIGHT
+from fairseq_mmt.translator.ready.check.attempts import Verdict, checked
+from fairseq_mmt.translator.ready.check.faults import DISTANT, FATAL, GRAVE
 from fairseq_mmt.translator.ready.clean import restoring
 from fairseq_mmt.translator.ready.clean.captions import Cleaned
 from fairseq_mmt.translator.ready.results import Written, translations
@@ -110,9 +110,11 @@ class ReadyModel:
             faults = checker.faults(task._replace(source=source), changed)
             if any(c.noun.listed_as or c.reason not in ("picture", "sentence") for c in changes):
                 faults = [fault for fault in faults if fault.weight < FATAL]  # the user wants it
-            elif weight(faults) > weight(verdict.faults) + SLIGHT:
+            elif any(fault.weight >= GRAVE and fault not in verdict.faults for fault in faults):
                 choice = Choice(verdict.candidates, draft, notes=choice.notes)
                 faults = verdict.faults
+            # The sentence encoder reads each word in its usual sense.
+            faults = [fault for fault in faults if fault != DISTANT or fault in verdict.faults]
 
         def restored(candidate: Candidate) -> tuple[str, list[str]]:
             return sentence.restored(engine.marked(task.source, candidate))

@@ -45,7 +45,11 @@ def _on_a_server(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, E
         if settings.similarity_model != SIMILARITY_MODEL:
             raise
         warn(f"{error} Until then, an invented reply is noticed only by its length or language")
-    return LeftToTheEngine(), engine, Checker(*_plain(settings), meaning and meaning.similarity)
+    return (
+        LeftToTheEngine(),
+        engine,
+        Checker(*_plain(settings), meaning.similarity if meaning else None),
+    )
 
 
 def _local(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, Engine, Checker]:
@@ -64,7 +68,7 @@ def _local(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, Engine,
                 coverage = Coverage(parts.lexicon.translations, *langs)
     except SetupError as error:  # text alone can be translated without it
         warn(f"{error} Until then, no word is checked against it")
-    checker = Checker(*langs, meaning and meaning.similarity, is_small=True, coverage=coverage)
+    checker = Checker(*langs, meaning.similarity if meaning else None, True, coverage)
     return DictionarySenses(parts, engine.rewriter), engine, checker
 
 

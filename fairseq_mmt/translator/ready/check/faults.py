@@ -17,12 +17,13 @@ from fairseq_mmt.translator.ready.values import Candidate, Fact, Source, Task, s
 from fairseq_mmt.translator.ready.words import STAND_IN, WORD, is_function_word, places
 
 SLIGHT = 1  # a fault of less weight only ranks candidates, and calls for no new attempt
+GRAVE = 4  # a lost number or name, a repeat or a part that is not translated
 FATAL = 100  # the weight of a fault that must never be delivered
 # On the Zipf scale.
 _FOREIGN = 0.9  # how much commoner a word is in the source's language, if it is no loanword
 _RARE = 4.3  # translators seldom go wrong on commoner words
 _LAST_INITIAL = regex.compile(r"(?<![\w°]|\d )\pL\.\W*$|\d p\.$")
-_DISTANT = 0.45  # the cosine of a translation that gets a note
+_LOW_COSINE = 0.45  # the cosine of a translation that gets a note
 _USUAL_COSINE = 0.85  # which stands in where there is no sentence encoder
 
 
@@ -32,6 +33,9 @@ class Fault(NamedTuple):
     fact: Fact | None = None  # that the next attempt may put in by force
     words: tuple[str, ...] = ()  # that the next attempt should do without
     is_misaddressed: bool = False
+
+
+DISTANT = Fault(3, "its meaning seems far from the caption's, so have it read")
 
 
 class Checker:
@@ -55,8 +59,8 @@ class Checker:
         faults = [*self._untranslated(task.source, text), *self._of_form(task, candidate)]
         similarity = self._similarity or (lambda *_: _USUAL_COSINE)
         cosine = similarity(language_of(source), language_of(text))
-        if cosine < _DISTANT and text.count(" ") > 2:
-            faults.append(Fault(3, "its meaning seems far from the caption's, so have it read"))
+        if cosine < _LOW_COSINE and text.count(" ") > 2:
+            faults.append(DISTANT)
         if self._is_small:
             gaps = self._gaps(task.source, text)
             faults += self._of_a_small_engine(source, text, gaps)
@@ -71,7 +75,7 @@ class Checker:
 
     def _of_a_small_engine(self, source: str, text: str, gaps: dict[str, float]) -> Iterator[Fault]:
         if _LAST_INITIAL.search(text) and not _LAST_INITIAL.search(source):
-            yield Fault(4, "the translator seems to have stopped at an abbreviation")
+            yield Fault(GRAVE, "the translator seems to have stopped at an abbreviation")
         for word in made_up_words(source, text, self._target):
             yield Fault(1.5, f'"{word}" does not seem to be a word', words=(word,))
         yield from (Fault(SLIGHT if own < _RARE else SLIGHT / 2, "") for own in gaps.values())
@@ -81,11 +85,13 @@ class Checker:
         digits = regex.sub(r"\d", lambda match: str(unicodedata.decimal(match[0], 0)), text)
         for fact in source.facts:
             if not regex.search(fact.pattern, digits):
-                yield Fault(4, _lost(fact), fact)
+                yield Fault(GRAVE, _lost(fact), fact)
         if GAP in text and GAP not in source.text:
-            yield Fault(4, f"the translator could not write a letter, and has {GAP} in its place")
+            yield Fault(
+                GRAVE, f"the translator could not write a letter, and has {GAP} in its place"
+            )
         if repeated := _repeated(source.text, text):
-            yield Fault(4, f'the translation repeats "{repeated}"')
+            yield Fault(GRAVE, f'the translation repeats "{repeated}"')
         if length_of(text) < length_of(source.text) / 2 - 5:
             yield Fault(6, "the translation is less than half as long as its sentence")
         if candidate.marked is not None:
@@ -115,7 +121,7 @@ class Checker:
             unwanted = tuple(foreign or dict.fromkeys(copied))
             yield Fault(8 + len(foreign), "most of it is not translated", words=unwanted)
         elif self._is_small and len(lower) > 3:
-            yield Fault(4 + len(lower), "a part of it is not translated", words=lower)
+            yield Fault(GRAVE + len(lower), "a part of it is not translated", words=lower)
         elif self._is_small:
             yield from self._single_words(lower, words[:1], text)
 
