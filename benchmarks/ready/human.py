@@ -46,7 +46,8 @@ def plain(model: ReadyModel, sources: Sequence[str]) -> list[str]:
 
 def report(test: TestSet, system: str, outputs: Sequence[str], remark: str = "") -> None:
     chrf, bleu = test.scores(outputs)
-    print(f"{test.name:11}{system:13}chrF {chrf:.2f}  BLEU {bleu:.2f}  {remark}", flush=True)
+    scores = f"chrF {chrf:.2f}  BLEU {bleu:.2f}  words alone {test.chrf_of_words(outputs):.2f}"
+    print(f"{test.name:11}{system:13}{scores}  {remark}", flush=True)
 
 
 def report_rule(

@@ -58,7 +58,7 @@ def main() -> None:
         print(f"{name}: area under the ROC curve {roc_auc_score(is_critical, -column):.2f}")
     in_use = table[:, :3] @ [-3.5, -4.2, -0.5]
     print(f"the estimate in use: {roc_auc_score(is_critical, in_use):.2f}")
-    fitted = LogisticRegression(C=100).fit(table[:, :3], is_critical)
+    fitted = LogisticRegression().fit(table[:, :3], is_critical)
     print("fitted to these labels, its weights would be", fitted.intercept_, fitted.coef_[0])
 
 

@@ -11,6 +11,7 @@ from fairseq_mmt.support.files import read_lines
 
 NAMES = ("wmt24-de", "news-de", "news-fr", "val-de", "val-fr", "commute-de", "commute-fr")
 STRONG_SYSTEMS = {"gpt4_de": "GPT-4", "online_b_de": "ONLINE-B"}  # in wmt24.jsonl
+_PLAIN_MARKS = str.maketrans(dict.fromkeys("’‘‚", "'") | dict.fromkeys("„“”«»", '"'))
 
 
 class TestSet(NamedTuple):
@@ -26,6 +27,14 @@ class TestSet(NamedTuple):
         """chrF and BLEU, with sacreBLEU's defaults."""
         chrf, bleu = (kind().corpus_score(outputs, self.references) for kind in (CHRF, BLEU))
         return chrf.score, bleu.score
+
+    def chrf_of_words(self, outputs: Sequence[str]) -> float:
+        """With plain apostrophes and quotation marks on both sides, so that only words count."""
+        written, *references = (
+            [line.translate(_PLAIN_MARKS) for line in lines]
+            for lines in (outputs, *self.references)
+        )
+        return CHRF().corpus_score(written, references).score
 
     def sentence_chrf(self, number: int, output: str) -> float:
         return CHRF().sentence_score(output, [lines[number] for lines in self.references]).score
