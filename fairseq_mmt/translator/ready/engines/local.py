@@ -73,7 +73,11 @@ class LocalEngine:
             sources, openings = zip(*own, strict=True)
             written = self.model.translate(sources, max(nbest, self._beam), openings, words)
             for text, candidates in zip(sources, written, strict=True):
-                found[unwanted, text] = with_agreement(candidates, self._beam)
+                # It is in German that T5 drops clauses. In French, this ranks no better.
+                is_ranked = self._target == "de"
+                found[unwanted, text] = (
+                    with_agreement(candidates, self._beam) if is_ranked else candidates
+                )
         return [
             [c._replace(text=form.without_frame(c.text)) for c in found[task.unwanted, text]]
             for task, form, text in zip(tasks, forms, texts, strict=True)
