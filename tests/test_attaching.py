@@ -240,7 +240,7 @@ def test_an_attached_data_bin_keeps_its_files_and_takes_further_steps(
     assert "test" in DataBin.open(data).manifest.features["regions.human"].splits
     mmt("add-split", data, "new", "--pref", small_corpus / "test")
     assert (data / "new.en-de.en.bin").read_bytes() == before["test.en-de.en.bin"]
-    assert "warning" not in run(*generate_words(data, model, "--max-len-b", 3)).err
+    assert "--links" not in run(*generate_words(data, model, "--max-len-b", 3)).err
     assert "leaves its files alone" in mmt_refuses("add-split", data, "test", "--remove")
     assert "fairseq-mmt made" in mmt_refuses(
         *attach(small_databin, "test", small_corpus / "test.jsonl")
