@@ -73,7 +73,6 @@ def checker():
         ("We see 12 dogs.", "Wir sehen Hunde.", "number: the translation does not have 12"),
         ("Mayor Bill Stone waves.", "Bürgermeister Bill Stein winkt.", "name"),
         ("A skillet on the stove", "Ein Schal auf dem Herd", '"skillet"'),
-        ("She blows out the candles.", "Sie bläsert die Kerzen aus.", "to be a word"),
     ],
 )
 def test_each_fault_has_its_note(checker, caption, translation, note):

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import regex
@@ -12,7 +12,6 @@ from fairseq_mmt.text.word_lists import has_counts, zipf
 from fairseq_mmt.translator.ready.check.address import knows_address, may_address, wrong_address
 from fairseq_mmt.translator.ready.check.coverage import Coverage
 from fairseq_mmt.translator.ready.check.invention import Similarity, flaw, language_of, length_of
-from fairseq_mmt.translator.ready.check.spelling import made_up_words
 from fairseq_mmt.translator.ready.values import Candidate, Fact, Source, Task, span_marks
 from fairseq_mmt.translator.ready.words import STAND_IN, WORD, is_function_word, places
 
@@ -39,7 +38,7 @@ DISTANT = Fault(3, "its meaning seems far from the caption's, so have it read")
 
 
 class Checker:
-    """``is_small`` says that the engine is one that makes up words, and leaves some out."""
+    """``is_small`` says that the engine is one that leaves words out, or in English."""
 
     def __init__(
         self,
@@ -76,8 +75,6 @@ class Checker:
     def _of_a_small_engine(self, source: str, text: str, gaps: dict[str, float]) -> Iterator[Fault]:
         if _LAST_INITIAL.search(text) and not _LAST_INITIAL.search(source):
             yield Fault(GRAVE, "the translator seems to have stopped at an abbreviation")
-        for word in made_up_words(source, text, self._target):
-            yield Fault(1.5, f'"{word}" does not seem to be a word', words=(word,))
         yield from (Fault(SLIGHT if own < _RARE else SLIGHT / 2, "") for own in gaps.values())
 
     def _of_form(self, task: Task, candidate: Candidate) -> Iterator[Fault]:
@@ -123,18 +120,15 @@ class Checker:
         elif self._is_small and len(lower) > 3:
             yield Fault(GRAVE + len(lower), "a part of it is not translated", words=lower)
         elif self._is_small:
-            yield from self._single_words(lower, words[:1], text)
+            # Barred, such a word would make the translator dodge to a wrong one.
+            left = (w for w in lower if not (self._coverage and self._coverage.is_loanword(w)))
+            yield from (Fault(0, f'"{word}" is not translated') for word in left)
+            yield from self._false_friend(words, text)
 
-    def _single_words(self, left: Sequence[str], first: list[str], text: str) -> Iterator[Fault]:
-        # "Man" is a German word too, but not that one.
-        false_friends = [
-            word
-            for word in {*first} & {*WORD.findall(text)[:1]}
-            if is_function_word(word, self._target) and not is_function_word(word, self._lang)
-        ]
-        for word in (*left, *false_friends):
-            if not (self._coverage and self._coverage.is_loanword(word)):
-                # It is not barred, since the translator would then dodge to a wrong word.
+    def _false_friend(self, words: list[str], text: str) -> Iterator[Fault]:
+        """A first word that was copied as "Man" is: a German word too, but not that one."""
+        for word in {*words[:1]} & {*WORD.findall(text)[:1]}:
+            if is_function_word(word, self._target) and not is_function_word(word, self._lang):
                 yield Fault(SLIGHT, f'"{word}" is not translated')
 
     def _is_foreign(self, word: str) -> bool:
