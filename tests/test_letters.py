@@ -6,7 +6,6 @@ import pytest
 
 from fairseq_mmt.text.letters import GAP, Speller
 
-
 VOCABULARY = {*string.ascii_letters, *"äöüßÜéèàçêâ'.-"}  # about as T5's
 
 
