@@ -71,9 +71,10 @@ def test_the_compiled_decoder(assert_twins_agree, threads, cells):
 
 
 @needs_compiler
-def test_compiled_loops_take_their_large_products_in_bf16():
-    encoder, decoder = BidirectionalGru(3, 8, 1), ConditionalGru(3, 16, 20)
-    (embeddings, mask), found = floats(LENGTHS, 3), []
+@pytest.mark.parametrize(("size", "lengths"), [(8, LENGTHS), (7, LENGTHS), (18, [3, 1, 2] * 50)])
+def test_compiled_loops_take_their_products_in_bf16(size, lengths):
+    encoder, decoder = BidirectionalGru(3, size, 1), ConditionalGru(3, 2 * size, 20)
+    (embeddings, mask), found = floats(lengths, 3), []
     for is_on in (True, False):
         with torch.autocast("cpu", torch.bfloat16, enabled=is_on):
             memories = decoder.project(Memory(encoder(embeddings, mask), mask), None)

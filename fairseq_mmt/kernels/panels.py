@@ -15,13 +15,14 @@ _MOST_VALUES = 2**24  # that a search keeps a second copy of
 _ROWS = torch.arange(_FEW_ROWS, device="cpu")
 
 
-def as_panels(right: Tensor) -> list[object]:
-    """The members of a ``Matrix``."""
+def as_panels(right: Tensor, bf16: bool = False) -> list[object]:
+    """The members of a ``Matrix``. It stays in fp32 where the processor has no bf16."""
     depth, width = right.shape
     size = depth * (width + _WIDEST_PANEL)
     matrix, panels = Array(right, depth, width, strided=True), Array(right.new_empty(size), size)
-    call("pack", depth, width, *right.stride(), matrix, panels)
-    return [depth, width, panels]
+    members: list[object] = [depth, width, int(bf16), panels]
+    call("pack", members, *right.stride(), matrix)
+    return members
 
 
 class _PanelMatrix:

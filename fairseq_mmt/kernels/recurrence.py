@@ -62,7 +62,7 @@ class _Layer:
     def record(self, words: _Words, size: int, width: int, backward: bool) -> list[object]:
         """The members of a ``Layer``, which takes ``size`` values to ``width``."""
         weight = Array(self.weight, width, size, strided=True).tensor
-        panels = as_panels(weight if backward else weight.T)
+        panels = as_panels(weight if backward else weight.T, self._dtype == torch.bfloat16)
         return [*panels, Array(self.bias, width), words.rows(self.outputs, width)]
 
     def gradients(self) -> list[Tensor]:

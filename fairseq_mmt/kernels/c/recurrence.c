@@ -4,16 +4,20 @@
 #include "panels.h"
 #include "steps.h"
 
-// A (depth, width) matrix with these strides, as `Matrix.panels`.
-void pack(count depth, count width, count down, count across, const float *matrix, float *panels) {
+// Fills `m->panels` from a (depth, width) matrix with these strides.
+void pack(const Matrix *m, count down, count across, const float *matrix) {
+  const count group = in_pairs(*m) ? 2 : 1, depth = m->depth / group;
 #pragma omp parallel for
-  for (count column = 0; column < width; column += PANEL) {
-    count filled = width - column < PANEL ? width - column : PANEL;
+  for (count column = 0; column < m->width; column += PANEL) {
+    count filled = m->width - column < PANEL ? m->width - column : PANEL;
+    float *panel = (float *)m->panels + column * depth;
+    if (filled < PANEL) memset(panel, 0, depth * PANEL * sizeof(float));
     for (count k = 0; k < depth; k++) {
-      float *row = panels + column * depth + k * PANEL;
-      const float *given = matrix + k * down + column * across;
-      if (across == 1 && filled == PANEL) memcpy(row, given, PANEL * sizeof(float));
-      else for (count i = 0; i < PANEL; i++) row[i] = i < filled ? given[i * across] : 0;
+      const float *given = matrix + group * k * down + column * across;
+#pragma omp simd
+      for (count i = 0; i < filled; i++)
+        panel[k * PANEL + i] =
+            group == 2 ? pair_of(given[i * across], given[i * across + down]) : given[i * across];
     }
   }
 }

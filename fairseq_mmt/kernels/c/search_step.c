@@ -26,5 +26,5 @@ void reads(count sentences, count beams, count length, count n, const float *key
 void affine(count rows, const Product *product) {
 #pragma omp parallel for
   for (count column = 0; column < product->m.width; column += PANEL)
-    multiply_panel(product, rows, column);
+    multiply_panel(product, NULL, rows, column);
 }
