@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.metrics.lemmas import lemmatizer
+from fairseq_mmt.common.files import read_lines, write_lines
 from fairseq_mmt.preparation.choices.alignment import UNALIGNED, align
 from fairseq_mmt.sources.multi30k import read_multi30k
-from fairseq_mmt.support.files import read_lines, write_lines
 from fairseq_mmt.text.content_words import content_word_test
+from fairseq_mmt.text.lemmas import lemmatizer
 
 CHECKED = Path(__file__).with_suffix(".txt")
 # MLT counts its lines through test 2017, which has no Czech, and then through these.

@@ -7,11 +7,11 @@ from statistics import mean
 
 from scipy.stats import ttest_1samp, ttest_ind
 
+from fairseq_mmt.common.files import read_text, write_text
+from fairseq_mmt.common.printed_table import Table, p_value
 from fairseq_mmt.corpus.links import AUTOMATIC
 from fairseq_mmt.experiments.results import TEST_2018, Row, mean_cell, read_results
 from fairseq_mmt.experiments.systems import SYSTEMS
-from fairseq_mmt.support.files import read_text, write_text
-from fairseq_mmt.support.printed_table import Table, p_value
 
 ROOT = Path(__file__).parents[1]
 LANGS = ("cs", "de", "fr")

@@ -7,10 +7,10 @@ model start at once.
 
 from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 if TYPE_CHECKING:
-    from fairseq_mmt.corpus.sentence import Box, Region
+    from fairseq_mmt.common.sentence import Box, Region
     from fairseq_mmt.translator.requests import Request, Translation
     from fairseq_mmt.translator.translator import Translator
 
@@ -29,7 +29,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     from importlib import import_module
 
-    from fairseq_mmt.support.workarounds import quiet_import
+    from fairseq_mmt.common.workarounds import quiet_import
 
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,6 +1,6 @@
 """What a way of using the picture is written with. Importing this registers the whole plugin."""
 
-from fairseq_mmt.support.workarounds import quiet_import, tidy_fairseq_command
+from fairseq_mmt.common.workarounds import quiet_import, tidy_fairseq_command
 
 with quiet_import():
     import fairseq_mmt.tasks  # noqa: F401

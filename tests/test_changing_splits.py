@@ -10,6 +10,7 @@ from files import lines_of, records_of, write
 from PIL import Image
 
 from fairseq_mmt.cli.main import main
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, read_features
 from fairseq_mmt.corpus.input_arrays import SplitTables
@@ -19,7 +20,6 @@ from fairseq_mmt.corpus.ownership import foreign_files
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.preparation.link_sets import store_link_set
 from fairseq_mmt.sources.multi30k import read_image_list
-from fairseq_mmt.support.origins import Origin
 
 pytestmark = pytest.mark.quick
 BUILTIN = ("--backbone", "builtin", "--features", "regions", "pooled", "--crop-size", 32)

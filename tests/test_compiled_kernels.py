@@ -14,15 +14,15 @@ from torch.testing import assert_close
 from twins import assert_twins_agree, operations, seeded_with_kernels  # noqa: F401
 
 import fairseq_mmt.models  # noqa: F401
+from fairseq_mmt.common.kernel_switch import VARIABLE, kernels_on
 from fairseq_mmt.kernels import native, panels, products
 from fairseq_mmt.kernels.adapters import speed_up_adapters
-from fairseq_mmt.kernels.folding import fold_frozen_norms
 from fairseq_mmt.kernels.generator import FastGenerator, speed_up
-from fairseq_mmt.kernels.switch import VARIABLE, kernels_on
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
 from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.memory import Memory
 from fairseq_mmt.modules.translation_loss import translation_loss
+from fairseq_mmt.vision.folding import fold_frozen_norms
 
 pytestmark = pytest.mark.quick
 

@@ -20,8 +20,8 @@ from hypothesis import strategies as st
 from pycocotools.coco import COCO
 
 from fairseq_mmt import InputError
+from fairseq_mmt.common import json_stream
 from fairseq_mmt.sources.captions.columns import Columns
-from fairseq_mmt.support import json_stream
 from fairseq_mmt.translator.batches.forms import open_form
 from fairseq_mmt.translator.batches.saving import write_form
 

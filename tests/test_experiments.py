@@ -10,6 +10,7 @@ from commands import PACKAGE, SMALL, mmt, mmt_refuses
 from files import lines_of, write
 
 from fairseq_mmt import InputError
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.experiments import run as run_module
 from fairseq_mmt.experiments.commands import run_command
@@ -17,7 +18,6 @@ from fairseq_mmt.experiments.grid import read_grid
 from fairseq_mmt.experiments.results import COLUMNS, add_result, read_results
 from fairseq_mmt.experiments.run_record import claimed
 from fairseq_mmt.experiments.systems import find_system
-from fairseq_mmt.support.origins import Origin
 
 
 def config(corpus, folder, **changes):

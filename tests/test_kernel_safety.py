@@ -17,13 +17,13 @@ from torch.testing import assert_close
 from twins import seeded_with_kernels  # noqa: F401
 
 from fairseq_mmt import Translator
+from fairseq_mmt.common.files import file_state
 from fairseq_mmt.kernels import native, panels, recurrence, search_step
 from fairseq_mmt.kernels.generator import FastGenerator, speed_up
 from fairseq_mmt.kernels.int8 import Int8Matrix
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
 from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.translation_loss import translation_loss
-from fairseq_mmt.support.files import file_state
 from fairseq_mmt.vision.image_text import TransformersModel
 
 pytestmark = needs_compiler

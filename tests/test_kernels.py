@@ -12,10 +12,10 @@ from torch.testing import assert_close
 from twins import assert_twins_agree, operations, seeded_with_kernels  # noqa: F401
 
 import fairseq_mmt.models  # noqa: F401
+from fairseq_mmt.common.kernel_switch import VARIABLE
+from fairseq_mmt.common.precision import has_bf16
 from fairseq_mmt.kernels import allocator, products
 from fairseq_mmt.kernels.dropout import Dropout
-from fairseq_mmt.kernels.precision import has_bf16
-from fairseq_mmt.kernels.switch import VARIABLE
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
 from fairseq_mmt.modules.translation_loss import translation_loss
 from fairseq_mmt.optim.torch_adam import TorchAdam

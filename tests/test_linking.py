@@ -10,7 +10,7 @@ from PIL import Image
 from tiny_detector import save_tiny_detector
 
 from fairseq_mmt import Box, Region
-from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.preparation.linking.aligner import align
 from fairseq_mmt.preparation.linking.link_scores import score_links
 from fairseq_mmt.preparation.linking.mentions import Mention, Tagger

@@ -16,8 +16,8 @@ from conftest import demo_flags
 from files import write
 
 from fairseq_mmt.cli.main import main
+from fairseq_mmt.common.locks import alone_with_children
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.support.locks import alone_with_children
 
 RELEASED = Path(__file__).with_name("released") / "v1"
 
@@ -95,7 +95,7 @@ def python(code, *arguments):
 
 def test_what_a_killed_command_left_is_cleared_and_a_living_one_s_is_not(tmp_path):
     code = """if True:
-        import sys, time, pathlib, fairseq_mmt.support.files as files
+        import sys, time, pathlib, fairseq_mmt.common.files as files
         with files.replacing(pathlib.Path(sys.argv[1])) as folder:
             folder.mkdir()
             time.sleep(float(sys.argv[2]))"""
@@ -113,7 +113,7 @@ def test_a_trainer_that_outlives_run_keeps_the_folder_locked(tmp_path):
     code = """if True:
         import sys, pathlib
         from fairseq_mmt.experiments.commands import run_command
-        from fairseq_mmt.support.locks import alone_with_children
+        from fairseq_mmt.common.locks import alone_with_children
         with alone_with_children(folder := pathlib.Path(sys.argv[1])):
             run_command(["sh", "-c", "echo $$; exec sleep 60"], folder / "log")"""
     parent, log = python(code, tmp_path / "run"), tmp_path / "run/log"

@@ -5,7 +5,7 @@ import pytest
 from test_senses import RUESSEL, noun, parts, weighing  # noqa: F401
 from tiny_ready import ENTRIES, save_dictionary
 
-from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.translator.ready.engines.rewriting import Rewriter
 from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
 from fairseq_mmt.translator.ready.grammar.german import German

@@ -16,9 +16,9 @@ from files import write
 from test_nothing_lost import room_for
 
 from fairseq_mmt.cli.main import main
-from fairseq_mmt.support.downloads import cache_folder, from_hub, made_once
-from fairseq_mmt.support.errors import SetupError
-from fairseq_mmt.support.files import replacing
+from fairseq_mmt.common.downloads import cache_folder, from_hub, made_once
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.files import replacing
 
 pytestmark = pytest.mark.quick
 RELEASED = Path(__file__).with_name("released") / "v1"

@@ -8,11 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairseq_mmt import Box, InputError, Region
+from fairseq_mmt.common.sentence import Sentence
+from fairseq_mmt.common.sentence_json import from_json, to_json
 from fairseq_mmt.corpus.examples import Example, encode
-from fairseq_mmt.corpus.json_form import from_json, to_json
 from fairseq_mmt.corpus.links import LINK
-from fairseq_mmt.corpus.retokenizing import letters, tokenized
-from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.experiments.grid import read_grid
 from fairseq_mmt.metrics.lta_lists import read_lta_list
 from fairseq_mmt.metrics.outputs import read_output
@@ -25,6 +24,7 @@ from fairseq_mmt.sources.visual_genome import convert_visual_genome
 from fairseq_mmt.studies.spreadsheet import read_csv, write_csv
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.retokenizing import letters, tokenized
 from fairseq_mmt.translator.batches.forms import open_form
 
 pytestmark = pytest.mark.quick

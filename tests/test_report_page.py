@@ -4,7 +4,7 @@ import pytest
 from key_presses import choose_next, retype
 from PIL import Image
 
-from fairseq_mmt.support.pages import html_page, picture_url
+from fairseq_mmt.common.pages import html_page, picture_url
 
 NAMES = ["runs/multi30k/en-de/text_only/seed-1", "runs/multi30k/en-de/sup_coattention_big/seed-1"]
 WORDS = ("a man in a red hat stands by the old house " * 3).split()

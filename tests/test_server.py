@@ -16,7 +16,7 @@ from PIL import Image
 
 from fairseq_mmt import InputError, Request, Translator
 from fairseq_mmt.cli.main import main
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.errors import SetupError
 from fairseq_mmt.translator.ready.engines import chat, prompt
 from fairseq_mmt.translator.ready.meaning import MeaningModel
 from fairseq_mmt.translator.ready.settings import SIMILARITY_MODEL

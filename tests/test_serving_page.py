@@ -20,7 +20,7 @@ from browsing import (  # noqa: F401
 )
 from served import SEAL, WAX, client, killed_after, running, shared, shouter  # noqa: F401
 
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.errors import SetupError
 
 HOSTILE = "<img src=x onerror=alert(1)><b>x</b>"
 TABLE = f"sentence,image\na dog,\na seal,seal.png\nodd seal,wax.png\nfail,\n{HOSTILE},\n"

@@ -13,11 +13,11 @@ from files import lines_of, records_of, write
 from PIL import Image
 
 from fairseq_mmt import InputError
+from fairseq_mmt.common.files import read_text
 from fairseq_mmt.metrics.meteor import Meteor
 from fairseq_mmt.preparation.importing.bottom_up import read_bottom_up
 from fairseq_mmt.preparation.vector_sources import look_up
 from fairseq_mmt.studies.spreadsheet import read_csv
-from fairseq_mmt.support.files import read_text
 from fairseq_mmt.text.codec import Tokenizer
 
 
@@ -192,7 +192,7 @@ def test_grounding_dino_is_asked_with_a_full_stop(tmp_path, monkeypatch):
 
 
 def test_weights_are_known_in_any_order(tmp_path):
-    from fairseq_mmt.support.files import fingerprint
+    from fairseq_mmt.common.files import fingerprint
     from fairseq_mmt.vision.pretrained import WeightFingerprints
 
     weights = tiny_network("deit", tmp_path).state_dict()

@@ -17,7 +17,7 @@ from mock_server import MockServer
 from PIL import ExifTags, Image
 from tiny_ready import picture
 
-from fairseq_mmt.support.downloads import opened
+from fairseq_mmt.common.downloads import opened
 from fairseq_mmt.text.word_lists import has_counts, word_list, zipf
 from fairseq_mmt.translator.ready import words
 from fairseq_mmt.translator.ready.engines.pieces import load_tokenizer

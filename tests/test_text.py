@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sentencepiece import SentencePieceTrainer
 
+from fairseq_mmt.common.checkpoints import RECORD_KEY, TEXT_KEY
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.support.checkpoints import RECORD_KEY, TEXT_KEY
 from fairseq_mmt.tasks.loading import load_trained
 from fairseq_mmt.text.codec import TextCodec, TextForm
 

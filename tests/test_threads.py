@@ -5,7 +5,7 @@ import os
 import pytest
 from files import write
 
-from fairseq_mmt.support import threads
+from fairseq_mmt.common import threads
 
 pytestmark = pytest.mark.quick
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from fairseq_mmt.kernels.switch import VARIABLE
+from fairseq_mmt.common.kernel_switch import VARIABLE
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from benchmarks.ready.data import OUT
-from fairseq_mmt.support.files import fingerprint
+from fairseq_mmt.common.files import fingerprint
 
 
 class Answers:

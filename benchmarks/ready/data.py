@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.support.files import plain_or_gzipped, read_lines
+from fairseq_mmt.common.files import plain_or_gzipped, read_lines
 
 OUT = Path("runs/ready")
 

@@ -5,7 +5,7 @@ import re
 
 from benchmarks.ready.data import multi30k
 from benchmarks.ready.remembering import prepared, remembering_model, translated
-from fairseq_mmt.support.printed_table import Table
+from fairseq_mmt.common.printed_table import Table
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sacrebleu.metrics import BLEU, CHRF
 
 from benchmarks.ready.data import commute, data_folder, multi30k_file
-from fairseq_mmt.support.files import read_lines
+from fairseq_mmt.common.files import read_lines
 
 NAMES = ("wmt24-de", "news-de", "news-fr", "val-de", "val-fr", "commute-de", "commute-fr")
 STRONG_SYSTEMS = {"gpt4_de": "GPT-4", "online_b_de": "ONLINE-B"}  # in wmt24.jsonl

@@ -8,7 +8,7 @@ import argparse
 import os
 from pathlib import Path
 
-from fairseq_mmt.support.threads import share_the_machine
+from fairseq_mmt.common.threads import share_the_machine
 
 share_the_machine()  # before torch is imported
 

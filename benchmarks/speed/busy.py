@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.speed.setting import Setting
 from benchmarks.speed.training import OURS, sentences_a_second, train
-from fairseq_mmt.support.printed_table import Table
+from fairseq_mmt.common.printed_table import Table
 
 # OpenMP's own number of spins, in place of ours.
 _BARE = ("env", "GOMP_SPINCOUNT=300000", "fairseq-train")

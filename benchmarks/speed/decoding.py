@@ -10,7 +10,7 @@ import torch
 from benchmarks.speed.processes import PLUGIN, watch
 from benchmarks.speed.setting import Setting
 from benchmarks.speed.training import PLAIN, train
-from fairseq_mmt.support.printed_table import Table
+from fairseq_mmt.common.printed_table import Table
 
 _PLAIN_NAMES = (
     (r"embed_tokens", "embed"),

@@ -5,8 +5,8 @@ import sys
 from benchmarks.speed.processes import mmt, watch
 from benchmarks.speed.setting import Setting
 from benchmarks.speed.training import OURS, train
+from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.experiments.recipes import BASE_MODEL
-from fairseq_mmt.support.printed_table import Table
 
 WARM_UP, UPDATES, BATCH = 3, 12, 16
 

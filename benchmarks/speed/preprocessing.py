@@ -5,7 +5,7 @@ import shutil
 from benchmarks.speed.processes import mmt, watch
 from benchmarks.speed.setting import Setting
 from benchmarks.speed.training import OURS, train
-from fairseq_mmt.support.printed_table import Table
+from fairseq_mmt.common.printed_table import Table
 
 _SPLITS = ("train", "valid", "test", "test_2018_flickr")
 

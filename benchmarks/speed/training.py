@@ -10,11 +10,11 @@ import torch
 
 from benchmarks.speed.processes import PLUGIN, STOCK, Watched, watch
 from benchmarks.speed.setting import Setting
+from fairseq_mmt.common.precision import has_bf16
+from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.experiments.systems import SYSTEMS, System, find_system
-from fairseq_mmt.kernels.precision import has_bf16
-from fairseq_mmt.support.printed_table import Table
 
 GFLOP_A_SENTENCE = 0.778  # of mmt_gru with the full vocabulary, forward and backward
 OURS = (*PLUGIN, "--criterion", "grounded_cross_entropy", "--optimizer", "torch_adam")

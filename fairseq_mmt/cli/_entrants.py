@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_mmt.cli import _models, _systems
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 if TYPE_CHECKING:
     from fairseq_mmt.corpus.databin import DataBin

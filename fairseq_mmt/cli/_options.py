@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt.support.printed_table import FORMATS
+from fairseq_mmt.common.printed_table import FORMATS
 
 if TYPE_CHECKING:
     from fairseq_mmt.metrics.scoring import MetricChoice

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 
 def add_systems(parser: argparse.ArgumentParser, metavar: str, help_text: str) -> None:

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.support.workarounds import quiet_import
+    from fairseq_mmt.common.workarounds import quiet_import
 
     with quiet_import():
         from fairseq_mmt.preparation.attaching.attach import attach

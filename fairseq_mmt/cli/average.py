@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import positive
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.support.checkpoints import average_checkpoints, last_epochs
+    from fairseq_mmt.common.checkpoints import average_checkpoints, last_epochs
 
     if args.inputs[0].is_dir() != bool(args.last) or (args.last and len(args.inputs) > 1):
         raise InputError("give either checkpoints, or one --save-dir with --last.")

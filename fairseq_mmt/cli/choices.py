@@ -30,11 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.common.files import write_lines
     from fairseq_mmt.corpus.choice_items import item_lines
     from fairseq_mmt.corpus.databin import DataBin
     from fairseq_mmt.preparation.choices.described import DescribedPictures
     from fairseq_mmt.preparation.choices.labels import add_choices, items_of, summary
-    from fairseq_mmt.support.files import write_lines
 
     databin, settings = DataBin.open(args.data), ChoicesSettings.of(args)
     choices = add_choices(databin, settings, _dictionary(databin.langs, settings.dictionary))

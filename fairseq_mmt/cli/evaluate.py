@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_mmt.cli import _entrants, _models, _options, _ready
-from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.common.errors import InputError, warn
 
 if TYPE_CHECKING:
     from fairseq_mmt.experiments.comparing import ScoringPlan
@@ -125,8 +125,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _plan(args: argparse.Namespace, systems: Collection[str]) -> "ScoringPlan":
+    from fairseq_mmt.common.precision import best_device
     from fairseq_mmt.experiments.comparing import ScoringPlan
-    from fairseq_mmt.kernels.precision import best_device
     from fairseq_mmt.metrics.comet import Comet
     from fairseq_mmt.metrics.scoring import MetricChoice
 

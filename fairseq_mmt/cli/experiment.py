@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli import _models, _options
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

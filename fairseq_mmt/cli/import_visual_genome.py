@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import add_databin, add_images, add_link_set
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.common.sentence_json import to_json
     from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.corpus.json_form import to_json
     from fairseq_mmt.corpus.links import LinkSet
     from fairseq_mmt.preparation import inspection
     from fairseq_mmt.vision.folders import PhotoFolders

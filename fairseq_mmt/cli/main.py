@@ -15,11 +15,11 @@ from typing import Any
 
 from fairseq_mmt import InputError, __version__
 from fairseq_mmt.cli._streams import outliving_readers
-from fairseq_mmt.kernels.allocator import reuse_freed_memory
-from fairseq_mmt.support.failures import plain_words
-from fairseq_mmt.support.files import NO_ROOM
-from fairseq_mmt.support.own_inputs import check_is_no_output, writing_to
-from fairseq_mmt.support.threads import share_the_machine
+from fairseq_mmt.common.allocator import reuse_freed_memory
+from fairseq_mmt.common.failures import plain_words
+from fairseq_mmt.common.files import NO_ROOM
+from fairseq_mmt.common.own_inputs import check_is_no_output, writing_to
+from fairseq_mmt.common.threads import share_the_machine
 
 _JOBS = {
     "Translate captions": "translate serve download",

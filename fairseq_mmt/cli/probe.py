@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_mmt.cli import _models, _options, _ready
-from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.translator.ready.settings import ReadySettings, language_pair
 
 

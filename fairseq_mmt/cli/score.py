@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairseq_mmt.cli import _options, _systems
-from fairseq_mmt.support.errors import InputError, check_line_counts
+from fairseq_mmt.common.errors import InputError, check_line_counts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

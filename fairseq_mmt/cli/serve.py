@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_mmt.cli import _models, _options, _ready, translate
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.translator.ready.settings import language_pair
 from fairseq_mmt.translator.serving.model import ServedModel
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from fairseq_mmt import __version__
 from fairseq_mmt.cli import _models, _options, _ready, _streams
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_state, parse_json, write_text
-from fairseq_mmt.support.workarounds import import_thinc_alone
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import file_state, parse_json, write_text
+from fairseq_mmt.common.workarounds import import_thinc_alone
 from fairseq_mmt.translator.ready.settings import language_pair
 
 if TYPE_CHECKING:

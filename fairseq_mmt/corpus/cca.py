@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.features import FeatureKind, features_entry
 from fairseq_mmt.corpus.links import LinkSet
@@ -11,9 +14,6 @@ from fairseq_mmt.corpus.manifest import (
     CcaEntry,
 )
 from fairseq_mmt.corpus.vectors import vectors_entry
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.origins import Origin
 
 
 class Projection(NamedTuple):

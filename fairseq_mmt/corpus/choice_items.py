@@ -7,11 +7,11 @@ from pathlib import Path
 import regex
 from pydantic import JsonValue, field_validator
 
-from fairseq_mmt.corpus.json_form import parse_sentence
-from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import parse_json, read_lines
-from fairseq_mmt.support.records import Record
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import parse_json, read_lines
+from fairseq_mmt.common.records import Record
+from fairseq_mmt.common.sentence import Sentence
+from fairseq_mmt.common.sentence_json import parse_sentence
 
 MAX_PATTERN_CHARACTERS = 5000
 # The engine unrolls a counted repeat, so "(a{999}){999}" would fill the memory.

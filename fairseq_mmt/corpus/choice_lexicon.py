@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from fairseq_mmt.support.records import Record
+from fairseq_mmt.common.records import Record
 
 # In place of a translation's number: the target has only a synonym of one, or has neither.
 SYNONYM, ABSENT = -1, -2

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.origins import Origin
+from fairseq_mmt.common.records import Record
 from fairseq_mmt.corpus.choice_lexicon import ABSENT, ChoiceLexicon, OpenWord
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.manifest import Part
 from fairseq_mmt.corpus.splits import StoredSplit
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.origins import Origin
-from fairseq_mmt.support.records import Record
 
 
 class Choices(Record):

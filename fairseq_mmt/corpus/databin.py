@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import file_fingerprint, replacing, write_text
+from fairseq_mmt.common.locks import in_turn
+from fairseq_mmt.common.own_inputs import check_is_no_output
 from fairseq_mmt.corpus.large_files import unshared
 from fairseq_mmt.corpus.manifest import (
     Manifest,
     SplitEntry,
 )
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_fingerprint, replacing, write_text
-from fairseq_mmt.support.locks import in_turn
-from fairseq_mmt.support.own_inputs import check_is_no_output
 from fairseq_mmt.text.codec import TextCodec
 
 FOLDER = "mmt"

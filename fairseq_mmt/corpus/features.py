@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import file_fingerprint, fingerprint, replacing
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.large_files import has_contents, unshared
 from fairseq_mmt.corpus.links import AUTOMATIC, HUMAN, LinkSet, serving_links
@@ -16,9 +19,6 @@ from fairseq_mmt.corpus.manifest import (
     SplitFeatures,
 )
 from fairseq_mmt.corpus.splits import StoredSplit
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_fingerprint, fingerprint, replacing
-from fairseq_mmt.support.origins import Origin
 
 NO_ROW = -1
 _SAMPLED_ROWS = 32

@@ -7,6 +7,8 @@ from functools import cache
 
 import numpy as np
 
+from fairseq_mmt.common.errors import warn
+from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.corpus.cca import CcaKind, Projection, cca_entry, read_cca
 from fairseq_mmt.corpus.choices import choices_files
 from fairseq_mmt.corpus.databin import DataBin
@@ -15,8 +17,6 @@ from fairseq_mmt.corpus.links import Links, LinkSet
 from fairseq_mmt.corpus.manifest import FeaturesEntry, NetworkIdentity
 from fairseq_mmt.corpus.terms import Terms, read_terms
 from fairseq_mmt.corpus.vectors import Vectors, vectors_entry
-from fairseq_mmt.support.errors import warn
-from fairseq_mmt.support.files import fingerprint
 
 # An input names what it needs: these, a kind of features, or CCA + the visual side.
 VECTORS, USUAL_LABELS, TERMS, CCA = "vectors", "usual_labels", "terms", "cca."

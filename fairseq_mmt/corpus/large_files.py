@@ -6,10 +6,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from fairseq_mmt.support.downloads import cache_folder
-from fairseq_mmt.support.files import file_fingerprint, fingerprint, replacing
-from fairseq_mmt.support.replacement import write_errors_named
-from fairseq_mmt.support.temporaries import temporary_name
+from fairseq_mmt.common.downloads import cache_folder
+from fairseq_mmt.common.files import file_fingerprint, fingerprint, replacing
+from fairseq_mmt.common.replacement import write_errors_named
+from fairseq_mmt.common.temporaries import temporary_name
 
 LARGE_BYTES = 2**26
 # A file's times are coarse, so a second write just after the first may leave them as they are.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import read_lines
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import read_lines
 
 DETECTORS = {"phrases": "google/owlvit-base-patch32", "labels": "facebook/detr-resnet-50"}
 MULTILINGUAL_MODEL = "google/siglip2-base-patch16-224"

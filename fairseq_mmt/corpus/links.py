@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.sentence import Box, Region, Sentence, join_labels
 from fairseq_mmt.corpus.databin import FOLDER, DataBin, offsets
 from fairseq_mmt.corpus.manifest import (
     LinkMaker,
     LinkSetEntry,
 )
-from fairseq_mmt.corpus.sentence import Box, Region, Sentence, join_labels
 from fairseq_mmt.corpus.splits import StoredSplit
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
 
 HUMAN, AUTOMATIC = "human", "auto"
 NO_LABEL = -1

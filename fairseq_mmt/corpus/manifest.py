@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from pydantic import model_serializer
 
+from fairseq_mmt.common.origins import Origin
+from fairseq_mmt.common.records import Record, StoredRecord
 from fairseq_mmt.corpus.linker_settings import LinkerSettings
-from fairseq_mmt.support.origins import Origin
-from fairseq_mmt.support.records import Record, StoredRecord
 from fairseq_mmt.text.codec import TextForm
 
 

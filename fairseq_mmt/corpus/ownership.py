@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
-from fairseq_mmt.support.errors import InputError
 
 # What no manifest lists: itself, work in progress, and parts that a kill kept out of it.
 _UNLISTED = re.compile(

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
+from fairseq_mmt.common.files import file_fingerprint, fingerprint
+from fairseq_mmt.common.records import StoredRecord
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.large_files import unshared
 from fairseq_mmt.corpus.splits import StoredSplit
-from fairseq_mmt.support.files import file_fingerprint, fingerprint
-from fairseq_mmt.support.records import StoredRecord
 
 
 class _SeenPhotographs(StoredRecord):

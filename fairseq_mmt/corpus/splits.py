@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.choice_items import ChoiceItem, item_lines
 from fairseq_mmt.corpus.databin import FOLDER, DataBin, offsets
 from fairseq_mmt.corpus.manifest import (
     SplitEntry,
 )
-from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.support.errors import InputError, warn
 
 _TOO_MANY_UNKNOWN = 0.25
 # fairseq-train stops at a split whose name starts like this, unless it is told what to do with it.

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping, Sequence
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.manifest import Part
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.origins import Origin
 
 # Where terms come from. Those of a test set's own references make an oracle.
 SENSES, REFERENCES = "senses", "references"

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.origins import Origin
+from fairseq_mmt.common.sentence import label_parts
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.manifest import (
     VectorsEntry,
 )
-from fairseq_mmt.corpus.sentence import label_parts
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.origins import Origin
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:

@@ -12,9 +12,9 @@ from fairseq.tasks import FairseqTask
 from omegaconf import II
 from torch import Tensor, nn
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.criterions.grounding import logged_grounding_loss
 from fairseq_mmt.modules.translation_loss import translation_loss
-from fairseq_mmt.support.errors import InputError
 
 
 @dataclass

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.examples import Example
-from fairseq_mmt.support.errors import InputError
 
 COLOURS = frozenset(
     """aqua beige black blond blonde blue bronze brown burgundy crimson gold golden gray green grey

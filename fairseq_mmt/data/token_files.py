@@ -6,8 +6,8 @@ from fairseq.data import Dictionary, LanguagePairDataset
 from fairseq.data.indexed_dataset import MMapIndexedDataset
 from fairseq.tasks.translation import TranslationConfig
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.support.errors import InputError
 
 
 def load_token_files(

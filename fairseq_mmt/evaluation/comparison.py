@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.metrics.metrics import Metric
 from fairseq_mmt.metrics.scores import Scores
 from fairseq_mmt.metrics.scoring import MetricChoice
-from fairseq_mmt.support.errors import InputError
 
 # What was found in each run of each system. The first system is the baseline.
 BySystem = Mapping[str, Sequence[Findings]]

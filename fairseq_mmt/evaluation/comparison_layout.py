@@ -3,12 +3,12 @@
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 
+from fairseq_mmt.common.printed_table import DAGGER, Marked, Table, p_value
 from fairseq_mmt.evaluation.comparison import Comparison, Outcome
 from fairseq_mmt.evaluation.probes.pairs import CHANCE
 from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.metrics.scores import Column
 from fairseq_mmt.metrics.significance import LEVEL
-from fairseq_mmt.support.printed_table import DAGGER, Marked, Table, p_value
 
 _MISSING = "-"
 _CONTRASTIVE, _WRONG_PICTURE = "contrastive", "wrong picture"

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import write_lines
 from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.evaluation.report.findings import Findings
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import write_lines
 
 
 class TranslationFiles:

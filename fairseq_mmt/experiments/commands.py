@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import fairseq_mmt
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 
 def user_dir() -> str:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.evaluation.comparison import (
     WRONG_PICTURES,
     BySystem,
@@ -23,7 +24,6 @@ from fairseq_mmt.metrics.scoring import MetricChoice, detokenized, fair_to_lower
 from fairseq_mmt.metrics.sentence_scores import SentenceMean
 from fairseq_mmt.metrics.significance import LEVEL
 from fairseq_mmt.metrics.test_set import TestSet
-from fairseq_mmt.support.errors import InputError
 
 # Each run's score of each sentence, by system.
 _SentenceScores = dict[str, list[list[float]]]

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairseq_mmt.common.locks import in_turn
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.input_arrays import TERMS, cca_visuals, feature_kinds
@@ -26,8 +28,6 @@ from fairseq_mmt.preparation.settings import (
     vectors_origin,
 )
 from fairseq_mmt.sources.choice_split import items_of_split
-from fairseq_mmt.support.locks import in_turn
-from fairseq_mmt.support.origins import Origin
 
 CHOICE_SPLIT = "choices"
 

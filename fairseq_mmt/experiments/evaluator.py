@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
@@ -13,9 +16,6 @@ from fairseq_mmt.evaluation.report.findings import Findings, examine, notices
 from fairseq_mmt.experiments import findings_cache as cache
 from fairseq_mmt.experiments.outputs import finished_output
 from fairseq_mmt.experiments.trained import find_trained
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.origins import Origin
 from fairseq_mmt.tasks.loading import Search
 from fairseq_mmt.translator.ready.settings import language_pair
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.databin import FOLDER, DataBin, is_databin
 from fairseq_mmt.corpus.input_arrays import CCA, VECTORS
 from fairseq_mmt.corpus.links import HUMAN
@@ -19,7 +20,6 @@ from fairseq_mmt.preparation.settings import (
     PrepareSettings,
     as_flag,
 )
-from fairseq_mmt.support.errors import InputError
 
 _DEMO_SYSTEMS = ["text_only", "sup_coattention", "explicit_proj"]
 _GROUNDED_SYSTEMS = ["text_only", "word_choice"]

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.files import write_text
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.report.findings import Findings, unseen_sentences
@@ -34,8 +36,6 @@ from fairseq_mmt.metrics.scores import Scores
 from fairseq_mmt.metrics.scoring import MetricChoice
 from fairseq_mmt.metrics.significance import RESAMPLES
 from fairseq_mmt.metrics.test_set import TestSet
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import write_text
 from fairseq_mmt.tasks.loading import Search
 from fairseq_mmt.vision.folders import PhotoFolders
 

@@ -11,6 +11,12 @@ from pathlib import Path
 
 import torch
 
+from fairseq_mmt.common.downloads import cache_folder
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.files import file_fingerprint, file_state, fingerprint
+from fairseq_mmt.common.kernel_switch import kernels_on
+from fairseq_mmt.common.origins import Origin
+from fairseq_mmt.common.records import StoredRecord
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.input_arrays import TERMS, feature_kinds
@@ -18,12 +24,6 @@ from fairseq_mmt.corpus.links import LinkSet
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.experiments.outputs import features_identity
-from fairseq_mmt.kernels.switch import kernels_on
-from fairseq_mmt.support.downloads import cache_folder
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import file_fingerprint, file_state, fingerprint
-from fairseq_mmt.support.origins import Origin
-from fairseq_mmt.support.records import StoredRecord
 
 MODEL_INPUT, SPLIT_INPUT = "the model", "the split"
 

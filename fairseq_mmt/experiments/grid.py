@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import TypeVar, get_origin
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.input_arrays import VECTORS
 from fairseq_mmt.corpus.links import HUMAN
@@ -21,7 +22,6 @@ from fairseq_mmt.preparation.settings import (
     StepSettings,
     as_flag,
 )
-from fairseq_mmt.support.errors import InputError
 
 MAX_RUNS = 10_000
 _TOO_MANY = f"there are over {MAX_RUNS:,} runs, which is the limit."

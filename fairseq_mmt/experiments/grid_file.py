@@ -8,10 +8,10 @@ from typing import Annotated, Literal, TypeVar
 import yaml
 from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PositiveInt
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import read_text
-from fairseq_mmt.support.records import UsersRecord
-from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import read_text
+from fairseq_mmt.common.records import UsersRecord
+from fairseq_mmt.common.versions import check_version
 
 GRID_VERSION = 1
 _MAX_CHARACTERS = 100_000

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.input_arrays import CHOICES, TERMS, USUAL_LABELS
@@ -11,8 +13,6 @@ from fairseq_mmt.corpus.terms import SENSES, terms_entry
 from fairseq_mmt.experiments.run_record import DATA, read_record
 from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.outputs import read_output
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.origins import Origin
 
 
 def finished_output(

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.workarounds import quiet_import
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.workarounds import quiet_import
 
 
 def load_plugin(user_dir: Path | None) -> None:

@@ -35,8 +35,8 @@ def hardware() -> str:
 
 def precision(flags: Mapping[str, str]) -> str:
     """What ``fairseq-train`` computes in on this machine, with these flags."""
+    from fairseq_mmt.common.precision import best_device, uses_bf16
     from fairseq_mmt.kernels.int8 import uses_int8
-    from fairseq_mmt.kernels.precision import best_device, uses_bf16
 
     if "--fp16" in flags or "--amp" in flags:
         return "fp16"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 
 class Recipe(NamedTuple):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import read_lines, write_text
-from fairseq_mmt.support.printed_table import Table
-from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import read_lines, write_text
+from fairseq_mmt.common.printed_table import Table
+from fairseq_mmt.common.versions import check_version
 
 RESULTS_VERSION = 4
 Row = Mapping[str, str]

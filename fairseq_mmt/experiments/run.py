@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from fairseq_mmt.common.checkpoints import last_epochs
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.files import file_fingerprint, fingerprint, read_lines, write_lines
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.input_arrays import USUAL_LABELS, VECTORS
 from fairseq_mmt.corpus.links import HUMAN, LinkSet, serving_links
@@ -22,10 +26,6 @@ from fairseq_mmt.experiments.systems import System
 from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.preparation.settings import as_flag
-from fairseq_mmt.support.checkpoints import last_epochs
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import file_fingerprint, fingerprint, read_lines, write_lines
-from fairseq_mmt.support.origins import Origin
 
 # What ``--log-format simple`` writes at the end of an epoch.
 _EPOCH_LOG = re.compile(r"\| train \| epoch (\d+) .*\| train_wall ([\d.]+)")

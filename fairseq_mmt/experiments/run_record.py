@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.locks import alone_with_children
-from fairseq_mmt.support.origins import Origin
-from fairseq_mmt.support.records import StoredRecord
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.locks import alone_with_children
+from fairseq_mmt.common.origins import Origin
+from fairseq_mmt.common.records import StoredRecord
 
 RECORD = "run.json"
 DATA = "the data"

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.experiments.recipes import Recipe
-from fairseq_mmt.support.errors import InputError
 
 
 class Schedule(NamedTuple):

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.experiments.plugin import load_plugin
-from fairseq_mmt.support.errors import InputError
 
 
 class System(NamedTuple):

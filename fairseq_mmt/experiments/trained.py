@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.experiments.run_record import read_record
-from fairseq_mmt.support.errors import InputError
 
 MODEL = "model.pt"
 

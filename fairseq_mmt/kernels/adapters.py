@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from fairseq_mmt.common.kernel_switch import kernels_on
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.int8 import Int8Matrix
 from fairseq_mmt.kernels.products import Context, FastLinear, product
-from fairseq_mmt.kernels.switch import kernels_on
 
 
 def speed_up_adapters(network: nn.Module, int8: bool) -> None:

@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fairseq_mmt.support.downloads import cache_folder
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import file_fingerprint, fingerprint, write_bytes, write_text
+from fairseq_mmt.common.downloads import cache_folder
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.files import file_fingerprint, fingerprint, write_bytes, write_text
 
 logger = logging.getLogger(__name__)
 _SOURCES = Path(__file__).with_name("c")

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from fairseq_mmt.kernels.switch import kernels_on
+from fairseq_mmt.common.kernel_switch import kernels_on
 
 _LEVELS = 2**16
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from fairseq_mmt.common.precision import compute_dtype
 from fairseq_mmt.kernels.native import Array, call, runs_natively
-from fairseq_mmt.kernels.precision import compute_dtype
 from fairseq_mmt.kernels.products import Context, onednn_takes_transposes, product
 
 _LOGITS_AT_ONCE = 2**25

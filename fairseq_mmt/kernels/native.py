@@ -6,8 +6,8 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from fairseq_mmt.common.kernel_switch import kernels_on
 from fairseq_mmt.kernels.compiling import load_library
-from fairseq_mmt.kernels.switch import kernels_on
 
 
 @cache

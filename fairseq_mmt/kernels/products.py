@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from fairseq_mmt.common.kernel_switch import kernels_on
+from fairseq_mmt.common.precision import compute_dtype, is_intel
 from fairseq_mmt.kernels.int8 import rounded
 from fairseq_mmt.kernels.panels import panelled
-from fairseq_mmt.kernels.precision import compute_dtype, is_intel
-from fairseq_mmt.kernels.switch import kernels_on
 
 Context = Any  # autograd's, on which a function keeps what it likes
 _Notes = list[tuple[Tensor, Tensor]]  # each step's input and gradient

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from fairseq_mmt.common.precision import compute_dtype
 from fairseq_mmt.kernels.native import Array, call
 from fairseq_mmt.kernels.panels import as_panels
-from fairseq_mmt.kernels.precision import compute_dtype
 from fairseq_mmt.kernels.products import Context, linear, product
 
 Tensors = Sequence[Tensor]

@@ -2,9 +2,9 @@
 
 from torch import nn
 
+from fairseq_mmt.common.kernel_switch import kernels_on
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.products import FastLinear
-from fairseq_mmt.kernels.switch import kernels_on
 
 
 def speed_up_layers(layers: nn.ModuleList, dropout: float) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from fairseq_mmt.kernels.switch import kernels_on
+from fairseq_mmt.common.kernel_switch import kernels_on
 
 
 def on_real_rows(layer: Callable[[Tensor], Tensor], rows: Tensor, mask: Tensor) -> Tensor:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import regex
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.corpus.choice_items import ChoiceItem
 from fairseq_mmt.metrics.metrics import Metric, References
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
 from fairseq_mmt.text.moses import unescape
 
 _SECONDS = 2  # for one pattern on one sentence

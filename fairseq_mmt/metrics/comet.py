@@ -10,9 +10,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from fairseq_mmt.support.downloads import announce
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import parse_json, read_text, write_lines
+from fairseq_mmt.common.downloads import announce
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import parse_json, read_text, write_lines
 
 COMMAND_VARIABLE = "COMET_SCORE"
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairseq_mmt.metrics.lemmas import readings
+from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.metrics.lta_lists import Item, LtaList
 from fairseq_mmt.metrics.metrics import Metric, References
-from fairseq_mmt.support.files import fingerprint
+from fairseq_mmt.text.lemmas import readings
 
 
 class Lta(Metric):

@@ -4,10 +4,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.metrics.lemmas import readings
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint, read_lines
 from fairseq_mmt.metrics.test_set import TestSet
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint, read_lines
+from fairseq_mmt.text.lemmas import readings
 
 # The first index and the size of test 2017, train, val and test 2016 in MLTD_full.
 _BLOCKS = ((0, 1000), (1000, 29000), (30000, 1014), (31014, 1000))

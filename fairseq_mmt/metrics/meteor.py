@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
+from fairseq_mmt.common.downloads import cache_folder
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.metrics.metrics import Metric, References
-from fairseq_mmt.support.downloads import cache_folder
-from fairseq_mmt.support.errors import InputError
 
 JAR_VARIABLE = "METEOR_JAR"
 JAR_NAME = "meteor-1.5.jar"

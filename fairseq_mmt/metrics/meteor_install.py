@@ -3,10 +3,10 @@
 import os
 from pathlib import Path, PurePosixPath
 
+from fairseq_mmt.common.archives import fetch_archive, fetching
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import replacing
 from fairseq_mmt.metrics.meteor import JAR_NAME
-from fairseq_mmt.support.archives import fetch_archive, fetching
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import replacing
 
 _KEPT = (JAR_NAME, "COPYING", "COPYING.LESSER")
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.support.errors import InputError, check_line_counts, first_few, warn
-from fairseq_mmt.support.files import read_text, split_lines, without_trailing_blanks
+from fairseq_mmt.common.errors import InputError, check_line_counts, first_few, warn
+from fairseq_mmt.common.files import read_text, split_lines, without_trailing_blanks
 
 _LOG_LINE = re.compile(r"([HDT])-(\d{1,9})\t(.*)")
 _SUBWORD_MARKS = {"@@": "subword_nmt", "▁": "sentencepiece"}

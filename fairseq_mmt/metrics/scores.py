@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fairseq_mmt.common.errors import warn
+from fairseq_mmt.common.printed_table import Table, p_value
 from fairseq_mmt.metrics.metrics import Metric, Scale
 from fairseq_mmt.metrics.significance import Estimate, PairTest, bootstrap
 from fairseq_mmt.metrics.test_set import TestSet
-from fairseq_mmt.support.errors import warn
-from fairseq_mmt.support.printed_table import Table, p_value
 
 # Each system's runs, and each run's translations.
 Systems = Mapping[str, Sequence[Sequence[str]]]

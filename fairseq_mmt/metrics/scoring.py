@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fairseq_mmt.common.errors import warn
 from fairseq_mmt.metrics.choices import ChoiceScore
 from fairseq_mmt.metrics.lta import Lta
 from fairseq_mmt.metrics.lta_lists import read_lta_list
@@ -16,7 +17,6 @@ from fairseq_mmt.metrics.outputs import check_no_subwords, check_same_test_set, 
 from fairseq_mmt.metrics.scores import Systems
 from fairseq_mmt.metrics.senses import SenseScore
 from fairseq_mmt.metrics.test_set import TestSet, check_lengths
-from fairseq_mmt.support.errors import warn
 from fairseq_mmt.text.codec import Tokenizer
 
 _ATTACHED_STOP = re.compile(r"\w\w[.!?]$")

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairseq_mmt.metrics.lemmas import lemmatizer
+from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.metrics.metrics import Metric, References
-from fairseq_mmt.support.files import fingerprint
+from fairseq_mmt.text.lemmas import lemmatizer
 from fairseq_mmt.text.moses import unescape
 
 # Articles, demonstratives and possessives follow the noun's gender, and say nothing of its sense.

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import read_lines
 from fairseq_mmt.metrics.metrics import Scale
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import read_lines
 
 # Python's float would also read "1_0", "nan" and digits of other scripts.
 _NUMBER = re.compile(r"[+-]?([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")

@@ -11,14 +11,7 @@ from fairseq.models import FairseqEncoderDecoderModel
 from fairseq.tasks import FairseqTask
 from torch import Tensor, nn
 
-from fairseq_mmt.models.decoder import Decoder
-from fairseq_mmt.models.encoder import MultimodalEncoder
-from fairseq_mmt.models.finetuning import first_weights
-from fairseq_mmt.models.inputs import Gathered, Input
-from fairseq_mmt.models.method import Method
-from fairseq_mmt.models.patience import Patience
-from fairseq_mmt.modules.revisions import LATEST_EQUATIONS, Revised, use_equations
-from fairseq_mmt.support.checkpoints import (
+from fairseq_mmt.common.checkpoints import (
     CHECKPOINT_VERSION,
     EQUATIONS_KEY,
     NETWORKS_KEY,
@@ -26,8 +19,15 @@ from fairseq_mmt.support.checkpoints import (
     RECORD_KEY,
     TEXT_KEY,
 )
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.versions import check_version
+from fairseq_mmt.models.decoder import Decoder
+from fairseq_mmt.models.encoder import MultimodalEncoder
+from fairseq_mmt.models.finetuning import first_weights
+from fairseq_mmt.models.inputs import Gathered, Input
+from fairseq_mmt.models.method import Method
+from fairseq_mmt.models.patience import Patience
+from fairseq_mmt.modules.revisions import LATEST_EQUATIONS, Revised, use_equations
 from fairseq_mmt.text.codec import TextCodec
 
 

@@ -8,11 +8,11 @@ from fairseq.data import Dictionary
 from fairseq.models import FairseqEncoder
 from torch import Tensor, nn
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.models.inputs import TRUE_WORDS, Gathered, Input
 from fairseq_mmt.models.method import Grounded, Method
 from fairseq_mmt.models.prefix import Embedded, check_memory, without_gaps
 from fairseq_mmt.modules.memory import Memory
-from fairseq_mmt.support.errors import InputError
 
 
 class Encoded(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from fairseq.dataclass import ChoiceEnum
 from torch import Tensor
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.models.inputs import (
     Input,
     LinkedCategories,
@@ -18,7 +19,6 @@ from fairseq_mmt.models.method import Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.memory import Memory
 from fairseq_mmt.modules.specification import Concatenation, Projection, specifying_vectors
-from fairseq_mmt.support.errors import InputError
 
 _Controls: Any = ChoiceEnum(["none", "links_off", "category_from_word"])
 _Visuals: Any = ChoiceEnum(["pool5", "category"])

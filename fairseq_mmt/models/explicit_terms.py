@@ -12,6 +12,7 @@ import numpy as np
 from fairseq.data import Dictionary
 from torch import Tensor, nn
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.examples import HIDDEN, Encoding, Example
 from fairseq_mmt.corpus.input_arrays import TERMS, SplitTables, Tables
 from fairseq_mmt.corpus.links import Links
@@ -20,7 +21,6 @@ from fairseq_mmt.models.inputs import Collate, Input, Rewrite
 from fairseq_mmt.models.method import Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.memory import Memory
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.codec import TextCodec
 from fairseq_mmt.text.terms import given_term
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from torch.nn.functional import pad
 
-from fairseq_mmt.support.checkpoints import RECORD_KEY
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.checkpoints import RECORD_KEY
+from fairseq_mmt.common.errors import InputError
 
 
 def first_weights(

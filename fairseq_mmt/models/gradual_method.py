@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.models.inputs import TRUE_WORDS
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.prefix import Embedded, Prefixed, check_memory
@@ -12,7 +13,6 @@ from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.gradual import Gain, PictureReader
 from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory
-from fairseq_mmt.support.errors import InputError
 
 
 class GradualMethod(Method):

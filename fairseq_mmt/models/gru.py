@@ -7,6 +7,7 @@ import torch
 from fairseq.data import Dictionary
 from torch import Tensor, nn
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.decoder import Decoder, IncrementalState
@@ -17,7 +18,6 @@ from fairseq_mmt.modules.attention import Projected
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
 from fairseq_mmt.modules.gru import BidirectionalGru
 from fairseq_mmt.modules.linear import Linear
-from fairseq_mmt.support.errors import InputError
 
 
 @dataclass

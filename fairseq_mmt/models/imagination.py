@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import torch
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.models.inputs import Input, PooledFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory
 from fairseq_mmt.modules.ranking_loss import ranking_loss
-from fairseq_mmt.support.errors import InputError
 
 
 @dataclass

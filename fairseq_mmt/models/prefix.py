@@ -6,9 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.modules.gate import Gated
 from fairseq_mmt.modules.memory import Memory
-from fairseq_mmt.support.errors import InputError
 
 
 class Prefixed(NamedTuple):

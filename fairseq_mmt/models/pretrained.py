@@ -9,6 +9,8 @@ from fairseq.data import Dictionary
 from fairseq.dataclass import ChoiceEnum
 from torch import Tensor, nn
 
+from fairseq_mmt.common.downloads import quiet_transformers
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.int8 import uses_int8
 from fairseq_mmt.models import pretrained_network as networks
 from fairseq_mmt.models.base import BackboneConfig, MultimodalModel, input_sizes
@@ -20,8 +22,6 @@ from fairseq_mmt.models.pretrained_stacks import (
     SourceEmbedding,
 )
 from fairseq_mmt.preparation.pretrained_text import model_location
-from fairseq_mmt.support.downloads import quiet_transformers
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.codec import TextCodec
 from fairseq_mmt.text.pretrained import PretrainedText, unpack
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from torch import nn
 
+from fairseq_mmt.common.downloads import from_hub
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.workarounds import quiet_import
 from fairseq_mmt.kernels.adapters import speed_up_adapters
-from fairseq_mmt.support.downloads import from_hub
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.workarounds import quiet_import
 
 _DROPOUTS = ("dropout_rate", "dropout", "attention_dropout", "activation_dropout")
 _LAYER_DROPS = ("encoder_layerdrop", "decoder_layerdrop")

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from fairseq.data import Dictionary
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.models.base import BackboneConfig
-from fairseq_mmt.support.errors import InputError
 
 
 @dataclass

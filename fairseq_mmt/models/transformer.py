@@ -13,6 +13,7 @@ from fairseq.modules.transformer_layer import (
 )
 from torch import Tensor, nn
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.transformer_layers import speed_up_layers
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
@@ -22,7 +23,6 @@ from fairseq_mmt.models.method import Sizes
 from fairseq_mmt.models.sharing import SharingConfig, check_can_share
 from fairseq_mmt.modules.conditional_gru import PictureMemory
 from fairseq_mmt.modules.linear import Linear
-from fairseq_mmt.support.errors import InputError
 
 _MAX_POSITIONS = 1024
 

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.choice_lexicon import ABSENT
 from fairseq_mmt.corpus.input_arrays import SplitTables
 from fairseq_mmt.models.choice_inputs import ChoiceLabels, ChoiceTable, OpenWords
@@ -20,7 +21,6 @@ from fairseq_mmt.models.inputs import HeadLinks, Input, PooledFeatures, RegionFe
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes, feature_dropout
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.memory import Memory, normalized
-from fairseq_mmt.support.errors import InputError
 
 _POINTER_SIZE = 64
 # These weights start at 0 and few sentences train each, so a factor sets how fast they learn.

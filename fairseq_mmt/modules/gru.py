@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from fairseq_mmt.common.precision import compute_dtype
 from fairseq_mmt.kernels.native import runs_natively
-from fairseq_mmt.kernels.precision import compute_dtype
 from fairseq_mmt.kernels.recurrence import compiled_encoder
 from fairseq_mmt.kernels.search_step import compiled_cell, steps_natively
 

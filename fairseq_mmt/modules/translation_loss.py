@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from fairseq_mmt.common.kernel_switch import kernels_on
 from fairseq_mmt.kernels.fused_loss import fused_loss
-from fairseq_mmt.kernels.switch import kernels_on
 
 
 def translation_loss(

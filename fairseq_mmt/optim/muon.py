@@ -11,7 +11,7 @@ import torch
 from fairseq.optim import register_optimizer
 from torch import Tensor
 
-from fairseq_mmt.kernels.precision import autocast
+from fairseq_mmt.common.precision import autocast
 from fairseq_mmt.optim.torch_adam import TorchAdam, TorchAdamConfig
 
 _MOMENTUM = 0.95

@@ -11,7 +11,7 @@ from fairseq.optim import FairseqOptimizer, register_optimizer
 from omegaconf import II
 from torch import Tensor
 
-from fairseq_mmt.kernels.switch import kernels_on
+from fairseq_mmt.common.kernel_switch import kernels_on
 
 
 @dataclass

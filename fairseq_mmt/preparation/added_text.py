@@ -5,6 +5,7 @@ from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError, check_line_counts
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.splits import FURTHER_VALID, Split
 from fairseq_mmt.preparation.settings import AddSettings
@@ -16,7 +17,6 @@ from fairseq_mmt.sources.commute import read_commute
 from fairseq_mmt.sources.entities import Entities
 from fairseq_mmt.sources.multi30k import annotated, read_image_list, read_multi30k
 from fairseq_mmt.sources.own_corpus import is_caption_file
-from fairseq_mmt.support.errors import InputError, check_line_counts
 
 # fairseq would join train1 to train, and the others are folders of the data-bin.
 _RESERVED = re.compile(

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.locks import in_turn
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.splits import Split
 from fairseq_mmt.preparation import summary
@@ -13,8 +15,6 @@ from fairseq_mmt.preparation.settings import AddSettings
 from fairseq_mmt.preparation.split_storage import remove_split, staged
 from fairseq_mmt.preparation.word_vectors import check_same_vectors, vectors_location
 from fairseq_mmt.sources.commute import image_folders
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.locks import in_turn
 from fairseq_mmt.vision.folders import PhotoFolders
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from fairseq.data import Dictionary
 from fairseq.data.indexed_dataset import MMapIndexedDataset, best_fitting_int_dtype
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import read_lines
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.sources.parallel_text import Side
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import read_lines
 
 
 def dictionary_for(side: Side, training_text: Sequence[Sequence[str]] | None) -> Dictionary:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from sklearn.covariance import shrunk_covariance
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.cca import CcaKind, Projection, write_cca
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, read_features
@@ -13,7 +14,6 @@ from fairseq_mmt.corpus.vectors import Vectors, unit_length
 from fairseq_mmt.preparation.settings import (
     CcaSettings,
 )
-from fairseq_mmt.support.errors import InputError
 
 _BLOCK = 4096
 _NEGLIGIBLE = 1e-6

@@ -10,6 +10,11 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import file_fingerprint, fingerprint, write_text
+from fairseq_mmt.common.locks import in_turn
+from fairseq_mmt.common.sentence import Box
+from fairseq_mmt.common.sentence_json import checked_box
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.features import (
     NO_ROW,
@@ -19,18 +24,13 @@ from fairseq_mmt.corpus.features import (
     values_name,
     write_values,
 )
-from fairseq_mmt.corpus.json_form import checked_box
 from fairseq_mmt.corpus.large_files import has_contents, link_or_copy
 from fairseq_mmt.corpus.links import Links, LinkSet
 from fairseq_mmt.corpus.manifest import FeaturesEntry
 from fairseq_mmt.corpus.photographs import note_photographs, record_photographs
-from fairseq_mmt.corpus.sentence import Box
 from fairseq_mmt.preparation.settings import (
     ExtractSettings,
 )
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_fingerprint, fingerprint, write_text
-from fairseq_mmt.support.locks import in_turn
 from fairseq_mmt.vision.extractor import Extractor, Picture
 from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.links import Links
-from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.vision.folders import PhotoFolders
 
 

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.origins import Origin
+from fairseq_mmt.common.sentence import Sentence, label_parts
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.linker_settings import MAX_LABELS, LinkerSettings
 from fairseq_mmt.corpus.links import HUMAN, LinkSet, write_link_set
 from fairseq_mmt.corpus.manifest import (
     LinkMaker,
 )
-from fairseq_mmt.corpus.sentence import Sentence, label_parts
 from fairseq_mmt.corpus.vectors import Vectors
 from fairseq_mmt.preparation.summary import summarize_links
 from fairseq_mmt.preparation.word_vectors import add_vectors
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.origins import Origin
 from fairseq_mmt.text.content_words import content_word_test
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.splits import Split
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.vision.folders import PhotoFolders
 
 

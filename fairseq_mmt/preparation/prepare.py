@@ -4,6 +4,10 @@ import re
 from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import replacing
+from fairseq_mmt.common.temporaries import scratch_folder
+from fairseq_mmt.common.workarounds import quiet_import
 from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.manifest import Manifest
 from fairseq_mmt.corpus.ownership import foreign_files
@@ -18,10 +22,6 @@ from fairseq_mmt.sources.commute import read_commute
 from fairseq_mmt.sources.entities import Entities
 from fairseq_mmt.sources.multi30k import read_multi30k
 from fairseq_mmt.sources.own_corpus import is_caption_file
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import replacing
-from fairseq_mmt.support.temporaries import scratch_folder
-from fairseq_mmt.support.workarounds import quiet_import
 from fairseq_mmt.text.codec import TextCodec
 from fairseq_mmt.vision.folders import PhotoFolders
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fairseq_mmt.support.downloads import from_hub
+from fairseq_mmt.common.downloads import from_hub
 from fairseq_mmt.text.language_tags import LanguageTags, whole_vocabulary
 from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER, PretrainedSide, PretrainedText, packed
 

@@ -12,6 +12,10 @@ from typing import ClassVar, Literal
 from pydantic import ConfigDict
 from typing_extensions import Self
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.origins import Origin, contents_of, sizes_and_ages_of
+from fairseq_mmt.common.records import UsersRecord
 from fairseq_mmt.corpus.cca import CcaKind
 from fairseq_mmt.corpus.choices import choices_files
 from fairseq_mmt.corpus.databin import DataBin
@@ -22,10 +26,6 @@ from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.sources.descriptions import description_files
 from fairseq_mmt.sources.multi30k import task_folder
 from fairseq_mmt.sources.own_corpus import Names, corpus_files, is_caption_file, numbered_prefixes
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.origins import Origin, contents_of, sizes_and_ages_of
-from fairseq_mmt.support.records import UsersRecord
 from fairseq_mmt.vision.folders import PhotoFolders
 
 FEATURE_NETWORK = "resnet152.tv_in1k"

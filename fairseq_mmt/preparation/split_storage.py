@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.sentence import Sentence
+from fairseq_mmt.common.temporaries import remove, scratch_folder
+from fairseq_mmt.common.workarounds import quiet_import
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.links import HUMAN, LinkSet, link_arrays, write_link_set
 from fairseq_mmt.corpus.manifest import Manifest
-from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.splits import RawText, Split, StoredSplit
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.temporaries import remove, scratch_folder
-from fairseq_mmt.support.workarounds import quiet_import
 from fairseq_mmt.text.content_words import content_word_test
 
 

@@ -8,9 +8,9 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import open_bytes, read_lines
 from fairseq_mmt.corpus.databin import MODEL_FILE
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import open_bytes, read_lines
 from fairseq_mmt.text.subwords import SubwordKind, segmenter
 
 _MAX_MODEL_BYTES = 2**27

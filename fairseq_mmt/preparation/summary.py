@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.common.errors import first_few
+from fairseq_mmt.common.printed_table import text_table
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.splits import Split, warn_if_mostly_unknown
-from fairseq_mmt.support.errors import first_few
-from fairseq_mmt.support.printed_table import text_table
 
 
 class Unknown(NamedTuple):

@@ -4,12 +4,12 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.databin import DataBin, contents_match
 from fairseq_mmt.corpus.large_files import link_or_copy
 from fairseq_mmt.corpus.links import HUMAN, LinkSet, write_link_set
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.preparation.split_storage import photograph_records, read_back, staged
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.content_words import content_word_test
 from fairseq_mmt.vision.folders import PhotoFolders
 

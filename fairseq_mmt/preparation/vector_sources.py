@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from tqdm import tqdm
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import GZIP_MARK, decode, open_bytes
-from fairseq_mmt.support.spacy_pipelines import load_pipeline
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import GZIP_MARK, decode, open_bytes
+from fairseq_mmt.common.spacy_pipelines import load_pipeline
 
 MAX_VECTOR_SIZE = 4096
 _MAX_LINE_BYTES = 2**20

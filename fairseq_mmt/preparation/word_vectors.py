@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError, first_few, warn
+from fairseq_mmt.common.files import fingerprint, replacing, write_lines
+from fairseq_mmt.common.sentence import label_parts
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
-from fairseq_mmt.corpus.sentence import label_parts
 from fairseq_mmt.corpus.vectors import unit_length, vectors_entry, words_of_label, write_vectors
 from fairseq_mmt.preparation.settings import (
     located,
     vectors_origin,
 )
 from fairseq_mmt.preparation.vector_sources import look_up
-from fairseq_mmt.support.errors import InputError, first_few, warn
-from fairseq_mmt.support.files import fingerprint, replacing, write_lines
 from fairseq_mmt.text.moses import unescape
 
 

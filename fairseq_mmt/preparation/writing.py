@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from fairseq.data import Dictionary
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import write_bytes
 from fairseq_mmt.corpus.databin import FOLDER, MODEL_FILE, DataBin, is_databin
 from fairseq_mmt.corpus.links import HUMAN, write_link_set
 from fairseq_mmt.corpus.manifest import LinkMaker
@@ -15,8 +17,6 @@ from fairseq_mmt.preparation.settings import PrepareSettings
 from fairseq_mmt.preparation.subwords import SubwordChoice, subword_model
 from fairseq_mmt.preparation.summary import SplitSummary, Unknown, summarize_split
 from fairseq_mmt.sources.parallel_text import Side
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import write_bytes
 from fairseq_mmt.text.content_words import content_word_test
 from fairseq_mmt.text.subwords import is_piece
 

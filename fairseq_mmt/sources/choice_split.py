@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.choice_items import ChoiceItem, read_items
-from fairseq_mmt.corpus.retokenizing import tokenized
-from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.splits import RawText, Split
 from fairseq_mmt.sources.multi30k import SPLIT_NAMES
 from fairseq_mmt.sources.parallel_text import words_of
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.retokenizing import tokenized
 
 
 def items_of_split(path: Path, split: str) -> list[ChoiceItem]:

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from fairseq_mmt.corpus.retokenizing import tokenized
-from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.common.errors import InputError, check_line_counts
+from fairseq_mmt.common.files import plain_or_gzipped
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.splits import RawText, Split
 from fairseq_mmt.sources.multi30k import read_image_list
 from fairseq_mmt.sources.own_corpus import read_pictures
 from fairseq_mmt.sources.parallel_text import read_raw, read_targets, read_words
-from fairseq_mmt.support.errors import InputError, check_line_counts
-from fairseq_mmt.support.files import plain_or_gzipped
 from fairseq_mmt.text.codec import Tokenizer
+from fairseq_mmt.text.retokenizing import tokenized
 
 
 def image_folders(folder: Path) -> list[Path]:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw
 
-from fairseq_mmt.corpus.json_form import to_json
-from fairseq_mmt.corpus.sentence import Box, Region, Sentence
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import replacing, write_lines, write_text
+from fairseq_mmt.common.sentence import Box, Region, Sentence
+from fairseq_mmt.common.sentence_json import to_json
 from fairseq_mmt.sources.demo_objects import THINGS, Colour, Thing
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import replacing, write_lines, write_text
 
 SIZE = (160, 120)
 _NOTICE = (

@@ -10,17 +10,17 @@ from typing import NamedTuple
 from pydantic import field_validator
 from tqdm import tqdm
 
-from fairseq_mmt.corpus.json_form import parse_sentence
-from fairseq_mmt.corpus.retokenizing import tokenized
-from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.common.errors import InputError, check_line_counts
+from fairseq_mmt.common.files import parse_json, read_lines
+from fairseq_mmt.common.records import Record
+from fairseq_mmt.common.sentence import Sentence
+from fairseq_mmt.common.sentence_json import parse_sentence
 from fairseq_mmt.sources.entities import Entities
 from fairseq_mmt.sources.multi30k import picture_name, read_image_list, task_folder
 from fairseq_mmt.sources.parallel_text import check_words
-from fairseq_mmt.support.errors import InputError, check_line_counts
-from fairseq_mmt.support.files import parse_json, read_lines
-from fairseq_mmt.support.records import Record
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.retokenizing import tokenized
 
 
 class Description(NamedTuple):

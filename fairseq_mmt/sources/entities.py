@@ -10,13 +10,13 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from fairseq_mmt.corpus.json_form import checked_box
-from fairseq_mmt.corpus.retokenizing import Alignment, letters
-from fairseq_mmt.corpus.sentence import Box, Region, Sentence, each_box_once, join_labels
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import decode, split_lines
-from fairseq_mmt.support.own_inputs import check_is_no_output
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import decode, split_lines
+from fairseq_mmt.common.own_inputs import check_is_no_output
+from fairseq_mmt.common.sentence import Box, Region, Sentence, each_box_once, join_labels
+from fairseq_mmt.common.sentence_json import checked_box
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.retokenizing import Alignment, letters
 
 MAX_FILE_BYTES = 2**20
 _OPENING = re.compile(r"\[/EN#\S*")

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from fairseq_mmt.corpus.retokenizing import letters
-from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.common.errors import InputError, check_line_counts, first_few
+from fairseq_mmt.common.files import plain_or_gzipped, read_lines
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.splits import RawText, Split
 from fairseq_mmt.sources.entities import Entities
 from fairseq_mmt.sources.parallel_text import read_raw, read_targets, read_words
-from fairseq_mmt.support.errors import InputError, check_line_counts, first_few
-from fairseq_mmt.support.files import plain_or_gzipped, read_lines
 from fairseq_mmt.text.codec import ON_WHITESPACE, Tokenizer
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.retokenizing import letters
 
 SPLIT_NAMES = {"train": "train", "val": "valid", "test_2016_flickr": "test"}
 

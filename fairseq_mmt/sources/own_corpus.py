@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.corpus.json_form import from_json
-from fairseq_mmt.corpus.retokenizing import tokenized
-from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.common.errors import InputError, check_line_counts
+from fairseq_mmt.common.files import plain_or_gzipped, read_lines
+from fairseq_mmt.common.sentence import Sentence
+from fairseq_mmt.common.sentence_json import from_json
 from fairseq_mmt.corpus.splits import RawText, Split
 from fairseq_mmt.sources.multi30k import picture_name
 from fairseq_mmt.sources.parallel_text import check_words, read_raw, read_words, words_of
-from fairseq_mmt.support.errors import InputError, check_line_counts
-from fairseq_mmt.support.files import plain_or_gzipped, read_lines
 from fairseq_mmt.text.codec import ON_WHITESPACE, TextCodec, Tokenizer
 from fairseq_mmt.text.moses import is_normalized
+from fairseq_mmt.text.retokenizing import tokenized
 
 
 def corpus_files(prefix: str, source_lang: str, target_lang: str) -> list[Path]:

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.corpus.sentence import MAX_WORDS
-from fairseq_mmt.support.errors import InputError, check_line_counts
-from fairseq_mmt.support.files import read_lines
+from fairseq_mmt.common.errors import InputError, check_line_counts
+from fairseq_mmt.common.files import read_lines
+from fairseq_mmt.common.sentence import MAX_WORDS
 from fairseq_mmt.text.codec import ON_WHITESPACE, Tokenizer
 
 _RESERVED = frozenset({"<s>", "</s>", "<pad>"})

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from fairseq_mmt.corpus.json_form import to_json
-from fairseq_mmt.corpus.sentence import Box, Region, Sentence
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import read_lines, write_lines
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.files import read_lines, write_lines
+from fairseq_mmt.common.sentence import Box, Region, Sentence
+from fairseq_mmt.common.sentence_json import to_json
 
 _COLUMNS = "id, x, y, width, height, English and the translation"
 

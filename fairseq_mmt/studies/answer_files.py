@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from fairseq_mmt.common.errors import warn
 from fairseq_mmt.studies.forms import CONTROLS_PAGE, FORMS
-from fairseq_mmt.support.errors import warn
 
 # How a file of answers begins, perhaps after a byte order mark, or with its keys sorted.
 _OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"(?:format_version|answers)"')

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from pydantic import Field, JsonValue
 
+from fairseq_mmt.common.errors import InputError, first_few, warn
+from fairseq_mmt.common.records import StoredRecord
 from fairseq_mmt.studies.answer_files import answer_files
 from fairseq_mmt.studies.forms import KEY, STUDY_VERSION
 from fairseq_mmt.studies.kinds import CATEGORIES, SCALES
 from fairseq_mmt.studies.written import looks_broken_off, plain
-from fairseq_mmt.support.errors import InputError, first_few, warn
-from fairseq_mmt.support.records import StoredRecord
 
 Row = dict[str, Any]
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from fairseq_mmt.common.printed_table import Table, p_value
 from fairseq_mmt.studies.answers import Row
 from fairseq_mmt.studies.result import Result
-from fairseq_mmt.support.printed_table import Table, p_value
 
 _BINS = {f"{low} to {low + 20}": low for low in range(0, 100, 20)}
 

@@ -4,8 +4,8 @@ import random
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.studies.material import Material, sample
-from fairseq_mmt.support.errors import InputError
 
 CONTROLS = 30
 _CONTROL_TRIES = 5

@@ -10,13 +10,13 @@ from typing import Any
 
 from tqdm import tqdm
 
+from fairseq_mmt.common.errors import InputError, first_few, warn
+from fairseq_mmt.common.files import fingerprint, parse_json, read_text, replacing, write_text
+from fairseq_mmt.common.pages import html_page, picture_url
 from fairseq_mmt.studies.designs import Item
 from fairseq_mmt.studies.kinds import CATEGORIES, COMMON_TEXTS, KINDS
 from fairseq_mmt.studies.material import Material
 from fairseq_mmt.studies.written import DENSE_SCRIPTS, FINAL_MARK, SHORT_SHARES
-from fairseq_mmt.support.errors import InputError, first_few, warn
-from fairseq_mmt.support.files import fingerprint, parse_json, read_text, replacing, write_text
-from fairseq_mmt.support.pages import html_page, picture_url
 from fairseq_mmt.vision.photos import load_photo
 
 STUDY_VERSION = 1

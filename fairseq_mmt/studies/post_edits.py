@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError, check_line_counts, first_few
+from fairseq_mmt.common.files import write_lines
+from fairseq_mmt.common.printed_table import Table
+from fairseq_mmt.common.replacement import is_stream
 from fairseq_mmt.metrics.metrics import Ter
 from fairseq_mmt.metrics.scoring import normalized
 from fairseq_mmt.metrics.test_set import read_sentences
 from fairseq_mmt.studies.answers import Row, is_finished
 from fairseq_mmt.studies.kinds import CATEGORIES
 from fairseq_mmt.studies.result import Result
-from fairseq_mmt.support.errors import InputError, check_line_counts, first_few
-from fairseq_mmt.support.files import write_lines
-from fairseq_mmt.support.printed_table import Table
-from fairseq_mmt.support.replacement import is_stream
 from fairseq_mmt.text.moses import cased_tokenizer, unescape
 
 # The tokeniser would write all of these as plain quotation marks, hyphens and full stops.

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.printed_table import Table, p_value
 from fairseq_mmt.studies.answers import Row
 from fairseq_mmt.studies.ordinal import Fit, NotFitted, fit_ordinal
 from fairseq_mmt.studies.result import Result
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.printed_table import Table, p_value
 
 _TYPES = ("description", "translation")
 _PREDICTORS = ("type", "length")

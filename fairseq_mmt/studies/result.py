@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import replacing
-from fairseq_mmt.support.printed_table import Table
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import replacing
+from fairseq_mmt.common.printed_table import Table
 
 
 class Result(NamedTuple):

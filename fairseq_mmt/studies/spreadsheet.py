@@ -8,10 +8,10 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError, first_few, warn
+from fairseq_mmt.common.files import fingerprint, read_text, write_text
+from fairseq_mmt.common.spreadsheets import find_delimiter, records, table_lines
 from fairseq_mmt.studies.answers import Answers, Row, on_scale
-from fairseq_mmt.support.errors import InputError, first_few, warn
-from fairseq_mmt.support.files import fingerprint, read_text, write_text
-from fairseq_mmt.support.spreadsheets import find_delimiter, records, table_lines
 
 _COLUMNS = {
     "rating": ("participant", "item", "type", "length", "rating"),

@@ -9,6 +9,7 @@ import torch
 from fairseq.data import Dictionary
 from torch import Tensor
 
+from fairseq_mmt.common.errors import InputError, first_few, warn
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.input_arrays import TERMS, SplitTables
@@ -16,7 +17,6 @@ from fairseq_mmt.corpus.links import NO_LABEL, serving_links
 from fairseq_mmt.corpus.splits import StoredSplit, warn_if_mostly_unknown
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
-from fairseq_mmt.support.errors import InputError, first_few, warn
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
 from fairseq_mmt.vision.folders import PhotoFolders
 

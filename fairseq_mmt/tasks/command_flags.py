@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from fairseq import utils
 
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.failures import NO_REPLACE_UNK, ONE_WORKER_A_GPU
-from fairseq_mmt.support.workarounds import command_config, command_name
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.failures import NO_REPLACE_UNK, ONE_WORKER_A_GPU
+from fairseq_mmt.common.workarounds import command_config, command_name
 
 _DECODING = "generate interactive"
 _ITERATIVE = "It is for models that refine their output. Leave it out."

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fairseq_mmt.common.checkpoints import NETWORKS_KEY, TEXT_KEY
+from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.input_arrays import NETWORK_FOR, SplitTables, feature_kinds
 from fairseq_mmt.corpus.manifest import NetworkIdentity
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
-from fairseq_mmt.support.checkpoints import NETWORKS_KEY, TEXT_KEY
-from fairseq_mmt.support.errors import InputError, warn
 from fairseq_mmt.text.codec import TextCodec
 from fairseq_mmt.text.subwords import is_piece
 

@@ -10,10 +10,10 @@ from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.sequence_generator import SequenceGenerator
 from omegaconf import DictConfig
 
+from fairseq_mmt.common.checkpoints import RECORD_KEY, read_checkpoint
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.generator import speed_up
 from fairseq_mmt.models.base import MultimodalModel
-from fairseq_mmt.support.checkpoints import RECORD_KEY, read_checkpoint
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.tasks.multimodal_translation import MultimodalTranslationTask
 
 # What only the training command asked for.

@@ -16,6 +16,12 @@ from fairseq.tasks.translation import TranslationTask
 from omegaconf import DictConfig, OmegaConf, open_dict
 from torch import Tensor, nn
 
+from fairseq_mmt.common.allocator import keep_few_compiled_products, reuse_freed_memory
+from fairseq_mmt.common.checkpoints import mend_cut_copies
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.precision import autocast
+from fairseq_mmt.common.workarounds import BATCH_SIZE_MULTIPLE, calling_command
 from fairseq_mmt.corpus.databin import DataBin, is_databin
 from fairseq_mmt.corpus.input_arrays import SplitTables
 from fairseq_mmt.corpus.links import HUMAN, serving_links
@@ -27,15 +33,9 @@ from fairseq_mmt.criterions.method_loss import Criterion, counting_method_loss, 
 from fairseq_mmt.data.hiding import HiddenWords, Hiding
 from fairseq_mmt.data.multimodal_dataset import Batch, MultimodalDataset
 from fairseq_mmt.data.token_files import load_token_files
-from fairseq_mmt.kernels.allocator import keep_few_compiled_products, reuse_freed_memory
 from fairseq_mmt.kernels.generator import speed_up
-from fairseq_mmt.kernels.precision import autocast
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.inputs import HeadLinks, Input
-from fairseq_mmt.support.checkpoints import mend_cut_copies
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.workarounds import BATCH_SIZE_MULTIPLE, calling_command
 from fairseq_mmt.tasks import checks, command_flags
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
 from fairseq_mmt.tasks.fit import Fit, check_split, feature_networks, made_with

@@ -1,6 +1,6 @@
 """The text that fairseq-interactive reads and that the D- lines show, through the codec."""
 
-from fairseq_mmt.support.workarounds import command_name
+from fairseq_mmt.common.workarounds import command_name
 from fairseq_mmt.text.codec import TextCodec
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.text.subwords import is_piece

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import ConfigDict
 
-from fairseq_mmt.support.records import Record
+from fairseq_mmt.common.records import Record
 from fairseq_mmt.text.letters import GAP
 from fairseq_mmt.text.moses import cased_tokenizer, detokenize, multi30k_tokenizer
 from fairseq_mmt.text.pretrained import (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fairseq_mmt.support.errors import InputError, SetupError
+from fairseq_mmt.common.errors import InputError, SetupError
 
 # As M2M100, NLLB and mBART write a language, and as Marian does.
 _TAG = re.compile(r"__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})|([a-z]{2})_[A-Z]{2}")

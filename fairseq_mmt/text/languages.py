@@ -4,7 +4,7 @@ from functools import cache
 
 import langcodes
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 # Standard forms that CLDR does not give their macrolanguage's code.
 _STANDS_FOR = {"nb": "no", "fil": "tl", "pob": "pt"}

@@ -2,7 +2,7 @@
 
 import re
 
-from fairseq_mmt.support.errors import InputError, SetupError
+from fairseq_mmt.common.errors import InputError, SetupError
 from fairseq_mmt.text.languages import language_name
 
 _PREFIX = "Helsinki-NLP/opus-mt-"

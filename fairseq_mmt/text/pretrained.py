@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from fairseq_mmt.support.downloads import quiet_transformers
-from fairseq_mmt.support.records import Record
+from fairseq_mmt.common.downloads import quiet_transformers
+from fairseq_mmt.common.records import Record
 from fairseq_mmt.text.letters import SPACE, Speller
 from fairseq_mmt.text.moses import unescape
 

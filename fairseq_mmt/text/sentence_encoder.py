@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fairseq_mmt.support.threads import workers_and_threads
+from fairseq_mmt.common.threads import workers_and_threads
 
 FILES = ("config.json", "model.safetensors", "tokenizer.json", "sentencepiece.bpe.model")
 _MAX_PIECES = 400

@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fairseq_mmt.support.downloads import cache_folder, opened
-from fairseq_mmt.support.errors import CacheError
+from fairseq_mmt.common.downloads import cache_folder, opened
+from fairseq_mmt.common.errors import CacheError
 
 TABLE_VERSION = 1
 _TABLE = "words.sqlite"

@@ -12,9 +12,10 @@ import numpy as np
 from tqdm import tqdm
 
 from fairseq_mmt import __version__
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.photographs import record_photographs, replaced_photographs
-from fairseq_mmt.corpus.retokenizing import letters
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.corpus.terms import (
     REFERENCES,
@@ -25,10 +26,9 @@ from fairseq_mmt.corpus.terms import (
     terms_entry,
     write_terms,
 )
-from fairseq_mmt.metrics.lemmas import readings
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.origins import Origin
+from fairseq_mmt.text.lemmas import readings
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.retokenizing import letters
 from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.senses.views import view_soon

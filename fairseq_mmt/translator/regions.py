@@ -7,10 +7,10 @@ from itertools import accumulate
 
 import numpy as np
 
-from fairseq_mmt.corpus.retokenizing import letters
-from fairseq_mmt.corpus.sentence import Region
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.sentence import Region
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.retokenizing import letters
 
 
 @dataclass(frozen=True, slots=True, eq=False)

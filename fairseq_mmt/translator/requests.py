@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from fairseq_mmt.corpus.json_form import to_json
-from fairseq_mmt.corpus.sentence import Box, Region, Sentence
+from fairseq_mmt.common.sentence import Box, Region, Sentence
+from fairseq_mmt.common.sentence_json import to_json
 
 if TYPE_CHECKING:
     import numpy as np

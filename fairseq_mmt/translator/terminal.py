@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.support.errors import warn
+from fairseq_mmt.common.errors import warn
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.translator.requests import Request, translation_record
 from fairseq_mmt.vision.drawing import draw_links, save_drawing
 from fairseq_mmt.vision.photos import as_photo

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
 
 from PIL import Image
 
-from fairseq_mmt.kernels.allocator import without_collector
-from fairseq_mmt.support.errors import InputError, SetupError
-from fairseq_mmt.support.workarounds import quiet_import
+from fairseq_mmt.common.allocator import without_collector
+from fairseq_mmt.common.errors import InputError, SetupError
+from fairseq_mmt.common.workarounds import quiet_import
 from fairseq_mmt.translator.exported.folder import read_config, takes_terms
 from fairseq_mmt.translator.ready.settings import READY_ONLY, ReadySettings, language_pair
 from fairseq_mmt.translator.ready.wishes import Wishes

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.errors import SetupError
 
 # Those that have loaded a model. A fork has their pools of threads, but none of the threads.
 _LOADERS: set[int] = set()

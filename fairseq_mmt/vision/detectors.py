@@ -10,10 +10,10 @@ from PIL import Image
 from torch import Tensor, nn
 from torchvision.ops import box_convert, nms
 
-from fairseq_mmt.corpus.sentence import Box
-from fairseq_mmt.kernels.folding import fold_frozen_norms
-from fairseq_mmt.kernels.precision import autocast, best_device, uses_bf16
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.precision import autocast, best_device, uses_bf16
+from fairseq_mmt.common.sentence import Box
+from fairseq_mmt.vision.folding import fold_frozen_norms
 from fairseq_mmt.vision.pretrained import load_pretrained, weights_fingerprint
 
 MAX_DETECTIONS = 100

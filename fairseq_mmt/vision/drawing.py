@@ -4,9 +4,9 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import replacing
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import replacing
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.text.moses import unescape
 
 _COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc3399", "#8a6d00", "#6a3dcc", "#00838f", "#b71c1c")

@@ -7,7 +7,7 @@ import numpy as np
 from cachetools import LRUCache
 from PIL import Image
 
-from fairseq_mmt.support.files import fingerprint
+from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.vision.stored_vectors import StoredVectors
 
 _REMEMBERED_PICTURES = 2**13

@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import roi_align
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.precision import autocast, best_device, uses_bf16
+from fairseq_mmt.common.sentence import Box
 from fairseq_mmt.corpus.manifest import (
     NetworkIdentity,
 )
-from fairseq_mmt.corpus.sentence import Box
-from fairseq_mmt.kernels.precision import autocast, best_device, uses_bf16
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.vision.feature_networks import Maps, load_feature_network
 from fairseq_mmt.vision.pretrained import WeightFingerprints
 

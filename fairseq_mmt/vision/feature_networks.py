@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.transforms import Normalize
 
-from fairseq_mmt.support.downloads import cannot_load
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.downloads import cannot_load
+from fairseq_mmt.common.errors import SetupError
 from fairseq_mmt.vision.pretrained import load_pretrained
 
 BUILTIN = "builtin"

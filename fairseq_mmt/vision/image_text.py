@@ -9,9 +9,9 @@ import torch
 import transformers
 from PIL import Image
 
-from fairseq_mmt.kernels.precision import best_device, float32_by_default
-from fairseq_mmt.support.downloads import from_hub
-from fairseq_mmt.support.files import file_state, fingerprint
+from fairseq_mmt.common.downloads import from_hub
+from fairseq_mmt.common.files import file_state, fingerprint
+from fairseq_mmt.common.precision import best_device, float32_by_default
 from fairseq_mmt.vision.embedder import Embedder
 
 # Version 1 may hold wrong vectors, if a program had changed torch's default dtype.

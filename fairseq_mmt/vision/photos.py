@@ -11,8 +11,8 @@ from typing import IO, cast
 import numpy as np
 from PIL import ExifTags, Image
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.own_inputs import check_is_no_output
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.own_inputs import check_is_no_output
 from fairseq_mmt.vision.levels import eight_bits, on_a_ground, with_low_bytes
 
 MAX_PIXELS = 120_000_000

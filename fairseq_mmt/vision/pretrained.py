@@ -7,8 +7,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from fairseq_mmt.support.downloads import from_hub, quiet_transformers
-from fairseq_mmt.support.files import fingerprint
+from fairseq_mmt.common.downloads import from_hub, quiet_transformers
+from fairseq_mmt.common.files import fingerprint
 
 
 def load_pretrained(auto_class: str, name: str, flag: str) -> Any:

@@ -14,10 +14,10 @@ from PIL import Image
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from fairseq_mmt.support.downloads import announce, cache_folder, opened
-from fairseq_mmt.support.errors import CacheError
-from fairseq_mmt.support.files import file_state, fingerprint
-from fairseq_mmt.support.threads import workers_and_threads
+from fairseq_mmt.common.downloads import announce, cache_folder, opened
+from fairseq_mmt.common.errors import CacheError
+from fairseq_mmt.common.files import file_state, fingerprint
+from fairseq_mmt.common.threads import workers_and_threads
 from fairseq_mmt.vision.embedder import Embedder
 
 CONVERSION_VERSION = 1

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from cachetools import LRUCache
 
-from fairseq_mmt.support.downloads import cache_folder
-from fairseq_mmt.support.errors import warn
+from fairseq_mmt.common.downloads import cache_folder
+from fairseq_mmt.common.errors import warn
 
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB, checksum INTEGER)"
 _FIND = "SELECT CAST(vector AS BLOB), checksum FROM vectors WHERE text = ?"

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from fairseq_mmt.cli._options import add_format
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import write_lines
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import write_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ import random
 from pathlib import Path
 
 from fairseq_mmt.cli import _options, _systems
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.studies.kinds import KINDS
-from fairseq_mmt.support.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser, name: str) -> None:

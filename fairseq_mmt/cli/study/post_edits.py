@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import add_format, print_result
-from fairseq_mmt.support.files import write_lines
+from fairseq_mmt.common.files import write_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.corpus.examples import Example
 from fairseq_mmt.evaluation.probes.pairs import Contrastive
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
-from fairseq_mmt.support.errors import InputError
 
 _UNLINKED = "with their picture, but no box in it is linked to a word"
 

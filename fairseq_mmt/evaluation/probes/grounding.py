@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.printed_table import Table
 
 
 @dataclass(frozen=True)

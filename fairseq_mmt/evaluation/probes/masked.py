@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.corpus.examples import HIDDEN, Example
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.data.hiding import HiddenWords
 from fairseq_mmt.evaluation.probes.lexicon import Lexicon
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.probes.wrong_picture import shuffled
-from fairseq_mmt.metrics.lemmas import lemmatizer
 from fairseq_mmt.metrics.metrics import Bleu, Chrf
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.printed_table import Table
+from fairseq_mmt.text.lemmas import lemmatizer
 
 _LEXICON_SENTENCES = 50_000
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairseq_mmt.support.printed_table import Table
+from fairseq_mmt.common.printed_table import Table
 
 # Two translations that differ only in unknown words are equal but for rounding.
 _TIE = 1e-4

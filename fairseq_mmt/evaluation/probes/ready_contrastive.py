@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.evaluation.probes.pairs import Contrastive
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.ready.engines.text_model import TextModel
 from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.settings import ReadySettings

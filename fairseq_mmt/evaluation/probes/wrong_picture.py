@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import wilcoxon
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.printed_table import Table, p_value
 from fairseq_mmt.corpus.examples import Example
 from fairseq_mmt.corpus.links import NO_LABEL
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.metrics.metrics import Bleu
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.printed_table import Table, p_value
 
 SIGNIFICANCE = 0.01
 # With n sentences the test's p is at least 2 to the power of -n.

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from fairseq_mmt.common.records import Record
 from fairseq_mmt.evaluation.probes.contrastive import contrastive, contrastive_notices
 from fairseq_mmt.evaluation.probes.grounding import Grounding, grounding
 from fairseq_mmt.evaluation.probes.pairs import Contrastive
@@ -11,7 +12,6 @@ from fairseq_mmt.evaluation.probes.wrong_picture import (
     wrong_picture,
     wrong_translations,
 )
-from fairseq_mmt.support.records import Record
 
 
 class Findings(Record):

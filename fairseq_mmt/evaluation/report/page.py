@@ -4,9 +4,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from fairseq_mmt.common.files import write_text
+from fairseq_mmt.common.pages import html_page, picture_url
+from fairseq_mmt.common.printed_table import Table, p_value
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.links import LinkSet
-from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.evaluation.comparison import BySystem, with_wrong_pictures
 from fairseq_mmt.metrics.lta import Lta
 from fairseq_mmt.metrics.lta_lists import LtaList
@@ -14,9 +17,6 @@ from fairseq_mmt.metrics.scores import Scores
 from fairseq_mmt.metrics.scoring import MetricChoice
 from fairseq_mmt.metrics.significance import RESAMPLES
 from fairseq_mmt.metrics.test_set import TestSet
-from fairseq_mmt.support.files import write_text
-from fairseq_mmt.support.pages import html_page, picture_url
-from fairseq_mmt.support.printed_table import Table, p_value
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.files import fingerprint, replacing, write_text
+from fairseq_mmt.common.sentence import Sentence
+from fairseq_mmt.common.temporaries import remove, scratch_folder
 from fairseq_mmt.corpus.choice_items import ChoiceItem, read_items
 from fairseq_mmt.corpus.choices import Choices, read_choices, write_choices
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.retokenizing import letters
-from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.splits import RawText, Split
 from fairseq_mmt.experiments.pairs.mending import Mender, edited
 from fairseq_mmt.experiments.pairs.text_model import Text, TextModel
@@ -26,10 +28,8 @@ from fairseq_mmt.preparation.split_storage import read_back
 from fairseq_mmt.preparation.summary import format_summary
 from fairseq_mmt.preparation.updating import Update
 from fairseq_mmt.preparation.writing import write_corpus
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import fingerprint, replacing, write_text
-from fairseq_mmt.support.temporaries import remove, scratch_folder
 from fairseq_mmt.text.moses import cased_tokenizer, unescape
+from fairseq_mmt.text.retokenizing import letters
 
 LOWEST_SCORE = 85  # of the pairs' own targets
 _PART_PAIRS = 2048

@@ -6,11 +6,11 @@ from itertools import count
 
 import numpy as np
 
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.choice_lexicon import ABSENT, Slot
 from fairseq_mmt.corpus.choices import Choices
-from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.experiments.pairs.text_model import Text
-from fairseq_mmt.metrics.lemmas import lemmatizer
+from fairseq_mmt.text.lemmas import lemmatizer
 
 # A position of the target, and the words that may stand there.
 Edit = tuple[int, Sequence[str]]

@@ -10,10 +10,10 @@ from fairseq.data import Dictionary
 from fairseq.data.data_utils import collate_tokens
 from torch import Tensor
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.precision import autocast, best_device
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.experiments.trained import find_trained
-from fairseq_mmt.kernels.precision import autocast, best_device
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.tasks.loading import Search, load_ensemble
 from fairseq_mmt.text.subwords import joined
 

@@ -5,6 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.files import file_fingerprint, write_bytes
+from fairseq_mmt.common.locks import in_turn
+from fairseq_mmt.common.temporaries import scratch_folder
 from fairseq_mmt.corpus.databin import FOLDER, MODEL_FILE, DataBin, is_databin
 from fairseq_mmt.corpus.links import HUMAN, write_link_set
 from fairseq_mmt.corpus.manifest import LinkMaker, Manifest
@@ -18,10 +22,6 @@ from fairseq_mmt.preparation.settings import AttachSettings, InheritSettings
 from fairseq_mmt.preparation.split_storage import StagedSplit, remove_split
 from fairseq_mmt.preparation.subwords import SubwordChoice, subword_model
 from fairseq_mmt.preparation.word_vectors import check_same_vectors, vectors_location
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import file_fingerprint, write_bytes
-from fairseq_mmt.support.locks import in_turn
-from fairseq_mmt.support.temporaries import scratch_folder
 from fairseq_mmt.text.subwords import segmenter
 from fairseq_mmt.vision.folders import PhotoFolders
 

@@ -9,8 +9,8 @@ import numpy as np
 from fairseq.data import Dictionary
 from fairseq.data.indexed_dataset import MMapIndexedDataset
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.preparation.attaching.word_bounds import subword_kind
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.subwords import SubwordKind
 
 _INDEX_NAME = re.compile(r"([\w-]+)\.(\w+)-(\w+)\.\2\.idx", re.ASCII)

@@ -6,8 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
-from fairseq_mmt.corpus.retokenizing import with_links_on
-from fairseq_mmt.corpus.sentence import Sentence
+from fairseq_mmt.common.errors import InputError, check_line_counts, warn
+from fairseq_mmt.common.files import (
+    parse_json,
+    plain_or_gzipped,
+    read_lines,
+    read_text,
+    split_lines,
+    without_trailing_blanks,
+)
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.splits import Split
 from fairseq_mmt.preparation.attaching.stock_files import StockFiles
 from fairseq_mmt.preparation.attaching.word_bounds import (
@@ -20,16 +28,8 @@ from fairseq_mmt.preparation.attaching.word_bounds import (
 from fairseq_mmt.preparation.summary import Unknown
 from fairseq_mmt.sources.own_corpus import read_pictures
 from fairseq_mmt.sources.parallel_text import check_words
-from fairseq_mmt.support.errors import InputError, check_line_counts, warn
-from fairseq_mmt.support.files import (
-    parse_json,
-    plain_or_gzipped,
-    read_lines,
-    read_text,
-    split_lines,
-    without_trailing_blanks,
-)
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.retokenizing import with_links_on
 
 _GIVE_TEXT = "Pass --text with the prefix that fairseq-preprocess was given for this split."
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from fairseq_mmt.corpus.sentence import Box, Sentence
+from fairseq_mmt.common.sentence import Box, Sentence
 from fairseq_mmt.preparation.choices.alignment import UNALIGNED, Words, align
 
 # Gives a word's lemma, and the empty string for a word that names no thing.

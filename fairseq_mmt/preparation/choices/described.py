@@ -9,9 +9,9 @@ from pathlib import Path
 import regex
 from tqdm import tqdm
 
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.choice_lexicon import OpenWord
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.sources.descriptions import Description, read_descriptions
 from fairseq_mmt.sources.entities import Entities

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import regex
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.sentence_json import to_json
 from fairseq_mmt.corpus.choice_items import ChoiceItem
 from fairseq_mmt.corpus.choice_lexicon import SHORTEST_COMPOUND_END, ChoiceLexicon, OpenWord
 from fairseq_mmt.corpus.choices import Choices, write_choices
 from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.json_form import to_json
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.preparation.choices.alignment import Words
@@ -19,7 +20,6 @@ from fairseq_mmt.preparation.choices.lexicon import Dictionary, LexiconLearner
 from fairseq_mmt.preparation.choices.rivals import majority
 from fairseq_mmt.preparation.settings import ChoicesSettings
 from fairseq_mmt.sources.descriptions import Description
-from fairseq_mmt.support.errors import InputError
 
 _FEWEST_LABELS = 6  # of a translation
 _FEWEST_AGREEING = 2  # describers of an item

@@ -6,14 +6,14 @@ from functools import cache
 
 from tqdm import tqdm
 
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.choice_lexicon import ChoiceLexicon, OpenWord, Translation
-from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.metrics.lemmas import lemmatizer, noun_lemma
 from fairseq_mmt.preparation.choices.alignment import Words
 from fairseq_mmt.preparation.choices.candidates import aligned_translations, kinds
 from fairseq_mmt.preparation.choices.described import DescribedPictures
 from fairseq_mmt.preparation.choices.rivals import Sorted, sort_candidates
 from fairseq_mmt.text.content_words import content_word_test
+from fairseq_mmt.text.lemmas import lemmatizer, noun_lemma
 
 # From a source noun's lemma to its translations.
 Dictionary = Callable[[str], Iterable[str]]

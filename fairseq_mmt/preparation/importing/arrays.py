@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fairseq_mmt.support.errors import InputError, first_few
+from fairseq_mmt.common.errors import InputError, first_few
 
 if TYPE_CHECKING:
     import h5py

@@ -11,11 +11,11 @@ from unicodedata import normalize
 
 import numpy as np
 
-from fairseq_mmt.corpus.json_form import MAX_COORDINATE
-from fairseq_mmt.corpus.sentence import MAX_REGIONS
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import open_bytes
+from fairseq_mmt.common.sentence import MAX_REGIONS
+from fairseq_mmt.common.sentence_json import MAX_COORDINATE
 from fairseq_mmt.preparation.importing.matching import as_float16, image_id
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import open_bytes
 
 _MAX_PICTURE_BYTES = 2**26
 # The columns of the original release and of LXMERT's, which has the height first.

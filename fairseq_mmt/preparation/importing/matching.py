@@ -6,13 +6,13 @@ from unicodedata import normalize
 
 import numpy as np
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import FeatureKind
 from fairseq_mmt.corpus.manifest import (
     NetworkIdentity,
 )
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.origins import Origin
 
 _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from fairseq_mmt.common.errors import InputError, first_few
+from fairseq_mmt.common.files import file_fingerprint, fingerprint
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.features import (
     NO_ROW,
@@ -25,8 +27,6 @@ from fairseq_mmt.preparation.importing.matching import (
     imported_identity,
 )
 from fairseq_mmt.sources.multi30k import SPLIT_NAMES, read_image_list
-from fairseq_mmt.support.errors import InputError, first_few
-from fairseq_mmt.support.files import file_fingerprint, fingerprint
 
 _FORK_NAMES = {
     "train": "train",

@@ -8,6 +8,11 @@ from typing import IO, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from fairseq_mmt.common.errors import InputError, first_few
+from fairseq_mmt.common.files import file_fingerprint, read_lines
+from fairseq_mmt.common.sentence import Box, Region, Sentence, each_box_once
+from fairseq_mmt.common.sentence_json import checked_box
+from fairseq_mmt.common.temporaries import scratch_folder
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.features import (
     NO_ROW,
@@ -16,12 +21,10 @@ from fairseq_mmt.corpus.features import (
     values_name,
     write_values,
 )
-from fairseq_mmt.corpus.json_form import checked_box
 from fairseq_mmt.corpus.links import HUMAN, LinkSet
 from fairseq_mmt.corpus.manifest import (
     LinkMaker,
 )
-from fairseq_mmt.corpus.sentence import Box, Region, Sentence, each_box_once
 from fairseq_mmt.corpus.vectors import words_of_label
 from fairseq_mmt.preparation.importing.bottom_up import read_bottom_up
 from fairseq_mmt.preparation.importing.matching import (
@@ -34,9 +37,6 @@ from fairseq_mmt.preparation.link_sets import check_new_name, store_link_set
 from fairseq_mmt.preparation.linking.aligner import align
 from fairseq_mmt.preparation.linking.mentions import Tagger
 from fairseq_mmt.preparation.word_vectors import vector_lookup, vectors_location
-from fairseq_mmt.support.errors import InputError, first_few
-from fairseq_mmt.support.files import file_fingerprint, read_lines
-from fairseq_mmt.support.temporaries import scratch_folder
 from fairseq_mmt.text.moses import unescape
 
 _SAME_BOX_PIXELS = 1.01

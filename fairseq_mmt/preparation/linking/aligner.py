@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fairseq_mmt.corpus.sentence import Region
+from fairseq_mmt.common.sentence import Region
 from fairseq_mmt.corpus.vectors import unit_length, words_of_label
 from fairseq_mmt.preparation.linking.mentions import Mention
 from fairseq_mmt.text.moses import unescape

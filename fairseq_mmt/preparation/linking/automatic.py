@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.corpus.databin import FOLDER, DataBin
 from fairseq_mmt.corpus.linker_settings import LinkerSettings
 from fairseq_mmt.corpus.links import HUMAN, Links, LinkSet
@@ -10,7 +12,6 @@ from fairseq_mmt.corpus.manifest import (
     LinkMaker,
 )
 from fairseq_mmt.corpus.photographs import record_photographs
-from fairseq_mmt.corpus.sentence import Sentence
 from fairseq_mmt.corpus.vectors import words_of_label
 from fairseq_mmt.preparation.link_sets import check_new_name, store_link_set
 from fairseq_mmt.preparation.linking.aligner import VectorOf
@@ -21,7 +22,6 @@ from fairseq_mmt.preparation.settings import (
     DetectSettings,
 )
 from fairseq_mmt.preparation.word_vectors import vector_lookup, vectors_location
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.text.moses import unescape
 
 _THRESHOLDS = (0, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9)

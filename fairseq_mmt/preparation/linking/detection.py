@@ -9,10 +9,10 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 from tqdm import tqdm
 
+from fairseq_mmt.common.files import file_fingerprint, fingerprint, write_text
 from fairseq_mmt.corpus.links import Links
 from fairseq_mmt.preparation.linking.linker import Answers, Linker
 from fairseq_mmt.preparation.linking.mentions import Mention, linked_mentions
-from fairseq_mmt.support.files import file_fingerprint, fingerprint, write_text
 from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo
 

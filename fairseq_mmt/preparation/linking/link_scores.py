@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.printed_table import Table
+from fairseq_mmt.common.sentence import Box, Sentence
 from fairseq_mmt.corpus.links import Links
-from fairseq_mmt.corpus.sentence import Box, Sentence
 from fairseq_mmt.preparation.linking.mentions import linked_mentions
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.printed_table import Table
 
 _LEAST_OVERLAP = 0.5 - 1e-9  # exactly half counts, however it is rounded
 

@@ -7,16 +7,16 @@ from functools import cached_property
 
 from PIL import Image
 
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.sentence import Region, each_box_once
 from fairseq_mmt.corpus.linker_settings import (
     OPEN_LABELS_THRESHOLD,
     THRESHOLDS,
     LinkerSettings,
 )
-from fairseq_mmt.corpus.sentence import Region, each_box_once
 from fairseq_mmt.preparation.linking.aligner import VectorOf, align
 from fairseq_mmt.preparation.linking.mentions import Mention, Tagger
 from fairseq_mmt.preparation.linking.nearest_labels import NearestLabels
-from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.vision.detectors import Detection, load_detector
 

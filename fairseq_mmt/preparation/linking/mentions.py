@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fairseq_mmt.corpus.sentence import Sentence
-from fairseq_mmt.support.errors import SetupError
-from fairseq_mmt.support.spacy_pipelines import load_pipeline
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.sentence import Sentence
+from fairseq_mmt.common.spacy_pipelines import load_pipeline
 from fairseq_mmt.text.moses import unescape
 
 _NOUNS = ("NOUN", "PROPN")

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+from fairseq_mmt.common.errors import InputError, first_few
+from fairseq_mmt.common.json_text import stand_in
 from fairseq_mmt.sources.captions.records import Fields
-from fairseq_mmt.support.errors import InputError, first_few
-from fairseq_mmt.support.json_text import stand_in
 
 PICTURE_ENDING = r"\.(?:jpe?g|jfif|png|webp|bmp|gif|tiff?|hei[cf]|avif)"
 PICTURE_FILE = re.compile(rf'{PICTURE_ENDING}\s*($|["?#])', re.I)

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from fairseq_mmt.common.errors import warn
+from fairseq_mmt.common.exiftool import read_tags
+from fairseq_mmt.common.files import split_lines
 from fairseq_mmt.sources.captions.columns import as_text
 from fairseq_mmt.sources.captions.folders import DESCRIPTION, Contents, Described
 from fairseq_mmt.sources.captions.sidecars import counted
-from fairseq_mmt.support.errors import warn
-from fairseq_mmt.support.exiftool import read_tags
-from fairseq_mmt.support.files import split_lines
 
 _ALT_TEXT = "AltTextAccessibility"
 # XMP's fields that hold a caption in several languages, with ExifTool's group for each.

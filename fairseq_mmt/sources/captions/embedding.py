@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.exiftool import read_tags, write_tags
 from fairseq_mmt.sources.captions.embedded import XMP_GROUPS, tag_text, xmp_sidecars
 from fairseq_mmt.sources.captions.folders import Contents, Described, Folder, WrittenFolder
 from fairseq_mmt.sources.captions.records import (
@@ -18,8 +20,6 @@ from fairseq_mmt.sources.captions.records import (
     xml_text,
 )
 from fairseq_mmt.sources.captions.sidecars import counted
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.exiftool import read_tags, write_tags
 
 _FILES_A_CALL = 16  # whose captions must fit on one command line
 _EMPTY_XMP = (

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import decode, file_fingerprint, fingerprint, split_lines
+from fairseq_mmt.common.own_inputs import check_is_no_output
+from fairseq_mmt.common.replacement import hidden_beside
 from fairseq_mmt.sources.captions.columns import PICTURE_ENDING
 from fairseq_mmt.sources.captions.pictures import leads_outside, outside
 from fairseq_mmt.sources.captions.records import Added, CaptionFile, Change, Record
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import decode, file_fingerprint, fingerprint, split_lines
-from fairseq_mmt.support.own_inputs import check_is_no_output
-from fairseq_mmt.support.replacement import hidden_beside
 
 MAX_FILES = 2_000_000
 MAX_CAPTION_BYTES = 2**20

@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from fairseq_mmt.common import spreadsheets
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.user_files import UserFile
 from fairseq_mmt.sources.captions.columns import MAX_TITLE_ROWS, Columns
 from fairseq_mmt.sources.captions.records import Added, CaptionFile
 from fairseq_mmt.sources.captions.table import Table, TableLines, is_picture_cell, saved_table
-from fairseq_mmt.support import spreadsheets
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.user_files import UserFile
 
 
 class Layout(NamedTuple):

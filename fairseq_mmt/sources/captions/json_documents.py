@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.user_files import UserFile
 from fairseq_mmt.sources.captions.coco import Coco
 from fairseq_mmt.sources.captions.columns import PICTURE_KEY, TURN_KEY, Columns, listed
 from fairseq_mmt.sources.captions.json_leaves import leaves_of
@@ -18,8 +20,6 @@ from fairseq_mmt.sources.captions.karpathy import Karpathy, sentences_of
 from fairseq_mmt.sources.captions.lines import json_object
 from fairseq_mmt.sources.captions.reading import WORDS
 from fairseq_mmt.sources.captions.records import Fields
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.user_files import UserFile
 
 JSON_LINES = (".jsonl", ".ndjson")
 LONGEST_FIRST_LINE = 2**20  # what is looked at of it

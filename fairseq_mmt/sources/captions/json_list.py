@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from fairseq_mmt.common.json_stream import Piece, pieces
+from fairseq_mmt.common.json_text import edited, json_text
+from fairseq_mmt.common.user_files import UserFile
 from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.sources.captions.records import Added, CaptionFile, Change, Record, TextWriter
-from fairseq_mmt.support.json_stream import Piece, pieces
-from fairseq_mmt.support.json_text import edited, json_text
-from fairseq_mmt.support.user_files import UserFile
 
 NO_OBJECT = "this is no JSON object. Make it like the others, or remove it."
 

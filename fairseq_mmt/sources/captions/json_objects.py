@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from fairseq_mmt.common.json_stream import Piece
 from fairseq_mmt.sources.captions.columns import PICTURE_ENDING, Columns
 from fairseq_mmt.sources.captions.json_leaves import dotted_keys
 from fairseq_mmt.sources.captions.json_list import JsonList, StringList
 from fairseq_mmt.sources.captions.nested_edits import edited_entry, entry_changes
 from fairseq_mmt.sources.captions.nesting import Nesting
 from fairseq_mmt.sources.captions.records import Change, Record
-from fairseq_mmt.support.json_stream import Piece
 
 _PICTURE_NAME = re.compile(rf"{PICTURE_ENDING}$", re.I)
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from fairseq_mmt.common.json_stream import Piece
+from fairseq_mmt.common.json_text import edited, elements, members, spliced
 from fairseq_mmt.sources.captions.columns import as_text
 from fairseq_mmt.sources.captions.json_list import JsonList
 from fairseq_mmt.sources.captions.records import Change, Record
-from fairseq_mmt.support.json_stream import Piece
-from fairseq_mmt.support.json_text import edited, elements, members, spliced
 
 
 def sentences_of(image: Any) -> list[Any]:

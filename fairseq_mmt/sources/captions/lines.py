@@ -7,6 +7,9 @@ from pathlib import Path
 
 from typing_extensions import Self
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.json_text import TOO_DEEP, check_depth, edited, json_text
+from fairseq_mmt.common.user_files import UserFile
 from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.sources.captions.nested_edits import edited_entry, entry_changes
 from fairseq_mmt.sources.captions.nesting import Nesting
@@ -22,9 +25,6 @@ from fairseq_mmt.sources.captions.records import (
     one_line,
     too_many_blanks,
 )
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.json_text import TOO_DEEP, check_depth, edited, json_text
-from fairseq_mmt.support.user_files import UserFile
 
 
 def is_json(line: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from fairseq_mmt.common.spreadsheets import table_line, text_cell
 from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.sources.captions.lines import JsonLines, json_line
 from fairseq_mmt.sources.captions.records import (
@@ -14,7 +15,6 @@ from fairseq_mmt.sources.captions.records import (
     added_names,
 )
 from fairseq_mmt.sources.captions.table import Table, guarded_cell, saved_table
-from fairseq_mmt.support.spreadsheets import table_line, text_cell
 
 
 class JsonListing(TextWriter):

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from fairseq_mmt.common.json_text import edited, elements, members, spliced
 from fairseq_mmt.sources.captions.columns import key_of
 from fairseq_mmt.sources.captions.records import Change, Fields, Holder, Steps
-from fairseq_mmt.support.json_text import edited, elements, members, spliced
 
 _Edits = dict[Steps, tuple[Fields, Fields]]  # what is replaced and what is added, by object
 

@@ -5,6 +5,9 @@ import sys
 from itertools import chain
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.files import decode, read_whole, split_lines
+from fairseq_mmt.common.user_files import UserFile
 from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.sources.captions.embedded import read_embedded
 from fairseq_mmt.sources.captions.folders import Contents, Folder
@@ -22,9 +25,6 @@ from fairseq_mmt.sources.captions.sidecars import counted, read_sidecars
 from fairseq_mmt.sources.captions.standard_input import STANDARD_INPUT, input_lines
 from fairseq_mmt.sources.captions.table import Table, has_a_picture_cell, opens_a_table
 from fairseq_mmt.sources.captions.tokens import TokenFile, is_token_line
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import decode, read_whole, split_lines
-from fairseq_mmt.support.user_files import UserFile
 
 TABLES, WORKBOOKS = (".csv", ".tsv", ".tab"), (".xlsx", ".xlsm")
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")

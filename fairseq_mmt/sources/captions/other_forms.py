@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.sources.captions.columns import PICTURE_ENDING
-from fairseq_mmt.support.errors import InputError
 
 START_BYTES = 2**13  # by which a form is known
 _AS_TABLE = "Export its texts as CSV, with a column named caption."

@@ -10,11 +10,11 @@ from typing import Any, cast
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.json_text import kept_names
+from fairseq_mmt.common.user_files import UserFile
 from fairseq_mmt.sources.captions.columns import Columns, distinct
 from fairseq_mmt.sources.captions.records import Added, CaptionFile, Change, Record, added_names
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.json_text import kept_names
-from fairseq_mmt.support.user_files import UserFile
 
 MAX_ROW_BYTES = 2**28
 MAX_ROWS = 20_000_000

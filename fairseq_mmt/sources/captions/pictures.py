@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.sources.captions.columns import (
     PICTURE_FILE,
     Columns,
@@ -16,7 +17,6 @@ from fairseq_mmt.sources.captions.columns import (
     value_of,
 )
 from fairseq_mmt.sources.captions.records import CaptionFile, Fields, Uncomputed
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import is_photo
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.sources.captions.columns import Columns, as_text, key_of, listed, same_name
 from fairseq_mmt.sources.captions.json_leaves import dotted_keys
 from fairseq_mmt.sources.captions.pictures import Pictures, unusable
 from fairseq_mmt.sources.captions.records import CaptionFile, Fields, Record, Uncomputed
-from fairseq_mmt.support.errors import InputError, warn
 
 WORDS = "words"  # a corpus's own lines hold their sentence as a list of these
 

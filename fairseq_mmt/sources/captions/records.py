@@ -7,7 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 Fields = Mapping[str, Any]
 Steps = tuple[str | int, ...]  # the keys and positions that lead into nested JSON

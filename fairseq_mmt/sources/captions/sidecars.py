@@ -1,7 +1,7 @@
 """Captions in a text file beside each picture."""
 
+from fairseq_mmt.common.errors import InputError, first_few, warn
 from fairseq_mmt.sources.captions.folders import Contents, Described, read_caption
-from fairseq_mmt.support.errors import InputError, first_few, warn
 
 _ENDINGS = (".txt", ".caption")
 

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Iterator
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.sources.captions.records import MAX_BLANK_LINES, too_many_blanks
-from fairseq_mmt.support.errors import InputError
 
 STANDARD_INPUT = "the input"
 MAX_LINE_BYTES = 2**26

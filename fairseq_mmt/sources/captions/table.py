@@ -6,6 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
 from pathlib import Path
 
+from fairseq_mmt.common import spreadsheets
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
+from fairseq_mmt.common.json_text import kept_names
+from fairseq_mmt.common.spreadsheets import DELIMITERS, find_delimiter, table_line, text_cell
+from fairseq_mmt.common.user_files import UserFile
 from fairseq_mmt.sources.captions.columns import (
     MAX_TITLE_ROWS,
     PICTURE_ENDING,
@@ -26,12 +32,6 @@ from fairseq_mmt.sources.captions.records import (
     cell_text,
     too_many_blanks,
 )
-from fairseq_mmt.support import spreadsheets
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
-from fairseq_mmt.support.json_text import kept_names
-from fairseq_mmt.support.spreadsheets import DELIMITERS, find_delimiter, table_line, text_cell
-from fairseq_mmt.support.user_files import UserFile
 
 _PICTURE_NAME = re.compile(rf'.{PICTURE_ENDING}(#\d+)?"?$', re.I)
 

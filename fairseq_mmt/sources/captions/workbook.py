@@ -14,6 +14,10 @@ from openpyxl.utils import get_column_letter
 from openpyxl.utils.escape import unescape
 from openpyxl.xml.constants import SHARED_STRINGS
 
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.files import stream_fingerprint
+from fairseq_mmt.common.json_text import kept_names
+from fairseq_mmt.common.user_files import UserFile
 from fairseq_mmt.sources.captions.columns import (
     MAX_TITLE_ROWS,
     PICTURE_FILE,
@@ -35,10 +39,6 @@ from fairseq_mmt.sources.captions.records import (
 )
 from fairseq_mmt.sources.captions.rich_text import formatted_text
 from fairseq_mmt.sources.captions.sheet_xml import SheetXml, parsed
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.files import stream_fingerprint
-from fairseq_mmt.support.json_text import kept_names
-from fairseq_mmt.support.user_files import UserFile
 
 MAX_BYTES, MAX_XML_BYTES = 2**31, 2**28  # unpacked
 MAX_PARTS = 100_000

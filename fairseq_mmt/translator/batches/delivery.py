@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
+from fairseq_mmt.common.json_text import json_text
 from fairseq_mmt.sources.captions.reading import WORDS, Slot
 from fairseq_mmt.sources.captions.records import (
     Added,
@@ -15,7 +16,6 @@ from fairseq_mmt.sources.captions.records import (
     Writer,
     cell_text,
 )
-from fairseq_mmt.support.json_text import json_text
 from fairseq_mmt.translator.batches.rows import Entry, Form, Outcome
 from fairseq_mmt.translator.corrections.delivered import delivered_names
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from fairseq_mmt.support.errors import InputError, SetupError, warn
-from fairseq_mmt.support.own_inputs import writing_to
-from fairseq_mmt.support.replacement import replacing
+from fairseq_mmt.common.errors import InputError, SetupError, warn
+from fairseq_mmt.common.own_inputs import writing_to
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.translator.batches.corrections import Corrections
 from fairseq_mmt.translator.batches.delivery import Delivery
 from fairseq_mmt.translator.batches.outputs import content_of

@@ -10,7 +10,7 @@ import requests
 from urllib3.exceptions import HTTPError
 
 from fairseq_mmt import __version__
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.translator.batches.public_hosts import Host, NotPublicError, PublicOnly, host_names
 
 MAX_BYTES = 32 * 2**20

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.user_files import suffix_of
 from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.sources.captions.embedding import Embedding
 from fairseq_mmt.sources.captions.folders import Folder
@@ -10,8 +12,6 @@ from fairseq_mmt.sources.captions.listings import JsonListing, TableListing
 from fairseq_mmt.sources.captions.opening import TABLES, WORKBOOKS, open_captions
 from fairseq_mmt.sources.captions.reading import Captions
 from fairseq_mmt.sources.captions.records import TextWriter, Writer
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.user_files import suffix_of
 from fairseq_mmt.translator.batches.rows import Form
 
 _OWN_SUFFIXES = {"workbook": WORKBOOKS, "parquet": (".parquet",)}

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, TextIO
 
 from tqdm import tqdm
 
+from fairseq_mmt.common.errors import InputError, JobNote, warn
 from fairseq_mmt.sources.captions.pictures import Url
-from fairseq_mmt.support.errors import InputError, JobNote, warn
 from fairseq_mmt.translator.batches.corrections import Corrections
 from fairseq_mmt.translator.batches.delivery import Delivery, Results
 from fairseq_mmt.translator.batches.fetching import fetch_all

@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_state, fingerprint
-from fairseq_mmt.support.json_text import stand_in
-from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import file_state, fingerprint
+from fairseq_mmt.common.json_text import stand_in
+from fairseq_mmt.common.versions import check_version
 from fairseq_mmt.translator.corrections.identity import picture_hash
 from fairseq_mmt.translator.requests import Request
 

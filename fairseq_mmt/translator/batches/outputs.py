@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import file_fingerprint, fingerprint, stream_fingerprint
+from fairseq_mmt.common.user_files import UserFile
 from fairseq_mmt.sources.captions.columns import as_text
 from fairseq_mmt.sources.captions.folders import files_in
 from fairseq_mmt.sources.captions.reading import Slot
 from fairseq_mmt.sources.captions.records import CaptionFile, Fields, added_names
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_fingerprint, fingerprint, stream_fingerprint
-from fairseq_mmt.support.user_files import UserFile
 from fairseq_mmt.translator.batches.delivery import Delivery
 from fairseq_mmt.translator.batches.rows import fields_of_slot
 from fairseq_mmt.translator.corrections.delivered import delivered_text, without_delivered

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.replacement import is_stream
+from fairseq_mmt.common.user_files import suffix_of
 from fairseq_mmt.sources.captions.columns import PICTURE_ENDING
 from fairseq_mmt.sources.captions.folders import Folder
 from fairseq_mmt.sources.captions.other_forms import OTHER_SUFFIXES
 from fairseq_mmt.sources.captions.records import TextWriter
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.replacement import is_stream
-from fairseq_mmt.support.user_files import suffix_of
 from fairseq_mmt.translator.batches.delivery import Delivery
 from fairseq_mmt.translator.batches.swapping import Swap
 

@@ -12,7 +12,7 @@ from requests.adapters import HTTPAdapter
 from requests.utils import select_proxy
 from urllib3.util import parse_url
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _GLOBAL_UNICAST = ip_network("2000::/3")

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.sources.captions.records import CaptionFile
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.batches.delivery import Delivery
 from fairseq_mmt.translator.batches.outputs import NOTHING, output_rows, rest_when_replaced
 from fairseq_mmt.translator.corrections.edits import Edit

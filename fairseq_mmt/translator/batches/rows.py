@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.sources.captions.columns import value_of
 from fairseq_mmt.sources.captions.reading import Captions, Slot
 from fairseq_mmt.sources.captions.records import Fields, Record
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.corrections.identity import Identity, identity_of
 from fairseq_mmt.translator.requests import Request
 

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from fairseq_mmt.sources.captions.records import TextWriter
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.replacement import (
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.replacement import (
     copy_access,
     hidden_beside,
     is_stream,
     replacing,
     write_errors_named,
 )
+from fairseq_mmt.sources.captions.records import TextWriter
 from fairseq_mmt.translator.batches.corrections import Corrections
 from fairseq_mmt.translator.batches.delivery import Delivery
 from fairseq_mmt.translator.batches.earlier_output import EarlierOutput

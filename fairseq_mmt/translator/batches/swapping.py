@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fairseq_mmt.support.replacement import copy_access, hidden_beside, put_in_place
-from fairseq_mmt.support.temporaries import remove
+from fairseq_mmt.common.replacement import copy_access, hidden_beside, put_in_place
+from fairseq_mmt.common.temporaries import remove
 from fairseq_mmt.translator.corrections.written import Written
 
 

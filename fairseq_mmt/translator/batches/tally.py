@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fairseq_mmt.support.errors import warn
+from fairseq_mmt.common.errors import warn
 from fairseq_mmt.translator.batches.rows import Outcome
 
 _MOST_SHOWN, _MOST_SHOWN_ALIKE = 20, 3  # of the rows' errors

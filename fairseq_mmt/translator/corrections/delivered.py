@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.sources.captions.columns import as_text, key_of
 from fairseq_mmt.sources.captions.reading import Slot
 from fairseq_mmt.sources.captions.records import Added, Fields
-from fairseq_mmt.support.errors import InputError
 
 
 def delivered_names(fields: Fields, caption_key: str, is_only_column: bool) -> Added | None:

@@ -2,8 +2,8 @@
 
 from typing_extensions import Self
 
-from fairseq_mmt.support.records import Record
-from fairseq_mmt.support.spreadsheets import text_cell
+from fairseq_mmt.common.records import Record
+from fairseq_mmt.common.spreadsheets import text_cell
 from fairseq_mmt.translator.corrections.identity import short_hash
 
 OTHER_PICTURE = "the picture has changed since this was reviewed"

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
+from fairseq_mmt.common.files import file_fingerprint, fingerprint
 from fairseq_mmt.sources.captions.columns import as_text
 from fairseq_mmt.sources.captions.records import Fields
-from fairseq_mmt.support.files import file_fingerprint, fingerprint
 
 _ID_COLUMN = re.compile(
     r"(?i:(\b|_)((img|sent|coco|uu|gu)?id|sku|ean|gtin|isbn|handle|slug|key|code|number|nr|no))\W*$"

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fairseq_mmt.support.records import StoredRecord
-from fairseq_mmt.support.replacement import hidden_beside
+from fairseq_mmt.common.records import StoredRecord
+from fairseq_mmt.common.replacement import hidden_beside
 from fairseq_mmt.translator.corrections.edits import Edit
 from fairseq_mmt.translator.corrections.identity import Identity
 

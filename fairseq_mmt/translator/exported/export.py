@@ -12,6 +12,9 @@ from pydantic import JsonValue
 from safetensors.numpy import save
 from safetensors.torch import save as save_tensors
 
+from fairseq_mmt.common.checkpoints import RECORD_KEY
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import file_fingerprint, replacing, write_text
 from fairseq_mmt.corpus.input_arrays import (
     USUAL_LABELS,
     VECTORS,
@@ -31,9 +34,6 @@ from fairseq_mmt.preparation.link_sets import training_linker
 from fairseq_mmt.preparation.settings import LinkerFlags
 from fairseq_mmt.preparation.vector_sources import commonest, look_up
 from fairseq_mmt.preparation.word_vectors import check_same_vectors, vectors_location
-from fairseq_mmt.support.checkpoints import RECORD_KEY
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_fingerprint, replacing, write_text
 from fairseq_mmt.tasks.loading import Search, load_ensemble
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.translator.exported import folder as layout

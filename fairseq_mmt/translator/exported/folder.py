@@ -9,15 +9,15 @@ import numpy as np
 from pydantic import Field, JsonValue
 from safetensors.numpy import load_file, save
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import write_text
+from fairseq_mmt.common.own_inputs import check_is_no_output
+from fairseq_mmt.common.records import Record, StoredRecord
 from fairseq_mmt.corpus.databin import contents_match
 from fairseq_mmt.corpus.linker_settings import LinkerSettings
 from fairseq_mmt.corpus.manifest import (
     NetworkIdentity,
 )
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import write_text
-from fairseq_mmt.support.own_inputs import check_is_no_output
-from fairseq_mmt.support.records import Record, StoredRecord
 from fairseq_mmt.text.codec import TextForm
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER

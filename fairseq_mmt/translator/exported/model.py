@@ -14,17 +14,17 @@ from fairseq.models import ARCH_MODEL_REGISTRY
 from PIL import Image
 from safetensors.torch import load_file
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.precision import best_device, float32_by_default
+from fairseq_mmt.common.sentence import Box, Region, Sentence
+from fairseq_mmt.common.sentence_json import parse_sentence
 from fairseq_mmt.corpus.examples import Encoding, Example, encode
-from fairseq_mmt.corpus.json_form import parse_sentence
-from fairseq_mmt.corpus.retokenizing import tokenized
-from fairseq_mmt.corpus.sentence import Box, Region, Sentence
-from fairseq_mmt.kernels.precision import best_device, float32_by_default
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.explicit_terms import Specifier, TargetTerms
 from fairseq_mmt.models.inputs import gather
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.tasks.loading import MAX_OUTPUT_TOKENS, Search, check_registered
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.retokenizing import tokenized
 from fairseq_mmt.translator.exported import folder as layout
 from fairseq_mmt.translator.exported.photo_reader import PhotoReader, Prepared
 from fairseq_mmt.translator.exported.request_arrays import BatchTables, ExportedTables

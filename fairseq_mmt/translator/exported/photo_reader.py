@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.precision import float32_by_default
+from fairseq_mmt.common.sentence import Sentence, each_box_once
 from fairseq_mmt.corpus.linker_settings import LinkerSettings
-from fairseq_mmt.corpus.sentence import Sentence, each_box_once
-from fairseq_mmt.kernels.precision import float32_by_default
 from fairseq_mmt.preparation.linking.aligner import align
 from fairseq_mmt.preparation.linking.linker import Linker
 from fairseq_mmt.preparation.linking.mentions import Tagger
-from fairseq_mmt.support.errors import SetupError
 from fairseq_mmt.translator.exported.folder import ExportConfig
 from fairseq_mmt.translator.exported.request_arrays import ExportedTables
 from fairseq_mmt.vision.extractor import SIDE, Extractor, Picture

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import read_text
-from fairseq_mmt.support.spreadsheets import Record, find_delimiter, records, table_lines
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import read_text
+from fairseq_mmt.common.spreadsheets import Record, find_delimiter, records, table_lines
 from fairseq_mmt.translator.ready.grammar.base import Term
 
 MAX_TERM_WORDS = 5

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fairseq_mmt.support.downloads import announce, cache_folder, from_hub, opened
-from fairseq_mmt.support.files import file_state, fingerprint
+from fairseq_mmt.common.downloads import announce, cache_folder, from_hub, opened
+from fairseq_mmt.common.files import file_state, fingerprint
 from fairseq_mmt.text import sentence_encoder
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.settings import (

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fairseq_mmt.support.downloads import cache_folder
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.downloads import cache_folder
+from fairseq_mmt.common.errors import SetupError
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.dictionaries.freedict import absent_dictionaries
 from fairseq_mmt.translator.ready.dictionaries.wordnet import installed_wordnet

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from fairseq_mmt.corpus.json_form import parse_sentence
-from fairseq_mmt.corpus.sentence import MAX_WORDS, Sentence
-from fairseq_mmt.kernels.allocator import return_freed_memory
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.allocator import return_freed_memory
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.sentence import MAX_WORDS, Sentence
+from fairseq_mmt.common.sentence_json import parse_sentence
 from fairseq_mmt.translator.ready.check.attempts import Verdict, checked
 from fairseq_mmt.translator.ready.check.faults import DISTANT, FATAL, GRAVE
 from fairseq_mmt.translator.ready.clean import restoring

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from fairseq_mmt.corpus.sentence import Box, Region, Sentence, each_box_once
+from fairseq_mmt.common.sentence import Box, Region, Sentence, each_box_once
 from fairseq_mmt.translator.ready.clean.captions import Cleaned
 from fairseq_mmt.translator.ready.senses.base import Decision
 from fairseq_mmt.translator.ready.values import Candidate

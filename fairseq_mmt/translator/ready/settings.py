@@ -8,7 +8,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.translator.ready.wishes import Wishes
 
 TEXT_MODEL = "google-t5/t5-base"

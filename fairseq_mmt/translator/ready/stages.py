@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fairseq_mmt.support.errors import SetupError, warn
+from fairseq_mmt.common.errors import SetupError, warn
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.check.coverage import Coverage
 from fairseq_mmt.translator.ready.check.faults import Checker

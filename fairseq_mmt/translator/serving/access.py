@@ -11,7 +11,7 @@ from ipaddress import ip_address
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 KEY_VARIABLE = "MMT_SERVE_KEY"
 _SHORTEST_KEY = 16

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
-from fairseq_mmt.support.errors import InputError, SetupError
+from fairseq_mmt.common.errors import InputError, SetupError
 from fairseq_mmt.translator.serving.wording import for_the_page
 
 

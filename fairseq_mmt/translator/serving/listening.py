@@ -7,7 +7,7 @@ from ipaddress import ip_address
 import uvicorn
 from starlette.types import ASGIApp
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from starlette.requests import Request as WebRequest
 from starlette.responses import FileResponse, Response
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.translator.requests import Request
 from fairseq_mmt.translator.serving import limits
 from fairseq_mmt.translator.serving.access import Access

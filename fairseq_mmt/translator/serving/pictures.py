@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from PIL import Image
 from starlette.responses import Response
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.vision.photos import as_photo
 
 SMALL, LARGE = 400, 1600  # pixels on the longest side

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from fairseq_mmt.support.errors import InputError, JobNote
+from fairseq_mmt.common.errors import InputError, JobNote
 from fairseq_mmt.translator.requests import Translation
 from fairseq_mmt.translator.serving.wording import for_the_page
 

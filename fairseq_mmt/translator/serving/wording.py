@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from fairseq_mmt.support.errors import warn
+from fairseq_mmt.common.errors import warn
 
 _FLAG = re.compile(r'"[^"]*"|(?<![^\s(])(--[a-z][a-z-]+)')  # a user's own words are in quotes
 _SENTENCE_BREAK = re.compile(r"(?<=\.) (?=[A-Z-])")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.translator.ready.check.faults import FATAL, SLIGHT, Checker, Fault
 from fairseq_mmt.translator.ready.traced import Traced
 from fairseq_mmt.translator.ready.values import Candidate, Fact, Source, Task

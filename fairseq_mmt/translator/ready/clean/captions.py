@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import regex
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.clean import english
 from fairseq_mmt.translator.ready.clean.casing import Recased, recased

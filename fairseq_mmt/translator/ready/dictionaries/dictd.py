@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt.support.downloads import cache_folder, opened
-from fairseq_mmt.support.errors import SetupError
-from fairseq_mmt.support.files import MAX_TEXT_BYTES, file_state, fingerprint, read_lines
+from fairseq_mmt.common.downloads import cache_folder, opened
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.files import MAX_TEXT_BYTES, file_state, fingerprint, read_lines
 
 TABLE_VERSION = 1
 _DIGITS = {

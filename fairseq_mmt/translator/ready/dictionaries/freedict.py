@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from urllib.request import urlopen
 
-from fairseq_mmt.support.archives import fetch_archive, fetching
-from fairseq_mmt.support.downloads import cache_folder, made_once
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.archives import fetch_archive, fetching
+from fairseq_mmt.common.downloads import cache_folder, made_once
+from fairseq_mmt.common.errors import SetupError
 
 CATALOGUE = "https://freedict.org/freedict-database.json"
 CATALOGUE_VARIABLE = "MMT_FREEDICT_URL"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import regex
 
-from fairseq_mmt.support.errors import warn
+from fairseq_mmt.common.errors import warn
 from fairseq_mmt.text.word_lists import has_counts, zipf
 from fairseq_mmt.translator.ready.dictionaries.dictd import Dictd
 from fairseq_mmt.translator.ready.dictionaries.entries import (

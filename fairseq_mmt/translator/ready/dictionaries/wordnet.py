@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from fairseq_mmt.support.archives import fetch_archive, fetching
-from fairseq_mmt.support.downloads import cache_folder, made_once
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.archives import fetch_archive, fetching
+from fairseq_mmt.common.downloads import cache_folder, made_once
+from fairseq_mmt.common.errors import SetupError
 
 URL = "https://wordnetcode.princeton.edu/3.0/WordNet-3.0.tar.gz"
 URL_VARIABLE = "MMT_WORDNET_URL"

@@ -15,7 +15,7 @@ import requests
 from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry
 
-from fairseq_mmt.support.errors import InputError, SetupError
+from fairseq_mmt.common.errors import InputError, SetupError
 
 KEY_VARIABLE = "MMT_API_KEY"
 PAUSES = (1.0, 2.0, 4.0, 8.0)  # seconds before each new request

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fairseq_mmt.support.downloads import announce, cache_folder, from_hub, opened
-from fairseq_mmt.support.errors import SetupError
-from fairseq_mmt.support.files import file_state, fingerprint
+from fairseq_mmt.common.downloads import announce, cache_folder, from_hub, opened
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.files import file_state, fingerprint
 from fairseq_mmt.text import opus_mt
 from fairseq_mmt.text.language_tags import whole_vocabulary
 from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER

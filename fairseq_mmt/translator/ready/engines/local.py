@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.exported.folder import takes_terms
 from fairseq_mmt.translator.ready.engines.agreement import with_agreement

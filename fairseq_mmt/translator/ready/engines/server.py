@@ -6,8 +6,8 @@ from multiprocessing.pool import ThreadPool
 
 from PIL import Image
 
-from fairseq_mmt.support.errors import InputError, SetupError
-from fairseq_mmt.support.pages import picture_url
+from fairseq_mmt.common.errors import InputError, SetupError
+from fairseq_mmt.common.pages import picture_url
 from fairseq_mmt.translator.ready.engines import prompt
 from fairseq_mmt.translator.ready.engines.chat import ChatClient
 from fairseq_mmt.translator.ready.glossary import Glossary, mentions

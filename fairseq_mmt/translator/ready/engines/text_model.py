@@ -9,8 +9,8 @@ from typing import Any
 
 import ctranslate2
 
-from fairseq_mmt.support.downloads import announce
-from fairseq_mmt.support.threads import workers_and_threads
+from fairseq_mmt.common.downloads import announce
+from fairseq_mmt.common.threads import workers_and_threads
 from fairseq_mmt.text.language_tags import LanguageTags
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.text.letters import SPACE, UNKNOWN, Speller

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from fairseq_mmt.corpus.sentence import Box, Sentence
+from fairseq_mmt.common.sentence import Box, Sentence
 from fairseq_mmt.translator.ready.grammar.base import Term
 from fairseq_mmt.translator.ready.values import Candidate, Noun, Slot
 from fairseq_mmt.translator.requests import WeighedSense

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import regex
 
-from fairseq_mmt.support.errors import InputError, SetupError, warn
+from fairseq_mmt.common.errors import InputError, SetupError, warn
 from fairseq_mmt.translator.ready.dictionaries.freedict import NotPublishedError
 from fairseq_mmt.translator.ready.senses.base import Choice, Reading, Scene, Writer
 from fairseq_mmt.translator.ready.senses.choice import SenseChooser

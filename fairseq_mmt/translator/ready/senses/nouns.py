@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 import spacy
 from spacy.tokens import Span, Token
 
-from fairseq_mmt.support.archives import fetch_archive, fetching
-from fairseq_mmt.support.downloads import cache_folder, made_once
-from fairseq_mmt.support.errors import SetupError
-from fairseq_mmt.support.spacy_pipelines import load_pipeline
+from fairseq_mmt.common.archives import fetch_archive, fetching
+from fairseq_mmt.common.downloads import cache_folder, made_once
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.spacy_pipelines import load_pipeline
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.dictionaries.freedict import NotPublishedError
 from fairseq_mmt.translator.ready.glossary import MAX_TERM_WORDS, Glossary, glossary_key, listed_key

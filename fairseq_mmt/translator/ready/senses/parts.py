@@ -3,8 +3,8 @@
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from fairseq_mmt.kernels.allocator import return_freed_memory, without_collector
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.allocator import return_freed_memory, without_collector
+from fairseq_mmt.common.errors import SetupError
 from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.translator.ready.dictionaries.lexicon import Lexicon
 from fairseq_mmt.translator.ready.dictionaries.wordnet import WordNet

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from fairseq_mmt.corpus.sentence import Box, Sentence
+from fairseq_mmt.common.sentence import Box, Sentence
 from fairseq_mmt.translator.ready.senses.base import PendingView, Scene, View
 from fairseq_mmt.translator.ready.senses.parts import Parts
 from fairseq_mmt.translator.ready.values import Noun

@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import decode, parse_json
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import decode, parse_json
 from fairseq_mmt.translator.serving import limits
 
 _MAX_FIELDS = 2 * limits.TEXTS + 20

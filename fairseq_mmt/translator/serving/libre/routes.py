@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request as WebRequest
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.translator.requests import Request, Translation
 from fairseq_mmt.translator.serving import limits
 from fairseq_mmt.translator.serving.access import Access

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from unicodedata import normalize
 
+from fairseq_mmt.common.errors import InputError, first_few
 from fairseq_mmt.sources.captions.opening import WORKBOOKS
-from fairseq_mmt.support.errors import InputError, first_few
 from fairseq_mmt.translator.serving.review.contents import Contents, is_picture
 from fairseq_mmt.translator.serving.review.description import Choices
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.sources.captions.columns import PICTURE_ENDING
 from fairseq_mmt.sources.captions.folders import files_in
 from fairseq_mmt.sources.captions.json_documents import JSON_LINES
 from fairseq_mmt.sources.captions.opening import TABLES, WORKBOOKS
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.serving.review.description import Choices, Description
 from fairseq_mmt.translator.serving.review.uploads import inside
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.records import StoredRecord
 from fairseq_mmt.sources.captions.columns import Columns
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.records import StoredRecord
 
 
 class Choices(BaseModel):

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.translator.batches.forms import open_form
 from fairseq_mmt.translator.batches.rows import Form, Outcome, Row
 from fairseq_mmt.translator.batches.saving import write_form

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterable, Sequence
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.translator.requests import Request
 from fairseq_mmt.translator.serving.review.review import Review
 from fairseq_mmt.translator.serving.views import view_of

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.translator.corrections.edits import Edit, text_hash
 from fairseq_mmt.translator.corrections.identity import Identity
 from fairseq_mmt.translator.corrections.written import Written

@@ -10,14 +10,14 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint, write_bytes
+from fairseq_mmt.common.spreadsheets import text_cell
 from fairseq_mmt.sources.captions.columns import Columns, as_text
 from fairseq_mmt.sources.captions.folders import files_in
 from fairseq_mmt.sources.captions.opening import open_captions
 from fairseq_mmt.sources.captions.reading import Slot
 from fairseq_mmt.sources.captions.records import Added, added_names
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint, write_bytes
-from fairseq_mmt.support.spreadsheets import text_cell
 from fairseq_mmt.translator.batches.forms import open_form
 from fairseq_mmt.translator.batches.rows import Entry, Form, Row
 from fairseq_mmt.translator.corrections.delivered import (

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import fingerprint
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.translator.batches.job import NO_PHOTOGRAPH
 from fairseq_mmt.translator.corrections.edits import (
     KEPT,

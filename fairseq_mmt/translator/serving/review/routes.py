@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request as WebRequest
 from starlette.responses import FileResponse, Response
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.temporaries import remove, temporary_name
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.temporaries import remove, temporary_name
 from fairseq_mmt.translator.serving.answers import Answer
 from fairseq_mmt.translator.serving.page import translated_view
 from fairseq_mmt.translator.serving.pictures import LARGE, SMALL, picture_response

@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt.support.errors import SetupError
-from fairseq_mmt.support.records import Record
-from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.records import Record
+from fairseq_mmt.common.versions import check_version
 from fairseq_mmt.translator.corrections.edits import Edit, is_same_text
 from fairseq_mmt.translator.corrections.identity import Identity, ids_among, short_hash
 

@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.sources.captions.columns import Columns, as_text
 from fairseq_mmt.sources.captions.json_leaves import leaves_of
 from fairseq_mmt.sources.captions.opening import WORKBOOKS, open_captions
 from fairseq_mmt.sources.captions.records import Fields
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.batches.forms import open_form
 from fairseq_mmt.translator.serving import limits
 from fairseq_mmt.translator.serving.review.description import Description

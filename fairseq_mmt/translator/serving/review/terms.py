@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import replacing
-from fairseq_mmt.support.records import StoredRecord
-from fairseq_mmt.support.spreadsheets import table_line, text_cell
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import replacing
+from fairseq_mmt.common.records import StoredRecord
+from fairseq_mmt.common.spreadsheets import table_line, text_cell
 from fairseq_mmt.translator.ready.glossary import (
     Glossary,
     glossary_key,

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Depends
 from starlette.requests import Request as WebRequest
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.sources.captions.folders import files_in
-from fairseq_mmt.support.errors import InputError
 from fairseq_mmt.translator.serving.review.arrivals import Reception
 from fairseq_mmt.translator.serving.review.contents import Contents
 from fairseq_mmt.translator.serving.review.description import Choices

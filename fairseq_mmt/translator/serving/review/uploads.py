@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 
 from starlette.exceptions import HTTPException
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.replacement import write_errors_named
+from fairseq_mmt.common.temporaries import temporary_name
 from fairseq_mmt.sources.captions.folders import files_in
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.replacement import write_errors_named
-from fairseq_mmt.support.temporaries import temporary_name
 from fairseq_mmt.translator.serving import limits
 
 _MAX_DEPTH, _MAX_NAME_BYTES = 20, 255

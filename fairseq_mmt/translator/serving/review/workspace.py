@@ -10,11 +10,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 from starlette.exceptions import HTTPException
 
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import file_fingerprint, fingerprint
+from fairseq_mmt.common.replacement import write_errors_named
+from fairseq_mmt.common.temporaries import remove
 from fairseq_mmt.sources.captions.folders import files_in
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import file_fingerprint, fingerprint
-from fairseq_mmt.support.replacement import write_errors_named
-from fairseq_mmt.support.temporaries import remove
 from fairseq_mmt.translator.serving.model import ServedModel
 from fairseq_mmt.translator.serving.review.description import Choices, Description
 from fairseq_mmt.translator.serving.review.review import DESCRIPTION, Review

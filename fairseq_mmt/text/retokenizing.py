@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from fairseq_mmt.corpus.sentence import Region, Sentence
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.sentence import Region, Sentence
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape
 

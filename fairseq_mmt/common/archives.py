@@ -16,8 +16,8 @@ from urllib.request import urlopen
 
 from tqdm import tqdm
 
-from fairseq_mmt.support.downloads import announce
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.downloads import announce
+from fairseq_mmt.common.errors import SetupError
 
 MAX_BYTES = 2**30
 _DAMAGED = (EOFError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)

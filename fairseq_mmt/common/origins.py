@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from fairseq_mmt.support.files import file_fingerprint, fingerprint
-from fairseq_mmt.support.records import Record
+from fairseq_mmt.common.files import file_fingerprint, fingerprint
+from fairseq_mmt.common.records import Record
 
 
 class Origin(Record):

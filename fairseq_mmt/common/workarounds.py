@@ -13,9 +13,9 @@ from pathlib import Path
 from types import FrameType, TracebackType
 from typing import Any, NoReturn
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.failures import plain_words
-from fairseq_mmt.support.unknown_flags import unknown_arch, unknown_flag
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.failures import plain_words
+from fairseq_mmt.common.unknown_flags import unknown_arch, unknown_flag
 
 # fairseq-fixed silently drops the last batch unless its size is a multiple of this setting.
 BATCH_SIZE_MULTIPLE = 1

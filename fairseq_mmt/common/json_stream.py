@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TextIO
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.json_text import TOO_DEEP, check_depth
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.json_text import TOO_DEEP, check_depth
 
 MAX_ENTRY_CHARACTERS = 2**26
 _WINDOW = 2**16

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from typing_extensions import Self
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import parse_json, read_text, write_text
-from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import parse_json, read_text, write_text
+from fairseq_mmt.common.versions import check_version
 
 # By the first word of pydantic's name for an error.
 _WANTED = {

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt.support.errors import SetupError
+from fairseq_mmt.common.errors import SetupError
 
 if TYPE_CHECKING:
     from spacy.language import Language

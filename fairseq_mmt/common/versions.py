@@ -1,6 +1,6 @@
 """Every stored format carries a version, and a newer one is refused."""
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 
 def check_version(found: object, supported: int, name: object) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt.support.errors import InputError, SetupError
+from fairseq_mmt.common.errors import InputError, SetupError
 
 _FILES_A_CALL = 200
 _SECONDS_A_CALL = 600

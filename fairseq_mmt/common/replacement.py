@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.temporaries import DISPLACED, remove, temporary_name
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.temporaries import DISPLACED, remove, temporary_name
 
 GZIP_MARK = b"\x1f\x8b"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -7,7 +7,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fairseq_mmt.kernels.switch import kernels_on
+from fairseq_mmt.common.kernel_switch import kernels_on
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 _KEPT_BYTES = 2**30

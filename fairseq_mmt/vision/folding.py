@@ -5,7 +5,7 @@ from itertools import pairwise
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from fairseq_mmt.kernels.switch import kernels_on
+from fairseq_mmt.common.kernel_switch import kernels_on
 
 _EPSILON = 1e-5  # fixed in the forward pass of transformers' frozen batch norms
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from fairseq_mmt.support.errors import warn
+from fairseq_mmt.common.errors import warn
 from fairseq_mmt.text.moses import unescape
 
 

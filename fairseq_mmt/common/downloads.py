@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from filelock import FileLock
 
-from fairseq_mmt.support.errors import CacheError, SetupError
-from fairseq_mmt.support.replacement import (
+from fairseq_mmt.common.errors import CacheError, SetupError
+from fairseq_mmt.common.replacement import (
     NO_ROOM,
     NOT_ALLOWED,
     WriteError,

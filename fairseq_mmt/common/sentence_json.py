@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from fairseq_mmt.corpus.sentence import MAX_REGIONS, Box, Region, Sentence, each_box_once
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import parse_json
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import parse_json
+from fairseq_mmt.common.sentence import MAX_REGIONS, Box, Region, Sentence, each_box_once
 
 MAX_COORDINATE = 10**6
 # Annotation tools overshoot by a few pixels. More than this means a box for another size.

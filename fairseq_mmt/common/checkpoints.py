@@ -11,11 +11,11 @@ from typing import Any
 
 import torch
 
-from fairseq_mmt.support.errors import InputError, warn
-from fairseq_mmt.support.failures import UNSAFE_CHECKPOINT
-from fairseq_mmt.support.files import replacing, write_bytes
-from fairseq_mmt.support.own_inputs import check_is_no_output
-from fairseq_mmt.support.versions import check_version
+from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.failures import UNSAFE_CHECKPOINT
+from fairseq_mmt.common.files import replacing, write_bytes
+from fairseq_mmt.common.own_inputs import check_is_no_output
+from fairseq_mmt.common.versions import check_version
 
 CHECKPOINT_VERSION = 2
 # torch's key for what a model's ``get_extra_state`` returns.

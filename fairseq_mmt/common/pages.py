@@ -18,7 +18,7 @@ def html_page(
 
     ``parts`` name more of the package's scripts, which run before it.
     """
-    shared, own = files("fairseq_mmt.support"), files(package)
+    shared, own = files("fairseq_mmt.common"), files(package)
     scripts = [shared / "page.js", *(own / f"{each}.js" for each in (*parts, name))]
     script, style = (
         "\n".join(path.read_text("utf-8") for path in paths)

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt.support import files
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.own_inputs import check_is_no_output
+from fairseq_mmt.common import files
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.own_inputs import check_is_no_output
 
 _BLOCK = 2**20
 

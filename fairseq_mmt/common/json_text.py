@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from fairseq_mmt.support.errors import InputError
+from fairseq_mmt.common.errors import InputError
 
 MAX_DEPTH = 100
 TOO_DEEP = f"the JSON is nested over {MAX_DEPTH} levels deep, which is the limit. Flatten it."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from fairseq_mmt.support.errors import InputError, warn
+from fairseq_mmt.common.errors import InputError, warn
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 import re
 from pickle import UnpicklingError
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.files import NO_ROOM
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import NO_ROOM
 
 UNSAFE_CHECKPOINT = (
     "the checkpoint is damaged, or holds Python objects, and loading those could run code. "

@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from fairseq_mmt.support.errors import InputError
-from fairseq_mmt.support.own_inputs import check_is_no_output
-from fairseq_mmt.support.replacement import GZIP_MARK as GZIP_MARK
-from fairseq_mmt.support.replacement import NO_ROOM as NO_ROOM
-from fairseq_mmt.support.replacement import replacing as replacing
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.own_inputs import check_is_no_output
+from fairseq_mmt.common.replacement import GZIP_MARK as GZIP_MARK
+from fairseq_mmt.common.replacement import NO_ROOM as NO_ROOM
+from fairseq_mmt.common.replacement import replacing as replacing
 
 MAX_TEXT_BYTES = 2**30
 _FINGERPRINT_DIGITS = 16
