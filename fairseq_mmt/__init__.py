@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any
 from fairseq_mmt.common.errors import InputError
 
 if TYPE_CHECKING:
+    from fairseq_mmt.captions.requests import Request, Translation
+    from fairseq_mmt.captions.translator import Translator
     from fairseq_mmt.common.sentence import Box, Region
-    from fairseq_mmt.translator.requests import Request, Translation
-    from fairseq_mmt.translator.translator import Translator
 
 __all__ = ["Box", "InputError", "Region", "Request", "Translation", "Translator", "__version__"]
 __version__ = "0.3.0"
 
 _HOMES = {
-    "Box": "corpus.sentence",
-    "Region": "corpus.sentence",
-    "Request": "translator.requests",
-    "Translation": "translator.requests",
-    "Translator": "translator.translator",
+    "Box": "common.sentence",
+    "Region": "common.sentence",
+    "Request": "captions.requests",
+    "Translation": "captions.requests",
+    "Translator": "captions.translator",
 }
 
 

@@ -12,11 +12,11 @@ import pytest
 from commands import Result
 
 from fairseq_mmt import InputError, Translation
+from fairseq_mmt.captions.formats.columns import Columns
+from fairseq_mmt.captions.jobs.forms import open_form
+from fairseq_mmt.captions.jobs.rows import Outcome
+from fairseq_mmt.captions.jobs.saving import write_form
 from fairseq_mmt.cli.main import main
-from fairseq_mmt.sources.captions.columns import Columns
-from fairseq_mmt.translator.batches.forms import open_form
-from fairseq_mmt.translator.batches.rows import Outcome
-from fairseq_mmt.translator.batches.saving import write_form
 
 CASES = Path(__file__).with_name("cases")
 SEAL = "They checked the seal."

@@ -18,10 +18,10 @@ import requests
 import uvicorn
 
 from fairseq_mmt import InputError, Translation
+from fairseq_mmt.captions.glossary import read_glossary
+from fairseq_mmt.captions.requests import AmbiguousWord, ChangedWord, Hypothesis, WeighedSense
 from fairseq_mmt.cli import serve
 from fairseq_mmt.cli.main import _parser, main
-from fairseq_mmt.translator.ready.glossary import read_glossary
-from fairseq_mmt.translator.requests import AmbiguousWord, ChangedWord, Hypothesis, WeighedSense
 from fairseq_mmt.vision.photos import as_photo
 
 SEAL, WAX = (Path(__file__).parents[1] / "docs" / f"{name}.png" for name in ("seal", "wax"))

@@ -3,13 +3,13 @@
 import pytest
 
 from fairseq_mmt import InputError
-from fairseq_mmt.translator.ready.check.attempts import checked
-from fairseq_mmt.translator.ready.check.coverage import Coverage
-from fairseq_mmt.translator.ready.check.faults import FATAL, Checker
-from fairseq_mmt.translator.ready.clean.captions import Cleaner
-from fairseq_mmt.translator.ready.engines.agreement import with_agreement
-from fairseq_mmt.translator.ready.values import Candidate, Reader, Task
-from fairseq_mmt.translator.ready.wishes import Wishes
+from fairseq_mmt.captions.check.attempts import checked
+from fairseq_mmt.captions.check.coverage import Coverage
+from fairseq_mmt.captions.check.faults import FATAL, Checker
+from fairseq_mmt.captions.clean.captions import Cleaner
+from fairseq_mmt.captions.engines.agreement import with_agreement
+from fairseq_mmt.captions.values import Candidate, Reader, Task
+from fairseq_mmt.captions.wishes import Wishes
 
 pytestmark = pytest.mark.quick
 WORDS = {
@@ -235,8 +235,8 @@ def test_a_slight_doubt_is_not_mended_with_an_unlikely_sentence(checker):
 
 @pytest.mark.downloads
 def test_the_real_encoder_tells_a_translation_from_an_invention():
-    from fairseq_mmt.translator.ready.meaning import MeaningModel
-    from fairseq_mmt.translator.ready.settings import SIMILARITY_MODEL
+    from fairseq_mmt.captions.meaning import MeaningModel
+    from fairseq_mmt.captions.settings import SIMILARITY_MODEL
 
     try:
         checker = Checker("en", "de", MeaningModel(SIMILARITY_MODEL).similarity)

@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fairseq_mmt import InputError
-from fairseq_mmt.translator.ready.clean.captions import Cleaner
-from fairseq_mmt.translator.ready.values import Reader, span_marks
+from fairseq_mmt.captions.clean.captions import Cleaner
+from fairseq_mmt.captions.values import Reader, span_marks
 
 pytestmark = pytest.mark.quick
 SMALL = Reader(

@@ -20,10 +20,10 @@ from hypothesis import strategies as st
 from pycocotools.coco import COCO
 
 from fairseq_mmt import InputError
+from fairseq_mmt.captions.formats.columns import Columns
+from fairseq_mmt.captions.jobs.forms import open_form
+from fairseq_mmt.captions.jobs.saving import write_form
 from fairseq_mmt.common import json_stream
-from fairseq_mmt.sources.captions.columns import Columns
-from fairseq_mmt.translator.batches.forms import open_form
-from fairseq_mmt.translator.batches.saving import write_form
 
 pytestmark = pytest.mark.quick
 PICTURES = {

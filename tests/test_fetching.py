@@ -18,10 +18,10 @@ from echo_translator import CASES, echo, rows_of  # noqa: F401
 from files import write
 
 from fairseq_mmt import InputError
-from fairseq_mmt.translator.batches import fetching
+from fairseq_mmt.captions.jobs import fetching
 
 pytestmark = pytest.mark.quick
-BATCHES = "fairseq_mmt.translator.batches"
+BATCHES = "fairseq_mmt.captions.jobs"
 BOTH = ("--text-column", "Title", "--text-column", "Alt")
 FETCH = ("--fetch-pictures", "--fetch-from", "127.0.0.1")
 WAX = (CASES / "wax.jpg").read_bytes()
@@ -216,7 +216,7 @@ def test_a_proxy_is_no_way_around(shop, monkeypatch):
 
 
 def test_addresses_are_classed_with_no_connection():
-    from fairseq_mmt.translator.batches.public_hosts import is_public
+    from fairseq_mmt.captions.jobs.public_hosts import is_public
 
     public = "1.1.1.1 172.32.0.1 100.128.0.1 2606:4700::1 ::ffff:1.1.1.1 64:ff9b::101:101"
     others = """0.0.0.0 0.1.2.3 10.0.0.5 100.64.0.1 127.8.8.8 168.63.129.16 169.254.169.254

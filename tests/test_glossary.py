@@ -6,14 +6,14 @@ from test_other_senses import Scripted
 from tiny_ready import ENTRIES, save_dictionary
 
 from fairseq_mmt import InputError
-from fairseq_mmt.translator.ready.engines.rewriting import Rewriter
-from fairseq_mmt.translator.ready.glossary import mentions, read_glossary, without_kept_terms
-from fairseq_mmt.translator.ready.grammar.base import Term
-from fairseq_mmt.translator.ready.senses.base import Reading
-from fairseq_mmt.translator.ready.senses.by_dictionary import DictionarySenses
-from fairseq_mmt.translator.ready.senses.parts import Parts
-from fairseq_mmt.translator.ready.settings import ReadySettings
-from fairseq_mmt.translator.ready.values import Candidate
+from fairseq_mmt.captions.engines.rewriting import Rewriter
+from fairseq_mmt.captions.glossary import mentions, read_glossary, without_kept_terms
+from fairseq_mmt.captions.grammar.base import Term
+from fairseq_mmt.captions.senses.base import Reading
+from fairseq_mmt.captions.senses.by_dictionary import DictionarySenses
+from fairseq_mmt.captions.senses.parts import Parts
+from fairseq_mmt.captions.settings import ReadySettings
+from fairseq_mmt.captions.values import Candidate
 
 # What t5-base writes for the proxies.
 WRITES = {

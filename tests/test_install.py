@@ -112,7 +112,7 @@ def test_the_lock_has_the_cublas_that_ctranslate2_asks_for():
     start = content.index(b"libcublas.so.")
     name = content[start : content.index(b"\0", start)].decode()
     assert f"\nnvidia-cublas-cu{name.split('.')[-1]}==" in (ROOT / "requirements.lock").read_text()
-    from fairseq_mmt.translator.ready.engines import cublas
+    from fairseq_mmt.captions.engines import cublas
 
     assert (name, name[-2:]) == (cublas.LIBRARY, cublas.PACKAGE[-2:])
 

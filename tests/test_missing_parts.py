@@ -10,7 +10,7 @@ from files import edit_json, write
 from fairseq_mmt import InputError
 
 FRENCH = ("eng-fra", "eng-deu", "deu-fra", "fra-deu")
-DICTIONARIES = "fairseq_mmt.translator.ready.dictionaries"
+DICTIONARIES = "fairseq_mmt.captions.dictionaries"
 
 
 @pytest.fixture
@@ -85,9 +85,9 @@ def pipeline_of(lang, folder):
     ],
 )
 def test_a_tagger_names_the_packages_of_its_language(lang, packages, tmp_path, monkeypatch):
+    from fairseq_mmt.captions.senses.nouns import NounFinder
     from fairseq_mmt.preparation.linking.mentions import Tagger
     from fairseq_mmt.preparation.vector_sources import look_up
-    from fairseq_mmt.translator.ready.senses.nouns import NounFinder
 
     for package in packages.split():
         monkeypatch.setitem(sys.modules, package.replace("-", "_"), None)

@@ -14,8 +14,8 @@ from mock_server import MockServer
 from tiny_families import SOURCE, TARGETS, save_family, save_marian
 
 from fairseq_mmt import InputError, Translator
+from fairseq_mmt.captions.settings import ReadySettings, language_pair
 from fairseq_mmt.text.language_tags import LanguageTags
-from fairseq_mmt.translator.ready.settings import ReadySettings, language_pair
 
 NLLB = "eng_Latn arb_Arab arb_Latn ary_Arab kor_Hang pes_Arab prs_Arab zho_Hans zho_Hant swh_Latn"
 
@@ -26,7 +26,7 @@ def own_cache(tmp_path, monkeypatch):
 
 
 def text_model(folder, source="en", target="de"):
-    from fairseq_mmt.translator.ready.engines.text_model import TextModel
+    from fairseq_mmt.captions.engines.text_model import TextModel
 
     return TextModel(ReadySettings.of((source, target), {"text_model": folder}))
 
@@ -145,7 +145,7 @@ def test_a_gpu_is_given_cublas_and_without_it_gives_way(ready, monkeypatch, caps
     monkeypatch.syspath_prepend(tmp_path / "site")
     library = str(tmp_path / "site/nvidia/cublas/lib/libcublas.so.12")
     linker = SimpleNamespace(CDLL=asked.append)
-    monkeypatch.setattr("fairseq_mmt.translator.ready.engines.cublas.ctypes", linker)
+    monkeypatch.setattr("fairseq_mmt.captions.engines.cublas.ctypes", linker)
 
     def fail(*_, **__):
         raise RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")

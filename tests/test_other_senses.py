@@ -5,15 +5,15 @@ import pytest
 from test_senses import RUESSEL, noun, parts, weighing  # noqa: F401
 from tiny_ready import ENTRIES, save_dictionary
 
+from fairseq_mmt.captions.engines.rewriting import Rewriter
+from fairseq_mmt.captions.grammar.base import Grammar, Term
+from fairseq_mmt.captions.grammar.german import German
+from fairseq_mmt.captions.senses.base import Reading, Scene
+from fairseq_mmt.captions.senses.by_dictionary import DictionarySenses
+from fairseq_mmt.captions.senses.parts import Parts
+from fairseq_mmt.captions.settings import ReadySettings
+from fairseq_mmt.captions.values import Candidate
 from fairseq_mmt.common.sentence import Sentence
-from fairseq_mmt.translator.ready.engines.rewriting import Rewriter
-from fairseq_mmt.translator.ready.grammar.base import Grammar, Term
-from fairseq_mmt.translator.ready.grammar.german import German
-from fairseq_mmt.translator.ready.senses.base import Reading, Scene
-from fairseq_mmt.translator.ready.senses.by_dictionary import DictionarySenses
-from fairseq_mmt.translator.ready.senses.parts import Parts
-from fairseq_mmt.translator.ready.settings import ReadySettings
-from fairseq_mmt.translator.ready.values import Candidate
 
 WRITES = {
     "The dress is asleep.": "Das Kleid schläft.",

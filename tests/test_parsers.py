@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairseq_mmt import Box, InputError, Region
+from fairseq_mmt.captions.formats.columns import Columns
+from fairseq_mmt.captions.jobs.forms import open_form
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.common.sentence_json import from_json, to_json
 from fairseq_mmt.corpus.examples import Example, encode
@@ -18,14 +20,12 @@ from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.metrics.test_set import TestSet
 from fairseq_mmt.preparation.importing.bottom_up import read_bottom_up
 from fairseq_mmt.preparation.vector_sources import look_up
-from fairseq_mmt.sources.captions.columns import Columns
 from fairseq_mmt.sources.entities import parse_boxes, parse_caption
 from fairseq_mmt.sources.visual_genome import convert_visual_genome
 from fairseq_mmt.studies.spreadsheet import read_csv, write_csv
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.text.retokenizing import letters, tokenized
-from fairseq_mmt.translator.batches.forms import open_form
 
 pytestmark = pytest.mark.quick
 

@@ -12,10 +12,10 @@ import pytest
 from echo_translator import SEAL, cases, echo, rows_of  # noqa: F401
 from files import records_of, write
 
-from fairseq_mmt.sources.captions.columns import Columns
-from fairseq_mmt.translator.batches.forms import open_form
-from fairseq_mmt.translator.batches.rows import Outcome
-from fairseq_mmt.translator.batches.saving import write_form
+from fairseq_mmt.captions.formats.columns import Columns
+from fairseq_mmt.captions.jobs.forms import open_form
+from fairseq_mmt.captions.jobs.rows import Outcome
+from fairseq_mmt.captions.jobs.saving import write_form
 from fairseq_mmt.vision.photos import load_photo
 
 pytestmark = pytest.mark.quick

@@ -15,8 +15,8 @@ from files import write
 from PIL import Image
 
 from fairseq_mmt import Box, InputError, Region, Request, Translator
-from fairseq_mmt.translator.ready.senses.gender import contradicts, may_guess
-from fairseq_mmt.translator.ready.senses.nouns import NounFinder
+from fairseq_mmt.captions.senses.gender import contradicts, may_guess
+from fairseq_mmt.captions.senses.nouns import NounFinder
 
 SEAL, BOTH = "They checked the seal.", "We see the seal and the bow."
 
@@ -141,7 +141,7 @@ def test_the_tagger_finds_the_same_nouns_without_its_list_of_words(tagger, monke
         "Zorblax's wugs (€5) don't fit her feet.",
     ]
     quick = [*map(NounFinder("en_core_web_md", "en", {}).nouns, captions * 2)]
-    monkeypatch.setattr("fairseq_mmt.translator.ready.senses.nouns._NOT_NEEDED", {})
+    monkeypatch.setattr("fairseq_mmt.captions.senses.nouns._NOT_NEEDED", {})
     assert quick == [*map(NounFinder("en_core_web_md", "en", {}).nouns, captions * 2)]
     assert all(quick)
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 from tiny_ready import save_dictionary
 
-from fairseq_mmt.translator.ready.dictionaries.entries import noun_senses
-from fairseq_mmt.translator.ready.dictionaries.lexicon import Lexicon
-from fairseq_mmt.translator.ready.grammar import grammar_of
-from fairseq_mmt.translator.ready.grammar.base import Gap, Term
+from fairseq_mmt.captions.dictionaries.entries import noun_senses
+from fairseq_mmt.captions.dictionaries.lexicon import Lexicon
+from fairseq_mmt.captions.grammar import grammar_of
+from fairseq_mmt.captions.grammar.base import Gap, Term
 
 
 @pytest.fixture(autouse=True)

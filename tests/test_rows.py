@@ -13,9 +13,9 @@ from files import records_of, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairseq_mmt.captions.formats.columns import Columns
+from fairseq_mmt.captions.jobs.forms import open_form
 from fairseq_mmt.common.errors import JobNote
-from fairseq_mmt.sources.captions.columns import Columns
-from fairseq_mmt.translator.batches.forms import open_form
 
 pytestmark = pytest.mark.quick
 SEAL = "They checked the seal."
@@ -214,7 +214,7 @@ class Endless(io.RawIOBase):
 def test_endless_input_ends_with_its_cause(echo, tmp_path, monkeypatch, opening, repeated, message):
     monkeypatch.setattr("fairseq_mmt.common.files.MAX_TEXT_BYTES", 1000)
     for name in ("MAX_LINE_BYTES", "MAX_BLANK_LINES"):
-        monkeypatch.setattr(f"fairseq_mmt.sources.captions.standard_input.{name}", 1000)
+        monkeypatch.setattr(f"fairseq_mmt.captions.formats.standard_input.{name}", 1000)
     for flags, expected in (((), message), (("--output", tmp_path / "out"), "error: the input")):
         monkeypatch.setattr(
             sys, "stdin", io.TextIOWrapper(io.BufferedReader(Endless(opening, repeated)))

@@ -9,14 +9,14 @@ import pytest
 from tiny_ready import save_dictionary
 
 from fairseq_mmt import InputError
-from fairseq_mmt.translator.databin_terms import plain_term
-from fairseq_mmt.translator.ready.dictionaries import wordnet
-from fairseq_mmt.translator.ready.grammar.base import Term
-from fairseq_mmt.translator.ready.senses.base import View
-from fairseq_mmt.translator.ready.senses.parts import Parts
-from fairseq_mmt.translator.ready.senses.weighing import Weighing, Weights
-from fairseq_mmt.translator.ready.settings import ReadySettings
-from fairseq_mmt.translator.ready.values import Noun
+from fairseq_mmt.captions.dictionaries import wordnet
+from fairseq_mmt.captions.grammar.base import Term
+from fairseq_mmt.captions.senses.base import View
+from fairseq_mmt.captions.senses.parts import Parts
+from fairseq_mmt.captions.senses.weighing import Weighing, Weights
+from fairseq_mmt.captions.settings import ReadySettings
+from fairseq_mmt.captions.values import Noun
+from fairseq_mmt.preparation.terms import plain_term
 
 pytestmark = pytest.mark.quick
 

@@ -15,12 +15,12 @@ from mock_server import MockServer, completion
 from PIL import Image
 
 from fairseq_mmt import InputError, Request, Translator
+from fairseq_mmt.captions.engines import chat, prompt
+from fairseq_mmt.captions.meaning import MeaningModel
+from fairseq_mmt.captions.settings import SIMILARITY_MODEL
+from fairseq_mmt.captions.values import Candidate, Source
 from fairseq_mmt.cli.main import main
 from fairseq_mmt.common.errors import SetupError
-from fairseq_mmt.translator.ready.engines import chat, prompt
-from fairseq_mmt.translator.ready.meaning import MeaningModel
-from fairseq_mmt.translator.ready.settings import SIMILARITY_MODEL
-from fairseq_mmt.translator.ready.values import Candidate, Source
 
 pytestmark = pytest.mark.quick
 SEAL, ANIMAL, WAX = "They checked the seal.", "Revisaron la foca.", "Revisaron el sello."

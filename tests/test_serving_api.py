@@ -12,10 +12,10 @@ import pytest
 from libretranslatepy import LibreTranslateAPI
 from served import SEAL, WAX, client, data_url, running, shared, shouter, until  # noqa: F401
 
+from fairseq_mmt.captions.server import limits
+from fairseq_mmt.captions.server.libre.pieces import pieces_of
 from fairseq_mmt.cli.main import main
 from fairseq_mmt.common.errors import SetupError
-from fairseq_mmt.translator.serving import limits
-from fairseq_mmt.translator.serving.libre.pieces import pieces_of
 
 pytestmark = pytest.mark.quick
 KEY = "sixteen-or-more-letters"

@@ -16,12 +16,12 @@ from hypothesis import strategies as st
 from PIL import Image
 from served import SEAL, WAX, Shouter, client, running, shared, shouter, until  # noqa: F401
 
+from fairseq_mmt.captions.corrections.identity import identity_of
+from fairseq_mmt.captions.corrections.matching import Match, matches
+from fairseq_mmt.captions.formats.columns import Columns
+from fairseq_mmt.captions.jobs.forms import open_form
+from fairseq_mmt.captions.server import limits
 from fairseq_mmt.common.errors import InputError, SetupError
-from fairseq_mmt.sources.captions.columns import Columns
-from fairseq_mmt.translator.batches.forms import open_form
-from fairseq_mmt.translator.corrections.identity import identity_of
-from fairseq_mmt.translator.corrections.matching import Match, matches
-from fairseq_mmt.translator.serving import limits
 
 pytestmark = pytest.mark.quick
 PICTURES = {"seal.png": SEAL, "wax.png": WAX}

@@ -10,7 +10,7 @@ import pytest
 from openpyxl import Workbook
 from served import SEAL, WAX, client, running, shared, shouter  # noqa: F401
 
-from fairseq_mmt.translator.serving.wording import for_the_page
+from fairseq_mmt.captions.server.wording import for_the_page
 
 pytestmark = pytest.mark.quick
 ROBBE, SIEGEL = "Robbe", "Siegel"
@@ -153,5 +153,5 @@ def test_a_flag_without_a_button_is_told_to_the_terminal(capsys):
 
 
 def test_the_pages_own_texts_name_no_flag():
-    for path in Path(__file__).parents[1].glob("fairseq_mmt/translator/serving/static/*.[jh]*"):
+    for path in Path(__file__).parents[1].glob("fairseq_mmt/captions/server/static/*.[jh]*"):
         assert not re.search(r"[ >]--[a-z]", path.read_text("utf-8")), path

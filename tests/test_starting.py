@@ -17,10 +17,10 @@ from mock_server import MockServer
 from PIL import ExifTags, Image
 from tiny_ready import picture
 
+from fairseq_mmt.captions import words
+from fairseq_mmt.captions.engines.pieces import load_tokenizer
 from fairseq_mmt.common.downloads import opened
 from fairseq_mmt.text.word_lists import has_counts, word_list, zipf
-from fairseq_mmt.translator.ready import words
-from fairseq_mmt.translator.ready.engines.pieces import load_tokenizer
 from fairseq_mmt.vision import siglip
 from fairseq_mmt.vision.image_text import TransformersModel
 from fairseq_mmt.vision.photos import as_photo, full_size

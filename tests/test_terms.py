@@ -11,12 +11,12 @@ from test_architectures import Built
 from tiny_ready import CORPUS, fit_translator, save_dictionary
 
 from fairseq_mmt import InputError, Translator
+from fairseq_mmt.captions.engines.specifying import Specifier
+from fairseq_mmt.captions.grammar import grammar_of
+from fairseq_mmt.captions.grammar.base import Term
+from fairseq_mmt.captions.values import Candidate, Noun
 from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.corpus.terms import read_terms
-from fairseq_mmt.translator.ready.engines.specifying import Specifier
-from fairseq_mmt.translator.ready.grammar import grammar_of
-from fairseq_mmt.translator.ready.grammar.base import Term
-from fairseq_mmt.translator.ready.values import Candidate, Noun
 
 NOUNS = {"bat": "Fledermaus Schläger", "hat": "Hut Mütze", "cup": "Tasse Pokal"}
 NOUNS |= {"crane": "Kran Kranich", "player": "Spieler Spielerin"}

@@ -10,7 +10,7 @@ import string
 import torch
 from PIL import Image
 
-from fairseq_mmt.translator.ready.senses.views import UNRELATED
+from fairseq_mmt.captions.senses.views import UNRELATED
 
 COLOURS = {"Robbe": "red", "Siegel": "blue", "Schleife": "lime", "Bogen": "yellow"}
 COLOURS |= {"Spielerin": "magenta", "Spieler": "cyan"}

@@ -14,9 +14,9 @@ from benchmarks.ready.people import NAMES, STRONG_SYSTEMS, TestSet, rows, test_s
 from benchmarks.ready.rules import RULES
 from benchmarks.ready.stored import stored_model
 from fairseq_mmt import InputError, Request
+from fairseq_mmt.captions.model import ReadyModel
 from fairseq_mmt.common.files import write_lines
 from fairseq_mmt.experiments.provenance import commit, hardware
-from fairseq_mmt.translator.ready.model import ReadyModel
 
 FOLDER = OUT / "human"
 _BATCH = 128

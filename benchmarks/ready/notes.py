@@ -16,9 +16,9 @@ from benchmarks.ready.human import product
 from benchmarks.ready.people import test_set
 from benchmarks.ready.stored import stored_model
 from fairseq_mmt import Request
+from fairseq_mmt.captions.check.attempts import checked
+from fairseq_mmt.captions.model import ReadyModel
 from fairseq_mmt.common.files import fingerprint, read_lines
-from fairseq_mmt.translator.ready.check.attempts import checked
-from fairseq_mmt.translator.ready.model import ReadyModel
 
 LABELS = Path(__file__).parents[1] / "results" / "critical-faults.csv"
 SIGNS = ("score", "cosine", "rarest gap", "agreement")

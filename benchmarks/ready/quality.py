@@ -17,10 +17,10 @@ from benchmarks.ready.data import (
     multi30k_file,
 )
 from benchmarks.ready.remembering import prepared, remembering_model, translated
+from fairseq_mmt.captions.model import ReadyModel
+from fairseq_mmt.captions.requests import Translation
 from fairseq_mmt.common.files import write_lines
 from fairseq_mmt.experiments.provenance import commit, hardware
-from fairseq_mmt.translator.ready.model import ReadyModel
-from fairseq_mmt.translator.requests import Translation
 
 SEED = 1
 

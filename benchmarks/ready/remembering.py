@@ -9,9 +9,9 @@ from tqdm import tqdm
 from benchmarks.ready.answers import Answers
 from benchmarks.ready.data import Item
 from benchmarks.ready.stored import stored_model
+from fairseq_mmt.captions.model import Prepared, ReadyModel
+from fairseq_mmt.captions.requests import Request, Translation
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.translator.ready.model import Prepared, ReadyModel
-from fairseq_mmt.translator.requests import Request, Translation
 from fairseq_mmt.vision.photos import load_photo
 
 _FAILED = Translation("", (), 0, (), (), None, ("failed",), without_picture="")

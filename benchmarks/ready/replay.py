@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from benchmarks.ready.data import OUT
 from benchmarks.ready.people import rows
 from fairseq_mmt import InputError, Translator
+from fairseq_mmt.captions.settings import SIMILARITY_MODEL
 from fairseq_mmt.common.files import write_lines
-from fairseq_mmt.translator.ready.settings import SIMILARITY_MODEL
 
 COLUMNS = (("wmt24", "de"), ("wmt24", "de_b"), ("wmt24", "cs"))
 COLUMNS += (("ntrex", "de"), ("ntrex", "fr"), ("ntrex", "cs"))

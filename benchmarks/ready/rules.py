@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager
 from typing import Any
 from unittest.mock import patch
 
+from fairseq_mmt.captions.clean.casing import Recased
+from fairseq_mmt.captions.engines.forms import Form
+from fairseq_mmt.captions.senses.base import Choice
 from fairseq_mmt.text.letters import Speller
-from fairseq_mmt.translator.ready.clean.casing import Recased
-from fairseq_mmt.translator.ready.engines.forms import Form
-from fairseq_mmt.translator.ready.senses.base import Choice
 
-_READY = "fairseq_mmt.translator.ready"
+_READY = "fairseq_mmt.captions"
 
 
 def _instead(name: str, replacement: object) -> Callable[[], AbstractContextManager]:

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from benchmarks.ready.answers import Answers
-from fairseq_mmt.translator.ready.model import ReadyModel
-from fairseq_mmt.translator.ready.settings import ReadySettings
+from fairseq_mmt.captions.model import ReadyModel
+from fairseq_mmt.captions.settings import ReadySettings
 
 # These do not change a sentence's result, and differ from batch to batch.
 _OF_THE_BATCH = ("max_batch_size", "max_decoding_length")

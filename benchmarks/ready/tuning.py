@@ -10,11 +10,11 @@ import sacrebleu
 from benchmarks.ready.data import Item, commute, multi30k
 from benchmarks.ready.quality import with_wrong_pictures
 from benchmarks.ready.remembering import prepared, remembering_model, translated
+from fairseq_mmt.captions.requests import Request, Translation
+from fairseq_mmt.captions.senses.weighing import Weights
 from fairseq_mmt.common.files import read_lines
 from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.metrics.senses import sense_verdict
-from fairseq_mmt.translator.ready.senses.weighing import Weights
-from fairseq_mmt.translator.requests import Request, Translation
 
 TRIED = {
     "chance": (2, 3, 4),

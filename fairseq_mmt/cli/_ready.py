@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt.translator.ready.settings import (
+from fairseq_mmt.captions.settings import (
     IMAGE_TEXT_MODEL,
     NO_MODEL,
     READY_ONLY,

@@ -49,8 +49,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _dictionary(langs: tuple[str, str], names: list[str]) -> "Dictionary | None":
-    from fairseq_mmt.translator.ready.senses.parts import Parts
-    from fairseq_mmt.translator.ready.settings import NO_MODEL, ReadySettings
+    from fairseq_mmt.captions.senses.parts import Parts
+    from fairseq_mmt.captions.settings import NO_MODEL, ReadySettings
 
     if names == [NO_MODEL]:
         return None

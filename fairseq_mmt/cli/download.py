@@ -15,9 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.translator.ready.meaning import MeaningModel
-    from fairseq_mmt.translator.ready.settings import ReadySettings, language_pair
-    from fairseq_mmt.translator.ready.stages import stages_of
+    from fairseq_mmt.captions.meaning import MeaningModel
+    from fairseq_mmt.captions.settings import ReadySettings, language_pair
+    from fairseq_mmt.captions.stages import stages_of
 
     if not (pair := language_pair(args.model)):
         raise InputError(f"{args.model} is no ready translator. Give a pair like en-de.")

@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
 
     checkpoints, own = find_trained(args.model)
     _models.load_plugin(args.user_dir)
-    from fairseq_mmt.translator.exported.export import export
+    from fairseq_mmt.exported.export import export
 
     search, linker = _models.search(args, own), LinkerFlags.of(args)
     export(args.data, checkpoints, args.output, search, linker, args.link_set, args.vectors)

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from fairseq_mmt.captions.settings import ReadySettings, language_pair
 from fairseq_mmt.cli import _models, _options, _ready
 from fairseq_mmt.common.errors import InputError, warn
-from fairseq_mmt.translator.ready.settings import ReadySettings, language_pair
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

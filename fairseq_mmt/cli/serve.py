@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fairseq_mmt.captions.server.model import ServedModel
+from fairseq_mmt.captions.settings import language_pair
 from fairseq_mmt.cli import _models, _options, _ready, translate
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.translator.ready.settings import language_pair
-from fairseq_mmt.translator.serving.model import ServedModel
 
 if TYPE_CHECKING:
-    from fairseq_mmt.translator.serving.review.description import Choices
-    from fairseq_mmt.translator.translator import Translator
+    from fairseq_mmt.captions.server.review.description import Choices
+    from fairseq_mmt.captions.translator import Translator
 
 _COLUMNS = ("text_column", "image_column", "gender_column", "formality_column", "sheet")
 
@@ -62,10 +62,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.translator.serving.access import Access
-    from fairseq_mmt.translator.serving.app import build_app
-    from fairseq_mmt.translator.serving.listening import address_of, listen, server_of
-    from fairseq_mmt.translator.serving.review.workspace import Workspace, usual_root
+    from fairseq_mmt.captions.server.access import Access
+    from fairseq_mmt.captions.server.app import build_app
+    from fairseq_mmt.captions.server.listening import address_of, listen, server_of
+    from fairseq_mmt.captions.server.review.workspace import Workspace, usual_root
 
     access = Access.of(args.host, args.allow_host or (), args.allow_origin or ())
     model, choices = _served(args), _choices(args)
@@ -87,7 +87,7 @@ def _port(text: str) -> int:
 
 
 def _choices(args: argparse.Namespace) -> "Choices | None":
-    from fairseq_mmt.translator.serving.review.description import Choices
+    from fairseq_mmt.captions.server.review.description import Choices
 
     columns = {name: getattr(args, name) for name in _COLUMNS}
     if not args.input:
@@ -115,7 +115,7 @@ def _choices(args: argparse.Namespace) -> "Choices | None":
 def _served(args: argparse.Namespace) -> ServedModel:
     pair, is_ready = language_pair(args.model), True
     if not pair:
-        from fairseq_mmt.translator.exported.folder import read_config, takes_terms
+        from fairseq_mmt.exported.folder import read_config, takes_terms
 
         config = read_config(args.model)
         pair, is_ready = (config.source_lang, config.target_lang), takes_terms(args.model)

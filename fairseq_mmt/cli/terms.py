@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from fairseq_mmt.captions.meaning import MeaningModel
+    from fairseq_mmt.captions.senses.parts import Parts
+    from fairseq_mmt.captions.settings import ReadySettings
     from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.translator.databin_terms import TermMaker
-    from fairseq_mmt.translator.ready.meaning import MeaningModel
-    from fairseq_mmt.translator.ready.senses.parts import Parts
-    from fairseq_mmt.translator.ready.settings import ReadySettings
+    from fairseq_mmt.preparation.terms import TermMaker
 
     databin = DataBin.open(args.data)
     settings = ReadySettings.of(databin.langs, {name: getattr(args, name) for name in _PARTS})

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairseq_mmt import __version__
+from fairseq_mmt.captions.settings import language_pair
 from fairseq_mmt.cli import _models, _options, _ready, _streams
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import file_state, parse_json, write_text
 from fairseq_mmt.common.workarounds import import_thinc_alone
-from fairseq_mmt.translator.ready.settings import language_pair
 
 if TYPE_CHECKING:
-    from fairseq_mmt.translator.translator import Translator
+    from fairseq_mmt.captions.translator import Translator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -89,8 +89,8 @@ def run(args: argparse.Namespace) -> int:
     _check(args)
     load = cache(lambda: load_translator(args))
     if args.sentence is not None:
-        from fairseq_mmt.translator.requests import Request
-        from fairseq_mmt.translator.terminal import translate_one
+        from fairseq_mmt.captions.requests import Request
+        from fairseq_mmt.captions.terminal import translate_one
 
         regions = None if args.regions is None else parse_json(args.regions, "--regions")
         request = Request(args.sentence, args.image, regions)
@@ -101,12 +101,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _translate_rows(args: argparse.Namespace, load: "Callable[[], Translator]") -> int:
-    from fairseq_mmt.sources.captions.columns import Columns
-    from fairseq_mmt.sources.captions.listings import JsonListing
-    from fairseq_mmt.translator.batches.delivery import Delivery
-    from fairseq_mmt.translator.batches.forms import open_form, writer_for
-    from fairseq_mmt.translator.batches.job import BatchJob
-    from fairseq_mmt.translator.batches.saving import save
+    from fairseq_mmt.captions.formats.columns import Columns
+    from fairseq_mmt.captions.formats.listings import JsonListing
+    from fairseq_mmt.captions.jobs.delivery import Delivery
+    from fairseq_mmt.captions.jobs.forms import open_form, writer_for
+    from fairseq_mmt.captions.jobs.job import BatchJob
+    from fairseq_mmt.captions.jobs.saving import save
 
     source_lang, language = _languages(args.model)
     columns = Columns(
@@ -134,7 +134,7 @@ def _translate_rows(args: argparse.Namespace, load: "Callable[[], Translator]") 
 def _languages(model: Path) -> tuple[str, str]:
     if pair := language_pair(model):
         return pair
-    from fairseq_mmt.translator.exported.folder import read_config
+    from fairseq_mmt.exported.folder import read_config
 
     config = read_config(model)
     return config.source_lang, config.target_lang
@@ -151,13 +151,13 @@ def _check(args: argparse.Namespace) -> None:
     if args.sentence is not None and (given := [name for name in of_rows if getattr(args, name)]):
         raise InputError(f"--{given[0].replace('_', '-')} goes with --input, not a sentence.")
     if args.fetch_from:
-        from fairseq_mmt.translator.batches.fetching import host_names
+        from fairseq_mmt.captions.jobs.fetching import host_names
 
         if not args.fetch_pictures:
             raise InputError("--fetch-from goes with --fetch-pictures. Give both.")
         host_names(args.fetch_from)
     if args.output:
-        from fairseq_mmt.translator.batches.places import check_output_name
+        from fairseq_mmt.captions.jobs.places import check_output_name
 
         check_output_name(args.output, is_for_one_sentence=args.sentence is not None)
     if args.json and (args.replace or args.embed):
@@ -171,7 +171,7 @@ def _check(args: argparse.Namespace) -> None:
     if args.images and not args.images.is_dir():
         raise InputError(f"--images must name a folder, but is {args.images}.")
     if not language_pair(args.model):
-        from fairseq_mmt.translator.exported.folder import read_config
+        from fairseq_mmt.exported.folder import read_config
 
         read_config(args.model)  # before the seconds that torch takes to import
 
@@ -181,7 +181,7 @@ def load_translator(args: argparse.Namespace) -> "Translator":
         _models.load_plugin(args.user_dir)
     elif not args.server and not args.tagger:
         import_thinc_alone()
-    from fairseq_mmt.translator.translator import Translator
+    from fairseq_mmt.captions.translator import Translator
 
     return Translator.load(args.model, **_options_of(args))
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fairseq_mmt.captions.settings import ReadySettings, language_pair
 from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.corpus.links import HUMAN
 from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.evaluation.ready_findings import ready_findings
 from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.experiments.evaluator import Evaluator
-from fairseq_mmt.translator.ready.settings import ReadySettings, language_pair
 
 
 @dataclass

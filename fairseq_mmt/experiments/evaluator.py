@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fairseq_mmt.captions.settings import language_pair
 from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.origins import Origin
@@ -17,7 +18,6 @@ from fairseq_mmt.experiments import findings_cache as cache
 from fairseq_mmt.experiments.outputs import finished_output
 from fairseq_mmt.experiments.trained import find_trained
 from fairseq_mmt.tasks.loading import Search
-from fairseq_mmt.translator.ready.settings import language_pair
 
 
 @dataclass(frozen=True)

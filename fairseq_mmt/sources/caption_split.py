@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
 
+from fairseq_mmt.captions.formats.columns import Columns, as_text, key_of, listed, value_of
+from fairseq_mmt.captions.formats.opening import open_captions
+from fairseq_mmt.captions.formats.pictures import unusable
+from fairseq_mmt.captions.formats.reading import Captions, Slot
+from fairseq_mmt.captions.formats.records import EMPTY, Fields, Record
 from fairseq_mmt.common.downloads import cache_folder
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import fingerprint, write_bytes
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.common.sentence_json import parse_sentence
 from fairseq_mmt.corpus.splits import Split
-from fairseq_mmt.sources.captions.columns import Columns, as_text, key_of, listed, value_of
-from fairseq_mmt.sources.captions.opening import open_captions
-from fairseq_mmt.sources.captions.pictures import unusable
-from fairseq_mmt.sources.captions.reading import Captions, Slot
-from fairseq_mmt.sources.captions.records import EMPTY, Fields, Record
 from fairseq_mmt.sources.own_corpus import Names, tokenized_split
 from fairseq_mmt.sources.parallel_text import check_words
 from fairseq_mmt.text.codec import TextCodec

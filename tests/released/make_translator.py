@@ -50,7 +50,7 @@ def store_outputs():
 
 def store_journal():
     """Of a job that was stopped before it had an output."""
-    with patch("fairseq_mmt.translator.batches.saving.put_in_place", side_effect=KeyboardInterrupt):
+    with patch("fairseq_mmt.captions.jobs.saving.put_in_place", side_effect=KeyboardInterrupt):
         translate("--input", "in.csv", "--output", "stopped.csv")
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from fairseq_mmt.captions.engines.text_model import TextModel
+from fairseq_mmt.captions.senses.parts import Parts
+from fairseq_mmt.captions.settings import ReadySettings
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.evaluation.probes.pairs import Contrastive
-from fairseq_mmt.translator.ready.engines.text_model import TextModel
-from fairseq_mmt.translator.ready.senses.parts import Parts
-from fairseq_mmt.translator.ready.settings import ReadySettings
 from fairseq_mmt.vision.photos import load_photo
 
 _PER_NAT = 0.1  # what the translator's log-probability counts for beside the picture

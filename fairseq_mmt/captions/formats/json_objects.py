@@ -1,0 +1,85 @@
+"""JSON documents of no data set's own form: entries in a list, entries by name, or one entry."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from fairseq_mmt.captions.formats.columns import PICTURE_ENDING, Columns
+from fairseq_mmt.captions.formats.json_leaves import dotted_keys
+from fairseq_mmt.captions.formats.json_list import JsonList, StringList
+from fairseq_mmt.captions.formats.nested_edits import edited_entry, entry_changes
+from fairseq_mmt.captions.formats.nesting import Nesting
+from fairseq_mmt.captions.formats.records import Change, Record
+from fairseq_mmt.common.json_stream import Piece
+
+_PICTURE_NAME = re.compile(rf"{PICTURE_ENDING}$", re.I)
+
+
+def is_picture_name(key: str | None) -> bool:
+    return bool(key and _PICTURE_NAME.search(key))
+
+
+def holds_captions(value: Any, columns: Columns) -> bool:
+    """Whether this is an object with captions, at any depth."""
+    if not isinstance(value, dict):
+        return False
+    return columns.names_captions(value) or columns.names_captions(dotted_keys(value))
+
+
+class ObjectList(JsonList):
+    """The captions may lie deeper inside the entries."""
+
+    def records(self) -> Iterator[Record]:
+        nesting = Nesting(self._columns, self.name)
+        self.remarks = nesting.remarks
+        for piece in filter(self._is_entry, self._pieces()):
+            for entry in self._records(self._bare_record(piece), piece.value):
+                for record in [entry] if entry.error else nesting.records(entry):
+                    yield self._completed(record, piece)
+
+    def _completed(self, record: Record, piece: Piece) -> Record:
+        return record
+
+    def _edited(self, piece: Piece, coming: Iterator[Change]) -> str:
+        changes = entry_changes(coming)
+        return edited_entry(piece.text, changes) if isinstance(piece.value, dict) else piece.text
+
+
+class NamedObjects(ObjectList):
+    """The entries are the document's members. A name like ``1.jpg`` is the entry's picture."""
+
+    kind = "members"
+
+    def _is_entry(self, piece: Piece) -> bool:
+        return is_picture_name(piece.key) or holds_captions(piece.value, self._columns)
+
+    def _completed(self, record: Record, piece: Piece) -> Record:
+        name = {"image" if is_picture_name(piece.key) else "entry": piece.key}
+        return record._replace(fields={**name, **record.fields})
+
+
+class NamedStrings(StringList):
+    """A caption, or a list of them, under each picture's name."""
+
+    kind = "named-strings"
+
+    def _is_entry(self, piece: Piece) -> bool:
+        return is_picture_name(piece.key)
+
+    def records(self) -> Iterator[Record]:
+        for piece in filter(self._is_entry, self._pieces()):
+            fields = {"image": piece.key, "sentence": piece.value}
+            yield self._bare_record(piece)._replace(fields=fields)
+
+
+class OneObject(ObjectList):
+    """The whole document is one entry."""
+
+    kind = "object"
+
+    def _pieces(self) -> Iterator[Piece]:
+        with self._file.text() as stream:
+            before, text, after = (whole := stream.read()).partition(whole.strip())
+        yield Piece(before, text, json.loads(text), None, 1)
+        yield Piece(after, "", None, None, 0)

@@ -1,0 +1,148 @@
+"""Translates every row of a file. A bad row gets its error, and costs no other row."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from tqdm import tqdm
+
+from fairseq_mmt.captions.formats.pictures import Url
+from fairseq_mmt.captions.jobs.corrections import Corrections
+from fairseq_mmt.captions.jobs.delivery import Delivery, Results
+from fairseq_mmt.captions.jobs.fetching import fetch_all
+from fairseq_mmt.captions.jobs.journal import Journal
+from fairseq_mmt.captions.jobs.rows import Entry, Outcome, Row
+from fairseq_mmt.captions.jobs.tally import Tally
+from fairseq_mmt.captions.requests import Request, Translation, translation_record
+from fairseq_mmt.common.errors import InputError, JobNote, warn
+
+if TYPE_CHECKING:
+    from fairseq_mmt.captions.translator import Translator
+
+_LONGEST_ERROR = 600
+# An exported model's note. It is about the whole job if no row has a photograph.
+NO_PHOTOGRAPH = "there is no photograph, so the sentence is translated without one"
+
+
+@dataclass(frozen=True)
+class BatchJob:
+    translator: "Callable[[], Translator]"  # not called while the journal has every row
+    delivery: Delivery
+    batch_size: int = 32
+    nbest: int = 1
+    allowed_hosts: Sequence[str] = ()  # in a private network, from which pictures may be fetched
+    tally: Tally = field(default_factory=Tally)
+    _said: set[str] = field(default_factory=set)
+
+    def print(self, stream: TextIO, is_file: bool, is_unread: Callable[[], bool]) -> None:
+        # Printed rows are their own progress, and would break the bar.
+        for _ in self.delivery.print(self.results(shows_bar=not stream.isatty()), stream, is_file):
+            if is_unread():
+                break
+
+    def results(
+        self,
+        journal: Journal | None = None,
+        corrections: Corrections | None = None,
+        shows_bar: bool = True,
+    ) -> Results:
+        count = self.delivery.form.count
+        with tqdm(total=count, unit="row", disable=None if shows_bar and count else True) as bar:
+            for batch in self._batches():
+                requests = [row.request for entry in batch for row in entry.rows if row.request]
+                found = iter(self._resumed(requests, journal) if journal else self._made(requests))
+                for entry in batch:
+                    outcomes = []
+                    for row in entry.rows:
+                        outcome = next(found) if row.request else Outcome({}, _shortened(row.error))
+                        outcomes.append(
+                            corrections.applied(row, outcome) if corrections else outcome
+                        )
+                        if not row.is_blank:
+                            self._report(row, outcomes[-1])
+                            bar.update()
+                    yield entry, outcomes
+
+    def _batches(self) -> Iterator[list[Entry]]:
+        batch, size = [], 0
+        for entry in self.delivery.form.entries():
+            batch.append(entry)
+            if (size := size + len(entry.rows)) >= self.batch_size:
+                yield batch
+                batch, size = [], 0
+        yield batch
+
+    def _report(self, row: Row, outcome: Outcome) -> None:
+        place = f"{self.delivery.form.name}, {row.place}"
+        if outcome.error:
+            if self.tally.shows(outcome.error):
+                _say(f"{place}: {outcome.error}")
+        elif self.delivery.replaces:  # the output has no room for notes
+            for note in outcome.notes:
+                _say(f"{place}: {note}")
+        self.tally.add(outcome, place)
+
+    def _resumed(self, requests: Sequence[Request], journal: Journal) -> list[Outcome]:
+        keys = [journal.key(request) for request in requests]
+        by_key = dict(zip(keys, requests, strict=True))
+        finished = ((key, journal.find(key, request)) for key, request in by_key.items())
+        outcomes = {key: Outcome(details) for key, details in finished if details}
+        new = {key: request for key, request in by_key.items() if key not in outcomes}
+        outcomes.update(zip(new, self._made(list(new.values())), strict=True))
+        journal.add({key: outcomes[key].details for key in new if not outcomes[key].error})
+        return [_with_path(outcomes[key], one) for key, one in zip(keys, requests, strict=True)]
+
+    def _made(self, requests: Sequence[Request]) -> list[Outcome]:
+        if not requests:
+            return []
+        urls = (request.image for request in requests if isinstance(request.image, Url))
+        fetched = fetch_all(urls, self.allowed_hosts)
+        whole = [_with_picture(each, fetched) for each in requests]
+        good = [each for each in whole if isinstance(each, Request)]
+        found = self.translator().translate_all(
+            good, self.batch_size, nbest=self.nbest, return_errors=True
+        )
+        ends = (next(found) if isinstance(each, Request) else each for each in whole)
+        return [self._outcome(*pair) for pair in zip(requests, ends, strict=True)]
+
+    def _outcome(self, request: Request, found: Translation | InputError) -> Outcome:
+        if isinstance(found, InputError):
+            return Outcome({}, _shortened(str(found)))
+        name = str(request.image) if isinstance(request.image, Path | Url) else None
+        form, notes = self.delivery.form, []
+        for note in found.notes:
+            is_general = note == NO_PHOTOGRAPH and not form.has_photographs
+            if not is_general and not isinstance(note, JobNote):
+                notes.append(note)
+            elif note not in self._said:
+                self._said.add(note)
+                _say(f"{form.name}: {note}")
+        return Outcome({**translation_record(found, name), "notes": notes})
+
+
+def _with_path(outcome: Outcome, request: Request) -> Outcome:
+    """The journal may have it from a picture that has moved since."""
+    if "image" not in outcome.details or not isinstance(request.image, Path):
+        return outcome
+    return outcome._replace(details={**outcome.details, "image": str(request.image)})
+
+
+def _with_picture(request: Request, fetched: dict[str, bytes | InputError]) -> Request | InputError:
+    if not isinstance(request.image, Url):
+        return request
+    content = fetched[request.image]
+    return content if isinstance(content, InputError) else replace(request, image=content)
+
+
+def _say(message: str) -> None:
+    with tqdm.external_write_mode(sys.stderr):
+        warn(message)
+
+
+def _shortened(error: str | None) -> str | None:
+    """An error may quote a cell of any size, and any bytes. Its end says what to do."""
+    if error and len(error) > _LONGEST_ERROR:
+        error = f"{error[: _LONGEST_ERROR // 2]} ... {error[-_LONGEST_ERROR // 2 :]}"
+    return error and error.encode(errors="backslashreplace").decode()

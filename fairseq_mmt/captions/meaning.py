@@ -1,0 +1,77 @@
+"""How near two texts are in meaning, by a multilingual sentence encoder."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from fairseq_mmt.captions.settings import (
+    DOWNLOAD_SIZES,
+    NO_MODEL,
+    SIMILARITY_MODEL,
+    ReadySettings,
+)
+from fairseq_mmt.common.downloads import announce, cache_folder, from_hub, opened
+from fairseq_mmt.common.files import file_state, fingerprint
+from fairseq_mmt.text import sentence_encoder
+from fairseq_mmt.text.languages import plain_language
+from fairseq_mmt.vision.stored_vectors import StoredVectors
+
+CONVERSION_VERSION = 1
+# Those that the default model was trained on. In others, every translation would seem invented.
+LANGUAGES = frozenset(
+    str.split(
+        "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt "
+        "lv mk mn mr ms my nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"
+    )
+)
+
+
+def meaning_model_of(settings: ReadySettings) -> str | None:
+    """The sentence encoder's name, unless none is wanted or the default lacks a language."""
+    name = settings.similarity_model
+    is_fit = name != SIMILARITY_MODEL or LANGUAGES.issuperset(map(plain_language, settings.langs))
+    return name if name != NO_MODEL and is_fit else None
+
+
+class MeaningModel:
+    def __init__(self, name: str) -> None:
+        key = fingerprint(CONVERSION_VERSION, file_state(Path(name).resolve()) or name)
+        folder = cache_folder() / "similarity-models" / f"{Path(name).name[:60]}-{key}"
+        self.encoder = opened(folder, partial(_convert, name), sentence_encoder.SentenceEncoder)
+        self._stored = StoredVectors(folder.name)
+        # A source is compared with each candidate, and its senses are weighed twice.
+        self.sentence = lru_cache(256)(lambda text: self.vectors([text])[0])
+
+    @classmethod
+    def of(cls, settings: ReadySettings) -> "MeaningModel | None":
+        return cls(name) if (name := meaning_model_of(settings)) else None
+
+    def phrases(self, texts: Sequence[str]) -> np.ndarray:
+        """As ``vectors``, for a dictionary's texts, which come again and so are kept on disk."""
+        # One at a time, since in int8 a text's vector depends on its batch.
+        return self._stored.of(texts, lambda new: [self.vectors([each])[0] for each in new])
+
+    def similarity(self, source: str, translation: str) -> float:
+        """The cosine of their mean states."""
+        return float(self.sentence(source) @ self.sentence(translation))
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """Each of length 1."""
+        means = np.stack([states.mean(0) for states in self.encoder.states(texts)])
+        return means / np.linalg.norm(means, axis=1, keepdims=True)
+
+
+def _convert(name: str, folder: Path) -> None:
+    from huggingface_hub import snapshot_download
+
+    def fetch(offline: bool) -> None:
+        source = Path(name)
+        if not source.is_dir():
+            files = list(sentence_encoder.FILES)
+            source = Path(snapshot_download(name, allow_patterns=files, local_files_only=offline))
+        announce(f"Converting {name} for CTranslate2. This is done once.")
+        sentence_encoder.convert(source, folder)
+
+    from_hub(name, "--similarity-model", fetch, DOWNLOAD_SIZES.get(name, ""))

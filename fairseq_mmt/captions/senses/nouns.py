@@ -1,0 +1,196 @@
+"""Read: the nouns of a sentence, and the tagger that finds them."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import spacy
+from spacy.tokens import Span, Token
+
+from fairseq_mmt.captions.dictionaries.freedict import NotPublishedError
+from fairseq_mmt.captions.glossary import MAX_TERM_WORDS, Glossary, glossary_key, listed_key
+from fairseq_mmt.captions.values import Noun
+from fairseq_mmt.common.archives import fetch_archive, fetching
+from fairseq_mmt.common.downloads import cache_folder, made_once
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.spacy_pipelines import load_pipeline
+from fairseq_mmt.text.languages import plain_language
+
+RELEASES = "https://github.com/explosion/spacy-models/releases/download"
+RELEASES_VARIABLE = "MMT_SPACY_URL"
+_LANGUAGES = str.split("ca da de el es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk")
+# Its list of words is most of the time to load. Other pipelines may keep their labels only there.
+_NOT_NEEDED = {"en_core_web_md": ("strings",)}
+_MODIFIERS = ("amod", "compound", "nummod", "nmod", "nk")
+_DETERMINERS = ("det", "poss")
+_ROLES = {
+    **dict.fromkeys(("nsubj", "nsubjpass", "attr", "ROOT"), "subject"),
+    **dict.fromkeys(("dobj", "obj", "pobj"), "object"),
+}
+
+
+class NounFinder:
+    def __init__(self, tagger: str, lang: str, glossary: Glossary) -> None:
+        self._glossary = glossary
+        place = tagger if _is_installed(tagger) else _fetched(tagger)
+        try:
+            self._pipeline = load_pipeline(place, exclude=["ner", *_NOT_NEEDED.get(tagger, ())])
+        except (OSError, ValueError):
+            raise SetupError(f"{place} is no spaCy pipeline. Check --tagger.") from None
+        if plain_language(self._pipeline.lang) != lang:
+            raise SetupError(
+                f"{tagger} tags {self._pipeline.lang}, not {lang}. Choose another --tagger."
+            )
+
+    def nouns(self, sentence: str) -> list[Noun]:
+        """With the glossary's terms, whatever the tagger takes them for."""
+        with self._pipeline.memory_zone():  # or every new word would stay in its vocabulary
+            return list(self._from_last(self._pipeline(sentence)[:]))[::-1]
+
+    def _from_last(self, words: Span) -> Iterator[Noun]:
+        end = len(words)
+        while end:
+            last = words[end - 1]
+            spans = (words[start:end] for start in range(max(0, end - MAX_TERM_WORDS), end))
+            listed = next(((span, key) for span in spans if (key := self._listed(span))), None)
+            if listed:
+                yield _listed_noun(*listed)
+            # A compound's first part means what the whole does, so the picture has no say.
+            elif last.pos_ == "NOUN" and last.dep_ != "compound":
+                yield _noun(words[end - 1 : end])
+            elif last.dep_ == "compound" and last.head.pos_ == "PROPN" and last.head.i > last.i + 1:
+                yield _noun(words[end - 1 : end])._replace(is_title=True, is_named=True)
+            end -= len(listed[0]) if listed else 1
+
+    def _listed(self, span: Span) -> str | None:
+        last = span[-1]
+        if not self._glossary or span[0].is_punct or last.is_punct:
+            return None
+        if len(span) == 1 and last.pos_ == "PRON" and not last.is_upper:  # "us", and not "US"
+            return None
+        lemmas = [f"{span[:-1].text} {last.lemma_}"] if last.pos_ == "NOUN" else []
+        return listed_key(self._glossary, span.text, *lemmas)
+
+
+def _listed_noun(span: Span, key: str) -> Noun:
+    """The glossary's key tells a plural and its lemma more surely than the tagger does."""
+    noun = _noun(span)._replace(listed_as=key, use=_use(span))
+    is_inflected = glossary_key(span.text) != key
+    return noun._replace(is_plural=True, lemma=key) if is_inflected else noun
+
+
+def _use(span: Span) -> str:
+    word = span.root
+    roles = {child.dep_: child for child in word.children}
+    # In "Chunky knit throw", a verb would have an s.
+    lacks_s = word.lower_ == word.lemma_ and "nsubj" in roles and roles["nsubj"].tag_[:3] != "NNS"
+    has_subject = "nsubj" in roles and (roles["nsubj"].pos_ == "PRON" or not lacks_s)
+    is_verb = word.pos_ in ("VERB", "AUX") and word == span[0]
+    if is_verb and (has_subject or roles.keys() & {"aux", "dobj", "prt"}):
+        return "verb"
+    if word.pos_ == "ADJ" or word.dep_ in ("amod", "acomp"):
+        return "adjective"
+    if word.dep_ in ("compound", "nmod") and word.head.is_lower:  # and no title of a name
+        return "first part"
+    return (
+        "name"
+        if word.pos_ == "PROPN" and span.start and not word.is_lower and "det" not in roles
+        else "noun"
+    )
+
+
+def _noun(span: Span) -> Noun:
+    head: Token = span[-1]
+    lefts = [each for each in head.lefts if each.i < span.start]
+    modifiers = [each for each in lefts if each.dep_ in _MODIFIERS]
+    first = min((each.left_edge.i for each in modifiers), default=span.start)
+    parts = [each.lower_ for each in lefts if each.dep_ == "compound"]
+    equals = _equals(head)
+    return Noun(
+        span.text,
+        span.start_char,
+        f"{span[:-1].text} {head.lemma_ or head.text}".strip().lower(),
+        "Plur" in head.morph.get("Number", []),
+        span.doc[first : span.end].text,
+        span.start - first,
+        any(each.dep_ in _DETERMINERS for each in lefts),
+        _role(head),
+        head.dep_ in ("nsubj", "nsubjpass", "attr") and "Fin" in _verb_forms(head),
+        parts[-1] if parts else "",
+        equals=tuple(
+            word.text for each in equals for word in (each, *each.lefts) if word.dep_ != "poss"
+        ),
+        is_named=any(each.pos_ == "PROPN" for each in equals),
+    )
+
+
+def _equals(word: Token) -> list[Token]:
+    """The other words for the same person: by "is", by "as", or side by side."""
+    found = [each for each in word.children if each.dep_ == "appos"]
+    while word.dep_ == "conj":
+        word = word.head
+    if word.dep_ == "appos":
+        return [*found, word.head]
+    verb = word.head.head if word.head.lower_ == "as" else word.head
+    wanted = ("nsubj", "nsubjpass") if word.dep_ in ("attr", "oprd") or verb != word.head else ()
+    wanted = ("attr", "oprd") if word.dep_ in ("nsubj", "nsubjpass") else wanted
+    return found + [each for each in verb.children if each.dep_ in wanted]
+
+
+def _verb_forms(word: Token) -> list[str]:
+    helpers = [each for each in word.head.children if each.dep_ in ("aux", "auxpass")]
+    return [form for each in (word.head, *helpers) for form in each.morph.get("VerbForm", [])]
+
+
+def _role(word: Token) -> str | None:
+    while word.dep_ == "conj":
+        word = word.head
+    if any(each.dep_ == "expl" for each in word.head.children):
+        return None  # "There is a seal" may become "Es gibt", which takes an object
+    return _ROLES.get(word.dep_)
+
+
+def is_yet_to_fetch(tagger: str) -> bool:
+    """Whether it is a published pipeline's name, and neither installed nor in the cache."""
+    is_at_hand = _is_installed(tagger) or os.path.isdir(_cached(tagger))
+    return tagger.isidentifier() and not _is_unpublished(tagger) and not is_at_hand
+
+
+def _is_installed(tagger: str) -> bool:
+    return spacy.util.is_package(tagger) or Path(tagger).is_dir()
+
+
+def _is_unpublished(name: str) -> bool:
+    match = re.fullmatch(r"([a-z]{2,3})_core_news_md", name)
+    return bool(match and match[1] not in _LANGUAGES)
+
+
+def _cached(name: str) -> Path:
+    """Its folder is named as its release is."""
+    version = spacy.util.get_minor_version(spacy.__version__)
+    return cache_folder() / "taggers" / f"{name}-{version}.0"
+
+
+def _fetched(name: str) -> Path:
+    """The pipeline's data from its wheel. None of the wheel's code is kept."""
+    release = _cached(name).name
+    url = f"{os.environ.get(RELEASES_VARIABLE) or RELEASES}/{release}/{release}-py3-none-any.whl"
+    if not name.isidentifier():
+        raise SetupError(f"{name} does not exist. Give --tagger a spaCy pipeline's name or folder.")
+
+    if _is_unpublished(name):
+        raise NotPublishedError(f"spaCy has no tagger {name}.")
+
+    def fetch(folder: Path) -> None:
+        def place(member: PurePosixPath) -> Path | None:
+            is_data = member.parts[:2] == (name, release)
+            return folder.joinpath(*member.parts[2:]) if is_data else None
+
+        fix = f"Install it with: python -m spacy download {name}, or as conda-forge's "
+        with fetching(f"the tagger {name}", url, f"{fix}spacy-model-{name}."):
+            fetch_archive(f"the tagger {name}", url, place)
+            if not (folder / "config.cfg").is_file():
+                raise ValueError("the download holds no pipeline")
+
+    return made_once(_cached(name), fetch)

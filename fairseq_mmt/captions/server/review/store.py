@@ -1,0 +1,84 @@
+"""A review's rows and edits on disk. A write is there when it returns."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from fairseq_mmt.captions.corrections.edits import Edit, is_same_text
+from fairseq_mmt.captions.corrections.identity import Identity, ids_among, short_hash
+from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.records import Record
+from fairseq_mmt.common.versions import check_version
+
+STORE, STORE_VERSION = "edits.sqlite", 2
+
+
+class StoredRow(Record):
+    """It stays when its row leaves the input, since the row may come back, or be edited still."""
+
+    id: str
+    identity: Identity
+    cells: dict[str, str]  # a hash for each column, which is empty for those of the source
+    caption: str
+    picture_name: str
+    basis: str = ""  # a hash of all that ``made`` depends on
+    made: dict[str, Any] = {}  # noqa: RUF012
+    is_made_with_picture: bool = False
+    edit: Edit = Edit()
+    in_file: str = ""  # the hash of the translation that the input last held, if it is an output
+    # The hash of each text that went into a download, and whether it was the translator's.
+    downloaded: dict[str, bool] = {}  # noqa: RUF012
+
+
+def _upgraded(row: dict[str, Any]) -> dict[str, Any]:
+    """A row of version 1 stays as it is until it is written again."""
+    if "identity" in row:
+        return row
+    caption, ids = short_hash(row["caption"].strip()), ids_among(row["cells"])
+    edit, made_text = row.get("edit", {}), row.get("made", {}).get("text", "")
+    is_edited = "text" in edit and not is_same_text(edit["text"], made_text)
+    return row | {
+        "identity": Identity(row["source"], caption, row["whole"], ids=ids),
+        "edit": edit | {"is_edited": is_edited},
+    }
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def rows(self) -> list[StoredRow]:
+        with self._opened() as database:
+            stored = database.execute("SELECT content FROM rows ORDER BY place")
+            return [StoredRow.model_validate(_upgraded(json.loads(row))) for (row,) in stored]
+
+    def write(self, rows: Iterable[StoredRow]) -> None:
+        """All or none."""
+        with self._opened() as database, database:
+            database.executemany(
+                "INSERT INTO rows (id, content) VALUES (?, ?) "
+                "ON CONFLICT (id) DO UPDATE SET content = excluded.content",
+                ((row.id, json.dumps(row.model_dump(exclude_defaults=True))) for row in rows),
+            )
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self._path)) as database:
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                check_version(version or STORE_VERSION, STORE_VERSION, self._path)
+                if version != STORE_VERSION:
+                    database.executescript(
+                        "CREATE TABLE IF NOT EXISTS rows "
+                        "(place INTEGER PRIMARY KEY, id TEXT UNIQUE, content TEXT);"
+                        f"PRAGMA user_version = {STORE_VERSION}"
+                    )
+                yield database
+        except (sqlite3.Error, ValueError, LookupError) as error:
+            raise SetupError(
+                f"cannot keep the edits in {self._path} ({error!s:.200}). Make room on the disk, "
+                "or move that file away if it is damaged."
+            ) from None

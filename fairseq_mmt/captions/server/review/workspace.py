@@ -1,0 +1,129 @@
+"""The folder that holds a language pair's reviews and terms. One server has it at a time."""
+
+import os
+import re
+import secrets
+import threading
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from starlette.exceptions import HTTPException
+
+from fairseq_mmt.captions.formats.folders import files_in
+from fairseq_mmt.captions.server.model import ServedModel
+from fairseq_mmt.captions.server.review.description import Choices, Description
+from fairseq_mmt.captions.server.review.review import DESCRIPTION, Review
+from fairseq_mmt.captions.server.review.terms import Terms
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import file_fingerprint, fingerprint
+from fairseq_mmt.common.replacement import write_errors_named
+from fairseq_mmt.common.temporaries import remove
+
+
+def usual_root() -> Path:
+    """Not the cache, which users delete without a thought."""
+    data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    if not os.path.isabs(data):
+        raise InputError("this user has no home folder for the reviews. Name one with --workspace.")
+    return Path(data, "fairseq_mmt", "reviews")
+
+
+class Workspace:
+    def __init__(self, root: Path, model: ServedModel) -> None:
+        self.folder = root.resolve() / f"{model.source_lang}-{model.target_lang}"
+        self.model, self._lock = model, threading.RLock()
+        self._claim = FileLock(self.folder / ".lock", timeout=0, thread_local=False)
+        with write_errors_named(self.folder):
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        try:
+            self._claim.acquire()
+        except Timeout:
+            raise InputError(
+                f"another server is using {self.folder}. Use that one, or give this one a folder "
+                "of its own with --workspace."
+            ) from None
+        self.terms = Terms(self.folder, model)
+        self._open: dict[str, Review] = {}
+
+    def close(self) -> None:
+        self._claim.release()
+
+    def opened(self) -> list[Review]:
+        return list(self._open.values())
+
+    def listed(self) -> list[dict[str, Any]]:
+        """The latest first."""
+        found = []
+        for key, description in self._descriptions().items():
+            path = None if description.is_uploaded else description.choices.input
+            changed = (self.folder / key).stat().st_mtime
+            found.append({"id": key, "name": description.name, "path": path, "changed": changed})
+        return sorted(found, key=lambda each: each["changed"] or 0, reverse=True)
+
+    def review(self, key: str) -> Review:
+        with self._lock:
+            if key not in self._open:
+                langs = self.model.target_lang, self.model.source_lang
+                self._open[key] = Review(self._folder_of(key), self._settings, *langs)
+            return self._open[key]
+
+    def create(self) -> str:
+        key = secrets.token_hex(8)
+        Description().write(self.folder / key / DESCRIPTION)
+        self.review(key).uploads.mkdir()
+        return key
+
+    def delete(self, key: str) -> None:
+        with self._lock:
+            folder = self._folder_of(key)
+            self._open.pop(key, None)
+            remove(folder)
+
+    def open_named(self, choices: Choices) -> str:
+        """The review of a path on this machine, which the command line alone may name."""
+        path = Path(choices.input or "")
+        named = Description(name=path.name, is_uploaded=False, choices=choices, content=_hash(path))
+        earlier = self._earlier_review(named)
+        review = self.review(key := earlier or self.create())
+        review.describe(named)
+        if problem := review.problem:
+            if not earlier:
+                self.delete(key)
+            raise InputError(problem)
+        return key
+
+    def _earlier_review(self, named: Description) -> str | None:
+        """Also of an input that has been moved or renamed."""
+        moved = None
+        for key, old in self._descriptions().items():
+            if old.choices.input == named.choices.input:
+                return key
+            if old.content == named.content and not os.path.exists(old.choices.input or ""):
+                moved = key
+        return moved
+
+    def _descriptions(self) -> dict[str, Description]:
+        found = {}
+        for path in self.folder.glob(f"*/{DESCRIPTION}"):
+            try:
+                found[path.parent.name] = Description.read(path)
+            except InputError:  # opening it says why
+                found[path.parent.name] = Description(name="A review that cannot be read")
+        return found
+
+    def _folder_of(self, key: str) -> Path:
+        if not re.fullmatch("[0-9a-f]{16}", key) or not (self.folder / key).is_dir():
+            raise HTTPException(404, "there is no such review. It may have been deleted.")
+        return self.folder / key
+
+    def _settings(self, caption: str) -> object:
+        return self.model.settings, self.terms.used_in(caption)
+
+
+def _hash(path: Path) -> str:
+    if path.is_dir():
+        return fingerprint(files_in(path))
+    if not path.is_file():
+        raise InputError(f"--input must name a file or a folder, but is {path}.")
+    return file_fingerprint(path)

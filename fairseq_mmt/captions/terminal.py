@@ -1,0 +1,32 @@
+"""What ``fairseq-mmt translate`` does with one sentence."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fairseq_mmt.captions.requests import Request, translation_record
+from fairseq_mmt.common.errors import warn
+from fairseq_mmt.common.sentence import Sentence
+from fairseq_mmt.vision.drawing import draw_links, save_drawing
+from fairseq_mmt.vision.photos import as_photo
+
+if TYPE_CHECKING:
+    from fairseq_mmt.captions.translator import Translator
+
+
+def translate_one(
+    load: "Callable[[], Translator]", request: Request, nbest: int, draw: Path | None, as_json: bool
+) -> str:
+    """What is to be printed."""
+    photo = None if request.image is None else as_photo(request.image)  # before the model loads
+    found = load().translate(request.sentence, photo, regions=request.regions, nbest=nbest)
+    if draw and photo:
+        source = Sentence(found.words, None, found.size, found.regions)
+        save_drawing(draw_links(photo, source), draw)
+    for note in found.notes:
+        warn(note)
+    if as_json:
+        record = translation_record(found, str(request.image) if photo else None)
+        return json.dumps(record, ensure_ascii=False) + "\n"
+    return "".join(f"{each.text}\n" for each in found.nbest)

@@ -1,0 +1,171 @@
+"""Translates with a model that ``export`` wrote."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from fairseq import utils
+from fairseq.data import Dictionary, data_utils
+from fairseq.models import ARCH_MODEL_REGISTRY
+from PIL import Image
+from safetensors.torch import load_file
+
+from fairseq_mmt.captions.requests import Translation
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.precision import best_device, float32_by_default
+from fairseq_mmt.common.sentence import Box, Region, Sentence
+from fairseq_mmt.common.sentence_json import parse_sentence
+from fairseq_mmt.corpus.examples import Encoding, Example, encode
+from fairseq_mmt.exported import folder as layout
+from fairseq_mmt.exported.photo_reader import PhotoReader, Prepared
+from fairseq_mmt.exported.request_arrays import BatchTables, ExportedTables
+from fairseq_mmt.models.base import MultimodalModel
+from fairseq_mmt.models.explicit_terms import Specifier, TargetTerms
+from fairseq_mmt.models.inputs import gather
+from fairseq_mmt.tasks.loading import MAX_OUTPUT_TOKENS, Search, check_registered
+from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.text.retokenizing import tokenized
+
+_MAX_CHARACTERS = 10_000
+_MAX_PIECES = 1000
+
+
+class ExportedModel:
+    """``search`` replaces the model's own beam and penalties, and ``names`` its networks."""
+
+    def __init__(
+        self, folder: Path, cpu: bool, search: Mapping[str, Any], names: Mapping[str, str]
+    ) -> None:
+        config = layout.read_config(folder)
+        for member in config.members:
+            check_registered(member.arch, folder)
+        self.source_lang, self.target_lang = config.source_lang, config.target_lang
+        self._codec = config.codec(
+            (folder / layout.SUBWORDS).read_bytes() if config.subwords else b""
+        )
+        self._source = Dictionary.load(str(folder / f"dict.{self.source_lang}.txt"))
+        self._target = Dictionary.load(str(folder / f"dict.{self.target_lang}.txt"))
+        self._device = best_device(cpu)
+        self._models = [self._load(folder, *each) for each in enumerate(config.members)]
+        self._inputs = [each for model in self._models for each in model.inputs.values()]
+        self._takes_terms = TargetTerms() in self._inputs
+        self._generators: dict[int, Any] = {}  # by beam
+        self._search = Search(**{**config.search, **search})
+        self._tables = ExportedTables(folder)
+        self._photo_reader = PhotoReader(config, self._tables, cpu, names)
+
+    @float32_by_default()
+    def _load(self, folder: Path, number: int, member: layout.Member) -> MultimodalModel:
+        (weights, base), model_class = layout.member_files(number), ARCH_MODEL_REGISTRY[member.arch]
+        cfg = model_class.config_class(**member.model)
+        if "base_model" in member.model:
+            cfg.base_model = str(folder / base)
+        model = model_class.build(cfg, self._source, self._target)
+        model.load_weights(load_file(folder / weights), cfg.equations)
+        model.finish_training()
+        return model.to(self._device).eval()
+
+    def prepare(
+        self,
+        sentence: str,
+        photo: Image.Image | None,
+        regions: Sequence[object] | None,
+        size: Sequence[int] | None,
+        terms: Mapping[int, str],
+    ) -> Prepared:
+        """Checks one request, and reads its photograph, which is upright and RGB."""
+        source = self._tokenized(sentence, photo, regions, size)
+        if terms and not self._takes_terms:
+            raise InputError("this model takes no terms. Train explicit_terms, or use en-de.")
+        if any(each.reads for each in self._inputs) and not self._takes_terms:
+            reading = self._photo_reader.read(source, photo, has_boxes=regions is not None)
+        else:
+            reading = Prepared(
+                source, {}, ("this model does not read the picture",) if photo else ()
+            )
+        reading = reading._replace(
+            text=" ".join(sentence.split()), terms=self._moved(sentence, terms)
+        )
+        unknown = [w for w in dict.fromkeys(source.words) if self._source.unk() in self._ids([w])]
+        note = f"the model's dictionary lacks these words: {unescape(' '.join(unknown))}"
+        return reading._replace(notes=(*reading.notes, note)) if unknown else reading
+
+    def _moved(self, text: str, terms: Mapping[int, str]) -> dict[int, str]:
+        """From the words between spaces to the model's own."""
+        marks = tuple(Region(Box(0, 0, 1, 1), term, (at,), (at,)) for at, term in terms.items())
+        sentence = Sentence(tuple(text.split()), regions=marks)
+        moved = tokenized(sentence, self._codec.source, "the sentence").regions
+        return {each.heads[0]: each.label for each in moved}
+
+    def _tokenized(
+        self, text: str, photo: Image.Image | None, regions: object, size: object
+    ) -> Sentence:
+        too_long = InputError(
+            f"the sentence has over {MAX_OUTPUT_TOKENS} words, which is the limit. Split it."
+        )
+        if len(text) > _MAX_CHARACTERS:
+            raise too_long
+        size = size or (photo and photo.size)
+        size = list(size) if isinstance(size, tuple) else size
+        sentence = parse_sentence({"image": None, "size": size, "regions": regions}, text.split())
+        sentence = tokenized(sentence, self._codec.source, "the sentence")
+        if not sentence.words:
+            raise InputError("the sentence is empty. Give some words to translate.")
+        if len(sentence.words) > MAX_OUTPUT_TOKENS or len(self._ids(sentence.words)) > _MAX_PIECES:
+            raise too_long
+        return replace(sentence, size=sentence.size if sentence.regions or photo else None)
+
+    def _ids(self, words: Sequence[str], raw: str | None = None) -> list[int]:
+        known = self._source
+        # Typed text may spell one of fairseq's own symbols.
+        ids = map(known.index, self._codec.pieces(words, raw))
+        return [known.unk() if each < known.nspecial else each for each in ids]
+
+    @torch.inference_mode()
+    def translate(self, prepared: Sequence[Prepared], nbest: int = 1) -> list[list[Translation]]:
+        """Each request's ``nbest`` translations, best first."""
+        if not prepared:
+            return []
+        sentences, features = [r.sentence for r in prepared], [r.features for r in prepared]
+        batch = BatchTables(self._tables, sentences, features, self._photo_reader.shapes)
+        encodings, pad = [*map(self._encoded, prepared, batch.examples)], self._source.pad()
+        tokens = data_utils.collate_tokens([torch.from_numpy(e.tokens) for e in encodings], pad)
+        collates = {each.key: each.open(batch) for each in self._inputs}
+        source = {
+            "src_tokens": tokens,
+            "src_lengths": (tokens != pad).sum(dim=1),
+            "inputs": gather(collates, [each.example for each in encodings], tokens.shape[1]),
+        }
+        sample = utils.apply_to_sample(lambda each: each.to(self._device), {"net_input": source})
+        if (beam := max(self._search.beam, nbest)) not in self._generators:
+            self._generators = {
+                beam: self._search._replace(beam=beam).generator(self._models, self._target)
+            }
+        found = self._generators[beam].generate(self._models, sample)
+        return [
+            [self._translation(hypothesis, reading) for hypothesis in own[:nbest]]
+            for own, reading in zip(found, prepared, strict=True)
+        ]
+
+    def _encoded(self, reading: Prepared, example: Example) -> Encoding:
+        source = reading.sentence.words, reading.text
+        ids = np.array([*self._ids(*source), self._source.eos()])
+        counts = np.array([*map(len, self._codec.pieces_by_word(*source))])
+        encoding = encode(example, ids, counts, self._source.unk())
+        specify = Specifier(self._codec, self._source, self._target)
+        return specify(encoding, reading.terms) if reading.terms else encoding
+
+    def _translation(
+        self, hypothesis: Mapping[str, torch.Tensor], reading: Prepared
+    ) -> Translation:
+        pieces = self._target.string(hypothesis["tokens"].cpu()).split()
+        words = self._codec.words_of_pieces(pieces, reading.text or "")
+        text = self._codec.text_of_pieces(pieces, reading.text or "")
+        source, score = reading.sentence, float(hypothesis["score"]) / math.log(2)
+        return Translation(
+            text, words, score, source.words, source.regions, source.size, reading.notes
+        )

@@ -1,1 +1,0 @@
-"""The ready translator: pretrained parts, a dictionary, and no training."""
