@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairseq_mmt.common.files import read_lines, write_lines
-from fairseq_mmt.preparation.choices.alignment import UNALIGNED, align
-from fairseq_mmt.sources.multi30k import read_multi30k
+from fairseq_mmt.databin.corpora.multi30k import read_multi30k
+from fairseq_mmt.databin.steps.choices.alignment import UNALIGNED, align
 from fairseq_mmt.text.content_words import content_word_test
 from fairseq_mmt.text.lemmas import lemmatizer
 

@@ -6,8 +6,8 @@ import shutil
 
 from files import lines_of, records_of, write
 
-from fairseq_mmt.sources.demo import _ARTICLES
-from fairseq_mmt.sources.demo_objects import THINGS
+from fairseq_mmt.databin.corpora.demo import _ARTICLES
+from fairseq_mmt.databin.corpora.demo_objects import THINGS
 
 USUAL = {thing.word: thing for thing in reversed(THINGS)}
 RARE = [thing for thing in THINGS if thing is not USUAL[thing.word]]

@@ -9,7 +9,7 @@ from fairseq.sequence_generator import SequenceGenerator
 from torch.testing import assert_close
 
 import fairseq_mmt.extend  # noqa: F401
-from fairseq_mmt.corpus.examples import Example
+from fairseq_mmt.databin.stored.examples import Example
 from fairseq_mmt.experiments.systems import SYSTEMS
 
 VARIANTS = {system.name: f"{system.suffix} {system.flags}" for system in SYSTEMS}

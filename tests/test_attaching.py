@@ -17,11 +17,11 @@ from hypothesis import strategies as st
 from sentencepiece import SentencePieceProcessor
 from test_scripts import script
 
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.examples import Example, encode
-from fairseq_mmt.corpus.links import HUMAN, LinkSet
-from fairseq_mmt.preparation.attaching.word_bounds import words_by_marks, words_by_text
-from fairseq_mmt.preparation.subwords import SubwordChoice, subword_model
+from fairseq_mmt.databin.steps.attaching.word_bounds import words_by_marks, words_by_text
+from fairseq_mmt.databin.steps.subwords import SubwordChoice, subword_model
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.examples import Example, encode
+from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
 from fairseq_mmt.text.subwords import segmenter
 
 SPLITS = ("train", "valid", "test")

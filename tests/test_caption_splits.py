@@ -7,7 +7,7 @@ from commands import mmt, mmt_refuses
 from echo_translator import CASES, cases  # noqa: F401
 from files import lines_of, write
 
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.vision.folders import PhotoFolders
 
 pytestmark = pytest.mark.quick

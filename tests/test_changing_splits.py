@@ -11,15 +11,15 @@ from PIL import Image
 
 from fairseq_mmt.cli.main import main
 from fairseq_mmt.common.origins import Origin
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.features import NO_ROW, FeatureKind, read_features
-from fairseq_mmt.corpus.input_arrays import SplitTables
-from fairseq_mmt.corpus.links import HUMAN, LinkSet
-from fairseq_mmt.corpus.manifest import LinkMaker
-from fairseq_mmt.corpus.ownership import foreign_files
-from fairseq_mmt.corpus.splits import StoredSplit
-from fairseq_mmt.preparation.link_sets import store_link_set
-from fairseq_mmt.sources.multi30k import read_image_list
+from fairseq_mmt.databin.corpora.multi30k import read_image_list
+from fairseq_mmt.databin.steps.link_sets import store_link_set
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.features import NO_ROW, FeatureKind, read_features
+from fairseq_mmt.databin.stored.input_arrays import SplitTables
+from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
+from fairseq_mmt.databin.stored.manifest import LinkMaker
+from fairseq_mmt.databin.stored.ownership import foreign_files
+from fairseq_mmt.databin.stored.splits import StoredSplit
 
 pytestmark = pytest.mark.quick
 BUILTIN = ("--backbone", "builtin", "--features", "regions", "pooled", "--crop-size", 32)

@@ -16,13 +16,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairseq_mmt import InputError
-from fairseq_mmt.corpus.choice_items import ChoiceItem, read_items
-from fairseq_mmt.corpus.choices import read_choices
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.splits import StoredSplit
+from fairseq_mmt.databin.corpora.descriptions import read_descriptions
+from fairseq_mmt.databin.steps.choices.rivals import sort_candidates
+from fairseq_mmt.databin.stored.choice_items import ChoiceItem, read_items
+from fairseq_mmt.databin.stored.choices import read_choices
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.splits import StoredSplit
 from fairseq_mmt.metrics.choices import ChoiceScore
-from fairseq_mmt.preparation.choices.rivals import sort_candidates
-from fairseq_mmt.sources.descriptions import read_descriptions
 
 ITEM = {"image": "1.jpg", "sentence": "A hat.", "word": "hat", "answer": "Hut"}
 ITEM |= {"right": "hut", "wrong": "mütze"}

@@ -19,9 +19,9 @@ from commands import (
 from conftest import demo_flags
 from files import lines_of, records_of, write
 
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.examples import Example
-from fairseq_mmt.corpus.links import HUMAN, LinkSet
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.examples import Example
+from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
 from fairseq_mmt.vision.folders import PhotoFolders
 
 

@@ -11,7 +11,7 @@ from files import lines_of, write
 
 from fairseq_mmt import InputError
 from fairseq_mmt.common.origins import Origin
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.experiments import run as run_module
 from fairseq_mmt.experiments.commands import run_command
 from fairseq_mmt.experiments.grid import read_grid

@@ -9,9 +9,9 @@ from commands import mmt, mmt_refuses
 from PIL import Image
 
 from fairseq_mmt import Box, InputError
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.features import FeatureKind, read_features
-from fairseq_mmt.corpus.links import LinkSet
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.features import FeatureKind, read_features
+from fairseq_mmt.databin.stored.links import LinkSet
 from fairseq_mmt.vision import photos
 from fairseq_mmt.vision.extractor import Extractor, Picture
 

@@ -12,8 +12,8 @@ from files import lines_of, records_of, write
 from test_extraction import features
 from test_generating import Trap
 
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.links import LinkSet
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.links import LinkSet
 
 ARCHS = {
     "grid": "mmt_gru_subregion",

@@ -66,7 +66,7 @@ def test_an_edit_of_any_source_file_is_other_code(tmp_path, monkeypatch):
 
 
 def test_the_lack_of_pictures_is_told_on_every_call(driver, data, examined, tmp_path):
-    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.databin.stored.databin import DataBin
 
     with DataBin.open(data).updating() as manifest:
         manifest.vectors, manifest.image_folders = None, []  # they were on another machine
@@ -104,7 +104,7 @@ def test_a_grids_findings_follow_the_references(driver, examined, tmp_path, monk
 
 
 def test_the_ready_translator_reads_its_parts_as_they_are_now(ready, data, tmp_path, monkeypatch):
-    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.databin.stored.databin import DataBin
     from fairseq_mmt.evaluation import ready_findings
 
     with DataBin.open(data).updating() as manifest:

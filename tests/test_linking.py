@@ -11,9 +11,9 @@ from tiny_detector import save_tiny_detector
 
 from fairseq_mmt import Box, Region
 from fairseq_mmt.common.sentence import Sentence
-from fairseq_mmt.preparation.linking.aligner import align
-from fairseq_mmt.preparation.linking.link_scores import score_links
-from fairseq_mmt.preparation.linking.mentions import Mention, Tagger
+from fairseq_mmt.databin.steps.linking.aligner import align
+from fairseq_mmt.databin.steps.linking.link_scores import score_links
+from fairseq_mmt.databin.steps.linking.mentions import Mention, Tagger
 from fairseq_mmt.vision.detectors import load_detector
 
 

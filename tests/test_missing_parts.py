@@ -86,8 +86,8 @@ def pipeline_of(lang, folder):
 )
 def test_a_tagger_names_the_packages_of_its_language(lang, packages, tmp_path, monkeypatch):
     from fairseq_mmt.captions.senses.nouns import NounFinder
-    from fairseq_mmt.preparation.linking.mentions import Tagger
-    from fairseq_mmt.preparation.vector_sources import look_up
+    from fairseq_mmt.databin.steps.linking.mentions import Tagger
+    from fairseq_mmt.databin.steps.vector_sources import look_up
 
     for package in packages.split():
         monkeypatch.setitem(sys.modules, package.replace("-", "_"), None)

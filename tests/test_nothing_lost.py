@@ -17,7 +17,7 @@ from files import write
 
 from fairseq_mmt.cli.main import main
 from fairseq_mmt.common.locks import alone_with_children
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 
 RELEASED = Path(__file__).with_name("released") / "v1"
 

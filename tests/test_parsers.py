@@ -12,16 +12,16 @@ from fairseq_mmt.captions.formats.columns import Columns
 from fairseq_mmt.captions.jobs.forms import open_form
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.common.sentence_json import from_json, to_json
-from fairseq_mmt.corpus.examples import Example, encode
-from fairseq_mmt.corpus.links import LINK
+from fairseq_mmt.databin.corpora.entities import parse_boxes, parse_caption
+from fairseq_mmt.databin.corpora.visual_genome import convert_visual_genome
+from fairseq_mmt.databin.steps.importing.bottom_up import read_bottom_up
+from fairseq_mmt.databin.steps.vector_sources import look_up
+from fairseq_mmt.databin.stored.examples import Example, encode
+from fairseq_mmt.databin.stored.links import LINK
 from fairseq_mmt.experiments.grid import read_grid
 from fairseq_mmt.metrics.lta_lists import read_lta_list
 from fairseq_mmt.metrics.outputs import read_output
 from fairseq_mmt.metrics.test_set import TestSet
-from fairseq_mmt.preparation.importing.bottom_up import read_bottom_up
-from fairseq_mmt.preparation.vector_sources import look_up
-from fairseq_mmt.sources.entities import parse_boxes, parse_caption
-from fairseq_mmt.sources.visual_genome import convert_visual_genome
 from fairseq_mmt.studies.spreadsheet import read_csv, write_csv
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape

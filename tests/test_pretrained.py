@@ -17,7 +17,7 @@ from tiny_ready import save_untrained_t5
 from torch.testing import assert_close
 
 from fairseq_mmt import Translator
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.text.pretrained import by_word
 
 

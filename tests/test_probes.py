@@ -8,10 +8,10 @@ from commands import generate, hypotheses, mmt, mmt_refuses, train
 from files import lines_of, records_of, write
 from key_presses import choose_next, retype
 
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.examples import Example
-from fairseq_mmt.corpus.links import LinkSet
 from fairseq_mmt.data.hiding import HiddenWords
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.examples import Example
+from fairseq_mmt.databin.stored.links import LinkSet
 
 QUICK = ("--split", "valid", "--beam", 1)
 

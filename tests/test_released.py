@@ -10,7 +10,7 @@ from commands import PLUGIN, Result, generate, hypotheses, mmt, run
 from files import lines_of, records_of, write
 from released.make_methods import METHODS, RUNS, TINY, VARIANTS
 
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.tasks.loading import load_trained
 
 RELEASES = sorted(Path(__file__).with_name("released").glob("v[0-9]"))

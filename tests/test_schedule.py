@@ -7,7 +7,7 @@ import pytest
 from commands import SMALL
 from files import write
 
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.experiments import run
 from fairseq_mmt.experiments.recipes import RECIPES
 from fairseq_mmt.experiments.run_record import RECORD, read_record

@@ -13,7 +13,7 @@ import pytest
 from commands import PACKAGE, Result, mmt, succeeded
 from files import lines_of, write
 
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 
 ROOT, BIN = PACKAGE.parent, Path(sysconfig.get_path("scripts"))
 

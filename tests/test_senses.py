@@ -16,7 +16,7 @@ from fairseq_mmt.captions.senses.parts import Parts
 from fairseq_mmt.captions.senses.weighing import Weighing, Weights
 from fairseq_mmt.captions.settings import ReadySettings
 from fairseq_mmt.captions.values import Noun
-from fairseq_mmt.preparation.terms import plain_term
+from fairseq_mmt.databin.steps.terms import plain_term
 
 pytestmark = pytest.mark.quick
 

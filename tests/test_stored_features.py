@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from fairseq_mmt import InputError
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.features import FeatureKind, read_features
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.features import FeatureKind, read_features
 
 pytestmark = pytest.mark.quick
 FLAGS = ("--backbone", "builtin", "--features", "pooled", "--splits", "train")
@@ -41,7 +41,7 @@ def test_one_changed_row_is_refused_and_the_hint_mends_it(driver, small_databin,
 
 
 def test_a_large_file_is_read_whole_only_when_touched(driver, small_databin, tmp_path, monkeypatch):
-    from fairseq_mmt.corpus import large_files
+    from fairseq_mmt.databin.stored import large_files
 
     driver("extract", small_databin, *FLAGS)
     read, whole = [], large_files.file_fingerprint

@@ -15,8 +15,8 @@ from fairseq_mmt.captions.engines.specifying import Specifier
 from fairseq_mmt.captions.grammar import grammar_of
 from fairseq_mmt.captions.grammar.base import Term
 from fairseq_mmt.captions.values import Candidate, Noun
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.terms import read_terms
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.terms import read_terms
 
 NOUNS = {"bat": "Fledermaus Schläger", "hat": "Hut Mütze", "cup": "Tasse Pokal"}
 NOUNS |= {"crane": "Kran Kranich", "player": "Spieler Spielerin"}

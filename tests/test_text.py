@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sentencepiece import SentencePieceTrainer
 
 from fairseq_mmt.common.checkpoints import RECORD_KEY, TEXT_KEY
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.tasks.loading import load_trained
 from fairseq_mmt.text.codec import TextCodec, TextForm
 

@@ -8,10 +8,10 @@ from commands import mmt, mmt_refuses, refused, train_words
 from files import write
 from sklearn.cross_decomposition import CCA
 
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.vectors import Vectors
-from fairseq_mmt.preparation.cca import fit_cca
-from fairseq_mmt.preparation.vector_sources import look_up
+from fairseq_mmt.databin.steps.cca import fit_cca
+from fairseq_mmt.databin.steps.vector_sources import look_up
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.vectors import Vectors
 
 KNOWN = {"Hat": [3, 4], "sun": [1, 0], "beanie": [0, 2]}
 TEXT = "".join(f"{word} {x} {y}\n" for word, (x, y) in KNOWN.items()).encode()

@@ -14,7 +14,7 @@ import torch
 import transformers
 from fairseq.tasks.translation import TranslationConfig, TranslationTask
 
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 
 
 def main(data: str, warm_up: int, updates: int, batch_size: int) -> None:

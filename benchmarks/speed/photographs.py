@@ -10,9 +10,9 @@ from benchmarks.speed.processes import mmt
 from benchmarks.speed.setting import FEATURE_NETWORK, Setting
 from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.common.sentence import Sentence
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.linker_settings import DETECTORS
-from fairseq_mmt.corpus.links import HUMAN, LinkSet
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.linker_settings import DETECTORS
+from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
 from fairseq_mmt.vision.detectors import load_detector
 from fairseq_mmt.vision.extractor import Extractor, Picture
 from fairseq_mmt.vision.photos import load_photo

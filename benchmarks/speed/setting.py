@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.speed.processes import mmt
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 
 # Its features have the sizes of the paper's ResNet-152.
 FEATURE_NETWORK = "resnet50.a1_in1k"

@@ -12,8 +12,8 @@ from benchmarks.speed.processes import PLUGIN, STOCK, Watched, watch
 from benchmarks.speed.setting import Setting
 from fairseq_mmt.common.precision import has_bf16
 from fairseq_mmt.common.printed_table import Table
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.splits import StoredSplit
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.splits import StoredSplit
 from fairseq_mmt.experiments.systems import SYSTEMS, System, find_system
 
 GFLOP_A_SENTENCE = 0.778  # of mmt_gru with the full vocabulary, forward and backward

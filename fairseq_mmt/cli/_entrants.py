@@ -9,7 +9,7 @@ from fairseq_mmt.cli import _models, _systems
 from fairseq_mmt.common.errors import InputError
 
 if TYPE_CHECKING:
-    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.databin.stored.databin import DataBin
     from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
     from fairseq_mmt.experiments.entrants import Entrant
 
@@ -63,9 +63,9 @@ def test_sets(
     args: argparse.Namespace, databin: "DataBin | None", systems: Sequence["Entrant"]
 ) -> list["EvaluatedSet"]:
     """Without ``--splits``, those that some system has translations of."""
-    from fairseq_mmt.corpus.splits import StoredSplit
+    from fairseq_mmt.databin.corpora.commute import commute_folders, commute_languages
+    from fairseq_mmt.databin.stored.splits import StoredSplit
     from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
-    from fairseq_mmt.sources.commute import commute_folders, commute_languages
 
     folders = {} if databin else commute_folders(args.data)
     known = databin.splits if databin else list(folders)

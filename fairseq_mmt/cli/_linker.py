@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import share
-from fairseq_mmt.corpus.linker_settings import DETECTORS, MULTILINGUAL_MODEL
+from fairseq_mmt.databin.stored.linker_settings import DETECTORS, MULTILINGUAL_MODEL
 
 
 def add_linker(parser: argparse.ArgumentParser) -> None:

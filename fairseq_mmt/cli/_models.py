@@ -10,7 +10,7 @@ from fairseq_mmt.cli._options import add_subset, add_user_dir, not_negative, pos
 from fairseq_mmt.experiments.plugin import load_plugin
 
 if TYPE_CHECKING:
-    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.databin.stored.databin import DataBin
     from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
     from fairseq_mmt.experiments.evaluator import Evaluator
     from fairseq_mmt.tasks.loading import Search

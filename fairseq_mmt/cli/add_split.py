@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli import _columns, _linker, _options
-from fairseq_mmt.preparation.settings import AddSettings
+from fairseq_mmt.databin.steps.settings import AddSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.preparation.adding import add_split
+    from fairseq_mmt.databin.steps.adding import add_split
 
     for line in add_split(args.data, AddSettings.of(args)):
         print(line, flush=True)

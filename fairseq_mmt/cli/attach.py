@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli import _options
-from fairseq_mmt.preparation.settings import AttachSettings
+from fairseq_mmt.databin.steps.settings import AttachSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.common.workarounds import quiet_import
 
     with quiet_import():
-        from fairseq_mmt.preparation.attaching.attach import attach
+        from fairseq_mmt.databin.steps.attaching.attach import attach
 
     for line in attach(args.data, AttachSettings.of(args)):
         print(line, flush=True)

@@ -3,7 +3,7 @@
 import argparse
 
 from fairseq_mmt.cli._options import add_databin, add_link_set, share
-from fairseq_mmt.preparation.settings import (
+from fairseq_mmt.databin.steps.settings import (
     CcaSettings,
 )
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.preparation.cca import add_cca
+    from fairseq_mmt.databin.steps.cca import add_cca
+    from fairseq_mmt.databin.stored.databin import DataBin
 
     print(add_cca(DataBin.open(args.data), CcaSettings.of(args)))

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_mmt.cli import _options
-from fairseq_mmt.preparation.settings import ChoicesSettings
+from fairseq_mmt.databin.steps.settings import ChoicesSettings
 
 if TYPE_CHECKING:
-    from fairseq_mmt.preparation.choices.lexicon import Dictionary
+    from fairseq_mmt.databin.steps.choices.lexicon import Dictionary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,10 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.common.files import write_lines
-    from fairseq_mmt.corpus.choice_items import item_lines
-    from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.preparation.choices.described import DescribedPictures
-    from fairseq_mmt.preparation.choices.labels import add_choices, items_of, summary
+    from fairseq_mmt.databin.steps.choices.described import DescribedPictures
+    from fairseq_mmt.databin.steps.choices.labels import add_choices, items_of, summary
+    from fairseq_mmt.databin.stored.choice_items import item_lines
+    from fairseq_mmt.databin.stored.databin import DataBin
 
     databin, settings = DataBin.open(args.data), ChoicesSettings.of(args)
     choices = add_choices(databin, settings, _dictionary(databin.langs, settings.dictionary))

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.sources.demo import write_demo
+    from fairseq_mmt.databin.corpora.demo import write_demo
 
     sizes = {"train": args.train_size, "valid": args.valid_size, "test": args.test_size}
     write_demo(args.folder, args.seed, sizes)

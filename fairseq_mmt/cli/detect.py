@@ -3,7 +3,7 @@
 import argparse
 
 from fairseq_mmt.cli import _linker, _options
-from fairseq_mmt.preparation.settings import (
+from fairseq_mmt.databin.steps.settings import (
     DetectSettings,
 )
 
@@ -28,10 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.databin.stored.databin import DataBin
 
     databin = DataBin.open(args.data)
-    from fairseq_mmt.preparation.linking.automatic import add_automatic_links
+    from fairseq_mmt.databin.steps.linking.automatic import add_automatic_links
 
     for line in add_automatic_links(databin, DetectSettings.of(args)):
         print(line, flush=True)

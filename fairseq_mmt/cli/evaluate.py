@@ -101,8 +101,8 @@ def _add_metrics(group: argparse._ArgumentGroup) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin, is_databin
-    from fairseq_mmt.sources.commute import commute_folders
+    from fairseq_mmt.databin.corpora.commute import commute_folders
+    from fairseq_mmt.databin.stored.databin import DataBin, is_databin
 
     is_pairs = not is_databin(args.data) and commute_folders(args.data)
     databin = None if is_pairs else DataBin.open(args.data)

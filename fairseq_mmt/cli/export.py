@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli import _linker, _models, _options
-from fairseq_mmt.preparation.settings import LinkerFlags
+from fairseq_mmt.databin.steps.settings import LinkerFlags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

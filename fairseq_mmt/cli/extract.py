@@ -3,7 +3,7 @@
 import argparse
 
 from fairseq_mmt.cli._options import add_databin, add_link_set, add_photo_job
-from fairseq_mmt.preparation.settings import (
+from fairseq_mmt.databin.steps.settings import (
     ExtractSettings,
 )
 
@@ -40,10 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.databin.stored.databin import DataBin
 
     databin = DataBin.open(args.data)
-    from fairseq_mmt.preparation.extraction import extract
+    from fairseq_mmt.databin.steps.extraction import extract
 
     for line in extract(databin, ExtractSettings.of(args)):
         print(line, flush=True)

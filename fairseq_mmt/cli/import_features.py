@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import add_databin
-from fairseq_mmt.corpus.linker_settings import LinkerSettings
+from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,10 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.corpus.features import FeatureKind
-    from fairseq_mmt.preparation.importing.pictures import import_pictures
-    from fairseq_mmt.preparation.importing.regions import ImportSettings, import_regions
+    from fairseq_mmt.databin.steps.importing.pictures import import_pictures
+    from fairseq_mmt.databin.steps.importing.regions import ImportSettings, import_regions
+    from fairseq_mmt.databin.stored.databin import DataBin
+    from fairseq_mmt.databin.stored.features import FeatureKind
 
     databin = DataBin.open(args.data)
     if args.features != "regions":

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.sources.visual_genome import convert_visual_genome
+    from fairseq_mmt.databin.corpora.visual_genome import convert_visual_genome
 
     if args.target_lang in ("en", "jsonl") or not re.fullmatch(r"\w+", args.target_lang):
         raise InputError(f"--target-lang must be a code like hi, but is {args.target_lang}.")

@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.common.sentence_json import to_json
-    from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.corpus.links import LinkSet
-    from fairseq_mmt.preparation import inspection
+    from fairseq_mmt.databin.steps import inspection
+    from fairseq_mmt.databin.stored.databin import DataBin
+    from fairseq_mmt.databin.stored.links import LinkSet
     from fairseq_mmt.vision.folders import PhotoFolders
 
     if args.draw and args.line is None:

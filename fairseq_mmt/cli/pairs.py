@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli import _options
-from fairseq_mmt.preparation.settings import PairsSettings
+from fairseq_mmt.databin.steps.settings import PairsSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.databin.stored.databin import DataBin
     from fairseq_mmt.experiments.plugin import load_plugin
 
     databin = DataBin.open(args.data)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fairseq_mmt.cli._columns import add_columns
 from fairseq_mmt.cli._options import add_images, positive
-from fairseq_mmt.preparation.settings import (
+from fairseq_mmt.databin.steps.settings import (
     PrepareSettings,
 )
 
@@ -79,6 +79,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.preparation.prepare import prepare
+    from fairseq_mmt.databin.steps.prepare import prepare
 
     print(prepare(PrepareSettings.of(args)))

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.databin.stored.databin import DataBin
     from fairseq_mmt.metrics.test_set import TestSet
     from fairseq_mmt.vision.folders import PhotoFolders
 

@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
+    from fairseq_mmt.databin.stored.databin import DataBin
     from fairseq_mmt.experiments.run import Run
 
     Run(

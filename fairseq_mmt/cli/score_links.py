@@ -13,9 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.corpus.links import HUMAN, LinkSet
-    from fairseq_mmt.preparation.linking.link_scores import score_link_set
+    from fairseq_mmt.databin.steps.linking.link_scores import score_link_set
+    from fairseq_mmt.databin.stored.databin import DataBin
+    from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
 
     databin = DataBin.open(args.data)
     truth, automatic = (LinkSet(databin, name).split(args.split) for name in (HUMAN, args.link_set))

@@ -29,8 +29,8 @@ def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.captions.meaning import MeaningModel
     from fairseq_mmt.captions.senses.parts import Parts
     from fairseq_mmt.captions.settings import ReadySettings
-    from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.preparation.terms import TermMaker
+    from fairseq_mmt.databin.steps.terms import TermMaker
+    from fairseq_mmt.databin.stored.databin import DataBin
 
     databin = DataBin.open(args.data)
     settings = ReadySettings.of(databin.langs, {name: getattr(args, name) for name in _PARTS})

@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.preparation.word_vectors import train_fasttext
+    from fairseq_mmt.databin.steps.word_vectors import train_fasttext
+    from fairseq_mmt.databin.stored.databin import DataBin
 
     train_fasttext(DataBin.open(args.data), args.output, args.dim, args.epochs)
     print(f"wrote {args.output}")

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.corpus.databin import DataBin
-    from fairseq_mmt.preparation.word_vectors import add_vectors
+    from fairseq_mmt.databin.steps.word_vectors import add_vectors
+    from fairseq_mmt.databin.stored.databin import DataBin
 
     print(add_vectors(DataBin.open(args.data), args.source))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.corpus.examples import Example
+from fairseq_mmt.databin.stored.examples import Example
 
 COLOURS = frozenset(
     """aqua beige black blond blonde blue bronze brown burgundy crimson gold golden gray green grey

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from fairseq.data import BaseWrapperDataset, LanguagePairDataset, data_utils
 
-from fairseq_mmt.corpus.examples import Encoding, Example, encode, link_table
-from fairseq_mmt.corpus.input_arrays import SplitTables
-from fairseq_mmt.corpus.links import Links
 from fairseq_mmt.data.hiding import Hiding
+from fairseq_mmt.databin.stored.examples import Encoding, Example, encode, link_table
+from fairseq_mmt.databin.stored.input_arrays import SplitTables
+from fairseq_mmt.databin.stored.links import Links
 from fairseq_mmt.models.inputs import TRUE_WORDS, Collate, Input, Rewrite, gather
 
 # fairseq's dicts, of one sentence and of several.

@@ -7,7 +7,7 @@ from fairseq.data.indexed_dataset import MMapIndexedDataset
 from fairseq.tasks.translation import TranslationConfig
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 
 
 def load_token_files(

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from fairseq_mmt.common.errors import InputError, check_line_counts
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.splits import RawText, StoredSplit
+from fairseq_mmt.databin.corpora.commute import commute_languages, image_folders, read_commute
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.splits import RawText, StoredSplit
 from fairseq_mmt.metrics.outputs import check_no_subwords, check_same_test_set, read_output
 from fairseq_mmt.metrics.scoring import is_lower_cased, looks_raw, normalized
 from fairseq_mmt.metrics.sentence_scores import read_sentence_scores
 from fairseq_mmt.metrics.test_set import TestSet, check_lengths, read_sentences
-from fairseq_mmt.sources.commute import commute_languages, image_folders, read_commute
 from fairseq_mmt.text.codec import Rules
 from fairseq_mmt.vision.folders import PhotoFolders
 

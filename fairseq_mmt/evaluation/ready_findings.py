@@ -12,7 +12,7 @@ from fairseq_mmt.captions.requests import Request
 from fairseq_mmt.captions.settings import ReadySettings
 from fairseq_mmt.captions.translator import Translator
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.corpus.links import HUMAN
+from fairseq_mmt.databin.stored.links import HUMAN
 from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.evaluation.probes.ready_contrastive import score_pairs
 from fairseq_mmt.evaluation.report.findings import Findings

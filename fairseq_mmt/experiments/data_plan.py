@@ -9,16 +9,8 @@ from pathlib import Path
 
 from fairseq_mmt.common.locks import in_turn
 from fairseq_mmt.common.origins import Origin
-from fairseq_mmt.corpus.databin import DataBin, is_databin
-from fairseq_mmt.corpus.features import FeatureKind
-from fairseq_mmt.corpus.input_arrays import TERMS, cca_visuals, feature_kinds
-from fairseq_mmt.corpus.links import HUMAN
-from fairseq_mmt.corpus.manifest import Manifest, Part
-from fairseq_mmt.corpus.splits import StoredSplit
-from fairseq_mmt.experiments.commands import run_command
-from fairseq_mmt.experiments.recipes import PAIRS_RECIPE
-from fairseq_mmt.experiments.trained import MODEL
-from fairseq_mmt.preparation.settings import (
+from fairseq_mmt.databin.corpora.choice_split import items_of_split
+from fairseq_mmt.databin.steps.settings import (
     CcaSettings,
     ChoicesSettings,
     DetectSettings,
@@ -27,7 +19,15 @@ from fairseq_mmt.preparation.settings import (
     PrepareSettings,
     vectors_origin,
 )
-from fairseq_mmt.sources.choice_split import items_of_split
+from fairseq_mmt.databin.stored.databin import DataBin, is_databin
+from fairseq_mmt.databin.stored.features import FeatureKind
+from fairseq_mmt.databin.stored.input_arrays import TERMS, cca_visuals, feature_kinds
+from fairseq_mmt.databin.stored.links import HUMAN
+from fairseq_mmt.databin.stored.manifest import Manifest, Part
+from fairseq_mmt.databin.stored.splits import StoredSplit
+from fairseq_mmt.experiments.commands import run_command
+from fairseq_mmt.experiments.recipes import PAIRS_RECIPE
+from fairseq_mmt.experiments.trained import MODEL
 
 CHOICE_SPLIT = "choices"
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import torch
 
-from fairseq_mmt.corpus.input_arrays import feature_kinds
-from fairseq_mmt.corpus.links import HUMAN
+from fairseq_mmt.databin.steps.linking.linker import Linker
+from fairseq_mmt.databin.steps.pretrained_text import read_vocabulary
+from fairseq_mmt.databin.stored.input_arrays import feature_kinds
+from fairseq_mmt.databin.stored.links import HUMAN
 from fairseq_mmt.experiments.grid import Grid
 from fairseq_mmt.metrics.meteor import JAR_VARIABLE, OFFICIAL_URL, find_jar, installed_jar
 from fairseq_mmt.metrics.meteor_install import install_meteor
 from fairseq_mmt.models.pretrained_network import load_network
-from fairseq_mmt.preparation.linking.linker import Linker
-from fairseq_mmt.preparation.pretrained_text import read_vocabulary
 from fairseq_mmt.vision.feature_networks import load_feature_network
 
 

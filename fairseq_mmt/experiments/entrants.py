@@ -7,7 +7,7 @@ from typing import Any
 
 from fairseq_mmt.captions.settings import ReadySettings, language_pair
 from fairseq_mmt.common.errors import InputError, warn
-from fairseq_mmt.corpus.links import HUMAN
+from fairseq_mmt.databin.stored.links import HUMAN
 from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.evaluation.ready_findings import ready_findings
 from fairseq_mmt.evaluation.report.findings import Findings

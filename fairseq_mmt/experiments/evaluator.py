@@ -9,7 +9,7 @@ from fairseq_mmt.captions.settings import language_pair
 from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.origins import Origin
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.ready_findings import ready_findings

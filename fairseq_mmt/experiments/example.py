@@ -6,20 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.corpus.databin import FOLDER, DataBin, is_databin
-from fairseq_mmt.corpus.input_arrays import CCA, VECTORS
-from fairseq_mmt.corpus.links import HUMAN
-from fairseq_mmt.experiments.commands import run_command
-from fairseq_mmt.experiments.data_plan import CHOICE_SPLIT, DataPlan, PairsPlan, make_data
-from fairseq_mmt.experiments.grid import Cell
-from fairseq_mmt.experiments.recipes import BASE_MODEL, Recipe, find_recipe
-from fairseq_mmt.experiments.systems import find_system
-from fairseq_mmt.preparation.settings import (
+from fairseq_mmt.databin.steps.settings import (
     DetectSettings,
     ExtractSettings,
     PrepareSettings,
     as_flag,
 )
+from fairseq_mmt.databin.stored.databin import FOLDER, DataBin, is_databin
+from fairseq_mmt.databin.stored.input_arrays import CCA, VECTORS
+from fairseq_mmt.databin.stored.links import HUMAN
+from fairseq_mmt.experiments.commands import run_command
+from fairseq_mmt.experiments.data_plan import CHOICE_SPLIT, DataPlan, PairsPlan, make_data
+from fairseq_mmt.experiments.grid import Cell
+from fairseq_mmt.experiments.recipes import BASE_MODEL, Recipe, find_recipe
+from fairseq_mmt.experiments.systems import find_system
 
 _DEMO_SYSTEMS = ["text_only", "sup_coattention", "explicit_proj"]
 _GROUNDED_SYSTEMS = ["text_only", "word_choice"]

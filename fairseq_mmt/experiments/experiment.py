@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.common.files import write_text
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.report.findings import Findings, unseen_sentences
 from fairseq_mmt.evaluation.report.page import write_report

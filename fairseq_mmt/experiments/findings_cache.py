@@ -17,10 +17,10 @@ from fairseq_mmt.common.files import file_fingerprint, file_state, fingerprint
 from fairseq_mmt.common.kernel_switch import kernels_on
 from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.common.records import StoredRecord
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.features import FeatureKind
-from fairseq_mmt.corpus.input_arrays import TERMS, feature_kinds
-from fairseq_mmt.corpus.links import LinkSet
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.features import FeatureKind
+from fairseq_mmt.databin.stored.input_arrays import TERMS, feature_kinds
+from fairseq_mmt.databin.stored.links import LinkSet
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.report.findings import Findings
 from fairseq_mmt.experiments.outputs import features_identity

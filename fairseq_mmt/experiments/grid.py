@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import TypeVar, get_origin
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.input_arrays import VECTORS
-from fairseq_mmt.corpus.links import HUMAN
-from fairseq_mmt.experiments.data_plan import DataPlan, PairsPlan, make_data
-from fairseq_mmt.experiments.grid_file import Flags, GridFile, RunsSection, read_grid_file
-from fairseq_mmt.experiments.recipes import find_recipe
-from fairseq_mmt.experiments.run import Run
-from fairseq_mmt.experiments.systems import System, find_system
-from fairseq_mmt.preparation.settings import (
+from fairseq_mmt.databin.steps.settings import (
     DetectSettings,
     ExtractSettings,
     PrepareSettings,
     StepSettings,
     as_flag,
 )
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.input_arrays import VECTORS
+from fairseq_mmt.databin.stored.links import HUMAN
+from fairseq_mmt.experiments.data_plan import DataPlan, PairsPlan, make_data
+from fairseq_mmt.experiments.grid_file import Flags, GridFile, RunsSection, read_grid_file
+from fairseq_mmt.experiments.recipes import find_recipe
+from fairseq_mmt.experiments.run import Run
+from fairseq_mmt.experiments.systems import System, find_system
 
 MAX_RUNS = 10_000
 _TOO_MANY = f"there are over {MAX_RUNS:,} runs, which is the limit."

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.origins import Origin
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.features import FeatureKind
-from fairseq_mmt.corpus.input_arrays import CHOICES, TERMS, USUAL_LABELS
-from fairseq_mmt.corpus.links import LinkSet
-from fairseq_mmt.corpus.terms import SENSES, terms_entry
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.features import FeatureKind
+from fairseq_mmt.databin.stored.input_arrays import CHOICES, TERMS, USUAL_LABELS
+from fairseq_mmt.databin.stored.links import LinkSet
+from fairseq_mmt.databin.stored.terms import SENSES, terms_entry
 from fairseq_mmt.experiments.run_record import DATA, read_record
 from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.outputs import read_output

@@ -10,12 +10,13 @@ from fairseq_mmt.common.checkpoints import last_epochs
 from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.common.files import file_fingerprint, fingerprint, read_lines, write_lines
 from fairseq_mmt.common.origins import Origin
-from fairseq_mmt.corpus.databin import FOLDER, DataBin
-from fairseq_mmt.corpus.input_arrays import USUAL_LABELS, VECTORS
-from fairseq_mmt.corpus.links import HUMAN, LinkSet, serving_links
-from fairseq_mmt.corpus.manifest import CcaEntry, VectorsEntry
-from fairseq_mmt.corpus.splits import FURTHER_VALID
-from fairseq_mmt.corpus.terms import REFERENCES
+from fairseq_mmt.databin.steps.settings import as_flag
+from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
+from fairseq_mmt.databin.stored.input_arrays import USUAL_LABELS, VECTORS
+from fairseq_mmt.databin.stored.links import HUMAN, LinkSet, serving_links
+from fairseq_mmt.databin.stored.manifest import CcaEntry, VectorsEntry
+from fairseq_mmt.databin.stored.splits import FURTHER_VALID
+from fairseq_mmt.databin.stored.terms import REFERENCES
 from fairseq_mmt.experiments.commands import run_command, user_dir
 from fairseq_mmt.experiments.outputs import features_identity, split_identity
 from fairseq_mmt.experiments.provenance import commit, hardware, precision
@@ -25,7 +26,6 @@ from fairseq_mmt.experiments.schedule import Schedule, released_updates, schedul
 from fairseq_mmt.experiments.systems import System
 from fairseq_mmt.experiments.trained import MODEL
 from fairseq_mmt.metrics.outputs import read_output
-from fairseq_mmt.preparation.settings import as_flag
 
 # What ``--log-format simple`` writes at the end of an epoch.
 _EPOCH_LOG = re.compile(r"\| train \| epoch (\d+) .*\| train_wall ([\d.]+)")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.experiments.recipes import Recipe
 
 

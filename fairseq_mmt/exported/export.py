@@ -15,26 +15,26 @@ from safetensors.torch import save as save_tensors
 from fairseq_mmt.common.checkpoints import RECORD_KEY
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import file_fingerprint, replacing, write_text
-from fairseq_mmt.corpus.input_arrays import (
+from fairseq_mmt.databin.steps.link_sets import training_linker
+from fairseq_mmt.databin.steps.settings import LinkerFlags
+from fairseq_mmt.databin.steps.vector_sources import commonest, look_up
+from fairseq_mmt.databin.steps.word_vectors import check_same_vectors, vectors_location
+from fairseq_mmt.databin.stored.input_arrays import (
     USUAL_LABELS,
     VECTORS,
     SplitTables,
     cca_visuals,
     feature_kinds,
 )
-from fairseq_mmt.corpus.linker_settings import LinkerSettings
-from fairseq_mmt.corpus.links import NO_LABEL, LinkSet
-from fairseq_mmt.corpus.manifest import (
+from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
+from fairseq_mmt.databin.stored.links import NO_LABEL, LinkSet
+from fairseq_mmt.databin.stored.manifest import (
     NetworkIdentity,
 )
-from fairseq_mmt.corpus.vectors import unit_length, vectors_entry, words_of_label
+from fairseq_mmt.databin.stored.vectors import unit_length, vectors_entry, words_of_label
 from fairseq_mmt.exported import folder as layout
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.pretrained import PretrainedModel
-from fairseq_mmt.preparation.link_sets import training_linker
-from fairseq_mmt.preparation.settings import LinkerFlags
-from fairseq_mmt.preparation.vector_sources import commonest, look_up
-from fairseq_mmt.preparation.word_vectors import check_same_vectors, vectors_location
 from fairseq_mmt.tasks.loading import Search, load_ensemble
 from fairseq_mmt.text.moses import unescape
 

@@ -13,9 +13,9 @@ from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import write_text
 from fairseq_mmt.common.own_inputs import check_is_no_output
 from fairseq_mmt.common.records import Record, StoredRecord
-from fairseq_mmt.corpus.databin import contents_match
-from fairseq_mmt.corpus.linker_settings import LinkerSettings
-from fairseq_mmt.corpus.manifest import (
+from fairseq_mmt.databin.stored.databin import contents_match
+from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
+from fairseq_mmt.databin.stored.manifest import (
     NetworkIdentity,
 )
 from fairseq_mmt.text.codec import TextForm

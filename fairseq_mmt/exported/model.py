@@ -19,7 +19,7 @@ from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.precision import best_device, float32_by_default
 from fairseq_mmt.common.sentence import Box, Region, Sentence
 from fairseq_mmt.common.sentence_json import parse_sentence
-from fairseq_mmt.corpus.examples import Encoding, Example, encode
+from fairseq_mmt.databin.stored.examples import Encoding, Example, encode
 from fairseq_mmt.exported import folder as layout
 from fairseq_mmt.exported.photo_reader import PhotoReader, Prepared
 from fairseq_mmt.exported.request_arrays import BatchTables, ExportedTables

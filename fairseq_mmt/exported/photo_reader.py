@@ -11,12 +11,12 @@ from PIL import Image
 from fairseq_mmt.common.errors import SetupError
 from fairseq_mmt.common.precision import float32_by_default
 from fairseq_mmt.common.sentence import Sentence, each_box_once
-from fairseq_mmt.corpus.linker_settings import LinkerSettings
+from fairseq_mmt.databin.steps.linking.aligner import align
+from fairseq_mmt.databin.steps.linking.linker import Linker
+from fairseq_mmt.databin.steps.linking.mentions import Tagger
+from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
 from fairseq_mmt.exported.folder import ExportConfig
 from fairseq_mmt.exported.request_arrays import ExportedTables
-from fairseq_mmt.preparation.linking.aligner import align
-from fairseq_mmt.preparation.linking.linker import Linker
-from fairseq_mmt.preparation.linking.mentions import Tagger
 from fairseq_mmt.vision.extractor import SIDE, Extractor, Picture
 
 

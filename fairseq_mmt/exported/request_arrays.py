@@ -9,12 +9,12 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from fairseq_mmt.common.sentence import Sentence
-from fairseq_mmt.corpus.cca import Projection
-from fairseq_mmt.corpus.examples import Example
-from fairseq_mmt.corpus.features import NO_ROW, Features
-from fairseq_mmt.corpus.input_arrays import Tables
-from fairseq_mmt.corpus.links import NO_LABEL, link_arrays
-from fairseq_mmt.corpus.vectors import label_vector, words_of_label
+from fairseq_mmt.databin.stored.cca import Projection
+from fairseq_mmt.databin.stored.examples import Example
+from fairseq_mmt.databin.stored.features import NO_ROW, Features
+from fairseq_mmt.databin.stored.input_arrays import Tables
+from fairseq_mmt.databin.stored.links import NO_LABEL, link_arrays
+from fairseq_mmt.databin.stored.vectors import label_vector, words_of_label
 from fairseq_mmt.exported import folder as layout
 
 

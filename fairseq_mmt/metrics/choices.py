@@ -7,7 +7,7 @@ import regex
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import fingerprint
-from fairseq_mmt.corpus.choice_items import ChoiceItem
+from fairseq_mmt.databin.stored.choice_items import ChoiceItem
 from fairseq_mmt.metrics.metrics import Metric, References
 from fairseq_mmt.text.moses import unescape
 

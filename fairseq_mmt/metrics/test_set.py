@@ -10,9 +10,9 @@ from unicodedata import normalize
 from fairseq_mmt.common.errors import InputError, check_line_counts
 from fairseq_mmt.common.files import fingerprint, plain_or_gzipped, read_lines
 from fairseq_mmt.common.sentence import MAX_WORDS
-from fairseq_mmt.corpus.choice_items import ChoiceItem
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.splits import StoredSplit
+from fairseq_mmt.databin.stored.choice_items import ChoiceItem
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.splits import StoredSplit
 
 _MAX_CHARACTERS = 20_000
 

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.records import Record
-from fairseq_mmt.corpus.choice_lexicon import ABSENT
-from fairseq_mmt.corpus.choices import read_choices
-from fairseq_mmt.corpus.examples import HIDDEN, Example
-from fairseq_mmt.corpus.input_arrays import CHOICES, SPELLINGS, SplitTables, Tables
+from fairseq_mmt.databin.stored.choice_lexicon import ABSENT
+from fairseq_mmt.databin.stored.choices import read_choices
+from fairseq_mmt.databin.stored.examples import HIDDEN, Example
+from fairseq_mmt.databin.stored.input_arrays import CHOICES, SPELLINGS, SplitTables, Tables
 from fairseq_mmt.models.inputs import Collate, Input
 
 _NOT_OPEN = -1

@@ -13,10 +13,10 @@ from fairseq.data import Dictionary
 from torch import Tensor, nn
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.corpus.examples import HIDDEN, Encoding, Example
-from fairseq_mmt.corpus.input_arrays import TERMS, SplitTables, Tables
-from fairseq_mmt.corpus.links import Links
-from fairseq_mmt.corpus.terms import Terms
+from fairseq_mmt.databin.stored.examples import HIDDEN, Encoding, Example
+from fairseq_mmt.databin.stored.input_arrays import TERMS, SplitTables, Tables
+from fairseq_mmt.databin.stored.links import Links
+from fairseq_mmt.databin.stored.terms import Terms
 from fairseq_mmt.models.inputs import Collate, Input, Rewrite
 from fairseq_mmt.models.method import Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method

@@ -10,10 +10,10 @@ import torch
 from fairseq.data import Dictionary
 from torch.nn.functional import normalize
 
-from fairseq_mmt.corpus.examples import HIDDEN, Encoding, Example, link_table, region_width
-from fairseq_mmt.corpus.features import NO_ROW
-from fairseq_mmt.corpus.input_arrays import CCA, USUAL_LABELS, VECTORS, SplitTables, Tables
-from fairseq_mmt.corpus.vectors import unit_length
+from fairseq_mmt.databin.stored.examples import HIDDEN, Encoding, Example, link_table, region_width
+from fairseq_mmt.databin.stored.features import NO_ROW
+from fairseq_mmt.databin.stored.input_arrays import CCA, USUAL_LABELS, VECTORS, SplitTables, Tables
+from fairseq_mmt.databin.stored.vectors import unit_length
 
 # From a batch's examples and its padded sentence length to (B, K, size) values and a (B, K) mask.
 Collate = Callable[[list[Example], int], tuple[np.ndarray, np.ndarray]]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from fairseq.dataclass import FairseqDataclass
 from torch import Tensor, nn
 
-from fairseq_mmt.corpus.input_arrays import SplitTables
+from fairseq_mmt.databin.stored.input_arrays import SplitTables
 from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.models.prefix import Prefixed
 from fairseq_mmt.modules.conditional_gru import PictureMemory

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from fairseq_mmt.common.downloads import quiet_transformers
 from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.databin.steps.pretrained_text import model_location
 from fairseq_mmt.kernels.int8 import uses_int8
 from fairseq_mmt.models import pretrained_network as networks
 from fairseq_mmt.models.base import BackboneConfig, MultimodalModel, input_sizes
@@ -21,7 +22,6 @@ from fairseq_mmt.models.pretrained_stacks import (
     PretrainedEncoder,
     SourceEmbedding,
 )
-from fairseq_mmt.preparation.pretrained_text import model_location
 from fairseq_mmt.text.codec import TextCodec
 from fairseq_mmt.text.pretrained import PretrainedText, unpack
 

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.corpus.choice_lexicon import ABSENT
-from fairseq_mmt.corpus.input_arrays import SplitTables
+from fairseq_mmt.databin.stored.choice_lexicon import ABSENT
+from fairseq_mmt.databin.stored.input_arrays import SplitTables
 from fairseq_mmt.models.choice_inputs import ChoiceLabels, ChoiceTable, OpenWords
 from fairseq_mmt.models.inputs import HeadLinks, Input, PooledFeatures, RegionFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes, feature_dropout

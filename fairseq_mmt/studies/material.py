@@ -7,12 +7,12 @@ from pathlib import Path
 
 from fairseq_mmt.common.errors import InputError, check_line_counts, warn
 from fairseq_mmt.common.files import read_lines, read_text, split_lines
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.links import HUMAN, LinkSet
+from fairseq_mmt.databin.corpora.multi30k import read_image_list
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
 from fairseq_mmt.metrics.outputs import check_no_subwords, read_output
 from fairseq_mmt.metrics.scoring import looks_raw
 from fairseq_mmt.metrics.test_set import read_sentences
-from fairseq_mmt.sources.multi30k import read_image_list
 from fairseq_mmt.studies.written import plain
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.vision.folders import PhotoFolders

@@ -10,11 +10,11 @@ from fairseq.data import Dictionary
 from torch import Tensor
 
 from fairseq_mmt.common.errors import InputError, first_few, warn
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.features import FeatureKind
-from fairseq_mmt.corpus.input_arrays import TERMS, SplitTables
-from fairseq_mmt.corpus.links import NO_LABEL, serving_links
-from fairseq_mmt.corpus.splits import StoredSplit, warn_if_mostly_unknown
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.features import FeatureKind
+from fairseq_mmt.databin.stored.input_arrays import TERMS, SplitTables
+from fairseq_mmt.databin.stored.links import NO_LABEL, serving_links
+from fairseq_mmt.databin.stored.splits import StoredSplit, warn_if_mostly_unknown
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig

@@ -5,10 +5,10 @@ from typing import Any
 
 from fairseq_mmt.common.checkpoints import NETWORKS_KEY, TEXT_KEY
 from fairseq_mmt.common.errors import InputError, warn
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.features import FeatureKind
-from fairseq_mmt.corpus.input_arrays import NETWORK_FOR, SplitTables, feature_kinds
-from fairseq_mmt.corpus.manifest import NetworkIdentity
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.features import FeatureKind
+from fairseq_mmt.databin.stored.input_arrays import NETWORK_FOR, SplitTables, feature_kinds
+from fairseq_mmt.databin.stored.manifest import NetworkIdentity
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.text.codec import TextCodec

@@ -22,17 +22,17 @@ from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.precision import autocast
 from fairseq_mmt.common.workarounds import BATCH_SIZE_MULTIPLE, calling_command
-from fairseq_mmt.corpus.databin import DataBin, is_databin
-from fairseq_mmt.corpus.input_arrays import SplitTables
-from fairseq_mmt.corpus.links import HUMAN, serving_links
-from fairseq_mmt.corpus.splits import StoredSplit
-from fairseq_mmt.corpus.terms import REFERENCES, SENSES
 from fairseq_mmt.criterions.grounded_cross_entropy import GroundedCrossEntropy
 from fairseq_mmt.criterions.grounding import log_grounding
 from fairseq_mmt.criterions.method_loss import Criterion, counting_method_loss, log_method_loss
 from fairseq_mmt.data.hiding import HiddenWords, Hiding
 from fairseq_mmt.data.multimodal_dataset import Batch, MultimodalDataset
 from fairseq_mmt.data.token_files import load_token_files
+from fairseq_mmt.databin.stored.databin import DataBin, is_databin
+from fairseq_mmt.databin.stored.input_arrays import SplitTables
+from fairseq_mmt.databin.stored.links import HUMAN, serving_links
+from fairseq_mmt.databin.stored.splits import StoredSplit
+from fairseq_mmt.databin.stored.terms import REFERENCES, SENSES
 from fairseq_mmt.kernels.generator import speed_up
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.inputs import HeadLinks, Input

@@ -7,9 +7,9 @@ from fairseq.data import Dictionary
 from sacrebleu.metrics.bleu import BLEU, BLEUScore
 
 from fairseq_mmt.common.workarounds import calling_command, command_config, command_name
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.data.multimodal_dataset import Batch
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.splits import StoredSplit
 
 
 class PrintedBleu:

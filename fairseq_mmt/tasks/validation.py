@@ -14,8 +14,8 @@ from fairseq.logging.meters import MetersDict
 from fairseq.tasks import FairseqTask
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.corpus.databin import DataBin
 from fairseq_mmt.data.multimodal_dataset import Batch
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.metrics.meteor import Meteor
 from fairseq_mmt.metrics.metrics import Bleu, Metric
 from fairseq_mmt.models.base import MultimodalModel

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fairseq_mmt.common.errors import InputError, first_few
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.photographs import replaced_photographs
-from fairseq_mmt.corpus.splits import StoredSplit
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.photographs import replaced_photographs
+from fairseq_mmt.databin.stored.splits import StoredSplit
 
 # COCO 2017 holds the photographs of 2014 under their numbers alone.
 _COCO_PREFIX = re.compile(r"^coco_(train|val|test)201[45]_(?=[0-9]{12}\.)")

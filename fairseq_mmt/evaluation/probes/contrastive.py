@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.corpus.examples import Example
+from fairseq_mmt.databin.stored.examples import Example
 from fairseq_mmt.evaluation.probes.pairs import Contrastive
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.printed_table import Table
-from fairseq_mmt.corpus.examples import HIDDEN, Example
-from fairseq_mmt.corpus.splits import StoredSplit
 from fairseq_mmt.data.hiding import HiddenWords
+from fairseq_mmt.databin.stored.examples import HIDDEN, Example
+from fairseq_mmt.databin.stored.splits import StoredSplit
 from fairseq_mmt.evaluation.probes.lexicon import Lexicon
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.evaluation.probes.wrong_picture import shuffled

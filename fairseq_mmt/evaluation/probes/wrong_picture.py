@@ -9,8 +9,8 @@ from scipy.stats import wilcoxon
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.printed_table import Table, p_value
-from fairseq_mmt.corpus.examples import Example
-from fairseq_mmt.corpus.links import NO_LABEL
+from fairseq_mmt.databin.stored.examples import Example
+from fairseq_mmt.databin.stored.links import NO_LABEL
 from fairseq_mmt.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.metrics.metrics import Bleu
 

@@ -8,8 +8,8 @@ from fairseq_mmt.common.files import write_text
 from fairseq_mmt.common.pages import html_page, picture_url
 from fairseq_mmt.common.printed_table import Table, p_value
 from fairseq_mmt.common.sentence import Sentence
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.links import LinkSet
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.links import LinkSet
 from fairseq_mmt.evaluation.comparison import BySystem, with_wrong_pictures
 from fairseq_mmt.metrics.lta import Lta
 from fairseq_mmt.metrics.lta_lists import LtaList

@@ -13,21 +13,21 @@ from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.common.files import fingerprint, replacing, write_text
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.common.temporaries import remove, scratch_folder
-from fairseq_mmt.corpus.choice_items import ChoiceItem, read_items
-from fairseq_mmt.corpus.choices import Choices, read_choices, write_choices
-from fairseq_mmt.corpus.databin import DataBin
-from fairseq_mmt.corpus.splits import RawText, Split
+from fairseq_mmt.databin.steps.choices.described import DescribedPictures
+from fairseq_mmt.databin.steps.choices.labels import items_of
+from fairseq_mmt.databin.steps.prepare import check_destdir
+from fairseq_mmt.databin.steps.settings import PairsSettings, PrepareSettings
+from fairseq_mmt.databin.steps.split_storage import read_back
+from fairseq_mmt.databin.steps.summary import format_summary
+from fairseq_mmt.databin.steps.updating import Update
+from fairseq_mmt.databin.steps.writing import write_corpus
+from fairseq_mmt.databin.stored.choice_items import ChoiceItem, read_items
+from fairseq_mmt.databin.stored.choices import Choices, read_choices, write_choices
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.splits import RawText, Split
 from fairseq_mmt.experiments.pairs.mending import Mender, edited
 from fairseq_mmt.experiments.pairs.text_model import Text, TextModel
 from fairseq_mmt.metrics.choices import ChoiceScore
-from fairseq_mmt.preparation.choices.described import DescribedPictures
-from fairseq_mmt.preparation.choices.labels import items_of
-from fairseq_mmt.preparation.prepare import check_destdir
-from fairseq_mmt.preparation.settings import PairsSettings, PrepareSettings
-from fairseq_mmt.preparation.split_storage import read_back
-from fairseq_mmt.preparation.summary import format_summary
-from fairseq_mmt.preparation.updating import Update
-from fairseq_mmt.preparation.writing import write_corpus
 from fairseq_mmt.text.moses import cased_tokenizer, unescape
 from fairseq_mmt.text.retokenizing import letters
 

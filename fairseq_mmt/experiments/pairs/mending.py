@@ -7,8 +7,8 @@ from itertools import count
 import numpy as np
 
 from fairseq_mmt.common.sentence import Sentence
-from fairseq_mmt.corpus.choice_lexicon import ABSENT, Slot
-from fairseq_mmt.corpus.choices import Choices
+from fairseq_mmt.databin.stored.choice_lexicon import ABSENT, Slot
+from fairseq_mmt.databin.stored.choices import Choices
 from fairseq_mmt.experiments.pairs.text_model import Text
 from fairseq_mmt.text.lemmas import lemmatizer
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.precision import autocast, best_device
-from fairseq_mmt.corpus.databin import DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.experiments.trained import find_trained
 from fairseq_mmt.tasks.loading import Search, load_ensemble
 from fairseq_mmt.text.subwords import joined

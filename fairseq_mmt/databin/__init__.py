@@ -1,0 +1,1 @@
+"""What a data-bin stores, the corpora that it is made from, and the steps that make it."""
