@@ -14,9 +14,9 @@ from fairseq_mmt.captions.words import has_term
 from fairseq_mmt.common.files import read_lines, write_lines
 from fairseq_mmt.databin.stored.databin import DataBin, is_databin
 from fairseq_mmt.databin.stored.terms import REFERENCES, SENSES, read_terms
-from fairseq_mmt.experiments.provenance import commit, hardware
-from fairseq_mmt.experiments.recipes import BASE_MODEL, find_recipe
-from fairseq_mmt.metrics.outputs import read_output
+from fairseq_mmt.research.experiments.provenance import commit, hardware
+from fairseq_mmt.research.experiments.recipes import BASE_MODEL, find_recipe
+from fairseq_mmt.research.metrics.outputs import read_output
 
 
 def prepare(data: Path, lang: str, recipe: str, splits: Sequence[str]) -> None:

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from benchmarks.ready.quality import mmt
-from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.research.experiments.provenance import commit, hardware
 
 
 def generate(data: Path, run: Path, log: Path, *flags: object) -> None:

@@ -10,8 +10,8 @@ from scipy.stats import ttest_1samp, ttest_ind
 from fairseq_mmt.common.files import read_text, write_text
 from fairseq_mmt.common.printed_table import Table, p_value
 from fairseq_mmt.databin.stored.links import AUTOMATIC
-from fairseq_mmt.experiments.results import TEST_2018, Row, mean_cell, read_results
-from fairseq_mmt.experiments.systems import SYSTEMS
+from fairseq_mmt.research.experiments.results import TEST_2018, Row, mean_cell, read_results
+from fairseq_mmt.research.experiments.systems import SYSTEMS
 
 ROOT = Path(__file__).parents[1]
 LANGS = ("cs", "de", "fr")

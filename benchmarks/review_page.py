@@ -13,7 +13,7 @@ from pathlib import Path
 
 from playwright.sync_api import CDPSession, Page, sync_playwright
 
-from fairseq_mmt.experiments.provenance import hardware
+from fairseq_mmt.research.experiments.provenance import hardware
 from tests.served import SEAL, WAX, Shouter, running
 
 ROWS, REPEATS = 5000, 5

@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, settings
 from ready_fixtures import ready  # noqa: F401
 
 from fairseq_mmt import InputError
-from fairseq_mmt.experiments.systems import find_system
+from fairseq_mmt.research.experiments.systems import find_system
 
 settings.register_profile(
     "seeded",
@@ -176,7 +176,7 @@ def driver(monkeypatch, capsys):
             raise InputError(result.err)
 
     for module in ("run", "data_plan", "example"):
-        monkeypatch.setattr(f"fairseq_mmt.experiments.{module}.run_command", run_command)
+        monkeypatch.setattr(f"fairseq_mmt.research.experiments.{module}.run_command", run_command)
 
     def drive(*words, status=0):
         result = Result(main([*map(str, words)]), *capsys.readouterr())

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 import fairseq_mmt.extend  # noqa: F401
 from fairseq_mmt.databin.stored.examples import Example
-from fairseq_mmt.experiments.systems import SYSTEMS
+from fairseq_mmt.research.experiments.systems import SYSTEMS
 
 VARIANTS = {system.name: f"{system.suffix} {system.flags}" for system in SYSTEMS}
 del VARIANTS["explicit_terms"]  # which reads no features, and has test_terms.py

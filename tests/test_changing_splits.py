@@ -148,7 +148,7 @@ def test_a_grid_keeps_added_splits_whatever_it_makes_again(
     def in_this_process(words, *_):
         assert main([*map(str, words[1:])]) == 0
 
-    monkeypatch.setattr("fairseq_mmt.experiments.data_plan.run_command", in_this_process)
+    monkeypatch.setattr("fairseq_mmt.research.experiments.data_plan.run_command", in_this_process)
     own = {"prepare": corpus_flags(tmp_path), "extract": {"backbone": "builtin"}}
     runs = [{"data": "own", "langs": "de", "systems": "decoder_init"}]
     grid = {"out": str(tmp_path), "data": {"own": own}, "runs": runs}

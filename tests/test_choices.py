@@ -22,7 +22,7 @@ from fairseq_mmt.databin.stored.choice_items import ChoiceItem, read_items
 from fairseq_mmt.databin.stored.choices import read_choices
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.splits import StoredSplit
-from fairseq_mmt.metrics.choices import ChoiceScore
+from fairseq_mmt.research.metrics.choices import ChoiceScore
 
 ITEM = {"image": "1.jpg", "sentence": "A hat.", "word": "hat", "answer": "Hut"}
 ITEM |= {"right": "hut", "wrong": "mütze"}

@@ -12,12 +12,12 @@ from files import lines_of, write
 from fairseq_mmt import InputError
 from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.databin.stored.databin import DataBin
-from fairseq_mmt.experiments import run as run_module
-from fairseq_mmt.experiments.commands import run_command
-from fairseq_mmt.experiments.grid import read_grid
-from fairseq_mmt.experiments.results import COLUMNS, add_result, read_results
-from fairseq_mmt.experiments.run_record import claimed
-from fairseq_mmt.experiments.systems import find_system
+from fairseq_mmt.research.experiments import run as run_module
+from fairseq_mmt.research.experiments.commands import run_command
+from fairseq_mmt.research.experiments.grid import read_grid
+from fairseq_mmt.research.experiments.results import COLUMNS, add_result, read_results
+from fairseq_mmt.research.experiments.run_record import claimed
+from fairseq_mmt.research.experiments.systems import find_system
 
 
 def config(corpus, folder, **changes):

@@ -16,7 +16,7 @@ from test_pretrained import cased_corpus, t5_databin  # noqa: F401
 from torch.testing import assert_close
 
 from fairseq_mmt import InputError, extend
-from fairseq_mmt.experiments.plugin import load_plugin
+from fairseq_mmt.research.experiments.plugin import load_plugin
 
 EXAMPLES = PACKAGE.parent / "examples"
 BACKBONES = ["mmt_gru", "mmt_transformer", "mmt_pretrained"]

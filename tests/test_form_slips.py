@@ -11,9 +11,9 @@ from key_presses import retype
 from PIL import Image
 
 from fairseq_mmt.cli.main import main
-from fairseq_mmt.studies.designs import Item
-from fairseq_mmt.studies.forms import Plan, write_study
-from fairseq_mmt.studies.material import Material
+from fairseq_mmt.research.studies.designs import Item
+from fairseq_mmt.research.studies.forms import Plan, write_study
+from fairseq_mmt.research.studies.material import Material
 from fairseq_mmt.vision.folders import PhotoFolders
 
 PHONE = {"viewport": {"width": 360, "height": 560}, "has_touch": True, "is_mobile": True}

@@ -10,9 +10,9 @@ from test_equations import memory, own
 from torch.testing import assert_close
 
 from fairseq_mmt import Translator
-from fairseq_mmt.experiments.systems import find_system
 from fairseq_mmt.extend import Sizes
 from fairseq_mmt.models.imagination import Imagination, ImaginationConfig
+from fairseq_mmt.research.experiments.systems import find_system
 
 
 @pytest.mark.quick

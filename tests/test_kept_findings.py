@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from files import lines_of, write
 
-from fairseq_mmt.experiments import evaluator
-from fairseq_mmt.experiments.evaluator import Evaluator
+from fairseq_mmt.research.experiments import evaluator
+from fairseq_mmt.research.experiments.evaluator import Evaluator
 
 pytestmark = pytest.mark.quick
 RELEASED = Path(__file__).parent / "released/v1/methods"
@@ -31,7 +31,7 @@ def examined(monkeypatch):
 
 
 def test_each_cause_outdates_the_findings(driver, data, examined, tmp_path, monkeypatch):
-    from fairseq_mmt.experiments import findings_cache
+    from fairseq_mmt.research.experiments import findings_cache
 
     def is_run_anew():
         examined.clear()
@@ -53,7 +53,7 @@ def test_each_cause_outdates_the_findings(driver, data, examined, tmp_path, monk
 
 
 def test_an_edit_of_any_source_file_is_other_code(tmp_path, monkeypatch):
-    from fairseq_mmt.experiments.findings_cache import _code_of
+    from fairseq_mmt.research.experiments.findings_cache import _code_of
 
     write(tmp_path / "own_method/__init__.py")
     monkeypatch.syspath_prepend(tmp_path)
@@ -105,7 +105,7 @@ def test_a_grids_findings_follow_the_references(driver, examined, tmp_path, monk
 
 def test_the_ready_translator_reads_its_parts_as_they_are_now(ready, data, tmp_path, monkeypatch):
     from fairseq_mmt.databin.stored.databin import DataBin
-    from fairseq_mmt.evaluation import ready_findings
+    from fairseq_mmt.research.evaluation import ready_findings
 
     with DataBin.open(data).updating() as manifest:
         manifest.image_folders = []

@@ -112,7 +112,7 @@ def test_what_a_killed_command_left_is_cleared_and_a_living_one_s_is_not(tmp_pat
 def test_a_trainer_that_outlives_run_keeps_the_folder_locked(tmp_path):
     code = """if True:
         import sys, pathlib
-        from fairseq_mmt.experiments.commands import run_command
+        from fairseq_mmt.research.experiments.commands import run_command
         from fairseq_mmt.common.locks import alone_with_children
         with alone_with_children(folder := pathlib.Path(sys.argv[1])):
             run_command(["sh", "-c", "echo $$; exec sleep 60"], folder / "log")"""

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairseq_mmt import InputError
-from fairseq_mmt.metrics.senses import sense_verdict
+from fairseq_mmt.research.metrics.senses import sense_verdict
 
 pytestmark = pytest.mark.quick
 SENSES = {
@@ -41,7 +41,7 @@ def outputs(pairs, *names, langs=SENSES):
 
 
 def test_lower_case_costs_a_system_nothing_and_its_neighbours_senses_stay(driver, pairs):
-    from fairseq_mmt.metrics.scoring import normalized
+    from fairseq_mmt.research.metrics.scoring import normalized
 
     for lang in SENSES:
         folder = pairs / f"en-{lang}"
@@ -95,7 +95,7 @@ def test_all_pairs_are_tested_and_corrected(driver, pairs):
 
 @given(st.lists(st.floats(0.001, 1), max_size=8), st.sampled_from([0.01, 0.05, 0.3]))
 def test_holm_rejects_what_its_stepwise_procedure_does(p_values, level):
-    from fairseq_mmt.metrics.significance import holm
+    from fairseq_mmt.research.metrics.significance import holm
 
     left, rejected = sorted(p_values), []
     while left and left[0] * len(left) < level:
@@ -167,7 +167,7 @@ def test_comet_is_asked_once_for_all_runs(driver, pairs, tmp_path, monkeypatch):
 
 def test_a_server_stands_beside_the_ready_translator(driver, pairs, tmp_path, monkeypatch):
     """Each pair serves its own language, and a row that fails counts as empty."""
-    from fairseq_mmt.evaluation import ready_findings
+    from fairseq_mmt.research.evaluation import ready_findings
 
     def load(pair, **options):
         def translate_all(requests, return_errors):

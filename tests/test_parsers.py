@@ -18,11 +18,11 @@ from fairseq_mmt.databin.steps.importing.bottom_up import read_bottom_up
 from fairseq_mmt.databin.steps.vector_sources import look_up
 from fairseq_mmt.databin.stored.examples import Example, encode
 from fairseq_mmt.databin.stored.links import LINK
-from fairseq_mmt.experiments.grid import read_grid
-from fairseq_mmt.metrics.lta_lists import read_lta_list
-from fairseq_mmt.metrics.outputs import read_output
-from fairseq_mmt.metrics.test_set import TestSet
-from fairseq_mmt.studies.spreadsheet import read_csv, write_csv
+from fairseq_mmt.research.experiments.grid import read_grid
+from fairseq_mmt.research.metrics.lta_lists import read_lta_list
+from fairseq_mmt.research.metrics.outputs import read_output
+from fairseq_mmt.research.metrics.test_set import TestSet
+from fairseq_mmt.research.studies.spreadsheet import read_csv, write_csv
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.text.retokenizing import letters, tokenized

@@ -31,7 +31,9 @@ def write_page(path):
     data |= {"scores": {"header": ["system", *metrics], "rows": scores, "notes": []}, "best": []}
     data |= {"probes": {"header": probed, "rows": probes, "notes": []}, "metrics": metrics}
     data |= {"sentences": sentences, "sentence_count": 61, "has_list": False}
-    path.write_text(html_page("", "fairseq_mmt.evaluation.report", "report", data), "utf-8")
+    path.write_text(
+        html_page("", "fairseq_mmt.research.evaluation.report", "report", data), "utf-8"
+    )
     return path.as_uri()
 
 

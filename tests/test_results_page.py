@@ -4,7 +4,7 @@ import runpy
 
 from commands import PACKAGE
 
-from fairseq_mmt.experiments.results import COLUMNS, read_results
+from fairseq_mmt.research.experiments.results import COLUMNS, read_results
 
 BENCHMARKS = PACKAGE.parent / "benchmarks"
 PAGE = runpy.run_path(str(BENCHMARKS / "results_page.py"))

@@ -8,10 +8,10 @@ from commands import SMALL
 from files import write
 
 from fairseq_mmt.databin.stored.databin import DataBin
-from fairseq_mmt.experiments import run
-from fairseq_mmt.experiments.recipes import RECIPES
-from fairseq_mmt.experiments.run_record import RECORD, read_record
-from fairseq_mmt.experiments.systems import find_system
+from fairseq_mmt.research.experiments import run
+from fairseq_mmt.research.experiments.recipes import RECIPES
+from fairseq_mmt.research.experiments.run_record import RECORD, read_record
+from fairseq_mmt.research.experiments.systems import find_system
 
 
 class Started(Exception):

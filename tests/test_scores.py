@@ -12,7 +12,7 @@ from commands import mmt, mmt_refuses
 from files import AS_USERS_SAVE, lines_of, saved_as, write
 
 from fairseq_mmt import InputError
-from fairseq_mmt.metrics import meteor
+from fairseq_mmt.research.metrics import meteor
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from fairseq_mmt import InputError
 from fairseq_mmt.common.files import read_text
 from fairseq_mmt.databin.steps.importing.bottom_up import read_bottom_up
 from fairseq_mmt.databin.steps.vector_sources import look_up
-from fairseq_mmt.metrics.meteor import Meteor
-from fairseq_mmt.studies.spreadsheet import read_csv
+from fairseq_mmt.research.metrics.meteor import Meteor
+from fairseq_mmt.research.studies.spreadsheet import read_csv
 from fairseq_mmt.text.codec import Tokenizer
 
 
@@ -310,7 +310,7 @@ def test_bottom_up_files_of_mcan_and_milvlg(small_databin, tmp_path):
 
 def test_a_rounded_id_and_broken_json_are_refused(tmp_path):
     from fairseq_mmt.databin.corpora.visual_genome import convert_visual_genome
-    from fairseq_mmt.studies.forms import read_texts
+    from fairseq_mmt.research.studies.forms import read_texts
 
     with pytest.raises(InputError, match="line 1: a spreadsheet has rounded"):
         convert_visual_genome(

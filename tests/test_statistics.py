@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from simulated import CLMM, simulated_ratings
 
-from fairseq_mmt.studies.ratings import hodges_lehmann
+from fairseq_mmt.research.studies.ratings import hodges_lehmann
 
 HEADER = "participant,item,type,length,rating"
 

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from benchmarks.ready.data import multi30k
-from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.research.experiments.provenance import commit, hardware
 
 MAIN = "import sys; from fairseq_mmt.cli.main import main; sys.exit(main())"
 BATCH = 32

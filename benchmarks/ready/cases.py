@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.ready.human import product
 from benchmarks.ready.stored import stored_model
 from fairseq_mmt.common.files import read_lines
-from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.research.experiments.provenance import commit, hardware
 
 FILES = sorted(Path(__file__).with_name("kinds").glob("*.jsonl"))
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.ready.human import product
 from benchmarks.ready.stored import stored_model
 from fairseq_mmt.common.files import read_lines
-from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.research.experiments.provenance import commit, hardware
 
 FOLDER = Path(__file__).with_name("terms")
 

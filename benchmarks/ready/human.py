@@ -16,7 +16,7 @@ from benchmarks.ready.stored import stored_model
 from fairseq_mmt import InputError, Request
 from fairseq_mmt.captions.model import ReadyModel
 from fairseq_mmt.common.files import write_lines
-from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.research.experiments.provenance import commit, hardware
 
 FOLDER = OUT / "human"
 _BATCH = 128

@@ -20,7 +20,7 @@ from benchmarks.ready.remembering import prepared, remembering_model, translated
 from fairseq_mmt.captions.model import ReadyModel
 from fairseq_mmt.captions.requests import Translation
 from fairseq_mmt.common.files import write_lines
-from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.research.experiments.provenance import commit, hardware
 
 SEED = 1
 

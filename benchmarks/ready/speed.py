@@ -16,7 +16,7 @@ from benchmarks.ready.data import OUT, commute, multi30k, multi30k_file
 from fairseq_mmt import Request, Translator
 from fairseq_mmt.captions.settings import TEXT_MODEL, ReadySettings
 from fairseq_mmt.common.files import read_lines
-from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.research.experiments.provenance import commit, hardware
 
 SENTENCES, BATCHED, ROWS = 30, 128, 10_000
 

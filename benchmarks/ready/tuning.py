@@ -14,7 +14,7 @@ from fairseq_mmt.captions.requests import Request, Translation
 from fairseq_mmt.captions.senses.weighing import Weights
 from fairseq_mmt.common.files import read_lines
 from fairseq_mmt.common.printed_table import Table
-from fairseq_mmt.metrics.senses import sense_verdict
+from fairseq_mmt.research.metrics.senses import sense_verdict
 
 TRIED = {
     "chance": (2, 3, 4),

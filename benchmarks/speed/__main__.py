@@ -22,7 +22,7 @@ from benchmarks.speed import (
     training,
 )
 from benchmarks.speed.setting import Setting
-from fairseq_mmt.experiments.provenance import commit, hardware
+from fairseq_mmt.research.experiments.provenance import commit, hardware
 
 PARTS = {
     "training": training.measure,

@@ -6,7 +6,7 @@ from benchmarks.speed.processes import mmt, watch
 from benchmarks.speed.setting import Setting
 from benchmarks.speed.training import OURS, train
 from fairseq_mmt.common.printed_table import Table
-from fairseq_mmt.experiments.recipes import BASE_MODEL
+from fairseq_mmt.research.experiments.recipes import BASE_MODEL
 
 WARM_UP, UPDATES, BATCH = 3, 12, 16
 

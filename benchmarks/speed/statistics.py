@@ -9,7 +9,7 @@ from benchmarks.speed.processes import watch
 from benchmarks.speed.setting import Setting
 from fairseq_mmt.common.files import write_lines
 from fairseq_mmt.common.printed_table import Table
-from fairseq_mmt.studies.ordinal import fit_ordinal
+from fairseq_mmt.research.studies.ordinal import fit_ordinal
 from tests.simulated import CLMM, simulated_ratings
 
 

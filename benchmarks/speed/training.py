@@ -14,7 +14,7 @@ from fairseq_mmt.common.precision import has_bf16
 from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.splits import StoredSplit
-from fairseq_mmt.experiments.systems import SYSTEMS, System, find_system
+from fairseq_mmt.research.experiments.systems import SYSTEMS, System, find_system
 
 GFLOP_A_SENTENCE = 0.778  # of mmt_gru with the full vocabulary, forward and backward
 OURS = (*PLUGIN, "--criterion", "grounded_cross_entropy", "--optimizer", "torch_adam")

@@ -10,8 +10,8 @@ from fairseq_mmt.common.errors import InputError
 
 if TYPE_CHECKING:
     from fairseq_mmt.databin.stored.databin import DataBin
-    from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
-    from fairseq_mmt.experiments.entrants import Entrant
+    from fairseq_mmt.research.evaluation.evaluated_set import EvaluatedSet
+    from fairseq_mmt.research.experiments.entrants import Entrant
 
 
 def add_entrants(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def add_entrants(parser: argparse.ArgumentParser) -> None:
 
 def entrants(args: argparse.Namespace) -> list["Entrant"]:
     """The baseline first. Then come runs, servers and files, each in the order given."""
-    from fairseq_mmt.experiments.entrants import Entrant
+    from fairseq_mmt.research.experiments.entrants import Entrant
 
     is_named = args.paths or args.system or not (args.output_file or args.server_system)
     runs = _systems.named_systems(args.paths, args.system) if is_named else {}
@@ -65,7 +65,7 @@ def test_sets(
     """Without ``--splits``, those that some system has translations of."""
     from fairseq_mmt.databin.corpora.commute import commute_folders, commute_languages
     from fairseq_mmt.databin.stored.splits import StoredSplit
-    from fairseq_mmt.evaluation.evaluated_set import EvaluatedSet
+    from fairseq_mmt.research.evaluation.evaluated_set import EvaluatedSet
 
     folders = {} if databin else commute_folders(args.data)
     known = databin.splits if databin else list(folders)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fairseq_mmt.common.printed_table import FORMATS
 
 if TYPE_CHECKING:
-    from fairseq_mmt.metrics.scoring import MetricChoice
+    from fairseq_mmt.research.metrics.scoring import MetricChoice
 
 
 def positive(text: str) -> int:
@@ -85,7 +85,7 @@ def add_metrics(parser: argparse.ArgumentParser) -> None:
 
 
 def metric_choice(args: argparse.Namespace, tokenize: str = "none") -> "MetricChoice":
-    from fairseq_mmt.metrics.scoring import MetricChoice
+    from fairseq_mmt.research.metrics.scoring import MetricChoice
 
     meteor = args.meteor, args.meteor_jar, args.meteor_norm
     return MetricChoice(tokenize, *meteor, args.lta, args.lta_form)

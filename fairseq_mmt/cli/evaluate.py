@@ -15,7 +15,7 @@ from fairseq_mmt.cli import _entrants, _models, _options, _ready
 from fairseq_mmt.common.errors import InputError, warn
 
 if TYPE_CHECKING:
-    from fairseq_mmt.experiments.comparing import ScoringPlan
+    from fairseq_mmt.research.experiments.comparing import ScoringPlan
 
 _COMET_MODEL = "Unbabel/wmt22-comet-da"
 _SCORES = ("bleu", "chrf", "ter", "meteor", "lta", "sense_right", "sense_wrong", "choices")
@@ -107,8 +107,8 @@ def run(args: argparse.Namespace) -> None:
     is_pairs = not is_databin(args.data) and commute_folders(args.data)
     databin = None if is_pairs else DataBin.open(args.data)
     _models.load_plugin(args.user_dir)
-    from fairseq_mmt.evaluation import comparison_layout
-    from fairseq_mmt.experiments.comparing import compare
+    from fairseq_mmt.research.evaluation import comparison_layout
+    from fairseq_mmt.research.experiments.comparing import compare
 
     systems = _entrants.entrants(args)
     tests = _entrants.test_sets(args, databin, systems)
@@ -126,9 +126,9 @@ def run(args: argparse.Namespace) -> None:
 
 def _plan(args: argparse.Namespace, systems: Collection[str]) -> "ScoringPlan":
     from fairseq_mmt.common.precision import best_device
-    from fairseq_mmt.experiments.comparing import ScoringPlan
-    from fairseq_mmt.metrics.comet import Comet
-    from fairseq_mmt.metrics.scoring import MetricChoice
+    from fairseq_mmt.research.experiments.comparing import ScoringPlan
+    from fairseq_mmt.research.metrics.comet import Comet
+    from fairseq_mmt.research.metrics.scoring import MetricChoice
 
     # A verdict is too wide for a paper's columns.
     left_out = {"ter", *(["wrong_picture"] if args.layout == "columns" else [])}
@@ -185,7 +185,7 @@ def _score_files(
 
 
 def _finds_meteor(args: argparse.Namespace) -> bool:
-    from fairseq_mmt.metrics.meteor import find_jar
+    from fairseq_mmt.research.metrics.meteor import find_jar
 
     with suppress(InputError):
         if find_jar(args.meteor_jar) and shutil.which("java"):

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.experiments.grid import read_grid
+    from fairseq_mmt.research.experiments.grid import read_grid
 
     grid = read_grid(args.config)
     if args.index is not None and not 0 <= args.index < len(grid.cells):
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     if args.list:
         print(*(f"{index}\t{cell}" for index, cell in enumerate(grid.cells)), sep="\n")
     elif args.download:
-        from fairseq_mmt.experiments.downloads import download_models
+        from fairseq_mmt.research.experiments.downloads import download_models
 
         print(*download_models(grid), sep="\n")
     elif args.prepare:
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
             grid.make_data(cell)
     else:
         _models.load_plugin(None)
-        from fairseq_mmt.experiments.experiment import run_cells, write_summaries
+        from fairseq_mmt.research.experiments.experiment import run_cells, write_summaries
 
         cells = grid.cells if args.index is None else [grid.cells[args.index]]
         failed = [] if args.tables else run_cells(grid, cells, args.gpus)

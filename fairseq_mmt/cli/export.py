@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.experiments.trained import find_trained
+    from fairseq_mmt.research.experiments.trained import find_trained
 
     checkpoints, own = find_trained(args.model)
     _models.load_plugin(args.user_dir)

@@ -32,11 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.databin.stored.databin import DataBin
-    from fairseq_mmt.experiments.plugin import load_plugin
+    from fairseq_mmt.research.experiments.plugin import load_plugin
 
     databin = DataBin.open(args.data)
     load_plugin(None)
-    from fairseq_mmt.experiments.pairs.making import make_pairs
+    from fairseq_mmt.research.experiments.pairs.making import make_pairs
 
     for line in make_pairs(databin, PairsSettings.of(args)):
         print(line, flush=True)

@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli import _options
-from fairseq_mmt.experiments.recipes import BASE_MODEL, RECIPES
+from fairseq_mmt.research.experiments.recipes import BASE_MODEL, RECIPES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.experiments.example import run_example
+    from fairseq_mmt.research.experiments.example import run_example
 
     run_example(args)

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     if pair := language_pair(args.model):
         if args.probe != "contrastive":
             raise InputError(f"{args.probe} is for trained models. {args.model} has: contrastive.")
-        from fairseq_mmt.evaluation.probes.ready_contrastive import ready_contrastive
+        from fairseq_mmt.research.evaluation.probes.ready_contrastive import ready_contrastive
 
         settings = ReadySettings.of(pair, _ready.options(args))
         found = ready_contrastive(settings, args.data, args.images, args.subset)
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
         return
     args.split = args.split or ("commute" if args.probe == "contrastive" else "test")
     probed = _models.probed_model(args, args.model)
-    from fairseq_mmt.evaluation.probes import contrastive, grounding, masked, wrong_picture
+    from fairseq_mmt.research.evaluation.probes import contrastive, grounding, masked, wrong_picture
 
     for notice in contrastive.contrastive_notices(probed) if args.probe == "contrastive" else ():
         warn(notice)

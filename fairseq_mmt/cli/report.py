@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.databin.stored.databin import DataBin
-    from fairseq_mmt.metrics.test_set import TestSet
+    from fairseq_mmt.research.metrics.test_set import TestSet
     from fairseq_mmt.vision.folders import PhotoFolders
 
     systems = _systems.baseline_first(args)
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     folders.require_unchanged(databin, args.split)
     choice.build(TestSet.of_split(databin, args.split), [])  # fails now, not after the probes
     _models.load_plugin(args.user_dir)
-    from fairseq_mmt.evaluation.report.page import probe_table, write_report
+    from fairseq_mmt.research.evaluation.report.page import probe_table, write_report
 
     evaluator = _models.evaluator(args, databin, with_bleu=True)
     findings = {

@@ -8,8 +8,8 @@ import shlex
 from pathlib import Path
 
 from fairseq_mmt.cli._options import add_databin, add_link_set, add_user_dir, positive
-from fairseq_mmt.experiments.recipes import RECIPES
-from fairseq_mmt.experiments.systems import SYSTEMS, find_system
+from fairseq_mmt.research.experiments.recipes import RECIPES
+from fairseq_mmt.research.experiments.systems import SYSTEMS, find_system
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.databin.stored.databin import DataBin
-    from fairseq_mmt.experiments.run import Run
+    from fairseq_mmt.research.experiments.run import Run
 
     Run(
         DataBin.open(args.data),

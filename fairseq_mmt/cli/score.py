@@ -56,9 +56,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.databin.stored.databin import DataBin
-    from fairseq_mmt.metrics import scoring
-    from fairseq_mmt.metrics.scores import Scores
-    from fairseq_mmt.metrics.test_set import TestSet
+    from fairseq_mmt.research.metrics import scoring
+    from fairseq_mmt.research.metrics.scores import Scores
+    from fairseq_mmt.research.metrics.test_set import TestSet
 
     if sum(map(bool, (args.data, args.ref, args.commute))) != 1 or (args.ref and not args.lang):
         raise InputError("give either --lang and --ref, or --data, or --commute.")

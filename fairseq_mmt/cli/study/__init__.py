@@ -3,7 +3,7 @@
 import argparse
 
 from fairseq_mmt.cli.study import analyse, make, post_edits
-from fairseq_mmt.studies.kinds import KINDS
+from fairseq_mmt.research.studies.kinds import KINDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -31,9 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.studies import comparisons, post_edits, ratings, spreadsheet
-    from fairseq_mmt.studies.answers import read_answers
-    from fairseq_mmt.studies.result import plot
+    from fairseq_mmt.research.studies import comparisons, post_edits, ratings, spreadsheet
+    from fairseq_mmt.research.studies.answers import read_answers
+    from fairseq_mmt.research.studies.result import plot
 
     first, *others = args.paths
     if first.is_dir() or first.suffix.lower() == ".json":

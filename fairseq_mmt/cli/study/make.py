@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairseq_mmt.cli import _options, _systems
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.studies.kinds import KINDS
+from fairseq_mmt.research.studies.kinds import KINDS
 
 
 def add_arguments(parser: argparse.ArgumentParser, name: str) -> None:
@@ -55,9 +55,9 @@ def add_arguments(parser: argparse.ArgumentParser, name: str) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.databin.stored.databin import DataBin
-    from fairseq_mmt.studies import designs
-    from fairseq_mmt.studies.forms import Plan, write_study
-    from fairseq_mmt.studies.material import Material
+    from fairseq_mmt.research.studies import designs
+    from fairseq_mmt.research.studies.forms import Plan, write_study
+    from fairseq_mmt.research.studies.material import Material
 
     if args.data and not args.image_list:
         material = Material.of_split(DataBin.open(args.data), args.split, args.images)

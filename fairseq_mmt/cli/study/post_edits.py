@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.studies.post_edits import compare_files
+    from fairseq_mmt.research.studies.post_edits import compare_files
 
     found = compare_files(args.original, args.edited, args.lang)
     if args.write_subset:

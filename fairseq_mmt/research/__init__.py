@@ -1,0 +1,1 @@
+"""Experiments, evaluation, metrics and human studies."""

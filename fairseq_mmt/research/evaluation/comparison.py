@@ -1,0 +1,97 @@
+"""Several systems on several test sets: their scores, their probes, and the tests between them."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.research.evaluation.evaluated_set import EvaluatedSet
+from fairseq_mmt.research.evaluation.report.findings import Findings
+from fairseq_mmt.research.metrics.metrics import Metric
+from fairseq_mmt.research.metrics.scores import Scores
+from fairseq_mmt.research.metrics.scoring import MetricChoice
+
+# What was found in each run of each system. The first system is the baseline.
+BySystem = Mapping[str, Sequence[Findings]]
+WRONG_PICTURES = ", wrong pictures"  # after a system's name
+_PROBES = ("wrong_picture", "contrastive", "grounding")
+
+
+def with_wrong_pictures(found: BySystem) -> BySystem:
+    """Each system that reads pictures is followed by itself with wrong ones, a run a shuffle."""
+    systems = {}
+    for name, runs in found.items():
+        systems[name] = runs
+        wrong = [(run.link_set, outputs) for run in runs for outputs in run.wrong_outputs]
+        if wrong:
+            systems[name + WRONG_PICTURES] = [Findings(link_set=n, outputs=o) for n, o in wrong]
+    return systems
+
+
+def metrics_by_split(
+    tests: Sequence[EvaluatedSet], choice: MetricChoice, lists: Sequence[Path]
+) -> dict[str, list[Metric]]:
+    """Each list of ambiguous words serves the splits that it was made for."""
+    found, used = {}, set()
+    faults: dict[Path, InputError] = {}
+    for test in tests:
+        own = replace(choice, tokenize=test.bleu_tokenizer)
+        found[test.name] = own.build(test.whole, test.positions)
+        for path in () if test.whole.items else lists:
+            try:
+                lta = replace(choice, lta=path).lta_of(test.whole, test.positions)
+            except InputError as error:
+                faults.setdefault(path, error)
+                continue
+            found[test.name].append(lta)
+            used.add(path)
+            break
+    for path in faults.keys() - used:
+        raise faults[path]
+    return found
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one test set, for the systems that have translated it."""
+
+    split: str
+    scores: Scores
+    found: BySystem
+
+    def notes(self) -> Iterator[str]:
+        for name, runs in self.found.items():
+            for note in dict.fromkeys(note for run in runs for note in run.notes):
+                yield f"{name}, {self.split}: {note}."
+
+
+@dataclass(frozen=True)
+class Comparison:
+    systems: Sequence[str]  # the baseline first
+    outcomes: Sequence[Outcome]
+    shown: Collection[str]  # the names of the metrics and probes that a table is to have
+    all_pairs: bool = False
+
+    def records(self) -> list[dict[str, Any]]:
+        records = []
+        for outcome in self.outcomes:
+            for record in outcome.scores.records():
+                name = record["system"]
+                runs = [*map(_probes, outcome.found[name])]
+                records.append({"split": outcome.split, **record, "runs": runs})
+                for column in outcome.scores.columns if self.all_pairs else ():
+                    if name in column.names:
+                        against = {o: asdict(t) for o, t in column.tests_of(name).items()}
+                        record["details"][column.metric.name]["against"] = against
+        return records
+
+
+def _probes(run: Findings) -> dict[str, object]:
+    found = {name: getattr(run, name) for name in _PROBES}
+    return {
+        "link_set": run.link_set,
+        "failed": run.failed,
+        "notes": run.notes,
+        **{name: asdict(each) for name, each in found.items() if each},
+    }

@@ -1,0 +1,128 @@
+"""A test set as ``evaluate`` needs it: a split of a data-bin, or a folder in CoMMuTE's layout."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from fairseq_mmt.common.errors import InputError, check_line_counts
+from fairseq_mmt.databin.corpora.commute import commute_languages, image_folders, read_commute
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.splits import RawText, StoredSplit
+from fairseq_mmt.research.metrics.outputs import check_no_subwords, check_same_test_set, read_output
+from fairseq_mmt.research.metrics.scoring import is_lower_cased, looks_raw, normalized
+from fairseq_mmt.research.metrics.sentence_scores import read_sentence_scores
+from fairseq_mmt.research.metrics.test_set import TestSet, check_lengths, read_sentences
+from fairseq_mmt.text.codec import Rules
+from fairseq_mmt.vision.folders import PhotoFolders
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class EvaluatedSet:
+    name: str
+    langs: tuple[str, str]
+    whole: TestSet
+    positions: list[int]  # of the sentences that are scored
+    raw: RawText  # of the whole set, detokenised where it was not kept as written
+    in_whole_pair: list[bool]
+    photos: Callable[[], list[Path | None]]  # are looked for only if a system reads them
+    rules: Rules = "none"  # by which its references were tokenised
+    bleu_tokenizer: str = "none"
+    lost_capitals: bool = False
+
+    @classmethod
+    def of_split(
+        cls, databin: DataBin, split: str, subset: Path | None, images: Sequence[Path] = ()
+    ) -> "EvaluatedSet":
+        text, codec = StoredSplit(databin, split), databin.codec
+        whole = TestSet.of_split(databin, split)
+        sides = zip(
+            RawText._fields,
+            (codec.source, codec.target, codec.target),
+            (text.sources, whole.references[0], whole.incorrect or []),
+            strict=True,
+        )
+        raw = RawText._make(
+            text.raw(side) or [tokenizer.text(line.split()) for line in lines]
+            for side, tokenizer, lines in sides
+        )
+
+        def photos() -> list[Path | None]:
+            found = PhotoFolders.of(databin, images, required=False).of_split(databin, split)
+            return [*map(found.get, text.images)]
+
+        lost = text.raw("source") is None and codec.tokenizer != "none"
+        own = whole, whole.positions(subset), raw, text.whole_pairs(), photos, codec.tokenizer
+        return cls(split, databin.langs, *own, lost_capitals=lost)
+
+    @classmethod
+    def of_pairs(
+        cls,
+        name: str,
+        folder: Path,
+        subset: Path | None,
+        images: Sequence[Path] = (),
+        langs: tuple[str, str] | None = None,
+    ) -> "EvaluatedSet":
+        """Scored as ``score --commute`` scores it."""
+        langs = langs or commute_languages(folder)
+        split, whole = read_commute(folder, *langs), TestSet.of_pairs(folder, langs[1])
+        positions, names = whole.positions(subset), [each.image for each in split.sentences]
+
+        def photos() -> list[Path | None]:
+            folders = PhotoFolders(images or image_folders(folder) or [folder])
+            folders.require((names[at] for at in positions), "Name their folder with --images.")
+            return [folders.find(each) if each else None for each in names]
+
+        assert split.raw
+        pairs = [True] * len(whole)
+        return cls(name, langs, whole, positions, split.raw, pairs, photos, bleu_tokenizer="13a")
+
+    def kept(self, values: Sequence[_T]) -> list[_T]:
+        """Of one value for each sentence of the whole set."""
+        return [values[at] for at in self.positions]
+
+    def in_references_form(self, lines: Sequence[str]) -> list[str]:
+        references = self.whole.references[0]
+        is_plain = is_lower_cased(references) and not looks_raw(references)
+        if self.rules == "multi30k" or (is_plain and looks_raw(lines)):
+            return normalized(lines, self.langs[1])
+        return list(lines)
+
+    def read_translations(self, path: Path) -> list[str]:
+        output = read_output(path, len(self.whole), self.whole.name, self._counts())
+        check_lengths(output.lines, path)
+        check_no_subwords(output.lines, self.whole.references[0], path)
+        check_same_test_set(output, self.whole.references[0], path)
+        return self._lined_up(output.lines, path)
+
+    def read_scores(self, path: Path) -> list[float]:
+        return self._lined_up(read_sentence_scores(path), path)
+
+    def test_set(self, references: Sequence[Path] = (), with_own: bool = True) -> TestSet:
+        """The sentences that are scored, with further references."""
+        own = self.whole.keeping(self.positions)
+        found = own.references if with_own or not references else []
+        for path in references:
+            if "" in (lines := read_sentences(path)):
+                raise InputError(
+                    f"{path}, line {lines.index('') + 1}: the reference is empty. Where a sentence "
+                    "has fewer references than others, repeat one of them."
+                )
+            found = [*found, self.in_references_form(self._lined_up(lines, path))]
+        return replace(own, references=found)
+
+    def _counts(self) -> list[int]:
+        return [len(self.whole), self.whole.original_count, len(self.positions)]
+
+    def _lined_up(self, values: Sequence[_T], path: Path) -> list[_T]:
+        """A file may also hold the lines that ``prepare`` dropped, or only those of a subset."""
+        if len(values) not in self._counts():
+            check_line_counts(path, len(values), self.whole.name, len(self.whole))
+        if len(values) == len(self.whole):
+            return self.kept(values)
+        if len(values) == self.whole.original_count:
+            return [values[line - 1] for line in self.kept(self.whole.lines)]
+        return list(values)

@@ -1,0 +1,65 @@
+"""The ready translator on a test set, as one more system.
+
+What it finds is never kept. It depends on files all over the machine, or on a server's model.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tqdm import tqdm
+
+from fairseq_mmt.captions.requests import Request
+from fairseq_mmt.captions.settings import ReadySettings
+from fairseq_mmt.captions.translator import Translator
+from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.databin.stored.links import HUMAN
+from fairseq_mmt.research.evaluation.evaluated_set import EvaluatedSet
+from fairseq_mmt.research.evaluation.probes.ready_contrastive import score_pairs
+from fairseq_mmt.research.evaluation.report.findings import Findings
+
+
+def ready_findings(
+    test: EvaluatedSet, options: Mapping[str, Any], with_contrastive: bool = True
+) -> Findings:
+    """``options`` are those of ``Translator.load``."""
+    photos, notes = test.kept(test.photos()), []
+    sources = test.kept(test.raw.source)
+    requests = [Request(*pair) for pair in zip(sources, photos, strict=True)]
+    outcomes = _translated(test, options, requests)
+    if test.lost_capitals:
+        notes.append(
+            "the source is stored in lower case, which costs the ready translator some quality. "
+            "Give the split's files to add-split, which keeps the raw text"
+        )
+    if unseen := photos.count(None):
+        notes.append(f"{unseen:,} of {len(photos):,} sentences are translated without a picture")
+    lines = zip(test.kept(test.whole.lines), outcomes, strict=True)
+    if failed := [f"line {n}: {each}" for n, each in lines if isinstance(each, InputError)]:
+        notes.append(
+            f"{len(failed):,} of {len(photos):,} sentences failed, and are scored as empty lines "
+            f"({failed[0]})"
+        )
+    written = ["" if isinstance(each, InputError) else each for each in outcomes]
+    outputs = test.in_references_form(written)
+    found = Findings(
+        link_set=HUMAN, outputs=outputs, written=written, notes=notes, failed=len(failed)
+    )
+    # A server writes translations, but cannot score given ones.
+    if with_contrastive and test.raw.contrast and not options.get("server"):
+        right, wrong = test.kept(test.raw.reference or []), test.kept(test.raw.contrast)
+        items = zip(sources, right, wrong, photos, strict=True)
+        whole = test.kept(test.in_whole_pair)
+        if paired := [item for item, is_paired in zip(items, whole, strict=True) if is_paired]:
+            found.contrastive = score_pairs(ReadySettings.of(test.langs, options), paired)
+    return found
+
+
+def _translated(
+    test: EvaluatedSet, options: Mapping[str, Any], requests: list[Request]
+) -> list[str | InputError]:
+    translator = Translator.load("-".join(test.langs), **options)
+    outcomes = translator.translate_all(requests, return_errors=True)
+    progress = tqdm(outcomes, f"translating {test.name}", len(requests), leave=False, disable=None)
+    return [
+        each if isinstance(each, InputError) else " ".join(each.text.split()) for each in progress
+    ]
