@@ -14,7 +14,7 @@ from pathlib import Path
 from playwright.sync_api import CDPSession, Page, sync_playwright
 
 from fairseq_mmt.research.experiments.provenance import hardware
-from tests.served import SEAL, WAX, Shouter, running
+from tests.helpers.served import SEAL, WAX, Shouter, running
 
 ROWS, REPEATS = 5000, 5
 # From an action in the page to the frame that shows its result.

@@ -9,14 +9,14 @@ from pathlib import Path
 os.environ["OMP_NUM_THREADS"] = "1"
 
 import pytest
-from commands import PACKAGE, Result, Started, mmt, train
-from described import write_described
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
-from ready_fixtures import ready  # noqa: F401
 
 from fairseq_mmt import InputError
 from fairseq_mmt.research.experiments.systems import find_system
+from tests.helpers.commands import PACKAGE, Result, Started, mmt, train
+from tests.helpers.described import write_described
+from tests.helpers.ready_fixtures import ready  # noqa: F401
 
 settings.register_profile(
     "seeded",
@@ -234,6 +234,6 @@ def page():
 
 @pytest.fixture(scope="session")
 def open_detector(once, tagger):
-    from tiny_detector import save_tiny_detector
+    from tests.helpers.tiny_detector import save_tiny_detector
 
     return once("detector", save_tiny_detector)

@@ -10,7 +10,7 @@ from benchmarks.speed.setting import Setting
 from fairseq_mmt.common.files import write_lines
 from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.research.studies.ordinal import fit_ordinal
-from tests.simulated import CLMM, simulated_ratings
+from tests.helpers.simulated import CLMM, simulated_ratings
 
 
 def measure(setting: Setting) -> Table:

@@ -11,10 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from commands import generate, mmt, run, train_words
-from files import write
+from tests.helpers.commands import generate, mmt, run, train_words
+from tests.helpers.files import write
 
 TINY = {
     "mmt_gru": "--encoder-embed-dim 4 --encoder-hidden-size 4 --encoder-layers 1 "

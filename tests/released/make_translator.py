@@ -9,13 +9,13 @@ import sys
 from pathlib import Path
 from unittest.mock import patch
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from files import write
 from PIL import Image
-from served import Shouter, running
 
 from fairseq_mmt.cli.main import main
+from tests.helpers.files import write
+from tests.helpers.served import Shouter, running
 
 PICTURE_TIME = 1_700_000_000  # a journal knows a picture by its time, which git does not keep
 TABLE = ["id,sentence,image", "1,a seal,seal.png", "2,a seal,wax.png", "3,a hat,", "4,a hat,"]

@@ -1,0 +1,134 @@
+"""Each kernel against its plain twin. test_equations.py holds both to the equations."""
+
+# ruff: noqa: F811
+from types import SimpleNamespace
+
+import pytest
+import torch
+from fairseq.data import Dictionary
+from torch import nn
+from torch.testing import assert_close
+
+import fairseq_mmt.models  # noqa: F401
+from fairseq_mmt.common.kernel_switch import VARIABLE
+from fairseq_mmt.common.precision import has_bf16
+from fairseq_mmt.kernels import allocator, products
+from fairseq_mmt.kernels.dropout import Dropout
+from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
+from fairseq_mmt.modules.translation_loss import translation_loss
+from fairseq_mmt.optim.torch_adam import TorchAdam
+from tests.helpers.twins import assert_twins_agree, operations, seeded_with_kernels  # noqa: F401
+from tests.modules.test_equations import memory, randn
+
+pytestmark = pytest.mark.quick
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """An input, a weight and a bias that go to oneDNN on any processor."""
+    monkeypatch.setattr(products, "_ONEDNN_IS_FASTER", True)
+    return [torch.randn(*shape, requires_grad=True) for shape in ((150, 130), (170, 130), (170,))]
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+def test_large_products(assert_twins_agree, large):
+    assert_twins_agree(lambda: products.linear(*large), large, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (2, 4, 4)], ids=["matrix", "batch"])
+def test_a_product_repeated_in_a_loop(assert_twins_agree, shape):
+    right, start = randn(*shape).requires_grad_(), randn(*shape[:-2], 3, 4).requires_grad_()
+    bias = randn(4).requires_grad_() if len(shape) == 2 else None
+
+    def loop():
+        multiply = products.repeated(right, bias)
+        return multiply(multiply(multiply(start).tanh()).tanh())
+
+    assert_twins_agree(loop, [each for each in (right, start, bias) if each is not None])
+
+
+def test_a_large_product_repeated_in_a_loop(assert_twins_agree):
+    right, start = (
+        torch.randn(*shape).div(16).requires_grad_() for shape in ((256, 256), (64, 256))
+    )
+    bias = torch.randn(256, requires_grad=True)
+
+    def loop():
+        multiply = products.repeated(right.T, bias)
+        return multiply(multiply(start).tanh())
+
+    assert_twins_agree(loop, [right, start, bias], atol=1e-5, rtol=1e-4)
+
+
+def test_the_fused_loss(assert_twins_agree):
+    parts = [randn(*shape).requires_grad_() for shape in ((5, 3), (7, 3), (7,))]
+    target = torch.tensor([1, 6, 0, 1, 3])
+    assert_twins_agree(lambda: translation_loss(*parts, target, 0.1)[0], parts)
+
+
+def test_leaving_out_padded_regions_and_pairs(assert_twins_agree):
+    encoder, layer = RegionEncoder(4, 3).double(), CoAttention(5, 4, 3).double()
+    words, regions = memory([3, 4, 2], 5), memory([2, 3, 0], 4)
+    assert_twins_agree(lambda: encoder(regions).states, encoder.parameters())
+    assert_twins_agree(lambda: layer(words, regions).region_scores, layer.parameters())
+
+
+def test_sped_up_transformer_layers(monkeypatch):
+    from fairseq.models import ARCH_MODEL_REGISTRY
+
+    kind, words, results = ARCH_MODEL_REGISTRY["mmt_transformer"], Dictionary(), []
+    tokens = torch.tensor([[3, 0, 3, 2], [0, 2, 1, 1]])
+    for switch in ("on", "off"):
+        monkeypatch.setenv(VARIABLE, switch)
+        torch.manual_seed(1)
+        model = kind.build(kind.config_class(encoder_embed_dim=16), words, words).eval()
+        is_sped_up = any(type(each) is products.FastLinear for each in model.modules())
+        assert is_sped_up == (switch == "on")
+        results.append(model(tokens, None, tokens.roll(1, 1))[0][tokens != words.pad()])
+    assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+def test_dropout_is_torchs_own_when_switched_off(monkeypatch):
+    def dropped(layer):
+        torch.manual_seed(1)
+        return layer(torch.ones(100))
+
+    assert not torch.equal(dropped(Dropout(0.3)), dropped(nn.Dropout(0.3)))
+    monkeypatch.setenv(VARIABLE, "off")
+    assert torch.equal(dropped(Dropout(0.3)), dropped(nn.Dropout(0.3)))
+
+
+def test_the_allocator_is_left_alone_when_switched_off(monkeypatch):
+    calls = []
+    monkeypatch.setattr(allocator.platform, "libc_ver", lambda: ("glibc", ""))
+    libc = SimpleNamespace(mallopt=lambda *setting: calls.append(setting))
+    monkeypatch.setattr(allocator.ctypes, "CDLL", lambda _: libc)
+    for switch, count in (("off", 0), ("on", 2)):
+        monkeypatch.setenv(VARIABLE, switch)
+        allocator.reuse_freed_memory()
+        assert len(calls) == count
+
+
+def test_a_torch_without_its_private_parts_still_computes(large, monkeypatch):
+    monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace())
+    for name in ("_is_avx512_bf16_supported", "_is_amx_tile_supported"):
+        monkeypatch.delattr(torch.cpu, name, raising=False)
+    assert not has_bf16(torch.device("cpu"))
+    assert torch.equal(products.linear(*large), nn.functional.linear(*large))
+    assert torch.equal(products.product(large[0], large[1].T), large[0] @ large[1].T)
+
+
+@pytest.mark.parametrize("way", ["on", "off"])
+def test_optimizer_equals_torchs_adam_with_scaling_clipping_and_l2(way, monkeypatch):
+    monkeypatch.setenv(VARIABLE, way)
+    ours, theirs = (torch.nn.Parameter(torch.linspace(-1, 1, 20)) for _ in range(2))
+    cfg = SimpleNamespace(lr=[0.1], adam_betas="(0.9, 0.98)", adam_eps=1e-3, weight_decay=0.1)
+    fast, plain = TorchAdam(cfg, [ours]), torch.optim.Adam([theirs], 0.1, (0.9, 0.98), 1e-3, 0.1)
+    for scale in (20, 0.1, 5):
+        gradient = scale * torch.randn(20)
+        ours.grad, theirs.grad = gradient.clone(), gradient / 4
+        fast.multiply_grads(1 / 4)
+        assert_close(fast.clip_grad_norm(1), torch.nn.utils.clip_grad_norm_(theirs, 1))
+        fast.step()
+        plain.step()
+        assert_close(ours, theirs)
