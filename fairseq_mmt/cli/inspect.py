@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.databin.steps import inspection
     from fairseq_mmt.databin.stored.databin import DataBin
     from fairseq_mmt.databin.stored.links import LinkSet
-    from fairseq_mmt.vision.folders import PhotoFolders
+    from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 
     if args.draw and args.line is None:
         raise InputError("--draw needs --line, to know which sentence to draw.")
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     links = LinkSet(databin, args.link_set).split(args.split)
     for index in inspection.chosen_indices(links, args.line):
         if args.draw:
-            folders = PhotoFolders.of(databin, args.images)
+            folders = SplitPhotos.of(databin, args.images)
             folders.require_unchanged(databin, args.split)
             inspection.draw(links.sentence(index), folders, args.draw)
         print(to_json(links.sentence(index)) if args.json else inspection.describe(links, index))

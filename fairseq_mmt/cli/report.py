@@ -18,12 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.databin.stored.databin import DataBin
+    from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
     from fairseq_mmt.research.metrics.test_set import TestSet
-    from fairseq_mmt.vision.folders import PhotoFolders
 
     systems = _systems.baseline_first(args)
     databin, choice = DataBin.open(args.data), _options.metric_choice(args)
-    folders = PhotoFolders.of(databin, args.images, required=False)
+    folders = SplitPhotos.of(databin, args.images, required=False)
     folders.require_unchanged(databin, args.split)
     choice.build(TestSet.of_split(databin, args.split), [])  # fails now, not after the probes
     _models.load_plugin(args.user_dir)

@@ -28,15 +28,13 @@ from fairseq_mmt.databin.stored.input_arrays import (
 )
 from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
 from fairseq_mmt.databin.stored.links import NO_LABEL, LinkSet
-from fairseq_mmt.databin.stored.manifest import (
-    NetworkIdentity,
-)
 from fairseq_mmt.databin.stored.vectors import unit_length, vectors_entry, words_of_label
 from fairseq_mmt.exported import folder as layout
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.pretrained import PretrainedModel
 from fairseq_mmt.tasks.loading import Search, load_ensemble
 from fairseq_mmt.text.moses import unescape
+from fairseq_mmt.vision.identity import NetworkIdentity
 
 OTHER_WORDS = 100_000
 

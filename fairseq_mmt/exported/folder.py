@@ -15,13 +15,11 @@ from fairseq_mmt.common.own_inputs import check_is_no_output
 from fairseq_mmt.common.records import Record, StoredRecord
 from fairseq_mmt.databin.stored.databin import contents_match
 from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
-from fairseq_mmt.databin.stored.manifest import (
-    NetworkIdentity,
-)
 from fairseq_mmt.text.codec import TextForm
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER
 from fairseq_mmt.text.terms import TERMS_SUFFIX
+from fairseq_mmt.vision.identity import NetworkIdentity
 
 CONFIG = "config.json"
 CCA = "cca.safetensors"

@@ -14,11 +14,11 @@ from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.features import FeatureKind
 from fairseq_mmt.databin.stored.input_arrays import TERMS, SplitTables
 from fairseq_mmt.databin.stored.links import NO_LABEL, serving_links
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import StoredSplit, warn_if_mostly_unknown
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
-from fairseq_mmt.vision.folders import PhotoFolders
 
 logger = logging.getLogger(__name__)
 _SAMPLED_SENTENCES = 500
@@ -155,6 +155,6 @@ def warn_of_replaced_photographs(databin: DataBin, split: str) -> None:
     """Training needs no photograph, so it may well run where there are none."""
     folders = [path for each in databin.manifest.image_folders if (path := Path(each)).is_dir()]
     try:
-        PhotoFolders(folders).require_unchanged(databin, split)
+        SplitPhotos(folders).require_unchanged(databin, split)
     except InputError as error:
         warn(str(error))

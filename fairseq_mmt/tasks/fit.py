@@ -8,11 +8,11 @@ from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.features import FeatureKind
 from fairseq_mmt.databin.stored.input_arrays import NETWORK_FOR, SplitTables, feature_kinds
-from fairseq_mmt.databin.stored.manifest import NetworkIdentity
 from fairseq_mmt.models.base import MultimodalModel
 from fairseq_mmt.models.inputs import Input
 from fairseq_mmt.text.codec import TextCodec
 from fairseq_mmt.text.subwords import is_piece
+from fairseq_mmt.vision.identity import NetworkIdentity
 
 _NEW_TEXT = (
     "To translate new text, add it to the model's own data-bin with fairseq-mmt add-split. To "

@@ -14,10 +14,8 @@ from torchvision.ops import roi_align
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.precision import autocast, best_device, uses_bf16
 from fairseq_mmt.common.sentence import Box
-from fairseq_mmt.databin.stored.manifest import (
-    NetworkIdentity,
-)
 from fairseq_mmt.vision.feature_networks import Maps, load_feature_network
+from fairseq_mmt.vision.identity import NetworkIdentity
 from fairseq_mmt.vision.pretrained import WeightFingerprints
 
 SIDE = 224

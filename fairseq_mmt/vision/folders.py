@@ -8,9 +8,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fairseq_mmt.common.errors import InputError, first_few
-from fairseq_mmt.databin.stored.databin import DataBin
-from fairseq_mmt.databin.stored.photographs import replaced_photographs
-from fairseq_mmt.databin.stored.splits import StoredSplit
 
 # COCO 2017 holds the photographs of 2014 under their numbers alone.
 _COCO_PREFIX = re.compile(r"^coco_(train|val|test)201[45]_(?=[0-9]{12}\.)")
@@ -29,14 +26,6 @@ class PhotoFolders:
         self._folders = list(folders)
         self._listings: dict[Path, dict[str, list[str]]] = {}
         self._found: dict[str, Path | None] = {}
-
-    @classmethod
-    def of(cls, databin: DataBin, given: Sequence[Path], required: bool = True) -> "PhotoFolders":
-        """The given folders, or else those that ``prepare`` was given."""
-        folders = given or [Path(folder) for folder in databin.manifest.image_folders]
-        if required and not folders:
-            raise InputError("the photographs are needed. Name their folder with --images.")
-        return cls(folders)
 
     def __str__(self) -> str:
         return ", ".join(map(str, self._folders))
@@ -59,26 +48,6 @@ class PhotoFolders:
             raise InputError(
                 f"{len(missing):,} of {len(distinct):,} photographs are not in {self} "
                 f"({first_few(missing)}). {fix}"
-            )
-
-    def require_for(self, databin: DataBin, splits: Sequence[str]) -> None:
-        if not databin.manifest.allow_missing_images:
-            self.require(
-                (name for split in splits for name in StoredSplit(databin, split).images),
-                "Add their folder to --images, or pass --allow-missing-images to keep their "
-                "sentences with no picture. To drop them, run prepare with --only-with-images.",
-            )
-
-    def of_split(self, databin: DataBin, split: str) -> dict[str, Path]:
-        names = filter(None, StoredSplit(databin, split).images)
-        return {name: path for name in names if (path := self.find(name))}
-
-    def require_unchanged(self, databin: DataBin, split: str) -> None:
-        for paths, command in replaced_photographs(databin, split, self.find):
-            raise InputError(
-                f"{len(paths):,} of the photographs of {split} changed after they were read "
-                f"({first_few(paths)}), so results would be those of the old ones. Put them back, "
-                f"or run again, with the same flags: {command}"
             )
 
     def _matches(self, path: Path) -> list[Path]:

@@ -5,7 +5,7 @@
 import pytest
 
 from fairseq_mmt.databin.stored.databin import DataBin
-from fairseq_mmt.vision.folders import PhotoFolders
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from tests.helpers.commands import mmt, mmt_refuses
 from tests.helpers.echo_translator import CASES, cases  # noqa: F401
 from tests.helpers.files import lines_of, write
@@ -16,7 +16,7 @@ LANGS = ("-s", "en", "-t", "de")
 
 def pictures_of(databin, split):
     known = {(CASES / f"{name}.jpg").read_bytes(): name for name in ("seal", "wax")}
-    folders = PhotoFolders.of(DataBin.open(databin), [])
+    folders = SplitPhotos.of(DataBin.open(databin), [])
     names = lines_of(databin / "mmt" / split / "images.txt")
     return [known[folders.find(name).read_bytes()] for name in names]
 

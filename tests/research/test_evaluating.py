@@ -9,7 +9,7 @@ import pytest
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.examples import Example
 from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
-from fairseq_mmt.vision.folders import PhotoFolders
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from tests.conftest import demo_flags
 from tests.helpers.commands import (
     PLUGIN,
@@ -257,7 +257,7 @@ def test_cocos_pictures_are_found_under_either_name(tmp_path):
         write(tmp_path / "000000117071.jpg"),
         write(tmp_path / "COCO_val2014_000000000042.jpg"),
     )
-    folders = PhotoFolders([tmp_path])
+    folders = SplitPhotos([tmp_path])
     assert folders.find("COCO_train2014_000000117071.jpg") == new
     assert folders.find("000000000042.jpg") == old
     assert folders.find("COCO_train2014_000000117072.jpg") is None

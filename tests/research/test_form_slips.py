@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 from fairseq_mmt.cli.main import main
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.research.studies.designs import Item
 from fairseq_mmt.research.studies.forms import Plan, write_study
 from fairseq_mmt.research.studies.material import Material
-from fairseq_mmt.vision.folders import PhotoFolders
 from tests.helpers.files import lines_of, write
 from tests.helpers.key_presses import retype
 
@@ -24,7 +24,7 @@ def make_study(folder, kind, raters=1, count=8, draft=SENTENCE):
     Image.new("RGB", (400, 300), "teal").save(folder / "a.png")
     lines, sources = range(1, count + 1), ["A man in a red hat stands in front of a house."] * count
     pictures = ["a.png"] * count, [None] * count
-    material = Material("", "de", *pictures, lines, count, sources, PhotoFolders([folder]))
+    material = Material("", "de", *pictures, lines, count, sources, SplitPhotos([folder]))
     shown = {"source": sources[0], "text": "" if kind == "translation" else draft}
     shown = {"rating": {"text": SENTENCE}, "pairwise": {"texts": [SENTENCE, "Hut"]}}.get(
         kind, shown

@@ -14,8 +14,8 @@ from fairseq_mmt.databin.steps.settings import AddSettings
 from fairseq_mmt.databin.steps.split_storage import remove_split, staged
 from fairseq_mmt.databin.steps.word_vectors import check_same_vectors, vectors_location
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import Split
-from fairseq_mmt.vision.folders import PhotoFolders
 
 
 def add_split(path: Path, settings: AddSettings) -> Iterator[str]:
@@ -60,7 +60,7 @@ def _add(databin: DataBin, settings: AddSettings) -> Iterator[str]:
             "with --image-list FILE, or in a .jsonl file beside the text."
         )
     if folders and is_named:
-        split = _photographed(databin, split, PhotoFolders(folders), settings, notes)
+        split = _photographed(databin, split, SplitPhotos(folders), settings, notes)
     if databin.manifest.vectors:
         check_same_vectors(databin, vectors_location(databin, settings.vectors, ""))
     yield from _store(databin, split, settings, notes)
@@ -73,7 +73,7 @@ def _add(databin: DataBin, settings: AddSettings) -> Iterator[str]:
 
 
 def _photographed(
-    databin: DataBin, split: Split, photos: PhotoFolders, settings: AddSettings, notes: list[str]
+    databin: DataBin, split: Split, photos: SplitPhotos, settings: AddSettings, notes: list[str]
 ) -> Split:
     for other in databin.splits:  # a new folder may hold another picture under a name in use
         if other != split.name:

@@ -30,9 +30,9 @@ from fairseq_mmt.databin.stored.features import (
 from fairseq_mmt.databin.stored.large_files import has_contents, link_or_copy
 from fairseq_mmt.databin.stored.links import Links, LinkSet
 from fairseq_mmt.databin.stored.manifest import FeaturesEntry
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.photographs import note_photographs, record_photographs
 from fairseq_mmt.vision.extractor import Extractor, Picture
-from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo
 
 PART_PICTURES = 32
@@ -175,7 +175,7 @@ def _extract(
 def _plan(
     links: Links,
     extractor: Extractor,
-    folders: PhotoFolders,
+    folders: SplitPhotos,
     kinds: Sequence[FeatureKind],
     cache: Path,
 ) -> tuple[list[_Photo], list[_Job]]:

@@ -11,9 +11,9 @@ from fairseq_mmt.databin.stored.features import FeatureKind
 from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
 from fairseq_mmt.databin.stored.links import AUTOMATIC, HUMAN, LinkSet
 from fairseq_mmt.databin.stored.manifest import FeaturesEntry, Part
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.photographs import note_photographs
 from fairseq_mmt.databin.stored.splits import StoredSplit
-from fairseq_mmt.vision.folders import PhotoFolders
 
 
 class Inheritance:
@@ -31,7 +31,7 @@ class Inheritance:
         databin = self._databin
         if self._entries.vectors:
             yield add_vectors(databin, vectors_location(self._model, self._settings.vectors, ""))
-        folders, seen = PhotoFolders(databin.present_image_folders()), []
+        folders, seen = SplitPhotos(databin.present_image_folders()), []
         for split in splits:
             note_photographs(databin, split, found := folders.of_split(databin, split))
             if found:

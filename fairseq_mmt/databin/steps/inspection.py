@@ -5,7 +5,7 @@ from pathlib import Path
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.databin.stored.links import Links
-from fairseq_mmt.vision.folders import PhotoFolders
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 
 
 def chosen_indices(links: Links, line: int | None) -> range:
@@ -38,7 +38,7 @@ def describe(links: Links, index: int) -> str:
     return "\n".join(lines)
 
 
-def draw(sentence: Sentence, folders: PhotoFolders, output: Path) -> None:
+def draw(sentence: Sentence, folders: SplitPhotos, output: Path) -> None:
     from fairseq_mmt.vision.drawing import draw_links, save_drawing
     from fairseq_mmt.vision.photos import load_photo
 

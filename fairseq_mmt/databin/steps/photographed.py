@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import Split
-from fairseq_mmt.vision.folders import PhotoFolders
 
 
 class _Flags(Protocol):
@@ -14,7 +14,7 @@ class _Flags(Protocol):
 
 
 def with_photos(
-    splits: Sequence[Split], folders: PhotoFolders, flags: _Flags, notes: list[str]
+    splits: Sequence[Split], folders: SplitPhotos, flags: _Flags, notes: list[str]
 ) -> list[Split]:
     if not (flags.only_with_images or flags.allow_missing_images):
         folders.require(

@@ -21,9 +21,9 @@ from fairseq_mmt.databin.steps.updating import Update
 from fairseq_mmt.databin.stored.databin import DataBin, is_databin
 from fairseq_mmt.databin.stored.manifest import Manifest
 from fairseq_mmt.databin.stored.ownership import foreign_files
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import Split
 from fairseq_mmt.text.codec import TextCodec
-from fairseq_mmt.vision.folders import PhotoFolders
 
 _DICTIONARY_FLAGS = {
     *("--min-count", "--thresholdsrc", "--thresholdtgt", "--srcdict", "--tgtdict", "--pretrained"),
@@ -38,13 +38,13 @@ def prepare(settings: PrepareSettings) -> str:
     may_keep = (settings.update or settings.like) and is_databin(destdir)
     if not may_keep or _is_attached(destdir):
         check_destdir(settings.destdir, settings.overwrite)
-    PhotoFolders(folders := list(settings.images))  # refuses what is no folder, before any work
+    SplitPhotos(folders := list(settings.images))  # refuses what is no folder, before any work
     manifest = _empty_manifest(settings)
     notes: list[str] = []
     splits = _read(settings, manifest.codec(), notes, folders)
     manifest.image_folders = [*dict.fromkeys(str(folder.resolve()) for folder in folders)]
     if folders:
-        splits = with_photos(splits, PhotoFolders(folders), settings, notes)
+        splits = with_photos(splits, SplitPhotos(folders), settings, notes)
     elif settings.only_with_images:
         raise InputError("--only-with-images needs --images, to see which photographs there are.")
     notes += summary.corpus_notes(splits)

@@ -30,8 +30,8 @@ from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.features import FeatureKind
 from fairseq_mmt.databin.stored.linker_settings import LinkerSettings, read_labels
 from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import StoredSplit
-from fairseq_mmt.vision.folders import PhotoFolders
 
 FEATURE_NETWORK = "resnet152.tv_in1k"
 
@@ -197,20 +197,20 @@ class PhotoJobSettings(StepSettings):
     def splits_of(self, databin: DataBin) -> list[str]:
         return self.splits or databin.splits
 
-    def photographs(self, databin: DataBin) -> PhotoFolders:
+    def photographs(self, databin: DataBin) -> SplitPhotos:
         """Checks that the job can start."""
         if not 0 <= self.shard_id < self.num_shards:
             raise InputError(
                 f"--shard-id must be from 0 to --num-shards - 1, but is {self.shard_id}."
             )
-        folders = PhotoFolders.of(databin, self.images)
+        folders = SplitPhotos.of(databin, self.images)
         if not self.allow_missing_images:
             whole = [s for s in self.splits_of(databin) if not databin.may_lack_photographs(s)]
             folders.require_for(databin, whole)
         return folders
 
     def _photographs_state(self, databin: DataBin) -> dict[str, str]:
-        folders = PhotoFolders.of(databin, self.images)
+        folders = SplitPhotos.of(databin, self.images)
         names = (n for split in self.splits_of(databin) for n in StoredSplit(databin, split).images)
         paths = filter(None, map(folders.find, filter(None, names)))
         return {"the photographs": sizes_and_ages_of(paths)}
@@ -319,7 +319,7 @@ class _DescriptionSettings(StepSettings):
     def _inputs(self, databin: DataBin) -> dict[str, str]:
         files = [*description_files(self.descriptions), *_entities_files(self.entities)]
         train = databin.fingerprints(databin.files_of("train"))
-        at_hand = PhotoFolders.of(databin, [], required=False).of_split(databin, "train")
+        at_hand = SplitPhotos.of(databin, [], required=False).of_split(databin, "train")
         return {
             "the descriptions": contents_of(files),
             "train": fingerprint(train, LinkSet(databin, HUMAN).split("train").fingerprint),

@@ -21,6 +21,7 @@ from fairseq_mmt.captions.words import is_function_word
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.photographs import record_photographs, replaced_photographs
 from fairseq_mmt.databin.stored.splits import StoredSplit
 from fairseq_mmt.databin.stored.terms import (
@@ -35,7 +36,6 @@ from fairseq_mmt.databin.stored.terms import (
 from fairseq_mmt.text.lemmas import readings
 from fairseq_mmt.text.moses import unescape
 from fairseq_mmt.text.retokenizing import letters
-from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo
 
 _LEARNT = 20  # times that a word must have a term in train
@@ -62,7 +62,7 @@ class TermMaker:
     def _add(self, split: str, kind: str) -> str:
         databin, text = self.databin, StoredSplit(self.databin, split)
         references = text.references if kind == REFERENCES else None
-        folders = PhotoFolders.of(databin, self.images, required=False)
+        folders = SplitPhotos.of(databin, self.images, required=False)
         photos = {} if references else folders.of_split(databin, split)
         if not references and not databin.may_lack_photographs(split):
             folders.require(text.images, "Name their folder with --images.")

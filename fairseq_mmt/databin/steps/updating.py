@@ -9,9 +9,9 @@ from fairseq_mmt.databin.steps.split_storage import photograph_records, read_bac
 from fairseq_mmt.databin.stored.databin import DataBin, contents_match
 from fairseq_mmt.databin.stored.large_files import link_or_copy
 from fairseq_mmt.databin.stored.links import HUMAN, LinkSet, write_link_set
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import StoredSplit
 from fairseq_mmt.text.content_words import content_word_test
-from fairseq_mmt.vision.folders import PhotoFolders
 
 
 class Update:
@@ -35,7 +35,7 @@ class Update:
         for each in dict.fromkeys([*folders, *self._former.manifest.image_folders]):
             if not Path(each).is_dir():
                 continue
-            found = set(filter(PhotoFolders([Path(each)]).find, names))
+            found = set(filter(SplitPhotos([Path(each)]).find, names))
             names -= found
             if found and each not in folders:
                 folders.append(each)

@@ -13,12 +13,9 @@ from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
 from fairseq_mmt.databin.stored.large_files import has_contents, unshared
 from fairseq_mmt.databin.stored.links import AUTOMATIC, HUMAN, LinkSet, serving_links
-from fairseq_mmt.databin.stored.manifest import (
-    FeaturesEntry,
-    NetworkIdentity,
-    SplitFeatures,
-)
+from fairseq_mmt.databin.stored.manifest import FeaturesEntry, SplitFeatures
 from fairseq_mmt.databin.stored.splits import StoredSplit
+from fairseq_mmt.vision.identity import NetworkIdentity
 
 NO_ROW = -1
 _SAMPLED_ROWS = 32

@@ -20,9 +20,10 @@ from fairseq_mmt.databin.stored.features import (
     read_features,
 )
 from fairseq_mmt.databin.stored.links import Links, LinkSet
-from fairseq_mmt.databin.stored.manifest import FeaturesEntry, NetworkIdentity
+from fairseq_mmt.databin.stored.manifest import FeaturesEntry
 from fairseq_mmt.databin.stored.terms import Terms, read_terms
 from fairseq_mmt.databin.stored.vectors import Vectors, vectors_entry
+from fairseq_mmt.vision.identity import NetworkIdentity
 
 # An input names what it needs: these, a kind of features, or CCA + the visual side.
 VECTORS, USUAL_LABELS, TERMS, CCA = "vectors", "usual_labels", "terms", "cca."

@@ -1,15 +1,13 @@
 """What a data-bin holds, and how each part was made. docs/formats.md describes the files."""
 
 import re
-from collections.abc import Callable
 from typing import Any, Literal
-
-from pydantic import model_serializer
 
 from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.common.records import Record, StoredRecord
 from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
 from fairseq_mmt.text.codec import TextForm
+from fairseq_mmt.vision.identity import NetworkIdentity
 
 
 class SplitEntry(Record):
@@ -63,27 +61,6 @@ class VectorsEntry(Part):
     location: str
     size: int
     fingerprint: str
-
-
-class NetworkIdentity(Record):
-    """What made some features. A checkpoint must find it again."""
-
-    name: str
-    weights: str | None = None
-    region_mode: Literal["crop", "roi"] | None = None
-    crop_size: int | None = None
-    imported: bool | None = None
-    pooling: Literal["head", "mean"] | None = None  # of a network with no class token
-
-    @model_serializer(mode="wrap")
-    def _what_applies(self, dump: Callable[[Record], dict]) -> dict:
-        """Checkpoints hold a fingerprint of this, which a field added later must not change."""
-        return {name: value for name, value in dump(self).items() if value is not None}
-
-    def flags(self) -> dict[str, object]:
-        """Those of ``extract`` that make such features."""
-        given = {"--backbone": self.name, "--region-mode": self.region_mode}
-        return {k: v for k, v in (given | {"--crop-size": self.crop_size}).items() if v}
 
 
 class SplitFeatures(Record):

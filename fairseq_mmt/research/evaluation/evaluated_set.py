@@ -8,13 +8,13 @@ from typing import TypeVar
 from fairseq_mmt.common.errors import InputError, check_line_counts
 from fairseq_mmt.databin.corpora.commute import commute_languages, image_folders, read_commute
 from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import RawText, StoredSplit
 from fairseq_mmt.research.metrics.outputs import check_no_subwords, check_same_test_set, read_output
 from fairseq_mmt.research.metrics.scoring import is_lower_cased, looks_raw, normalized
 from fairseq_mmt.research.metrics.sentence_scores import read_sentence_scores
 from fairseq_mmt.research.metrics.test_set import TestSet, check_lengths, read_sentences
 from fairseq_mmt.text.codec import Rules
-from fairseq_mmt.vision.folders import PhotoFolders
 
 _T = TypeVar("_T")
 
@@ -50,7 +50,7 @@ class EvaluatedSet:
         )
 
         def photos() -> list[Path | None]:
-            found = PhotoFolders.of(databin, images, required=False).of_split(databin, split)
+            found = SplitPhotos.of(databin, images, required=False).of_split(databin, split)
             return [*map(found.get, text.images)]
 
         lost = text.raw("source") is None and codec.tokenizer != "none"
@@ -72,7 +72,7 @@ class EvaluatedSet:
         positions, names = whole.positions(subset), [each.image for each in split.sentences]
 
         def photos() -> list[Path | None]:
-            folders = PhotoFolders(images or image_folders(folder) or [folder])
+            folders = SplitPhotos(images or image_folders(folder) or [folder])
             folders.require((names[at] for at in positions), "Name their folder with --images.")
             return [folders.find(each) if each else None for each in names]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.common.files import write_text
 from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.research.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.research.evaluation.report.findings import Findings, unseen_sentences
 from fairseq_mmt.research.evaluation.report.page import write_report
@@ -37,7 +38,6 @@ from fairseq_mmt.research.metrics.scoring import MetricChoice
 from fairseq_mmt.research.metrics.significance import RESAMPLES
 from fairseq_mmt.research.metrics.test_set import TestSet
 from fairseq_mmt.tasks.loading import Search
-from fairseq_mmt.vision.folders import PhotoFolders
 
 _SPLIT_2018 = "test_2018_flickr"  # as prepare --multi30k names it
 
@@ -193,6 +193,6 @@ def write_summaries(grid: Grid) -> Iterator[str]:
             findings.setdefault(system, []).append(found)
         file = "report.html" if split == grid.file.split else f"report-{split}.html"
         databin, path = DataBin.open(cells[0].databin), grid.out / name / file
-        folders = PhotoFolders.of(databin, [], required=False)
+        folders = SplitPhotos.of(databin, [], required=False)
         write_report(path, databin, split, findings, _choice(grid, cells[0]), folders)
         yield f"wrote {path}"

@@ -10,12 +10,12 @@ from fairseq_mmt.common.files import read_lines, read_text, split_lines
 from fairseq_mmt.databin.corpora.multi30k import read_image_list
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.research.metrics.outputs import check_no_subwords, read_output
 from fairseq_mmt.research.metrics.scoring import looks_raw
 from fairseq_mmt.research.metrics.test_set import read_sentences
 from fairseq_mmt.research.studies.written import plain
 from fairseq_mmt.text.codec import Tokenizer
-from fairseq_mmt.vision.folders import PhotoFolders
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Material:
     lines: Sequence[int]
     original_count: int
     sources: list[str] | None
-    folders: PhotoFolders
+    folders: SplitPhotos
 
     @classmethod
     def of_split(cls, databin: DataBin, split: str, images: Sequence[Path]) -> "Material":
@@ -35,7 +35,7 @@ class Material:
         text, name = links.text, f"{split} of {databin.path}"
         sizes = [links.size_of(index) for index in range(len(text))]
         sources = readable(text.sources, databin.source_lang)
-        folders, count = PhotoFolders.of(databin, images), text.original_line_count
+        folders, count = SplitPhotos.of(databin, images), text.original_line_count
         folders.require_unchanged(databin, text.split)
         return cls(
             name, databin.target_lang, text.images, sizes, text.lines, count, sources, folders
@@ -49,7 +49,7 @@ class Material:
         if source:
             sources = readable(_as_spaced_in(source, read_sentences(source)), "en")
             check_line_counts(source, len(sources), image_list, len(names))
-        count, folders = len(names), PhotoFolders(images)
+        count, folders = len(names), SplitPhotos(images)
         return cls(
             str(image_list),
             lang,

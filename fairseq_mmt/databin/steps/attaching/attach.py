@@ -21,9 +21,9 @@ from fairseq_mmt.databin.steps.word_vectors import check_same_vectors, vectors_l
 from fairseq_mmt.databin.stored.databin import FOLDER, MODEL_FILE, DataBin, is_databin
 from fairseq_mmt.databin.stored.links import HUMAN, write_link_set
 from fairseq_mmt.databin.stored.manifest import LinkMaker, Manifest
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import write_split
 from fairseq_mmt.text.subwords import segmenter
-from fairseq_mmt.vision.folders import PhotoFolders
 
 # Of the words. subword-nmt's --vocabulary splits a few rare ones further than its codes do.
 _MOST_SPLIT_OTHERWISE = 0.05
@@ -148,11 +148,11 @@ def _start(databin: DataBin) -> None:
 
 
 def _checked_folders(databin: DataBin, linked: StockSplit, settings: AttachSettings) -> list[Path]:
-    PhotoFolders(settings.images)  # refuses what is no folder
+    SplitPhotos(settings.images)  # refuses what is no folder
     folders = [
         *dict.fromkeys([*databin.present_image_folders(), *map(Path.resolve, settings.images)])
     ]
-    photos = PhotoFolders(folders)
+    photos = SplitPhotos(folders)
     for other in databin.splits:  # a new folder may hold another picture under a name in use
         if other != settings.split:
             photos.of_split(databin, other)

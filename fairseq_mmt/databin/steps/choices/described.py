@@ -14,8 +14,8 @@ from fairseq_mmt.databin.corpora.descriptions import Description, read_descripti
 from fairseq_mmt.databin.corpora.entities import Entities
 from fairseq_mmt.databin.stored.choice_lexicon import OpenWord
 from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import StoredSplit
-from fairseq_mmt.vision.folders import PhotoFolders
 
 _WORD = regex.compile(r"\w+(?:-\w+)*")
 
@@ -27,7 +27,7 @@ class DescribedPictures:
         self.langs = databin.langs
         self._path, self._entities, self._tokenizer = path, entities, databin.codec.source
         self.names = dict.fromkeys(filter(None, StoredSplit(databin, split).images))
-        self.at_hand = PhotoFolders.of(databin, [], required=False).of_split(databin, split)
+        self.at_hand = SplitPhotos.of(databin, [], required=False).of_split(databin, split)
 
     @cached_property
     def written_sources(self) -> dict[str, list[Description]]:

@@ -10,9 +10,7 @@ from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.features import FeatureKind
-from fairseq_mmt.databin.stored.manifest import (
-    NetworkIdentity,
-)
+from fairseq_mmt.vision.identity import NetworkIdentity
 
 _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
 

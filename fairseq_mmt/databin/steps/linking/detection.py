@@ -13,7 +13,7 @@ from fairseq_mmt.common.files import file_fingerprint, fingerprint, write_text
 from fairseq_mmt.databin.steps.linking.linker import Answers, Linker
 from fairseq_mmt.databin.steps.linking.mentions import Mention, linked_mentions
 from fairseq_mmt.databin.stored.links import Links
-from fairseq_mmt.vision.folders import PhotoFolders
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.vision.photos import load_photo
 
 PART_PICTURES = 16
@@ -36,7 +36,7 @@ class _Photo(NamedTuple):
 def detect_split(
     given: Links,
     linker: Linker,
-    folders: PhotoFolders,
+    folders: SplitPhotos,
     true_phrases: bool,
     cache: Path,
     shard: tuple[int, int],

@@ -10,6 +10,7 @@ from fairseq_mmt.common.printed_table import Table, p_value
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.links import LinkSet
+from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.research.evaluation.comparison import BySystem, with_wrong_pictures
 from fairseq_mmt.research.metrics.lta import Lta
 from fairseq_mmt.research.metrics.lta_lists import LtaList
@@ -18,7 +19,6 @@ from fairseq_mmt.research.metrics.scoring import MetricChoice
 from fairseq_mmt.research.metrics.significance import RESAMPLES
 from fairseq_mmt.research.metrics.test_set import TestSet
 from fairseq_mmt.text.moses import unescape
-from fairseq_mmt.vision.folders import PhotoFolders
 from fairseq_mmt.vision.photos import load_photo
 
 MAX_BROWSED = 5000
@@ -31,7 +31,7 @@ def write_report(
     split: str,
     findings: BySystem,
     choice: MetricChoice,
-    folders: PhotoFolders,
+    folders: SplitPhotos,
     subset: Path | None = None,
 ) -> Scores:
     whole = TestSet.of_split(databin, split)
@@ -123,7 +123,7 @@ def _best_cells(scores: Scores) -> list[tuple[int, int]]:
     ]
 
 
-def _picture(sentence: Sentence, folders: PhotoFolders) -> dict[str, object]:
+def _picture(sentence: Sentence, folders: SplitPhotos) -> dict[str, object]:
     path = folders.find(sentence.image) if sentence.image else None
     photo = load_photo(path) if path else None
     size = sentence.size or (photo.size if photo else None)

@@ -1,0 +1,40 @@
+"""Finds the photographs of a data-bin's splits."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairseq_mmt.common.errors import InputError, first_few
+from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.databin.stored.photographs import replaced_photographs
+from fairseq_mmt.databin.stored.splits import StoredSplit
+from fairseq_mmt.vision.folders import PhotoFolders
+
+
+class SplitPhotos(PhotoFolders):
+    @classmethod
+    def of(cls, databin: DataBin, given: Sequence[Path], required: bool = True) -> "SplitPhotos":
+        """The given folders, or else those that ``prepare`` was given."""
+        folders = given or [Path(folder) for folder in databin.manifest.image_folders]
+        if required and not folders:
+            raise InputError("the photographs are needed. Name their folder with --images.")
+        return cls(folders)
+
+    def require_for(self, databin: DataBin, splits: Sequence[str]) -> None:
+        if not databin.manifest.allow_missing_images:
+            self.require(
+                (name for split in splits for name in StoredSplit(databin, split).images),
+                "Add their folder to --images, or pass --allow-missing-images to keep their "
+                "sentences with no picture. To drop them, run prepare with --only-with-images.",
+            )
+
+    def of_split(self, databin: DataBin, split: str) -> dict[str, Path]:
+        names = filter(None, StoredSplit(databin, split).images)
+        return {name: path for name in names if (path := self.find(name))}
+
+    def require_unchanged(self, databin: DataBin, split: str) -> None:
+        for paths, command in replaced_photographs(databin, split, self.find):
+            raise InputError(
+                f"{len(paths):,} of the photographs of {split} changed after they were read "
+                f"({first_few(paths)}), so results would be those of the old ones. Put them back, "
+                f"or run again, with the same flags: {command}"
+            )
