@@ -185,7 +185,7 @@ def _score_files(
 
 
 def _finds_meteor(args: argparse.Namespace) -> bool:
-    from fairseq_mmt.research.metrics.meteor import find_jar
+    from fairseq_mmt.text.meteor import find_jar
 
     with suppress(InputError):
         if find_jar(args.meteor_jar) and shutil.which("java"):

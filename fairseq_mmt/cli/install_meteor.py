@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.research.metrics.meteor import OFFICIAL_URL, installed_jar
     from fairseq_mmt.research.metrics.meteor_install import install_meteor
+    from fairseq_mmt.text.meteor import OFFICIAL_URL, installed_jar
 
     jar = install_meteor(args.url or OFFICIAL_URL, args.destdir or installed_jar().parent)
     print(f"Meteor is at {jar}")

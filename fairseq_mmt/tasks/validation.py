@@ -17,9 +17,9 @@ from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.data.multimodal_dataset import Batch
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.models.base import MultimodalModel
-from fairseq_mmt.research.metrics.meteor import Meteor
-from fairseq_mmt.research.metrics.metrics import Bleu, Metric
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
+from fairseq_mmt.text.meteor import Meteor
+from fairseq_mmt.text.metrics import Bleu, Metric
 
 logger = logging.getLogger(__name__)
 

@@ -14,9 +14,9 @@ from fairseq_mmt import InputError
 from fairseq_mmt.common.files import read_text
 from fairseq_mmt.databin.steps.importing.bottom_up import read_bottom_up
 from fairseq_mmt.databin.steps.vector_sources import look_up
-from fairseq_mmt.research.metrics.meteor import Meteor
 from fairseq_mmt.research.studies.spreadsheet import read_csv
 from fairseq_mmt.text.codec import Tokenizer
+from fairseq_mmt.text.meteor import Meteor
 from tests.helpers.commands import mmt, mmt_refuses
 from tests.helpers.files import lines_of, records_of, write
 

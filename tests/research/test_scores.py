@@ -10,7 +10,7 @@ import pytest
 import sacrebleu
 
 from fairseq_mmt import InputError
-from fairseq_mmt.research.metrics import meteor
+from fairseq_mmt.text import meteor
 from tests.helpers.commands import mmt, mmt_refuses
 from tests.helpers.files import AS_USERS_SAVE, lines_of, saved_as, write
 

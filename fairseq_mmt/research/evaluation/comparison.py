@@ -8,9 +8,9 @@ from typing import Any
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.research.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.research.evaluation.report.findings import Findings
-from fairseq_mmt.research.metrics.metrics import Metric
 from fairseq_mmt.research.metrics.scores import Scores
 from fairseq_mmt.research.metrics.scoring import MetricChoice
+from fairseq_mmt.text.metrics import Metric
 
 # What was found in each run of each system. The first system is the baseline.
 BySystem = Mapping[str, Sequence[Findings]]

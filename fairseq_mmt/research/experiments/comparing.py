@@ -18,12 +18,12 @@ from fairseq_mmt.research.evaluation.translation_files import TranslationFiles
 from fairseq_mmt.research.experiments.entrants import Entrant
 from fairseq_mmt.research.experiments.evaluator import Evaluator
 from fairseq_mmt.research.metrics.comet import Comet
-from fairseq_mmt.research.metrics.metrics import Metric
 from fairseq_mmt.research.metrics.scores import Scores
 from fairseq_mmt.research.metrics.scoring import MetricChoice, detokenized, fair_to_lower_case
 from fairseq_mmt.research.metrics.sentence_scores import SentenceMean
 from fairseq_mmt.research.metrics.significance import LEVEL
 from fairseq_mmt.research.metrics.test_set import TestSet
+from fairseq_mmt.text.metrics import Metric
 
 # Each run's score of each sentence, by system.
 _SentenceScores = dict[str, list[list[float]]]

@@ -11,8 +11,8 @@ from fairseq_mmt.databin.stored.input_arrays import feature_kinds
 from fairseq_mmt.databin.stored.links import HUMAN
 from fairseq_mmt.models.pretrained_network import load_network
 from fairseq_mmt.research.experiments.grid import Grid
-from fairseq_mmt.research.metrics.meteor import JAR_VARIABLE, OFFICIAL_URL, find_jar, installed_jar
 from fairseq_mmt.research.metrics.meteor_install import install_meteor
+from fairseq_mmt.text.meteor import JAR_VARIABLE, OFFICIAL_URL, find_jar, installed_jar
 from fairseq_mmt.vision.feature_networks import load_feature_network
 
 

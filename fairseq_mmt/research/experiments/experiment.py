@@ -31,13 +31,13 @@ from fairseq_mmt.research.experiments.results import (
 )
 from fairseq_mmt.research.experiments.run import Run
 from fairseq_mmt.research.experiments.trained import MODEL
-from fairseq_mmt.research.metrics.metrics import Metric
 from fairseq_mmt.research.metrics.outputs import read_output
 from fairseq_mmt.research.metrics.scores import Scores
 from fairseq_mmt.research.metrics.scoring import MetricChoice
 from fairseq_mmt.research.metrics.significance import RESAMPLES
 from fairseq_mmt.research.metrics.test_set import TestSet
 from fairseq_mmt.tasks.loading import Search
+from fairseq_mmt.text.metrics import Metric
 
 _SPLIT_2018 = "test_2018_flickr"  # as prepare --multi30k names it
 

@@ -8,7 +8,7 @@ import regex
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.databin.stored.choice_items import ChoiceItem
-from fairseq_mmt.research.metrics.metrics import Metric, References
+from fairseq_mmt.text.metrics import Metric, References
 from fairseq_mmt.text.moses import unescape
 
 _SECONDS = 2  # for one pattern on one sentence

@@ -6,8 +6,8 @@ import numpy as np
 
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.research.metrics.lta_lists import Item, LtaList
-from fairseq_mmt.research.metrics.metrics import Metric, References
 from fairseq_mmt.text.lemmas import readings
+from fairseq_mmt.text.metrics import Metric, References
 
 
 class Lta(Metric):

@@ -9,9 +9,9 @@ import numpy as np
 
 from fairseq_mmt.common.errors import warn
 from fairseq_mmt.common.printed_table import Table, p_value
-from fairseq_mmt.research.metrics.metrics import Metric, Scale
 from fairseq_mmt.research.metrics.significance import Estimate, PairTest, bootstrap
 from fairseq_mmt.research.metrics.test_set import TestSet
+from fairseq_mmt.text.metrics import Metric, Scale
 
 # Each system's runs, and each run's translations.
 Systems = Mapping[str, Sequence[Sequence[str]]]

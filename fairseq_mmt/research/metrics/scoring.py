@@ -11,13 +11,13 @@ from fairseq_mmt.common.errors import warn
 from fairseq_mmt.research.metrics.choices import ChoiceScore
 from fairseq_mmt.research.metrics.lta import Lta
 from fairseq_mmt.research.metrics.lta_lists import read_lta_list
-from fairseq_mmt.research.metrics.meteor import Meteor
-from fairseq_mmt.research.metrics.metrics import Bleu, Chrf, Metric, References, Ter
 from fairseq_mmt.research.metrics.outputs import check_no_subwords, check_same_test_set, read_output
 from fairseq_mmt.research.metrics.scores import Systems
 from fairseq_mmt.research.metrics.senses import SenseScore
 from fairseq_mmt.research.metrics.test_set import TestSet, check_lengths
 from fairseq_mmt.text.codec import Tokenizer
+from fairseq_mmt.text.meteor import Meteor
+from fairseq_mmt.text.metrics import Bleu, Chrf, Metric, References, Ter
 
 _ATTACHED_STOP = re.compile(r"\w\w[.!?]$")
 

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairseq_mmt.common.files import fingerprint
-from fairseq_mmt.research.metrics.metrics import Metric, References
 from fairseq_mmt.text.lemmas import lemmatizer
+from fairseq_mmt.text.metrics import Metric, References
 from fairseq_mmt.text.moses import unescape
 
 # Articles, demonstratives and possessives follow the noun's gender, and say nothing of its sense.

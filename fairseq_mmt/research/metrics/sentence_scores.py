@@ -9,7 +9,7 @@ import numpy as np
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import read_lines
-from fairseq_mmt.research.metrics.metrics import Scale
+from fairseq_mmt.text.metrics import Scale
 
 # Python's float would also read "1_0", "nan" and digits of other scripts.
 _NUMBER = re.compile(r"[+-]?([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")

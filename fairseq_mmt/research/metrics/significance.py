@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairseq_mmt.research.metrics.metrics import Scale
+from fairseq_mmt.text.metrics import Scale
 
 RESAMPLES = 1000
 LEVEL = 0.05

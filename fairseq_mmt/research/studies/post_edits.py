@@ -10,12 +10,12 @@ from fairseq_mmt.common.errors import InputError, check_line_counts, first_few
 from fairseq_mmt.common.files import write_lines
 from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.common.replacement import is_stream
-from fairseq_mmt.research.metrics.metrics import Ter
 from fairseq_mmt.research.metrics.scoring import normalized
 from fairseq_mmt.research.metrics.test_set import read_sentences
 from fairseq_mmt.research.studies.answers import Row, is_finished
 from fairseq_mmt.research.studies.kinds import CATEGORIES
 from fairseq_mmt.research.studies.result import Result
+from fairseq_mmt.text.metrics import Ter
 from fairseq_mmt.text.moses import cased_tokenizer, unescape
 
 # The tokeniser would write all of these as plain quotation marks, hyphens and full stops.

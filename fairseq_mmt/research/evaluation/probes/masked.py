@@ -13,8 +13,8 @@ from fairseq_mmt.databin.stored.splits import StoredSplit
 from fairseq_mmt.research.evaluation.probes.lexicon import Lexicon
 from fairseq_mmt.research.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.research.evaluation.probes.wrong_picture import shuffled
-from fairseq_mmt.research.metrics.metrics import Bleu, Chrf
 from fairseq_mmt.text.lemmas import lemmatizer
+from fairseq_mmt.text.metrics import Bleu, Chrf
 
 _LEXICON_SENTENCES = 50_000
 

@@ -12,7 +12,7 @@ from fairseq_mmt.common.printed_table import Table, p_value
 from fairseq_mmt.databin.stored.examples import Example
 from fairseq_mmt.databin.stored.links import NO_LABEL
 from fairseq_mmt.research.evaluation.probes.probed_model import ProbedModel
-from fairseq_mmt.research.metrics.metrics import Bleu
+from fairseq_mmt.text.metrics import Bleu
 
 SIGNIFICANCE = 0.01
 # With n sentences the test's p is at least 2 to the power of -n.

@@ -14,7 +14,7 @@ import numpy as np
 
 from fairseq_mmt.common.downloads import cache_folder
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.research.metrics.metrics import Metric, References
+from fairseq_mmt.text.metrics import Metric, References
 
 JAR_VARIABLE = "METEOR_JAR"
 JAR_NAME = "meteor-1.5.jar"
