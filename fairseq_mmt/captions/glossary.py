@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fairseq_mmt.captions.grammar.base import Term
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import read_text
-from fairseq_mmt.common.spreadsheets import Record, find_delimiter, records, table_lines
+from fairseq_mmt.common.spreadsheets import SheetRow, find_delimiter, records, table_lines
 
 MAX_TERM_WORDS = 5
 _MAX_CHARACTERS = 200
@@ -117,7 +117,7 @@ def _named_columns(cells: list[str], source_lang: str, target_lang: str) -> list
     return [sources[0], targets[0], *marks] if sources and targets else None
 
 
-def _parse(row: Record, place: str, lang: str, target_lang: str) -> tuple[str, GlossaryEntry]:
+def _parse(row: SheetRow, place: str, lang: str, target_lang: str) -> tuple[str, GlossaryEntry]:
     source, target, *more = [" ".join(cell.split()) for cell in (*row.cells, "")]
     key = glossary_key(source)
     if row.has_broken_quotes or not key or not target:

@@ -9,15 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock
-
 from fairseq_mmt.common.errors import CacheError, SetupError
+from fairseq_mmt.common.locks import locked
 from fairseq_mmt.common.replacement import (
     NO_ROOM,
     NOT_ALLOWED,
     WriteError,
     replacing,
-    write_errors_named,
 )
 
 _MOVE_CACHE = "Set XDG_CACHE_HOME to a folder that can be written to, and has room."
@@ -40,21 +38,16 @@ def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
     """A folder of the cache, which is whole or absent even when two programs start together."""
     if os.path.isdir(folder):
         return folder
-    lock = FileLock(folder.with_name(f".{folder.name}.lock"))
     try:
-        with write_errors_named(folder):
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        if not folder.is_dir():
-            with replacing(folder) as temporary:
-                temporary.mkdir()
-                make(temporary)
+        with locked(folder):
+            if not folder.is_dir():
+                with replacing(folder) as temporary:
+                    temporary.mkdir()
+                    make(temporary)
     except WriteError as error:
         raise CacheError(
             f"cannot write to the cache, {folder}: {error.cause}. {_MOVE_CACHE}"
         ) from None
-    finally:
-        lock.release()
     return folder
 
 

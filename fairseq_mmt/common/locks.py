@@ -8,37 +8,45 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.common.replacement import write_errors_named
+
+
+@contextmanager
+def locked(path: Path, refusal: str = "", waiting: str = "") -> Iterator[FileLock]:
+    """Holds a hidden lock file beside ``path``.
+
+    If another process has it, this raises the ``refusal``, or else waits and warns of ``waiting``.
+    """
+    file = path.parent / f".{path.name}.lock"
+    lock = FileLock(file, thread_local=False)
+    with write_errors_named(path):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if file.is_symlink():  # in a copy of the folder made of links
+            file.unlink(missing_ok=True)
+        try:
+            lock.acquire(timeout=0 if refusal else 2)
+        except Timeout:
+            if refusal:
+                raise InputError(refusal) from None
+            if waiting:
+                warn(waiting)
+            lock.acquire()
+    try:
+        yield lock
+    finally:
+        lock.release()
 
 
 @contextmanager
 def in_turn(folder: Path, job: str) -> Iterator[None]:
     """Waits for any other process that does this job in this folder."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if (path := folder / f".{job}.lock").is_symlink():  # in a copy of the folder made of links
-        path.unlink(missing_ok=True)
-    lock = FileLock(path)
-    try:
-        lock.acquire(timeout=2)
-    except Timeout:
-        warn(f"waiting for another {job} in {folder} to end")
-        lock.acquire()
-    try:
+    with locked(folder / job, waiting=f"waiting for another {job} in {folder} to end"):
         yield
-    finally:
-        lock.release()
 
 
 @contextmanager
 def alone_with_children(folder: Path) -> Iterator[None]:
     """Refuses a folder that is in use. A command started meanwhile holds it too, even if we die."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder.parent / f".{folder.name}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another process is working in {folder}. Wait for it to end.") from None
-    try:
+    with locked(folder, f"another process is working in {folder}. Wait for it to end.") as lock:
         os.set_inheritable(lock._context.lock_file_fd or 0, True)
         yield
-    finally:
-        lock.release()

@@ -18,7 +18,7 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?([0-9]*[.,])?[0-9]+([eE][+-]?[0-9]+)?|-")
 
 
-class Record(NamedTuple):
+class SheetRow(NamedTuple):
     line: int  # where it starts, from 1
     cells: list[str]
     has_broken_quotes: bool = False
@@ -41,7 +41,7 @@ def table_lines(text: str) -> list[str]:
     return lines
 
 
-def records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+def records(lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
     """A quotation mark that is never closed spoils its own line, and takes no others with it."""
     if is_unquoted(lines, delimiter):
         return split_records(lines, delimiter)
@@ -62,11 +62,11 @@ def is_unquoted(lines: Iterable[str], delimiter: str) -> bool:
     return has_stray_mark
 
 
-def split_records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+def split_records(lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
     return (_split(line, number, delimiter) for number, line in enumerate(lines, 1))
 
 
-def quoted_records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+def quoted_records(lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
     coming, ahead = iter(lines), deque[str]()  # read, and in no record yet
     number, width = 1, 0
 
@@ -82,7 +82,7 @@ def quoted_records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
             try:
                 cells, taken = _parsed(onward, delimiter, width)
                 record, count = (
-                    Record(number, cells, text="".join(taken).rstrip("\r\n")),
+                    SheetRow(number, cells, text="".join(taken).rstrip("\r\n")),
                     len(taken),
                 )
             except csv.Error:
@@ -95,9 +95,9 @@ def quoted_records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
             ahead.popleft()
 
 
-def _split(line: str, number: int, delimiter: str) -> Record:
+def _split(line: str, number: int, delimiter: str) -> SheetRow:
     text = line.rstrip("\r\n")
-    return Record(number, text.split(delimiter), text=text)
+    return SheetRow(number, text.split(delimiter), text=text)
 
 
 def _parsed(
@@ -129,7 +129,7 @@ def table_line(cells: Sequence[str], delimiter: str) -> str:
     return stream.getvalue().removesuffix("\r\n")
 
 
-def first_record(lines: Iterable[str], delimiter: str) -> Record | None:
+def first_record(lines: Iterable[str], delimiter: str) -> SheetRow | None:
     found = quoted_records(lines, delimiter)
     return next((each for each in found if "".join(each.cells).strip()), None)
 

@@ -3,12 +3,13 @@
 import math
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
+from fairseq_mmt.common.databases import read_only, transaction
 from fairseq_mmt.common.downloads import cache_folder, opened
 from fairseq_mmt.common.errors import CacheError
 
@@ -21,7 +22,7 @@ def word_list(package: str, name: str, read: Callable[[], Mapping[str, _T]]) -> 
     """Where the cache cannot be written, the list is read at every start."""
 
     def make(folder: Path) -> None:
-        with closing(sqlite3.connect(folder / _TABLE)) as database, database:
+        with transaction(folder / _TABLE) as database:
             database.execute("CREATE TABLE words (word TEXT PRIMARY KEY, value) WITHOUT ROWID")
             database.executemany("INSERT INTO words VALUES (?, ?)", read().items())
 
@@ -56,8 +57,7 @@ def zipf(word: str, lang: str, size: str = "best") -> float:
 
 class _Table(Mapping[str, Any]):
     def __init__(self, folder: Path) -> None:
-        address = f"{(folder / _TABLE).resolve().as_uri()}?immutable=1"
-        self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
+        self._database = read_only(folder / _TABLE)
         self._find = lru_cache(2**16)(self._row)
         self._is_filled = bool(self._database.execute("SELECT max(word) FROM words").fetchone()[0])
 

@@ -3,12 +3,12 @@
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 from cachetools import LRUCache
 
+from fairseq_mmt.common.databases import transaction
 from fairseq_mmt.common.downloads import cache_folder
 from fairseq_mmt.common.errors import warn
 
@@ -69,7 +69,7 @@ class StoredVectors:
 
 
 def _execute(path: Path, statement: str, rows: Sequence[tuple]) -> list[tuple | None]:
-    with closing(sqlite3.connect(path, timeout=60)) as database, database:
+    with transaction(path) as database:
         database.execute(_TABLE)
         return [database.execute(statement, row).fetchone() for row in rows]
 

@@ -10,9 +10,10 @@ from torch import nn
 from torch.testing import assert_close
 
 import fairseq_mmt.models  # noqa: F401
+from fairseq_mmt.common import allocator
 from fairseq_mmt.common.kernel_switch import VARIABLE
 from fairseq_mmt.common.precision import has_bf16
-from fairseq_mmt.kernels import allocator, products
+from fairseq_mmt.kernels import products
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
 from fairseq_mmt.modules.translation_loss import translation_loss

@@ -6,11 +6,11 @@ import sqlite3
 import string
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fairseq_mmt.common.databases import read_only, transaction
 from fairseq_mmt.common.downloads import cache_folder, opened
 from fairseq_mmt.common.errors import SetupError
 from fairseq_mmt.common.files import MAX_TEXT_BYTES, file_state, fingerprint, read_lines
@@ -58,13 +58,12 @@ class Dictd:
 
 
 def _connected(folder: Path) -> sqlite3.Connection:
-    address = f"{(folder / _TABLE).resolve().as_uri()}?immutable=1"
-    return sqlite3.connect(address, uri=True, check_same_thread=False)
+    return read_only(folder / _TABLE)
 
 
 def _copy(index: Path, table: Path) -> None:
     try:
-        with closing(sqlite3.connect(table)) as database, database:
+        with transaction(table) as database:
             database.execute("CREATE TABLE entries (backwards TEXT, entry TEXT)")
             database.executemany("INSERT INTO entries VALUES (?, ?)", _rows(index))
             database.execute("CREATE INDEX by_ending ON entries (backwards)")

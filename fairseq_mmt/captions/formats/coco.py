@@ -6,7 +6,7 @@ from typing import Any
 
 from fairseq_mmt.captions.formats.columns import as_text
 from fairseq_mmt.captions.formats.json_list import JsonList, pieces_of
-from fairseq_mmt.captions.formats.records import Record
+from fairseq_mmt.captions.formats.records import CaptionRecord
 
 _PICTURE_KEYS = ("file_name", "coco_url")
 
@@ -26,7 +26,7 @@ class Coco(JsonList):
                 found[key] = names if found.get(key, names) == names else None
         return found
 
-    def _records(self, record: Record, value: Any) -> Iterator[Record]:
+    def _records(self, record: CaptionRecord, value: Any) -> Iterator[CaptionRecord]:
         (record,) = super()._records(record, value)
         key = as_text(record.fields.get("image_id"))
         if record.error:

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from fairseq_mmt.captions.formats.columns import PICTURE_ENDING
 from fairseq_mmt.captions.formats.pictures import leads_outside, outside
-from fairseq_mmt.captions.formats.records import Added, CaptionFile, Change, Record
+from fairseq_mmt.captions.formats.records import Added, CaptionFile, CaptionRecord, Change
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import decode, file_fingerprint, fingerprint, split_lines
 from fairseq_mmt.common.own_inputs import check_is_no_output
@@ -115,10 +115,10 @@ class Folder(CaptionFile):
     def __init__(self, root: Path, described: Sequence[Described]) -> None:
         self.root, self.name, self.described = root, str(root), described
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         for number, each in enumerate(self.described, 1):
             fields = {"image": each.picture, "caption": each.caption}
-            yield Record(number, each.source, fields, each.error)
+            yield CaptionRecord(number, each.source, fields, each.error)
 
     def write(self, changes: Iterable[Change], added: Sequence[Added], path: Path) -> None:
         path.mkdir(exist_ok=True)

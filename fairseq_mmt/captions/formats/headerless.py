@@ -105,9 +105,9 @@ class Headerless(Table):
     def _layout(self, lines: TableLines) -> tuple[str, int]:
         return self._own_layout.delimiter, 0
 
-    def _read_header(self, first: spreadsheets.Record) -> spreadsheets.Record:
+    def _read_header(self, first: spreadsheets.SheetRow) -> spreadsheets.SheetRow:
         numbers = map(str, range(1, self._own_layout.width + 1))
-        return spreadsheets.Record(first.line - 1, [*numbers, *self._added])
+        return spreadsheets.SheetRow(first.line - 1, [*numbers, *self._added])
 
     def reopened(self, path: Path) -> CaptionFile:
         return Headerless(saved_table(path), self._columns, self._own_layout, Added())

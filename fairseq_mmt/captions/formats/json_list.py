@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_mmt.captions.formats.columns import Columns
-from fairseq_mmt.captions.formats.records import Added, CaptionFile, Change, Record, TextWriter
+from fairseq_mmt.captions.formats.records import (
+    Added,
+    CaptionFile,
+    CaptionRecord,
+    Change,
+    TextWriter,
+)
 from fairseq_mmt.common.json_stream import Piece, pieces
 from fairseq_mmt.common.json_text import edited, json_text
 from fairseq_mmt.common.user_files import UserFile
@@ -38,17 +44,17 @@ class JsonList(CaptionFile, TextWriter):
     def _is_entry(self, piece: Piece) -> bool:
         return piece.key == self._key and piece.number > 0
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         for piece in filter(self._is_entry, self._pieces()):
             yield from self._records(self._bare_record(piece), piece.value)
 
-    def _bare_record(self, piece: Piece) -> Record:
+    def _bare_record(self, piece: Piece) -> CaptionRecord:
         parts = [f"entry {piece.number}"] * bool(piece.number) + [f'"{piece.key}"'] * bool(
             piece.key
         )
-        return Record(piece.number, " of ".join(parts), {}, text=piece.text)
+        return CaptionRecord(piece.number, " of ".join(parts), {}, text=piece.text)
 
-    def _records(self, record: Record, value: Any) -> Iterator[Record]:
+    def _records(self, record: CaptionRecord, value: Any) -> Iterator[CaptionRecord]:
         if isinstance(value, dict):
             yield record._replace(fields=value)
         else:
@@ -83,7 +89,7 @@ class StringList(JsonList):
 
     kind, has_room = "strings", False
 
-    def _records(self, record: Record, value: Any) -> Iterator[Record]:
+    def _records(self, record: CaptionRecord, value: Any) -> Iterator[CaptionRecord]:
         yield record._replace(fields={"sentence": value})
 
     def _edited(self, piece: Piece, coming: Iterator[Change]) -> str:

@@ -10,7 +10,7 @@ from fairseq_mmt.captions.formats.json_leaves import dotted_keys
 from fairseq_mmt.captions.formats.json_list import JsonList, StringList
 from fairseq_mmt.captions.formats.nested_edits import edited_entry, entry_changes
 from fairseq_mmt.captions.formats.nesting import Nesting
-from fairseq_mmt.captions.formats.records import Change, Record
+from fairseq_mmt.captions.formats.records import CaptionRecord, Change
 from fairseq_mmt.common.json_stream import Piece
 
 _PICTURE_NAME = re.compile(rf"{PICTURE_ENDING}$", re.I)
@@ -30,7 +30,7 @@ def holds_captions(value: Any, columns: Columns) -> bool:
 class ObjectList(JsonList):
     """The captions may lie deeper inside the entries."""
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         nesting = Nesting(self._columns, self.name)
         self.remarks = nesting.remarks
         for piece in filter(self._is_entry, self._pieces()):
@@ -38,7 +38,7 @@ class ObjectList(JsonList):
                 for record in [entry] if entry.error else nesting.records(entry):
                     yield self._completed(record, piece)
 
-    def _completed(self, record: Record, piece: Piece) -> Record:
+    def _completed(self, record: CaptionRecord, piece: Piece) -> CaptionRecord:
         return record
 
     def _edited(self, piece: Piece, coming: Iterator[Change]) -> str:
@@ -54,7 +54,7 @@ class NamedObjects(ObjectList):
     def _is_entry(self, piece: Piece) -> bool:
         return is_picture_name(piece.key) or holds_captions(piece.value, self._columns)
 
-    def _completed(self, record: Record, piece: Piece) -> Record:
+    def _completed(self, record: CaptionRecord, piece: Piece) -> CaptionRecord:
         name = {"image" if is_picture_name(piece.key) else "entry": piece.key}
         return record._replace(fields={**name, **record.fields})
 
@@ -67,7 +67,7 @@ class NamedStrings(StringList):
     def _is_entry(self, piece: Piece) -> bool:
         return is_picture_name(piece.key)
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         for piece in filter(self._is_entry, self._pieces()):
             fields = {"image": piece.key, "sentence": piece.value}
             yield self._bare_record(piece)._replace(fields=fields)

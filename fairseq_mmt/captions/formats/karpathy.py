@@ -7,7 +7,7 @@ from typing import Any
 
 from fairseq_mmt.captions.formats.columns import as_text
 from fairseq_mmt.captions.formats.json_list import JsonList
-from fairseq_mmt.captions.formats.records import Change, Record
+from fairseq_mmt.captions.formats.records import CaptionRecord, Change
 from fairseq_mmt.common.json_stream import Piece
 from fairseq_mmt.common.json_text import edited, elements, members, spliced
 
@@ -21,7 +21,7 @@ class Karpathy(JsonList):
     kind = "karpathy"
     caption_key, picture_key = "raw", "file_name"
 
-    def _records(self, record: Record, value: Any) -> Iterator[Record]:
+    def _records(self, record: CaptionRecord, value: Any) -> Iterator[CaptionRecord]:
         if not (sentences := sentences_of(value)):
             return
         shared = {"file_name": self._picture(value), "split": value.get("split")}

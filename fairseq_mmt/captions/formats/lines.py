@@ -15,9 +15,9 @@ from fairseq_mmt.captions.formats.records import (
     MAX_BLANK_LINES,
     Added,
     CaptionFile,
+    CaptionRecord,
     Change,
     Fields,
-    Record,
     TextWriter,
     one_line,
     too_many_blanks,
@@ -60,7 +60,7 @@ class LineFile(CaptionFile, TextWriter):
     def reopened(self, path: Path) -> CaptionFile:
         return self.of(path, self._columns)
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         last = 0
         for number, line in enumerate(self._lines, 1):
             if not line.strip():
@@ -68,15 +68,15 @@ class LineFile(CaptionFile, TextWriter):
                     raise too_many_blanks(self.name, number)
                 continue  # until a later line shows that it is not one of the file's last
             for blank in range(last + 1, number):
-                yield self._blank(Record(blank, f"line {blank}", {}))
+                yield self._blank(CaptionRecord(blank, f"line {blank}", {}))
             last = number
-            yield self._read(Record(number, f"line {number}", {}, text=line.strip()))
+            yield self._read(CaptionRecord(number, f"line {number}", {}, text=line.strip()))
 
-    def _blank(self, record: Record) -> Record:
+    def _blank(self, record: CaptionRecord) -> CaptionRecord:
         return record._replace(error=EMPTY)
 
     @abstractmethod
-    def _read(self, record: Record) -> Record:
+    def _read(self, record: CaptionRecord) -> CaptionRecord:
         """Fills in the fields, from the text."""
 
     @abstractmethod
@@ -91,7 +91,7 @@ class LineFile(CaptionFile, TextWriter):
 class JsonLines(LineFile):
     kind = "json"
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         nesting = self._columns and Nesting(self._columns, self.name)
         self.remarks = nesting.remarks if nesting else ()
         for record in super().records():
@@ -106,7 +106,7 @@ class JsonLines(LineFile):
             line = edited_entry(record.text, of_line) if record.holder else self._line(of_line[0])
             yield line + "\n"
 
-    def _read(self, record: Record) -> Record:
+    def _read(self, record: CaptionRecord) -> CaptionRecord:
         return _as_json(record)
 
     def _line(self, change: Change) -> str:
@@ -118,7 +118,7 @@ class TextLines(LineFile):
 
     kind, has_room = "text", False
 
-    def _read(self, record: Record) -> Record:
+    def _read(self, record: CaptionRecord) -> CaptionRecord:
         if is_json(record.text):
             return _as_json(record)
         return record._replace(fields={"sentence": record.text})
@@ -132,14 +132,14 @@ class TextLines(LineFile):
 
 
 class _Translations(TextLines):
-    def _blank(self, record: Record) -> Record:
+    def _blank(self, record: CaptionRecord) -> CaptionRecord:
         return record
 
-    def _read(self, record: Record) -> Record:
+    def _read(self, record: CaptionRecord) -> CaptionRecord:
         return record._replace(fields={"sentence": record.text})
 
 
-def _as_json(record: Record) -> Record:
+def _as_json(record: CaptionRecord) -> CaptionRecord:
     try:
         return record._replace(fields=json_object(record.text), is_json_line=True)
     except InputError as error:

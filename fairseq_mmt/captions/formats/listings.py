@@ -8,8 +8,8 @@ from fairseq_mmt.captions.formats.lines import JsonLines, json_line
 from fairseq_mmt.captions.formats.records import (
     Added,
     CaptionFile,
+    CaptionRecord,
     Change,
-    Record,
     TextWriter,
     added_names,
 )
@@ -54,7 +54,7 @@ class TableListing(TextWriter):
 
 
 class _Listed(Table):
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         """A caption must be found again as it was, without the apostrophe that guards it."""
         for record in super().records():
             own = ((key, record.fields.get(key, "")) for key in ("image", "caption"))

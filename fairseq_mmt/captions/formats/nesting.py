@@ -21,7 +21,7 @@ from fairseq_mmt.captions.formats.columns import (
 )
 from fairseq_mmt.captions.formats.json_leaves import Leaf, holds_objects, leaves_of
 from fairseq_mmt.captions.formats.reading import WORDS
-from fairseq_mmt.captions.formats.records import Added, Holder, Record, Steps
+from fairseq_mmt.captions.formats.records import Added, CaptionRecord, Holder, Steps
 
 
 class Nesting:
@@ -39,7 +39,7 @@ class Nesting:
             self._told.add(remark)
             self.remarks.append(f"{self._file_name}: {remark}{example}.")
 
-    def records(self, record: Record) -> Iterator[Record]:
+    def records(self, record: CaptionRecord) -> Iterator[CaptionRecord]:
         """Of an entry, whose object is ``record.fields``."""
         entry = record.fields
         plain = [key for key, value in entry.items() if value and not holds_objects(value)]
@@ -81,7 +81,9 @@ class Nesting:
             and (key_of(flagged, leaf.name) or (leaf.is_picture and not has_picture))
         ]
 
-    def _nested(self, record: Record, leaves: list[Leaf], captions: list[Leaf]) -> Iterator[Record]:
+    def _nested(
+        self, record: CaptionRecord, leaves: list[Leaf], captions: list[Leaf]
+    ) -> Iterator[CaptionRecord]:
         holders = defaultdict[Steps, dict[str, Leaf]](dict)
         for leaf in captions:
             holders[leaf.steps[:-1]][leaf.name] = leaf
@@ -154,7 +156,7 @@ class Nesting:
         return {"." * (name in Added()) + name: leaf.value for name, leaf in leaves.items()}
 
 
-def _place(entry: Record, steps: Steps) -> str:
+def _place(entry: CaptionRecord, steps: Steps) -> str:
     positions = (f'"{key}" {at + 1}' for key, at in pairwise(steps) if isinstance(at, int))
     return ", ".join([entry.place, *positions])
 

@@ -11,7 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairseq_mmt.captions.formats.columns import Columns, distinct
-from fairseq_mmt.captions.formats.records import Added, CaptionFile, Change, Record, added_names
+from fairseq_mmt.captions.formats.records import (
+    Added,
+    CaptionFile,
+    CaptionRecord,
+    Change,
+    added_names,
+)
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.json_text import kept_names
 from fairseq_mmt.common.user_files import UserFile
@@ -80,9 +86,9 @@ class Parquet(CaptionFile):
     def reopened(self, path: Path) -> CaptionFile:
         return Parquet(UserFile(path), self._columns)
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         for number, row in enumerate(self._rows(), 1):
-            yield Record(number, f"row {number}", row)
+            yield CaptionRecord(number, f"row {number}", row)
 
     def _written_schema(self, added: Sequence[Added]) -> pa.Schema:
         names = kept_names(self._schema.names, added_names(added))

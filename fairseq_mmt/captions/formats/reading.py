@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fairseq_mmt.captions.formats.columns import Columns, as_text, key_of, listed, same_name
 from fairseq_mmt.captions.formats.json_leaves import dotted_keys
 from fairseq_mmt.captions.formats.pictures import Pictures, unusable
-from fairseq_mmt.captions.formats.records import CaptionFile, Fields, Record, Uncomputed
+from fairseq_mmt.captions.formats.records import CaptionFile, CaptionRecord, Fields, Uncomputed
 from fairseq_mmt.common.errors import InputError, warn
 
 WORDS = "words"  # a corpus's own lines hold their sentence as a list of these
@@ -54,7 +54,7 @@ class Captions:
         self._tell()
         self._tell_of_empty_rows()
 
-    def _check(self, sample: Record) -> None:
+    def _check(self, sample: CaptionRecord) -> None:
         name, keys = self.file.name, listed(self._all_keys(sample))
         for message in self._missing_keys():
             raise InputError(f"{message} There are: {keys}.")
@@ -75,10 +75,10 @@ class Captions:
                     "names them, pass --image-column."
                 )
 
-    def _all_keys(self, record: Record) -> list[str]:
+    def _all_keys(self, record: CaptionRecord) -> list[str]:
         return [*record.fields] if self.file.has_header else dotted_keys(record.fields)
 
-    def _look_at(self, record: Record) -> None:
+    def _look_at(self, record: CaptionRecord) -> None:
         if record.error:
             return
         fields, keys = record.fields, self.keys(record.fields)
@@ -115,7 +115,7 @@ class Captions:
             self.remarks.append(remark)
             warn(remark)
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         if not self.file.is_read_once:
             yield from self.file.records()
             return
@@ -151,7 +151,7 @@ class Captions:
                 slots.append(Slot(column, key, None, value))
         return slots
 
-    def is_blank(self, record: Record, slot: Slot) -> bool:
+    def is_blank(self, record: CaptionRecord, slot: Slot) -> bool:
         """Whether it is in order that there is no caption here."""
         if record.error or as_text(slot.value).strip():
             return False

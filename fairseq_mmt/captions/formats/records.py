@@ -26,7 +26,7 @@ class Holder(NamedTuple):
     is_last: bool = True  # among its entry's
 
 
-class Record(NamedTuple):
+class CaptionRecord(NamedTuple):
     """A row, an object or a picture. It may hold several captions."""
 
     line: int  # or its number, in a form with no lines
@@ -47,7 +47,7 @@ class Added(NamedTuple):
 
 
 class Change(NamedTuple):
-    record: Record
+    record: CaptionRecord
     replaced: Fields
     added: Fields
 
@@ -107,7 +107,7 @@ class CaptionFile(Writer):
     picture_key: str | None = None
 
     @abstractmethod
-    def records(self) -> Iterator[Record]: ...
+    def records(self) -> Iterator[CaptionRecord]: ...
 
     def surroundings(self) -> str:
         """A hash of all that is in no record, by which a change to that is noticed."""

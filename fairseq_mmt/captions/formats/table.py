@@ -18,9 +18,9 @@ from fairseq_mmt.captions.formats.records import (
     MAX_BLANK_LINES,
     Added,
     CaptionFile,
+    CaptionRecord,
     Change,
     Correction,
-    Record,
     TextWriter,
     added_names,
     cell_text,
@@ -102,7 +102,7 @@ class Table(CaptionFile, TextWriter):
         line = next(islice(self._lines, first.line - 1, None))
         self._line_end = "\r\n" if line.endswith("\r\n") else "\n"
 
-    def _read_header(self, first: spreadsheets.Record) -> spreadsheets.Record:
+    def _read_header(self, first: spreadsheets.SheetRow) -> spreadsheets.SheetRow:
         self._columns.check_header(first.cells, f"{self.name}, line {first.line}")
         return first
 
@@ -129,7 +129,7 @@ class Table(CaptionFile, TextWriter):
         words = re.findall(r"\w+", self._titles)
         return fingerprint(words) if words else ""
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         read = spreadsheets.split_records if self._is_unquoted else spreadsheets.quoted_records
         rows, blanks = read(self._lines, self._delimiter), []
         for is_blank, some in groupby(
@@ -143,7 +143,7 @@ class Table(CaptionFile, TextWriter):
             else:
                 yield from map(self._record, chain(blanks, some))
 
-    def _record(self, row: spreadsheets.Record) -> Record:
+    def _record(self, row: spreadsheets.SheetRow) -> CaptionRecord:
         width, count = len(self._keys), len(row.cells)
         if row.has_broken_quotes:
             fix = 'Put the cell between quotation marks, and write "" for each one inside it.'
@@ -155,15 +155,15 @@ class Table(CaptionFile, TextWriter):
         fields = dict(zip(self._keys, [*row.cells, *[""] * width], strict=False))
         text = row.text.rsplit(self._delimiter, max(count - width, 0))[0]
         text += self._delimiter * (width - count)
-        return Record(row.line, f"line {row.line}", fields, text=text)
+        return CaptionRecord(row.line, f"line {row.line}", fields, text=text)
 
-    def _broken(self, row: spreadsheets.Record, error: str) -> Record:
+    def _broken(self, row: spreadsheets.SheetRow, error: str) -> CaptionRecord:
         # Cells too many go back into the last column, so that the added ones stay in theirs.
         last = len(self._keys) - 1
         cells = [*row.cells, *[""] * last][:last]
         cells.append(self._delimiter.join(row.cells[last:]))
         fields = dict(zip(self._keys, cells, strict=True))
-        return Record(
+        return CaptionRecord(
             row.line, f"line {row.line}", fields, error, table_line(cells, self._delimiter)
         )
 

@@ -4,7 +4,7 @@ import re
 
 from fairseq_mmt.captions.formats.columns import PICTURE_ENDING
 from fairseq_mmt.captions.formats.lines import LineFile
-from fairseq_mmt.captions.formats.records import Change, Record, one_line
+from fairseq_mmt.captions.formats.records import CaptionRecord, Change, one_line
 from fairseq_mmt.captions.formats.table import is_picture_cell
 
 # With no tab, only a picture's name and its number together tell such a line from a sentence.
@@ -36,10 +36,10 @@ class TokenFile(LineFile):
     kind, has_room, has_other_rows = "tokens", False, True
     caption_key, picture_key = "caption", "file_name"
 
-    def _blank(self, record: Record) -> Record:
+    def _blank(self, record: CaptionRecord) -> CaptionRecord:
         return record
 
-    def _read(self, record: Record) -> Record:
+    def _read(self, record: CaptionRecord) -> CaptionRecord:
         if not (match := _opening(record.text)):
             error = "this line names no picture. Write name#0, a tab, and the caption."
             return record._replace(fields={"line": record.text}, error=error)

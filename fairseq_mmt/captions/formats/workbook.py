@@ -27,8 +27,8 @@ from fairseq_mmt.captions.formats.excel_tables import tables_of, with_renamed_co
 from fairseq_mmt.captions.formats.records import (
     Added,
     CaptionFile,
+    CaptionRecord,
     Change,
-    Record,
     Uncomputed,
     added_names,
     cell_text,
@@ -198,12 +198,12 @@ class Workbook(CaptionFile):
         """Colours, comments and charts cannot be compared, so any saving counts as a change."""
         return stream_fingerprint(self._file.blocks)
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[CaptionRecord]:
         for sheet in self._sheets:
             keys = distinct(sheet.names)
             for number, cells in sheet.rows.items():
                 place = f'sheet "{sheet.title}", row {number}'
-                yield Record(number, place, dict(zip(keys, cells, strict=True)))
+                yield CaptionRecord(number, place, dict(zip(keys, cells, strict=True)))
 
     def write(self, changes: Iterable[Change], added: Sequence[Added], path: Path) -> None:
         for sheet in self._sheets:

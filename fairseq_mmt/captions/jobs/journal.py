@@ -3,16 +3,16 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from fairseq_mmt.captions.corrections.identity import picture_hash
 from fairseq_mmt.captions.requests import Request
+from fairseq_mmt.common.databases import versioned
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import file_state, fingerprint
 from fairseq_mmt.common.json_text import stand_in
-from fairseq_mmt.common.versions import check_version
 
 JOURNAL_VERSION = 2
 _RELEASE_OF_VERSION_1 = "0.2.0"  # which was a part of each key
@@ -77,11 +77,7 @@ class Journal:
 def open_journal(path: Path, settings: Sequence[object], nbest: int) -> Iterator[Journal]:
     """``settings`` is all besides a row and ``nbest`` that its translation depends on."""
     try:
-        with closing(sqlite3.connect(path)) as database:
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            check_version(version or JOURNAL_VERSION, JOURNAL_VERSION, path)
-            database.execute(f"PRAGMA user_version = {JOURNAL_VERSION}")
-            database.executescript(_TABLES)
+        with versioned(path, JOURNAL_VERSION, _TABLES) as database:
             yield Journal(database, settings, nbest)
     except sqlite3.Error as error:
         raise InputError(

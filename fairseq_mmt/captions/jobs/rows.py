@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fairseq_mmt.captions.corrections.identity import Identity, identity_of
 from fairseq_mmt.captions.formats.columns import value_of
 from fairseq_mmt.captions.formats.reading import Captions, Slot
-from fairseq_mmt.captions.formats.records import Fields, Record
+from fairseq_mmt.captions.formats.records import CaptionRecord, Fields
 from fairseq_mmt.captions.requests import Request
 from fairseq_mmt.common.errors import InputError
 
@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 class Entry(NamedTuple):
     """A record, with a row for each of its slots."""
 
-    record: Record
+    record: CaptionRecord
     slots: list[Slot]
     rows: list[Row]
 
@@ -92,7 +92,7 @@ class Form:
                 rows.append(_alone(row, slot, slots))
             yield Entry(record, slots, rows)
 
-    def _filled(self, row: Row, record: Record, slot: Slot) -> Row:
+    def _filled(self, row: Row, record: CaptionRecord, slot: Slot) -> Row:
         if row.error or self.captions.is_blank(record, slot):
             return row
         try:

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from fairseq_mmt.captions.corrections.written import Written
 from fairseq_mmt.captions.formats.records import TextWriter
 from fairseq_mmt.captions.jobs.corrections import Corrections
@@ -18,7 +16,7 @@ from fairseq_mmt.captions.jobs.outputs import content_of
 from fairseq_mmt.captions.jobs.places import check_place, makes_a_folder
 from fairseq_mmt.captions.jobs.rows import Form, Outcome, Row
 from fairseq_mmt.captions.jobs.swapping import Swap
-from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.locks import locked
 from fairseq_mmt.common.replacement import (
     copy_access,
     hidden_beside,
@@ -108,16 +106,8 @@ def _save_to_stream(job: BatchJob, output: Path) -> None:
 
 @contextmanager
 def _alone(output: Path) -> Iterator[None]:
-    path = hidden_beside(output, "lock")
-    lock = FileLock(path, timeout=0)
-    try:
-        with write_errors_named(output):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-    except Timeout:
-        raise InputError(f"another job is writing {output}. Let it finish.") from None
-    try:
-        yield
-    finally:
-        path.unlink(missing_ok=True)
-        lock.release()
+    with locked(output.resolve(), f"another job is writing {output}. Let it finish.") as lock:
+        try:
+            yield
+        finally:
+            Path(lock.lock_file).unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from fairseq_mmt.captions.formats.columns import Columns, as_text, key_of, liste
 from fairseq_mmt.captions.formats.opening import open_captions
 from fairseq_mmt.captions.formats.pictures import unusable
 from fairseq_mmt.captions.formats.reading import Captions, Slot
-from fairseq_mmt.captions.formats.records import EMPTY, Fields, Record
+from fairseq_mmt.captions.formats.records import EMPTY, CaptionRecord, Fields
 from fairseq_mmt.common.downloads import cache_folder
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import fingerprint, write_bytes
@@ -62,7 +62,7 @@ class CaptionSplit:
             name, sentences, targets, codec, may_be_tokenized, lambda at, _: places[at]
         )
 
-    def _slots(self, part: set[str] | None) -> Iterator[tuple[Record, Slot]]:
+    def _slots(self, part: set[str] | None) -> Iterator[tuple[CaptionRecord, Slot]]:
         for record in self._captions.records():
             if part is None or record.error or _part_of(record) in part:
                 for slot in self._captions.slots(record.fields):
@@ -131,7 +131,7 @@ class CaptionSplit:
         return file.name
 
 
-def _part_of(record: Record) -> str:
+def _part_of(record: CaptionRecord) -> str:
     return as_text(value_of(record.fields, "split")).strip().lower()
 
 

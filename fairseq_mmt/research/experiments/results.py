@@ -6,10 +6,9 @@ import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import read_lines, write_text
+from fairseq_mmt.common.locks import locked
 from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.common.versions import check_version
 
@@ -85,8 +84,7 @@ def read_results(path: Path) -> list[Row]:
 
 def add_result(path: Path, row: Row) -> None:
     """Replaces the same run's row. The lock keeps runs that finish together from losing one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{path.name}.lock")):
+    with locked(path):
         rows = {tuple(each[name] for name in _KEY): each for each in (*read_results(path), row)}
         stream = io.StringIO()
         writer = csv.DictWriter(stream, COLUMNS, lineterminator="\n")

@@ -3,17 +3,18 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from fairseq_mmt.captions.corrections.edits import Edit, is_same_text
 from fairseq_mmt.captions.corrections.identity import Identity, ids_among, short_hash
+from fairseq_mmt.common.databases import versioned
 from fairseq_mmt.common.errors import SetupError
 from fairseq_mmt.common.records import Record
-from fairseq_mmt.common.versions import check_version
 
 STORE, STORE_VERSION = "edits.sqlite", 2
+_TABLE = "CREATE TABLE IF NOT EXISTS rows (place INTEGER PRIMARY KEY, id TEXT UNIQUE, content TEXT)"
 
 
 class StoredRow(Record):
@@ -57,7 +58,7 @@ class Store:
 
     def write(self, rows: Iterable[StoredRow]) -> None:
         """All or none."""
-        with self._opened() as database, database:
+        with self._opened() as database:
             database.executemany(
                 "INSERT INTO rows (id, content) VALUES (?, ?) "
                 "ON CONFLICT (id) DO UPDATE SET content = excluded.content",
@@ -67,15 +68,7 @@ class Store:
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self._path)) as database:
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                check_version(version or STORE_VERSION, STORE_VERSION, self._path)
-                if version != STORE_VERSION:
-                    database.executescript(
-                        "CREATE TABLE IF NOT EXISTS rows "
-                        "(place INTEGER PRIMARY KEY, id TEXT UNIQUE, content TEXT);"
-                        f"PRAGMA user_version = {STORE_VERSION}"
-                    )
+            with versioned(self._path, STORE_VERSION, _TABLE) as database:
                 yield database
         except (sqlite3.Error, ValueError, LookupError) as error:
             raise SetupError(

@@ -4,10 +4,10 @@ import os
 import re
 import secrets
 import threading
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from starlette.exceptions import HTTPException
 
 from fairseq_mmt.captions.formats.folders import files_in
@@ -17,6 +17,7 @@ from fairseq_mmt.captions.server.review.review import DESCRIPTION, Review
 from fairseq_mmt.captions.server.review.terms import Terms
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import file_fingerprint, fingerprint
+from fairseq_mmt.common.locks import locked
 from fairseq_mmt.common.replacement import write_errors_named
 from fairseq_mmt.common.temporaries import remove
 
@@ -33,21 +34,19 @@ class Workspace:
     def __init__(self, root: Path, model: ServedModel) -> None:
         self.folder = root.resolve() / f"{model.source_lang}-{model.target_lang}"
         self.model, self._lock = model, threading.RLock()
-        self._claim = FileLock(self.folder / ".lock", timeout=0, thread_local=False)
         with write_errors_named(self.folder):
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        try:
-            self._claim.acquire()
-        except Timeout:
-            raise InputError(
-                f"another server is using {self.folder}. Use that one, or give this one a folder "
-                "of its own with --workspace."
-            ) from None
+        refusal = (
+            f"another server is using {self.folder}. Use that one, or give this one a folder "
+            "of its own with --workspace."
+        )
+        self._claim = ExitStack()
+        self._claim.enter_context(locked(self.folder / "server", refusal))
         self.terms = Terms(self.folder, model)
         self._open: dict[str, Review] = {}
 
     def close(self) -> None:
-        self._claim.release()
+        self._claim.close()
 
     def opened(self) -> list[Review]:
         return list(self._open.values())
