@@ -1,6 +1,6 @@
 """The plain values that travel between the stages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from fairseq_mmt.captions.grammar.base import Term
@@ -101,3 +101,14 @@ class Slot(NamedTuple):
     start: int
     end: int
     term: Term
+
+
+class TermChange(NamedTuple):
+    """A request to put ``term`` into a translation, for one of its source's nouns."""
+
+    source: str
+    noun: Noun
+    translation: str
+    slot: Slot | None  # None if the noun was not found in the translation
+    term: Term
+    others: Mapping[Noun, Term]  # terms that were put in before, and must stay

@@ -9,7 +9,7 @@ from fairseq_mmt import InputError, Translator
 from fairseq_mmt.captions.engines.specifying import Specifier
 from fairseq_mmt.captions.grammar import grammar_of
 from fairseq_mmt.captions.grammar.base import Term
-from fairseq_mmt.captions.values import Candidate, Noun
+from fairseq_mmt.captions.values import Candidate, Noun, TermChange
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.terms import read_terms
 from tests.conftest import demo_flags
@@ -201,5 +201,7 @@ def test_a_translation_must_have_every_term_and_no_mark():
         Specifier(Model(), grammar_of("de"), ("en", "de")),
         {bats: Term("Fledermaus")},
     )
-    found = specifier.rewritten("Bats and a bow.", bow, "", None, Term("Schleife"), others)
+    found = specifier.rewritten(
+        TermChange("Bats and a bow.", bow, "", None, Term("Schleife"), others)
+    )
     assert found == "Fledermäuse, Schleife."

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
 import regex
@@ -10,7 +10,7 @@ import regex
 from fairseq_mmt.captions.engines.proxies import Proxies
 from fairseq_mmt.captions.engines.text_model import TextModel
 from fairseq_mmt.captions.grammar.base import Filled, Gap, Grammar, Term
-from fairseq_mmt.captions.values import Noun, Slot
+from fairseq_mmt.captions.values import Noun, Slot, TermChange
 from fairseq_mmt.captions.words import stem_pattern
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
@@ -96,16 +96,9 @@ class Rewriter:
         scores = map(sum, self._model.log_probabilities(pairs))
         return term._replace(gender=max(zip(scores, articles, strict=True), default=(0, None))[1])
 
-    def rewritten(
-        self,
-        source: str,
-        noun: Noun,
-        translation: str,
-        slot: Slot | None,
-        term: Term,
-        others: Mapping[Noun, Term],
-    ) -> str | None:
+    def rewritten(self, change: TermChange) -> str | None:
         """The rules change the slot alone. Where that is not enough, the translator starts anew."""
+        source, noun, translation, slot, term, others = change
         copy = [Term(noun.text.capitalize())] * (noun.use == "first part" and bool(term.gender))
         if compound := self._grammar.opened_by(translation, copy, term.text):  # "Monitorkabel"
             return compound

@@ -1,11 +1,9 @@
 """Gives terms to a translator that was fine-tuned as explicit_terms, and so needs no rules."""
 
-from collections.abc import Mapping
-
 from fairseq_mmt.captions.engines.rewriting import Rewriter
 from fairseq_mmt.captions.engines.text_model import TextModel
-from fairseq_mmt.captions.grammar.base import Grammar, Term
-from fairseq_mmt.captions.values import Noun, Slot
+from fairseq_mmt.captions.grammar.base import Grammar
+from fairseq_mmt.captions.values import TermChange
 from fairseq_mmt.captions.words import has_term
 from fairseq_mmt.text.terms import given_term
 
@@ -17,22 +15,14 @@ class Specifier(Rewriter):
         super().__init__(model, grammar, langs[0])
         self._target_lang = langs[1]
 
-    def rewritten(
-        self,
-        source: str,
-        noun: Noun,
-        translation: str,
-        slot: Slot | None,
-        term: Term,
-        others: Mapping[Noun, Term],
-    ) -> str | None:
+    def rewritten(self, change: TermChange) -> str | None:
         """The best of the beam that has every term. If none has, the rules take over."""
-        terms, given = {**others, noun: term}, source
+        terms, given = {**change.others, change.noun: change.term}, change.source
         for each in sorted(terms, key=lambda each: -each.end):
             given = given[: each.end] + given_term(terms[each].text) + given[each.end :]
         for text, _, flaw, *_ in self._model.translate([given], self._model.beam)[0]:
-            has_marks = any(text.count(mark) > source.count(mark) for mark in "=|")
+            has_marks = any(text.count(mark) > change.source.count(mark) for mark in "=|")
             has_all = all(has_term(text, t.text, self._target_lang) for t in terms.values())
             if has_all and not has_marks and not flaw:
                 return text
-        return super().rewritten(source, noun, translation, slot, term, others)
+        return super().rewritten(change)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from fairseq_mmt.captions.grammar.base import Term
 from fairseq_mmt.captions.requests import WeighedSense
-from fairseq_mmt.captions.values import Candidate, Noun, Slot
+from fairseq_mmt.captions.values import Candidate, Noun, Slot, TermChange
 from fairseq_mmt.common.sentence import Box, Sentence
 
 if TYPE_CHECKING:
@@ -109,15 +109,7 @@ class Writer(Protocol):
     ) -> list[float]:
         """The log-probability of the translation with each term in the slot."""
 
-    def rewritten(
-        self,
-        source: str,
-        noun: Noun,
-        translation: str,
-        slot: Slot | None,
-        term: Term,
-        others: Mapping[Noun, Term],
-    ) -> str | None:
-        """None if the term does not go in, or one of the ``others`` does not stay."""
+    def rewritten(self, change: TermChange) -> str | None:
+        """The changed translation. None if the term does not go in, or an earlier one is lost."""
 
     def log_probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]: ...

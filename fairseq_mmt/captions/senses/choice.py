@@ -11,7 +11,7 @@ from fairseq_mmt.captions.senses.gender import contradicts, may_guess
 from fairseq_mmt.captions.senses.parts import Parts
 from fairseq_mmt.captions.senses.term_forms import with_number
 from fairseq_mmt.captions.senses.weighing import Weighing, Weights
-from fairseq_mmt.captions.values import Noun, Slot
+from fairseq_mmt.captions.values import Noun, Slot, TermChange
 from fairseq_mmt.captions.words import WORD, has_term
 
 _FAR = 0.3  # of a sentence's length
@@ -113,7 +113,9 @@ class SenseChooser:
             # The draft may have a plural for it, and then its verb must change with the noun.
             plural = self._parts.candidates(noun).as_plural(translation[slot.start : slot.end])
             slot = slot._replace(term=plural or slot.term)
-        return self._writer.rewritten(self._source, noun, translation, slot, term, others)
+        return self._writer.rewritten(
+            TermChange(self._source, noun, translation, slot, term, others)
+        )
 
     def _put(self, translation: str, slot: Slot | None, decision: Decision) -> str | None:
         new = self._rewritten(decision.noun, translation, slot, decision.term)
