@@ -175,7 +175,7 @@ def driver(monkeypatch, capsys):
         if result.status:
             raise InputError(result.err)
 
-    for module in ("run", "data_plan", "example"):
+    for module in ("run", "data_plan", "pipeline"):
         monkeypatch.setattr(f"fairseq_mmt.research.experiments.{module}.run_command", run_command)
 
     def drive(*words, status=0):

@@ -2,16 +2,13 @@
 
 import argparse
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairseq_mmt.cli import _ready
 from fairseq_mmt.cli._options import add_subset, add_user_dir, not_negative, positive
-from fairseq_mmt.research.experiments.plugin import load_plugin
 
 if TYPE_CHECKING:
     from fairseq_mmt.databin.stored.databin import DataBin
-    from fairseq_mmt.research.evaluation.probes.probed_model import ProbedModel
     from fairseq_mmt.research.experiments.evaluator import Evaluator
     from fairseq_mmt.tasks.loading import Search
 
@@ -74,16 +71,3 @@ def evaluator(args: argparse.Namespace, databin: "DataBin", with_bleu: bool) -> 
 
     own = args.link_set, args.subset, args.cpu, ready_options(args), args.images
     return Evaluator(databin, args.shuffles, args.seed, with_bleu, search_flags(args), *own)
-
-
-def probed_model(args: argparse.Namespace, run: Path) -> "ProbedModel":
-    from fairseq_mmt.research.experiments.trained import find_trained
-
-    checkpoints, own = find_trained(run)
-    load_plugin(args.user_dir)
-    from fairseq_mmt.research.evaluation.probes.probed_model import ProbedModel
-
-    chosen = search(args, own)
-    return ProbedModel(
-        checkpoints, args.data, args.split, chosen, args.link_set, args.subset, args.cpu
-    )

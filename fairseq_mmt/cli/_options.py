@@ -2,11 +2,10 @@
 
 import argparse
 import json
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol
 
-from fairseq_mmt.common.printed_table import FORMATS
+from fairseq_mmt.common.printed_table import FORMATS, Table
 
 if TYPE_CHECKING:
     from fairseq_mmt.research.metrics.scoring import MetricChoice
@@ -91,9 +90,17 @@ def metric_choice(args: argparse.Namespace, tokenize: str = "none") -> "MetricCh
     return MetricChoice(tokenize, *meteor, args.lta, args.lta_form)
 
 
-def print_result(result: Any, form: str) -> None:
-    """A dataclass that has a ``table`` method."""
-    print(json.dumps(asdict(result), indent=1) if form == "json" else result.table().render(form))
+class Tabular(Protocol):
+    def table(self) -> Table: ...
+
+
+def print_result(result: Tabular, form: str) -> None:
+    """As JSON, the result's fields are printed, and those of the objects in it."""
+    print(
+        json.dumps(result, default=vars, indent=1)
+        if form == "json"
+        else result.table().render(form)
+    )
 
 
 def add_photo_job(parser: argparse.ArgumentParser) -> None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from fairseq_mmt.cli import _entrants, _models, _options, _ready
 from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.research.experiments.plugin import load_plugin
 
 if TYPE_CHECKING:
     from fairseq_mmt.research.experiments.comparing import ScoringPlan
@@ -106,7 +107,7 @@ def run(args: argparse.Namespace) -> None:
 
     is_pairs = not is_databin(args.data) and commute_folders(args.data)
     databin = None if is_pairs else DataBin.open(args.data)
-    _models.load_plugin(args.user_dir)
+    load_plugin(args.user_dir)
     from fairseq_mmt.research.evaluation import comparison_layout
     from fairseq_mmt.research.experiments.comparing import compare
 

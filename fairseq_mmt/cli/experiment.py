@@ -6,8 +6,9 @@ It skips what is finished.
 import argparse
 from pathlib import Path
 
-from fairseq_mmt.cli import _models, _options
+from fairseq_mmt.cli import _options
 from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.research.experiments.plugin import load_plugin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,10 +38,9 @@ def run(args: argparse.Namespace) -> None:
 
         print(*download_models(grid), sep="\n")
     elif args.prepare:
-        for cell in grid.cells:
-            grid.make_data(cell)
+        grid.make_data()
     else:
-        _models.load_plugin(None)
+        load_plugin(None)
         from fairseq_mmt.research.experiments.experiment import run_cells, write_summaries
 
         cells = grid.cells if args.index is None else [grid.cells[args.index]]

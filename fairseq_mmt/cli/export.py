@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fairseq_mmt.cli import _linker, _models, _options
 from fairseq_mmt.databin.steps.settings import LinkerFlags
+from fairseq_mmt.research.experiments.plugin import load_plugin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.research.experiments.trained import find_trained
 
     checkpoints, own = find_trained(args.model)
-    _models.load_plugin(args.user_dir)
+    load_plugin(args.user_dir)
     from fairseq_mmt.exported.export import export
 
     search, linker = _models.search(args, own), LinkerFlags.of(args)

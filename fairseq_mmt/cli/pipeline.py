@@ -44,6 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.research.experiments.example import run_example
+    from fairseq_mmt.research.experiments.pipeline import run_pipeline
 
-    run_example(args)
+    run_pipeline(args)

@@ -2,11 +2,11 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from fairseq_mmt.captions.settings import ReadySettings, language_pair
 from fairseq_mmt.cli import _models, _options, _ready
 from fairseq_mmt.common.errors import InputError, warn
+from fairseq_mmt.research.experiments.plugin import load_plugin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,25 +30,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if pair := language_pair(args.model):
-        if args.probe != "contrastive":
-            raise InputError(f"{args.probe} is for trained models. {args.model} has: contrastive.")
-        from fairseq_mmt.research.evaluation.probes.ready_contrastive import ready_contrastive
+    pair = language_pair(args.model)
+    result = _probe_ready(args, pair) if pair else _probe_trained(args)
+    _options.print_result(result, args.format)
 
-        settings = ReadySettings.of(pair, _ready.options(args))
-        found = ready_contrastive(settings, args.data, args.images, args.subset)
-        _options.print_result(found, args.format)
-        return
-    args.split = args.split or ("commute" if args.probe == "contrastive" else "test")
-    probed = _models.probed_model(args, args.model)
+
+def _probe_ready(args: argparse.Namespace, pair: tuple[str, str]) -> _options.Tabular:
+    if args.probe != "contrastive":
+        raise InputError(f"{args.probe} is for trained models. {args.model} has: contrastive.")
+    from fairseq_mmt.research.evaluation.evaluated_set import EvaluatedSet
+    from fairseq_mmt.research.evaluation.probes.contrastive import contrastive, ready_scores
+
+    settings = ReadySettings.of(pair, _ready.options(args))
+    test = EvaluatedSet.of_pairs(args.data.name, args.data, args.subset, args.images, pair)
+    photos = test.photos()
+    return contrastive(ready_scores(settings, test, [at for at in test.positions if photos[at]]))
+
+
+def _probe_trained(args: argparse.Namespace) -> _options.Tabular:
+    from fairseq_mmt.research.experiments.trained import find_trained
+
+    checkpoints, run_search = find_trained(args.model)
+    load_plugin(args.user_dir)
     from fairseq_mmt.research.evaluation.probes import contrastive, grounding, masked, wrong_picture
+    from fairseq_mmt.research.evaluation.probes.probed_model import ProbedModel
 
-    for notice in contrastive.contrastive_notices(probed) if args.probe == "contrastive" else ():
+    split = args.split or ("commute" if args.probe == "contrastive" else "test")
+    search = _models.search(args, run_search)
+    probed = ProbedModel(
+        checkpoints, args.data, split, search, args.link_set, args.subset, args.cpu
+    )
+    if args.probe == "wrong-picture":
+        return wrong_picture.wrong_picture(probed, args.shuffles, args.seed)
+    if args.probe == "masked":
+        return masked.masked(probed, args.hide_words, args.one_at_a_time, args.seed)
+    if args.probe == "grounding":
+        return grounding.grounding(probed)
+    for notice in contrastive.contrastive_notices(probed):
         warn(notice)
-    probes: dict[str, Any] = {
-        "wrong-picture": lambda: wrong_picture.wrong_picture(probed, args.shuffles, args.seed),
-        "masked": lambda: masked.masked(probed, args.hide_words, args.one_at_a_time, args.seed),
-        "grounding": lambda: grounding.grounding(probed),
-        "contrastive": lambda: contrastive.contrastive(probed),
-    }
-    _options.print_result(probes[args.probe](), args.format)
+    return contrastive.contrastive(contrastive.trained_scores(probed))

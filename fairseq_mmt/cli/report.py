@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli import _models, _options, _systems
+from fairseq_mmt.research.experiments.plugin import load_plugin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     folders = SplitPhotos.of(databin, args.images, required=False)
     folders.require_unchanged(databin, args.split)
     choice.build(TestSet.of_split(databin, args.split), [])  # fails now, not after the probes
-    _models.load_plugin(args.user_dir)
+    load_plugin(args.user_dir)
     from fairseq_mmt.research.evaluation.report.page import probe_table, write_report
 
     evaluator = _models.evaluator(args, databin, with_bleu=True)

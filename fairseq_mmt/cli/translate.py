@@ -13,6 +13,7 @@ from fairseq_mmt.cli import _models, _options, _ready, _streams
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import file_state, parse_json, write_text
 from fairseq_mmt.common.workarounds import import_thinc_alone
+from fairseq_mmt.research.experiments.plugin import load_plugin
 
 if TYPE_CHECKING:
     from fairseq_mmt.captions.translator import Translator
@@ -178,7 +179,7 @@ def _check(args: argparse.Namespace) -> None:
 
 def load_translator(args: argparse.Namespace) -> "Translator":
     if not language_pair(args.model):
-        _models.load_plugin(args.user_dir)
+        load_plugin(args.user_dir)
     elif not args.server and not args.tagger:
         import_thinc_alone()
     from fairseq_mmt.captions.translator import Translator

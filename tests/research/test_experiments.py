@@ -87,7 +87,7 @@ def test_only_the_steps_whose_origin_changed_run_again(driver, small_corpus, tmp
     def prepared():
         return driver("experiment", write(path, grid), "--prepare")
 
-    assert prepared().commands() == ["prepare", "vectors", "extract", "cca", "extract"]
+    assert prepared().commands() == ["prepare", "vectors", "extract", "cca"]
     manifest = DataBin.open(tmp_path / "demo-de/data-bin").manifest
     assert set(manifest.features) == {"regions.human", "patches"}
     assert manifest.features["regions.human"].origin.settings["--crop-size"] == 32

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from fairseq_mmt.common.printed_table import DAGGER, Marked, Table, p_value
 from fairseq_mmt.research.evaluation.comparison import Comparison, Outcome
-from fairseq_mmt.research.evaluation.probes.pairs import CHANCE
+from fairseq_mmt.research.evaluation.probes.contrastive import CHANCE
 from fairseq_mmt.research.evaluation.report.findings import Findings
 from fairseq_mmt.research.metrics.scores import Column
 from fairseq_mmt.research.metrics.significance import LEVEL

@@ -14,7 +14,7 @@ from fairseq_mmt.captions.translator import Translator
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.databin.stored.links import HUMAN
 from fairseq_mmt.research.evaluation.evaluated_set import EvaluatedSet
-from fairseq_mmt.research.evaluation.probes.ready_contrastive import score_pairs
+from fairseq_mmt.research.evaluation.probes.contrastive import contrastive, ready_scores
 from fairseq_mmt.research.evaluation.report.findings import Findings
 
 
@@ -45,12 +45,11 @@ def ready_findings(
         link_set=HUMAN, outputs=outputs, written=written, notes=notes, failed=len(failed)
     )
     # A server writes translations, but cannot score given ones.
-    if with_contrastive and test.raw.contrast and not options.get("server"):
-        right, wrong = test.kept(test.raw.reference or []), test.kept(test.raw.contrast)
-        items = zip(sources, right, wrong, photos, strict=True)
-        whole = test.kept(test.in_whole_pair)
-        if paired := [item for item, is_paired in zip(items, whole, strict=True) if is_paired]:
-            found.contrastive = score_pairs(ReadySettings.of(test.langs, options), paired)
+    can_score = test.raw.contrast and not options.get("server")
+    paired = [at for at in test.positions if test.in_whole_pair[at]]
+    if with_contrastive and can_score and paired:
+        settings = ReadySettings.of(test.langs, options)
+        found.contrastive = contrastive(ready_scores(settings, test, paired))
     return found
 
 

@@ -1,10 +1,10 @@
-"""The one way from a corpus to a data-bin that serves a system, for grids and scripts alike.
+"""The commands that turn a corpus into a data-bin with all that a system reads.
 
-Each command records its origin in the data-bin. One runs again only when that origin has changed.
+Each records its origin in the data-bin, and runs again only when that origin has changed.
 """
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fairseq_mmt.common.locks import in_turn
@@ -44,13 +44,16 @@ class PairsPlan:
 class DataPlan:
     prepare: PrepareSettings
     vectors: str | None
-    detect: DetectSettings
     extract: ExtractSettings
     pairs: PairsPlan | None = None
+    detect: DetectSettings = field(default_factory=DetectSettings)
+    needs: Sequence[str] = ()  # what is made even if no system reads it
+    # In a grid with many data-bins, its folder. They share its lock, and each has a log.
+    grid_folder: Path | None = None
 
     @property
     def databin(self) -> Path:
-        """The one that systems are trained on."""
+        """The data-bin that systems are trained on."""
         real = self.prepare.destdir
         return real.with_name(f"{real.name}-descriptions") if self.pairs else real
 
@@ -61,19 +64,18 @@ class DataPlan:
         return folder / MODEL if self.pairs else None
 
 
-def make_data(
-    plan: DataPlan, needs: Collection[str], link_set: str, shared: Path, log: Path | None = None
-) -> None:
-    """``needs`` are a method's. Jobs with one data-bin or cache name one ``shared`` folder."""
-    with in_turn(shared, "preparation"):
-        for words in _outdated_steps(plan, needs, link_set):
+def make_data(plan: DataPlan, needs: Collection[str] = (), link_set: str = HUMAN) -> None:
+    """Runs the commands whose results are missing or outdated. ``needs`` are the systems'."""
+    log = plan.databin.with_name("data.log") if plan.grid_folder else None
+    with in_turn(plan.grid_folder or plan.databin.parent, "preparation"):
+        for words in _outdated_steps(plan, dict.fromkeys([*plan.needs, *needs]), link_set):
             run_command(["fairseq-mmt", *words], log, "")
 
 
 def _outdated_steps(
     plan: DataPlan, needs: Collection[str], link_set: str
 ) -> Iterator[list[object]]:
-    """Each step is judged only after those before it have run."""
+    """Yields each command's words. A step is judged only after those before it have run."""
     path, prepare = plan.databin, plan.prepare.but(update=True)
 
     def now() -> DataBin:
@@ -107,13 +109,15 @@ def _outdated_steps(
 
 def _pairs_steps(plan: DataPlan, pairs: PairsPlan, model: Path) -> Iterator[list[object]]:
     real, entities = plan.prepare.destdir, plan.prepare.entities
-    own_items = real.with_name("choices.jsonl")
+    items_file = real.with_name("choices.jsonl")
     described = {"descriptions": pairs.descriptions, "entities": entities}
-    choices = ChoicesSettings.checked(described | {"write_items": own_items})
+    choices = ChoicesSettings.checked(described | {"write_items": items_file})
     databin = DataBin.open(real)
-    if _is_outdated(databin.manifest.choices, choices.origin(databin)) or not own_items.exists():
+    if _is_outdated(databin.manifest.choices, choices.origin(databin)) or not items_file.exists():
         yield ["choices", real, *choices.words()]
-    items = items_of_split(pairs.items or own_items, "test")  # a fault is found before the training
+    items = items_of_split(
+        pairs.items or items_file, "test"
+    )  # a fault is found before the training
     # It resumes, and trains again only if it must.
     yield ["run", real, "--system", "text_only", "--recipe", PAIRS_RECIPE, "--out", model.parent]
     places = {"path": model.parent, "destdir": plan.databin, "choices": pairs.items}
@@ -122,7 +126,7 @@ def _pairs_steps(plan: DataPlan, pairs: PairsPlan, model: Path) -> Iterator[list
         yield ["pairs", real, *making.words()]
     databin = DataBin.open(plan.databin)
     if CHOICE_SPLIT not in databin.splits or StoredSplit(databin, CHOICE_SPLIT).items != items:
-        words = ["--choices", pairs.items or own_items, "--replace", "--allow-missing-images"]
+        words = ["--choices", pairs.items or items_file, "--replace", "--allow-missing-images"]
         words += ["--entities", entities] if entities else []
         words += ["--cache", plan.extract.cache] if plan.extract.cache else []
         yield ["add-split", plan.databin, CHOICE_SPLIT, *words]

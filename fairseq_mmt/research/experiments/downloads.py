@@ -17,23 +17,21 @@ from fairseq_mmt.vision.feature_networks import load_feature_network
 
 
 def download_models(grid: Grid) -> Iterator[str]:
-    """Yields a line for each. A spaCy pipeline is a package, so it is only checked."""
+    """Yields a line for each model. A spaCy pipeline is a package, so it is only checked."""
     networks = {cell.plan.extract.backbone for cell in grid.cells if feature_kinds(cell.needs)}
     for name in sorted(networks):
         load_feature_network(name, torch.device("cpu"))
         yield f"the feature network {name} is ready"
-    for name in sorted({cell.plan.prepare.pretrained or "" for cell in grid.cells} - {""}):
+    prepared = {plan.prepare.pretrained: plan.prepare for plan in reversed(grid.plans)}
+    for name in sorted(filter(None, prepared)):
         load_network(name, 0)
-        read_vocabulary(
-            name,
-            next(c.plan.prepare.langs for c in grid.cells if c.plan.prepare.pretrained == name),
-        )
+        read_vocabulary(name, prepared[name].langs)
         yield f"the pretrained translator {name} is ready"
-    lang = grid.file.source_lang
-    for each in {c.plan.detect.linker_settings(lang) for c in grid.cells if c.links != HUMAN}:
-        Linker(each, lang, cpu=True).tagger  # noqa: B018
-        yield f"the detector {each.detector} and the tagger {each.tagger} are ready"
-    if grid.file.meteor or any(cell.select_by == "meteor" for cell in grid.cells):
+    lang = grid.plans[0].prepare.source_lang
+    for linker in {c.plan.detect.linker_settings(lang) for c in grid.cells if c.links != HUMAN}:
+        Linker(linker, lang, cpu=True).tagger  # noqa: B018
+        yield f"the detector {linker.detector} and the tagger {linker.tagger} are ready"
+    if grid.scoring.meteor or any(cell.select_by == "meteor" for cell in grid.cells):
         if not os.environ.get(JAR_VARIABLE):
             install_meteor(OFFICIAL_URL, installed_jar().parent)
         yield f"Meteor is at {find_jar(None)}"

@@ -11,24 +11,12 @@ from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.research.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.research.evaluation.report.findings import Findings, unseen_sentences
 from fairseq_mmt.research.evaluation.report.page import write_report
+from fairseq_mmt.research.experiments import findings_cache as cache
+from fairseq_mmt.research.experiments import results
 from fairseq_mmt.research.experiments.data_plan import CHOICE_SPLIT
 from fairseq_mmt.research.experiments.evaluator import Evaluator
-from fairseq_mmt.research.experiments.findings_cache import (
-    MODEL_INPUT,
-    SPLIT_INPUT,
-    KeptFindings,
-    model_state,
-    split_state,
-)
 from fairseq_mmt.research.experiments.grid import Cell, Grid
-from fairseq_mmt.research.experiments.results import (
-    COLUMNS,
-    TEST_2018,
-    Row,
-    add_result,
-    read_results,
-    results_table,
-)
+from fairseq_mmt.research.experiments.results import COLUMNS, TEST_2018, Row
 from fairseq_mmt.research.experiments.run import Run
 from fairseq_mmt.research.experiments.trained import MODEL
 from fairseq_mmt.research.metrics.outputs import read_output
@@ -44,13 +32,13 @@ _SPLIT_2018 = "test_2018_flickr"  # as prepare --multi30k names it
 
 def run_cells(grid: Grid, cells: Sequence[Cell], gpus: int) -> list[str]:
     """Goes on past a run that fails, and returns the names of those."""
-    read_results(grid.results)  # a damaged file is found now, and not after hours
+    results.read_results(grid.results)  # a damaged file is found now, and not after hours
     failed = []
     for cell in cells:
         print(f"== {cell}", flush=True)
         try:
-            grid.make_data(cell)
-            add_result(grid.results, _complete(grid, cell, gpus))
+            grid.only(cell).make_data()
+            results.add_result(grid.results, _complete(grid, cell, gpus))
         except (InputError, OSError) as error:
             print(f"{cell} failed: {error}", file=sys.stderr, flush=True)
             failed.append(str(cell))
@@ -58,12 +46,8 @@ def run_cells(grid: Grid, cells: Sequence[Cell], gpus: int) -> list[str]:
 
 
 def _choice(grid: Grid, cell: Cell) -> MetricChoice:
-    lta = grid.file.lta.get(cell.lang)
-    return MetricChoice(meteor=grid.file.meteor, lta=Path(lta) if lta else None)
-
-
-def _splits(grid: Grid, cell: Cell) -> list[str]:
-    return [grid.file.split, *[CHOICE_SPLIT] * bool(cell.plan.pairs)]
+    lta = grid.scoring.lta.get(cell.lang)
+    return MetricChoice(meteor=grid.scoring.meteor, lta=Path(lta) if lta else None)
 
 
 def _findings_file(folder: Path, split: str) -> Path:
@@ -71,25 +55,24 @@ def _findings_file(folder: Path, split: str) -> Path:
 
 
 def _complete(grid: Grid, cell: Cell, gpus: int) -> Row:
-    databin, folder = DataBin.open(cell.databin), grid.folder(cell)
-    test_set = TestSet.of_split(databin, grid.file.split)
+    """Trains, translates, scores and probes one run, and returns its row of the results."""
+    split = grid.scoring.split
+    test_set = TestSet.of_split(DataBin.open(cell.databin), split)
     metrics = _choice(grid, cell).build(test_set, range(len(test_set)))
-    run = cell.run(folder, gpus)
-    record = run.complete(_splits(grid, cell))
-    databin = DataBin.open(cell.databin)  # which add-split may have changed during the training
-    evaluator = Evaluator(databin, grid.file.shuffles)
-    probed = evaluator.findings(folder, grid.file.split, _findings_file(folder, grid.file.split))
-    findings = _as_generated(probed, databin, folder, grid.file.split)
+    record = grid.train(cell, gpus)
+    run = grid.run(cell, gpus)  # opens the data-bin anew, as add-split may have changed it
+    evaluator = Evaluator(run.databin, grid.scoring.shuffles)
+    findings = evaluator.findings(run.folder, split, _findings_file(run.folder, split))
     row = {"data": cell.data, "system": cell.system_name, "lang": cell.lang}
     row |= {"seed": str(cell.seed), "recipe": cell.recipe, "sentences": str(len(test_set))}
-    row |= _score_cells(findings.outputs, test_set, metrics)
-    if grid.file.split == "test" and _SPLIT_2018 in databin.splits:
+    row |= _score_cells(_generated(run, split), test_set, metrics)
+    if split == "test" and _SPLIT_2018 in run.databin.splits:
         try:
-            row |= _test_2018_cells(cell.run(folder, gpus), MetricChoice(meteor=grid.file.meteor))
+            row |= _test_2018_cells(run, MetricChoice(meteor=grid.scoring.meteor))
         except InputError as error:  # such as features that were extracted for other splits only
             warn(f"{cell} has no scores on {_SPLIT_2018}: {error}")
     if cell.plan.pairs:
-        row |= _choice_cells(evaluator, folder)
+        row |= _choice_cells(evaluator, run.folder)
     if grounding := findings.grounding:
         row["grounding"] = f"{grounding.accuracy:.1f}"
         row["grounding_chance"] = f"{grounding.random:.1f}"
@@ -120,7 +103,7 @@ def _test_2018_cells(run: Run, choice: MetricChoice) -> Row:
     run.complete([_SPLIT_2018])
     test_set = TestSet.of_split(run.databin, _SPLIT_2018)
     metrics = [m for m in choice.build(test_set, range(len(test_set))) if m.name != "ter"]
-    cells = {**_score_cells(_generated(run.databin, run.folder, _SPLIT_2018), test_set, metrics)}
+    cells = {**_score_cells(_generated(run, _SPLIT_2018), test_set, metrics)}
     probed = ProbedModel([run.folder / MODEL], run.databin.path, _SPLIT_2018, Search())
     if probed.reads:
         cells["unseen"] = str(unseen_sentences(probed))
@@ -140,16 +123,10 @@ def _choice_cells(evaluator: Evaluator, folder: Path) -> Row:
     return cells | {"choices_low": low, "choices_high": high, "choices_chance": chance}
 
 
-def _generated(databin: DataBin, folder: Path, split: str) -> list[str]:
-    """A run's translations, in the form of the references."""
-    path = folder / f"{split}.{databin.target_lang}"
-    lines = read_output(path, databin.split_entry(split).sentences, split).lines
-    return [*map(databin.codec.as_reference, lines)]
-
-
-def _as_generated(found: Findings, databin: DataBin, folder: Path, split: str) -> Findings:
-    """What is scored is what fairseq-generate wrote, also with words hidden."""
-    return found.model_copy(update={"outputs": _generated(databin, folder, split)})
+def _generated(run: Run, split: str) -> list[str]:
+    """What fairseq-generate wrote, in the references' form. Unlike a probe, it may hide words."""
+    lines = read_output(run.output(split), run.databin.split_entry(split).sentences, split).lines
+    return [*map(run.databin.codec.as_reference, lines)]
 
 
 def _finished_findings(grid: Grid, cell: Cell, split: str) -> Findings | None:
@@ -157,31 +134,33 @@ def _finished_findings(grid: Grid, cell: Cell, split: str) -> Findings | None:
     folder = grid.folder(cell)
     if not (path := _findings_file(folder, split)).exists():
         return None
-    kept, databin = KeptFindings.read(path), DataBin.open(cell.databin)
+    kept, databin = cache.KeptFindings.read(path), DataBin.open(cell.databin)
     fits = len(kept.outputs) == databin.split_entry(split).sentences
     inputs = kept.origin.inputs if kept.origin else {}
-    if fits and SPLIT_INPUT in inputs:  # version 0.1.0 recorded neither
+    if fits and cache.SPLIT_INPUT in inputs:  # version 0.1.0 recorded neither
         links = databin.manifest.links.get(kept.link_set)
         fits = links is not None and split in links.splits
-        fits = fits and inputs[SPLIT_INPUT] == split_state(databin, split, kept.link_set)
+        fits = fits and inputs[cache.SPLIT_INPUT] == cache.split_state(
+            databin, split, kept.link_set
+        )
         if (folder / MODEL).exists():
-            fits = fits and inputs[MODEL_INPUT] == model_state([folder / MODEL])
+            fits = fits and inputs[cache.MODEL_INPUT] == cache.model_state([folder / MODEL])
     if not fits:
         warn(f"{cell} is left out of the report, as its model or {split} has changed. Run it again")
         return None
-    return _as_generated(kept, databin, folder, split)
+    return kept.model_copy(update={"outputs": _generated(grid.run(cell), split)})
 
 
 def write_summaries(grid: Grid) -> Iterator[str]:
     """The table of all rows, and a report for each data-bin. Yields what to print."""
-    if rows := read_results(grid.results):
-        table = results_table(rows)
+    if rows := results.read_results(grid.results):
+        table = results.results_table(rows)
         for form, suffix in (("markdown", "md"), ("latex", "tex")):
             write_text(grid.out / f"results.{suffix}", table.render(form) + "\n")
         yield table.render()
     tables: dict[tuple[str, str], list[tuple[Cell, Findings]]] = {}
     for cell in sorted(grid.cells, key=lambda cell: cell.system_name != "text_only"):
-        for split in _splits(grid, cell):
+        for split in grid.splits(cell):
             if found := _finished_findings(grid, cell, split):
                 tables.setdefault((cell.table, split), []).append((cell, found))
     for (name, split), finished in tables.items():
@@ -191,7 +170,7 @@ def write_summaries(grid: Grid) -> Iterator[str]:
         for cell, found in finished:
             system = cell.system_name if one_recipe else f"{cell.system_name}, {cell.recipe}"
             findings.setdefault(system, []).append(found)
-        file = "report.html" if split == grid.file.split else f"report-{split}.html"
+        file = "report.html" if split == grid.scoring.split else f"report-{split}.html"
         databin, path = DataBin.open(cells[0].databin), grid.out / name / file
         folders = SplitPhotos.of(databin, [], required=False)
         write_report(path, databin, split, findings, _choice(grid, cells[0]), folders)

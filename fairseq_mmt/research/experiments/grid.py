@@ -1,7 +1,7 @@
-"""The runs that an experiment's config file asks for."""
+"""A grid of runs, each with its data, system, recipe and seed, and how a file describes one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import TypeVar, get_origin
@@ -17,10 +17,12 @@ from fairseq_mmt.databin.steps.settings import (
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.input_arrays import VECTORS
 from fairseq_mmt.databin.stored.links import HUMAN
-from fairseq_mmt.research.experiments.data_plan import DataPlan, PairsPlan, make_data
-from fairseq_mmt.research.experiments.grid_file import Flags, GridFile, RunsSection, read_grid_file
+from fairseq_mmt.research.experiments import grid_file
+from fairseq_mmt.research.experiments.data_plan import CHOICE_SPLIT, DataPlan, PairsPlan, make_data
+from fairseq_mmt.research.experiments.grid_file import Flags, GridFile, RunsSection, Scoring
 from fairseq_mmt.research.experiments.recipes import find_recipe
 from fairseq_mmt.research.experiments.run import Run
+from fairseq_mmt.research.experiments.run_record import RunRecord
 from fairseq_mmt.research.experiments.systems import System, find_system
 
 MAX_RUNS = 10_000
@@ -32,15 +34,16 @@ _S = TypeVar("_S", bound=StepSettings)
 class Cell:
     """One run of the grid."""
 
-    data: str
     plan: DataPlan
     system: System
-    lang: str
     seed: int
     recipe: str
-    links: str
     train_flags: Sequence[str]
+    links: str = HUMAN
     select_by: str = "bleu"
+    # The names of its data set and language. A grid with only one data-bin needs none.
+    data: str = ""
+    lang: str = ""
 
     @property
     def system_name(self) -> str:
@@ -48,7 +51,7 @@ class Cell:
 
     @property
     def table(self) -> str:
-        return f"{self.data}-{self.lang}"
+        return f"{self.data}-{self.lang}" if self.data else ""
 
     @property
     def databin(self) -> Path:
@@ -65,37 +68,47 @@ class Cell:
     def __str__(self) -> str:
         return f"{self.table}/{self.name}"
 
-    def run(self, folder: Path, gpus: int = 1) -> Run:
-        chosen = self.system, find_recipe(self.recipe), folder, self.seed, self.links
-        start = self.plan.text_model if find_recipe(self.recipe).is_grounded else None
-        return Run(
-            DataBin.open(self.databin), *chosen, self.select_by, gpus, self.train_flags, start
-        )
-
 
 @dataclass(frozen=True)
 class Grid:
-    file: GridFile
+    out: Path
+    plans: Sequence[DataPlan]  # one for each data-bin
     cells: Sequence[Cell]
-
-    @property
-    def out(self) -> Path:
-        return Path(self.file.out)
+    scoring: Scoring = field(default_factory=Scoring)
 
     @property
     def results(self) -> Path:
-        return Path(self.file.results or self.out / "results.csv")
+        return Path(self.scoring.results or self.out / "results.csv")
+
+    def only(self, cell: Cell) -> "Grid":
+        return replace(self, plans=[cell.plan], cells=[cell])
 
     def folder(self, cell: Cell) -> Path:
-        return self.out / str(cell)
+        return self.out / cell.table / cell.name
 
-    def make_data(self, cell: Cell) -> None:
-        # One lock for the grid, since its languages share the cache.
-        make_data(cell.plan, cell.needs, cell.links, self.out, cell.databin.with_name("data.log"))
+    def splits(self, cell: Cell) -> list[str]:
+        return [self.scoring.split, CHOICE_SPLIT] if cell.plan.pairs else [self.scoring.split]
+
+    def make_data(self) -> None:
+        """Gives each data-bin all that its runs read, with one pass over the photographs."""
+        for plan in self.plans:
+            cells = [cell for cell in self.cells if cell.databin == plan.databin]
+            for links in dict.fromkeys(cell.links for cell in cells) or [HUMAN]:
+                make_data(plan, [n for c in cells if c.links == links for n in c.needs], links)
+
+    def run(self, cell: Cell, gpus: int = 1) -> Run:
+        databin, recipe = DataBin.open(cell.databin), find_recipe(cell.recipe)
+        start = cell.plan.text_model if recipe.is_grounded else None
+        training = cell.seed, cell.links, cell.select_by, gpus, cell.train_flags, start
+        return Run(databin, cell.system, recipe, self.folder(cell), *training)
+
+    def train(self, cell: Cell, gpus: int = 1) -> RunRecord:
+        """Trains the cell's model and translates its test sets, unless that is done already."""
+        return self.run(cell, gpus).complete(self.splits(cell))
 
 
 def read_grid(path: Path) -> Grid:
-    file = read_grid_file(path)
+    file = grid_file.read_grid_file(path)
     cells: dict[str, Cell] = {}
     try:
         for cell in (cell for entry in file.runs for cell in _cells(file, entry)):
@@ -111,7 +124,8 @@ def read_grid(path: Path) -> Grid:
             raise InputError("there is no run. List systems, langs and seeds under runs.")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Grid(file, list(cells.values()))
+    plans = {cell.table: cell.plan for cell in cells.values()}
+    return Grid(Path(file.out), list(plans.values()), list(cells.values()), file)
 
 
 def _cells(file: GridFile, entry: RunsSection) -> list[Cell]:
@@ -129,9 +143,9 @@ def _cells(file: GridFile, entry: RunsSection) -> list[Cell]:
     systems = [find_system(name, user_dir) for name in entry.systems]
     plans = {lang: _plan(file, entry.data, lang) for lang in map(str.lower, entry.langs)}
     flags = [w for flag, values in _by_flag(entry.train_flags).items() for w in (flag, *values)]
-    training = entry.recipe, entry.links, flags, entry.select_by or file.select_by
+    training = entry.recipe, flags, entry.links, entry.select_by or file.select_by
     return [
-        Cell(entry.data, plans[lang], system, lang, seed, *training)
+        Cell(plans[lang], system, seed, *training, entry.data, lang)
         for seed, lang, system in product(entry.seeds, plans, systems)
     ]
 
@@ -147,29 +161,30 @@ def _plan(file: GridFile, name: str, lang: str) -> DataPlan:
     return DataPlan(
         _settings(PrepareSettings, langs | data.prepare | place, f"prepare of data {name}"),
         data.vectors or None,
-        _settings(DetectSettings, data.detect | cache, f"detect of data {name}"),
         _settings(ExtractSettings, data.extract | cache, f"extract of data {name}"),
         PairsPlan(Path(data.descriptions), items) if data.descriptions else None,
+        _settings(DetectSettings, data.detect | cache, f"detect of data {name}"),
+        grid_folder=out,
     )
 
 
-def _by_flag(given: Flags) -> Mapping[str, list[str]]:
+def _by_flag(written: Flags) -> Mapping[str, list[str]]:
     """``{min_count: 2, tokenize: true}`` gives ``--min-count 2``, and ``--tokenize`` alone."""
     flags = {}
-    for key, values in given.items():
+    for key, values in written.items():
         switch = values[0].lower() if len(values) == 1 else None
         if switch != "false":
             flags[as_flag(key)] = [] if switch == "true" else values
     return flags
 
 
-def _settings(kind: type[_S], given: Flags, name: str) -> _S:
+def _settings(kind: type[_S], written: Flags, name: str) -> _S:
     lists = {
-        each.alias for each in kind.model_fields.values() if get_origin(each.annotation) is list
+        info.alias for info in kind.model_fields.values() if get_origin(info.annotation) is list
     }
     flags = {
         flag: values if flag in lists or len(values) > 1 else values[0] if values else True
-        for flag, values in _by_flag(given).items()
+        for flag, values in _by_flag(written).items()
     }
     try:
         return kind.checked(flags, "it")

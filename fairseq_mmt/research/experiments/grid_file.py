@@ -65,16 +65,21 @@ class RunsSection(UsersRecord):
     user_dir: _Text = ""
 
 
-class GridFile(UsersRecord):
-    format_version: int = GRID_VERSION
-    out: _Text
+class Scoring(UsersRecord):
+    """The keys that say how finished runs are scored."""
+
     results: _Text = ""
-    source_lang: _Text = "en"
     split: _Text = "test"
-    select_by: _Selector = "bleu"
     meteor: bool = False
     lta: dict[str, _Text] = {}
     shuffles: PositiveInt = 5
+
+
+class GridFile(Scoring):
+    format_version: int = GRID_VERSION
+    out: _Text
+    source_lang: _Text = "en"
+    select_by: _Selector = "bleu"
     data: dict[_Name, DataSection]
     runs: list[RunsSection]
 

@@ -3,9 +3,13 @@
 from pydantic import Field
 
 from fairseq_mmt.common.records import Record
-from fairseq_mmt.research.evaluation.probes.contrastive import contrastive, contrastive_notices
+from fairseq_mmt.research.evaluation.probes.contrastive import (
+    Contrastive,
+    contrastive,
+    contrastive_notices,
+    trained_scores,
+)
 from fairseq_mmt.research.evaluation.probes.grounding import Grounding, grounding
-from fairseq_mmt.research.evaluation.probes.pairs import Contrastive
 from fairseq_mmt.research.evaluation.probes.probed_model import ProbedModel
 from fairseq_mmt.research.evaluation.probes.wrong_picture import (
     WrongPicture,
@@ -53,7 +57,7 @@ def examine(probed: ProbedModel, shuffles: int, seed: int, with_bleu: bool = Tru
         if probed.reads and (with_bleu or probed.test_set.items):
             found.wrong_outputs = wrong_translations(probed, shuffles, seed)
     if probed.test_set.incorrect:
-        found.contrastive = contrastive(probed)
+        found.contrastive = contrastive(trained_scores(probed))
     if probed.scores_regions and any(len(e.heads) for e in with_pictures):
         found.grounding = grounding(probed)
         seen = {example.sentence for example in with_pictures}
