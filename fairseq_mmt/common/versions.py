@@ -1,6 +1,8 @@
-"""Every stored format carries a version, and a newer one is refused."""
+"""The version of this package, and the refusal of a stored format that is newer than it."""
 
 from fairseq_mmt.common.errors import InputError
+
+__version__ = "0.3.0"
 
 
 def check_version(found: object, supported: int, name: object) -> None:

@@ -9,9 +9,9 @@ from time import monotonic
 import requests
 from urllib3.exceptions import HTTPError
 
-from fairseq_mmt import __version__
 from fairseq_mmt.captions.jobs.public_hosts import Host, NotPublicError, PublicOnly, host_names
 from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.versions import __version__
 
 MAX_BYTES = 32 * 2**20
 SECONDS = 30.0

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from fairseq_mmt import __version__
 from fairseq_mmt.captions.grammar.base import Term
 from fairseq_mmt.captions.senses.parts import Parts
 from fairseq_mmt.captions.senses.views import view_soon
@@ -20,6 +19,7 @@ from fairseq_mmt.captions.values import Noun
 from fairseq_mmt.captions.words import is_function_word
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.origins import Origin
+from fairseq_mmt.common.versions import __version__
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.photographs import record_photographs, replaced_photographs
