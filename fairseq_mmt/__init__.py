@@ -5,28 +5,28 @@ submodule is internal. This file imports neither torch nor fairseq, so that comm
 model start at once.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.versions import __version__
 
 if TYPE_CHECKING:
     from fairseq_mmt.captions.requests import Request, Translation
-    from fairseq_mmt.captions.translator import Translator
     from fairseq_mmt.common.sentence import Box, Region
+    from fairseq_mmt.loading import Translator
 
 __all__ = ["Box", "InputError", "Region", "Request", "Translation", "Translator", "__version__"]
-__version__ = "0.3.0"
 
 _HOMES = {
     "Box": "common.sentence",
     "Region": "common.sentence",
     "Request": "captions.requests",
     "Translation": "captions.requests",
-    "Translator": "captions.translator",
+    "Translator": "loading",
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     from importlib import import_module
 
     from fairseq_mmt.common.workarounds import quiet_import

@@ -8,6 +8,7 @@ from typing import Any
 from benchmarks.ready.answers import Answers
 from fairseq_mmt.captions.model import ReadyModel
 from fairseq_mmt.captions.settings import ReadySettings
+from fairseq_mmt.loading import ready_settings
 
 # These do not change a sentence's result, and differ from batch to batch.
 _OF_THE_BATCH = ("max_batch_size", "max_decoding_length")
@@ -53,7 +54,7 @@ class StoredSimilarity:
 
 
 def stored_model(lang: str, **options: object) -> ReadyModel:
-    settings = ReadySettings.of(("en", lang), options)
+    settings = ready_settings(("en", lang), options)
     model = ReadyModel(settings)
     if not settings.server:
         text = model.stages.engine.model

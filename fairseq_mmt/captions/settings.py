@@ -8,6 +8,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from fairseq_mmt.captions.options import flag_of
 from fairseq_mmt.captions.wishes import Wishes
 from fairseq_mmt.common.errors import InputError
 
@@ -23,10 +24,6 @@ DOWNLOAD_SIZES = {
 }
 _LOCAL_ONLY = ("image_text_model", "dictionary", "wordnet", "guess_gender", "tagger", "detector")
 _SERVER_ONLY = ("server_requests", "server_timeout")
-READY_ONLY = (
-    *("text_model", "image_text_model", "similarity_model", "dictionary", "wordnet", "glossary"),
-    *("guess_gender", "keep", "gender", "formality", "server", *_SERVER_ONLY, "explain"),
-)
 MAX_SERVER_REQUESTS = 64
 _PAIRS_OF_TEXT_MODEL = (("en", "de"), ("en", "fr"), ("en", "ro"))
 # FreeDict's English-French has only 8,800 headwords, so the large German ones lend theirs.
@@ -77,6 +74,7 @@ class ReadySettings:
     server_requests: int = 4  # side by side
     server_timeout: float = 300  # seconds for one
     explain: bool = False  # a server translates again without the picture
+    takes_terms: bool = False  # the text model was fine-tuned to be given terms in its source
 
     @property
     def langs(self) -> tuple[str, str]:
@@ -143,7 +141,7 @@ def _check_for_server(options: Mapping[str, Any]) -> None:
 def _refuse(options: Mapping[str, Any], names: tuple[str, ...], reason: str) -> None:
     for name in names:
         if options.get(name):
-            raise InputError(f"--{name.replace('_', '-')} {reason}")
+            raise InputError(f"{flag_of(name)} {reason}")
 
 
 def _name(option: str, value: object) -> str:

@@ -4,13 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from fairseq_mmt.captions.settings import (
-    IMAGE_TEXT_MODEL,
-    NO_MODEL,
-    READY_ONLY,
-    TEXT_MODEL,
-    ReadySettings,
-)
+from fairseq_mmt.captions.options import LoadOptions
+from fairseq_mmt.captions.settings import IMAGE_TEXT_MODEL, NO_MODEL, TEXT_MODEL, ReadySettings
 
 
 def add_parts(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
@@ -77,5 +72,6 @@ def add_choices(group: argparse._ArgumentGroup) -> None:
 
 
 def options(args: argparse.Namespace) -> dict[str, Any]:
-    names = (*READY_ONLY, "detector", "tagger", "backbone", "beam", "lenpen", "unkpen", "cpu")
+    """The keywords for ``Translator.load`` that the flags give."""
+    names = LoadOptions.__annotations__
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}

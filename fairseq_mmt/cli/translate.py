@@ -16,7 +16,7 @@ from fairseq_mmt.common.workarounds import import_thinc_alone
 from fairseq_mmt.research.experiments.plugin import load_plugin
 
 if TYPE_CHECKING:
-    from fairseq_mmt.captions.translator import Translator
+    from fairseq_mmt.loading import Translator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -182,7 +182,7 @@ def load_translator(args: argparse.Namespace) -> "Translator":
         load_plugin(args.user_dir)
     elif not args.server and not args.tagger:
         import_thinc_alone()
-    from fairseq_mmt.captions.translator import Translator
+    from fairseq_mmt.loading import Translator
 
     return Translator.load(args.model, **_options_of(args))
 

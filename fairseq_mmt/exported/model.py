@@ -1,7 +1,8 @@
 """Translates with a model that ``export`` wrote."""
 
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ import torch
 from fairseq import utils
 from fairseq.data import Dictionary, data_utils
 from fairseq.models import ARCH_MODEL_REGISTRY
+from fairseq.sequence_generator import SequenceGenerator
 from PIL import Image
 from safetensors.torch import load_file
 
-from fairseq_mmt.captions.requests import Translation
+from fairseq_mmt.captions.requests import Request, Translation
+from fairseq_mmt.captions.wishes import Wishes
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.precision import best_device, float32_by_default
 from fairseq_mmt.common.sentence import Box, Region, Sentence
@@ -32,14 +35,15 @@ from fairseq_mmt.text.retokenizing import tokenized
 
 _MAX_CHARACTERS = 10_000
 _MAX_PIECES = 1000
+_SECOND_SENTENCE = re.compile(r"(\w{3}| )[.!?] \w")
 
 
 class ExportedModel:
-    """``search`` replaces the model's own beam and penalties, and ``names`` its networks."""
+    """``options`` are those of ``Translator.load``, less any that are None."""
 
-    def __init__(
-        self, folder: Path, cpu: bool, search: Mapping[str, Any], names: Mapping[str, str]
-    ) -> None:
+    photo_side: int | None = None
+
+    def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
         config = layout.read_config(folder)
         for member in config.members:
             check_registered(member.arch, folder)
@@ -49,14 +53,15 @@ class ExportedModel:
         )
         self._source = Dictionary.load(str(folder / f"dict.{self.source_lang}.txt"))
         self._target = Dictionary.load(str(folder / f"dict.{self.target_lang}.txt"))
-        self._device = best_device(cpu)
+        self._device = best_device(cpu := options.get("cpu", False))
         self._models = [self._load(folder, *each) for each in enumerate(config.members)]
         self._inputs = [each for model in self._models for each in model.inputs.values()]
         self._takes_terms = TargetTerms() in self._inputs
-        self._generators: dict[int, Any] = {}  # by beam
+        self._generators: dict[int, SequenceGenerator] = {}  # by beam
+        search = {name: options[name] for name in Search._fields if name in options}
         self._search = Search(**{**config.search, **search})
         self._tables = ExportedTables(folder)
-        self._photo_reader = PhotoReader(config, self._tables, cpu, names)
+        self._photo_reader = PhotoReader(config, self._tables, cpu, options)
 
     @float32_by_default()
     def _load(self, folder: Path, number: int, member: layout.Member) -> MultimodalModel:
@@ -69,30 +74,31 @@ class ExportedModel:
         model.finish_training()
         return model.to(self._device).eval()
 
-    def prepare(
-        self,
-        sentence: str,
-        photo: Image.Image | None,
-        regions: Sequence[object] | None,
-        size: Sequence[int] | None,
-        terms: Mapping[int, str],
-    ) -> Prepared:
+    def prepare(self, request: Request, photo: Image.Image | None) -> Prepared:
         """Checks one request, and reads its photograph, which is upright and RGB."""
-        source = self._tokenized(sentence, photo, regions, size)
-        if terms and not self._takes_terms:
+        wishes = Wishes().but(gender=request.gender, formality=request.formality)
+        source = self._tokenized(request, photo)
+        if request.terms and not self._takes_terms:
             raise InputError("this model takes no terms. Train explicit_terms, or use en-de.")
         if any(each.reads for each in self._inputs) and not self._takes_terms:
-            reading = self._photo_reader.read(source, photo, has_boxes=regions is not None)
+            reading = self._photo_reader.read(source, photo, has_boxes=request.regions is not None)
         else:
             reading = Prepared(
                 source, {}, ("this model does not read the picture",) if photo else ()
             )
-        reading = reading._replace(
-            text=" ".join(sentence.split()), terms=self._moved(sentence, terms)
+        return reading._replace(
+            notes=(*reading.notes, *self._limitations(source.words, wishes)),
+            text=" ".join(request.sentence.split()),
+            terms=self._moved(request.sentence, request.terms or {}),
         )
-        unknown = [w for w in dict.fromkeys(source.words) if self._source.unk() in self._ids([w])]
-        note = f"the model's dictionary lacks these words: {unescape(' '.join(unknown))}"
-        return reading._replace(notes=(*reading.notes, note)) if unknown else reading
+
+    def _limitations(self, words: Sequence[str], wishes: Wishes) -> Iterator[str]:
+        """Notes on what a request asks for and a trained model cannot do."""
+        if unknown := [w for w in dict.fromkeys(words) if self._source.unk() in self._ids([w])]:
+            yield f"the model's dictionary lacks these words: {unescape(' '.join(unknown))}"
+        yield from (f'this model cannot be told "{wish}"' for wish in wishes if wish)
+        if _SECOND_SENTENCE.search(" ".join(words)):
+            yield "this model reads several sentences as one, and may drop some. Give each alone"
 
     def _moved(self, text: str, terms: Mapping[int, str]) -> dict[int, str]:
         """From the words between spaces to the model's own."""
@@ -101,16 +107,14 @@ class ExportedModel:
         moved = tokenized(sentence, self._codec.source, "the sentence").regions
         return {each.heads[0]: each.label for each in moved}
 
-    def _tokenized(
-        self, text: str, photo: Image.Image | None, regions: object, size: object
-    ) -> Sentence:
+    def _tokenized(self, request: Request, photo: Image.Image | None) -> Sentence:
+        text, regions = request.sentence, request.regions
         too_long = InputError(
             f"the sentence has over {MAX_OUTPUT_TOKENS} words, which is the limit. Split it."
         )
         if len(text) > _MAX_CHARACTERS:
             raise too_long
-        size = size or (photo and photo.size)
-        size = list(size) if isinstance(size, tuple) else size
+        size = request.size or (photo and list(photo.size))
         sentence = parse_sentence({"image": None, "size": size, "regions": regions}, text.split())
         sentence = tokenized(sentence, self._codec.source, "the sentence")
         if not sentence.words:
@@ -163,8 +167,8 @@ class ExportedModel:
         self, hypothesis: Mapping[str, torch.Tensor], reading: Prepared
     ) -> Translation:
         pieces = self._target.string(hypothesis["tokens"].cpu()).split()
-        words = self._codec.words_of_pieces(pieces, reading.text or "")
-        text = self._codec.text_of_pieces(pieces, reading.text or "")
+        words = self._codec.words_of_pieces(pieces, reading.text)
+        text = self._codec.text_of_pieces(pieces, reading.text)
         source, score = reading.sentence, float(hypothesis["score"]) / math.log(2)
         return Translation(
             text, words, score, source.words, source.regions, source.size, reading.notes

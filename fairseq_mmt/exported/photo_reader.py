@@ -26,7 +26,7 @@ class Prepared(NamedTuple):
     sentence: Sentence
     features: dict[str, np.ndarray]  # by kind
     notes: tuple[str, ...] = ()
-    text: str | None = None  # as it was typed, for a pretrained model
+    text: str = ""  # as it was typed, for a pretrained model
     terms: Mapping[int, str] = {}  # by the position of their word
 
 

@@ -439,6 +439,7 @@ def test_bad_settings_name_their_flag(server):
         (own | {"guess_gender": True}, "--guess-gender has no use"),
         (own | {"server_requests": 0}, "--server-requests"),
         (own | {"gender": "x"}, "female or male"),
+        (own | {"glosary": None}, 'no option "glosary". The options are .* glossary,'),
     ):
         with pytest.raises(InputError, match=message) as raised:
             Translator.load("en-es", **options).translate(SEAL)

@@ -1,7 +1,6 @@
 """The default engine: a pretrained translator on this machine, which cannot see."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_mmt.captions.engines.agreement import with_agreement
@@ -16,7 +15,6 @@ from fairseq_mmt.captions.traced import Range
 from fairseq_mmt.captions.values import Candidate, Reader, Source, Task
 from fairseq_mmt.captions.words import WORD
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.exported.folder import takes_terms
 from fairseq_mmt.text.languages import plain_language
 
 if TYPE_CHECKING:
@@ -36,7 +34,7 @@ class LocalEngine:
         grammar = grammar_of(self._target)
         self.rewriter = (
             Specifier(self.model, grammar, (self._lang, self._target))
-            if takes_terms(Path(settings.text_model))
+            if settings.takes_terms
             else Rewriter(self.model, grammar, self._lang)
         )
         self.reader = Reader(

@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from fairseq_mmt.captions.requests import Request
 from fairseq_mmt.captions.settings import ReadySettings
-from fairseq_mmt.captions.translator import Translator
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.databin.stored.links import HUMAN
+from fairseq_mmt.loading import Translator
 from fairseq_mmt.research.evaluation.evaluated_set import EvaluatedSet
 from fairseq_mmt.research.evaluation.probes.contrastive import contrastive, ready_scores
 from fairseq_mmt.research.evaluation.report.findings import Findings
