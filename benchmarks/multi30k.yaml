@@ -1,4 +1,4 @@
-# The runs behind docs/results.md. They need no GPU, and a quarter of the photographs.
+# The runs behind docs/research/results.md. They need no GPU, and a quarter of the photographs.
 format_version: 1
 out: runs/multi30k
 results: benchmarks/results/multi30k.csv

@@ -1,4 +1,4 @@
-"""Writes the tables of docs/results.md from benchmarks/results/multi30k.csv."""
+"""Writes the tables of docs/research/results.md from benchmarks/results/multi30k.csv."""
 
 import re
 from collections.abc import Iterator
@@ -170,7 +170,7 @@ def tables(rows: list[Row]) -> str:
 
 if __name__ == "__main__":
     page, text = (
-        ROOT / "docs/results.md",
+        ROOT / "docs/research/results.md",
         tables(read_results(ROOT / "benchmarks/results/multi30k.csv")),
     )
     between = re.compile(r"(?s)(?<=<!-- tables -->\n).*(?=<!-- end -->)")

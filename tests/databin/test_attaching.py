@@ -49,7 +49,7 @@ def stock_files(folder):
 def test_the_page_leads_from_fairseq_preprocess_to_a_score(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data, results = tmp_path / "runs/stock/data-bin", {}
-    for command in commands_of("docs/fairseq.md", "sh"):
+    for command in commands_of("docs/research/fairseq.md", "sh"):
         if command.startswith("fairseq-"):  # as forks, which need not import fairseq again
             command, _, output = command.partition(" > ")
             words = [str(PACKAGE) if w == "fairseq_mmt" else w for w in shlex.split(command)]
@@ -77,7 +77,7 @@ def test_the_pages_scripts_start_the_three_commands(tmp_path, monkeypatch):
         write(tmp_path / "tools" / name, "#!/bin/sh", f'echo {name} "$@"').chmod(0o755)
     monkeypatch.setenv("TOOLS", f"{tmp_path}/tools:")
     mmt("demo", "runs/stock/corpus", "--train-size", 20, "--valid-size", 3, "--test-size", 3)
-    for command in commands_of("docs/fairseq.md", "bash"):
+    for command in commands_of("docs/research/fairseq.md", "bash"):
         for line in succeeded(script(*shlex.split(command)[1:])).out.splitlines():
             run(*line.split())
     features = DataBin.open(tmp_path / "runs/stock/words").manifest.features

@@ -269,7 +269,7 @@ def test_the_benchmarks_grid_has_a_run_for_each_row_of_its_results(monkeypatch):
 def test_the_method_of_the_docs_is_a_system_and_is_probed_from_outside(driver, databin, tmp_path):
     package, folder = PACKAGE.parent / "examples/my_method", tmp_path / "run"
     assert (package / "__init__.py").read_text() in (
-        PACKAGE.parent / "docs/extending.md"
+        PACKAGE.parent / "docs/research/extending.md"
     ).read_text()
     words = ("run", databin, "--system", "add_region", "--recipe", "demo", "--splits", "valid")
     words += ("--train-flags=--max-epoch 4 --disable-validation", "--out", folder)

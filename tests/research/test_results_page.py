@@ -1,4 +1,4 @@
-"""The tables of docs/results.md."""
+"""The tables of docs/research/results.md."""
 
 import runpy
 
@@ -11,7 +11,7 @@ PAGE = runpy.run_path(str(BENCHMARKS / "results_page.py"))
 
 def test_the_page_shows_the_results_file():
     tables = PAGE["tables"](read_results(BENCHMARKS / "results/multi30k.csv"))
-    assert tables in (PACKAGE.parent / "docs/results.md").read_text("utf-8")
+    assert tables in (PACKAGE.parent / "docs/research/results.md").read_text("utf-8")
 
 
 def test_a_gain_over_seeds_has_its_interval_beside_the_papers():
