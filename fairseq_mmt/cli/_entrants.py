@@ -1,7 +1,8 @@
 """The flags of ``evaluate`` that name its systems and its test sets."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,24 +16,18 @@ if TYPE_CHECKING:
 
 
 def add_entrants(parser: argparse.ArgumentParser) -> None:
-    _systems.add_systems(parser, "RUN", "a checkpoint, a run's folder, an ensemble A:B, or en-de")
-    parser.add_argument(
+    _systems.add_runs(parser)
+    repeated = partial(parser.add_argument, nargs=3, action="append", default=[])
+    repeated(
         "--output-file",
-        nargs=3,
-        action="append",
-        default=[],
         metavar=("NAME", "SPLIT", "FILE"),
         help="a system's translations of a split; repeat it for other splits, systems and seeds",
     )
-    parser.add_argument(
+    repeated(
         "--server-system",
-        nargs=3,
-        action="append",
-        default=[],
         metavar=("NAME", "URL", "MODEL"),
         help="a vision-language model behind a server, as for translate --server; may be repeated",
     )
-    parser.add_argument("--baseline", metavar="NAME_OR_RUN", help="(default: the first)")
     parser.add_argument("--splits", nargs="+", help="(default: all but train and valid)")
 
 
@@ -48,30 +43,31 @@ def entrants(args: argparse.Namespace) -> list["Entrant"]:
         runs[name] = []
     for name, _, _ in args.output_file:
         runs.setdefault(name, [])
-    first = _systems.find_baseline(runs, args.baseline) if args.baseline else next(iter(runs))
-    options = _models.ready_options(args)
-    found = {name: Entrant(name, runs[name], ready_options=options) for name in (first, *runs)}
+    runs, options = _systems.baseline_first(runs, args.baseline), _models.ready_options(args)
+    systems = {name: Entrant(name, paths, ready_options=options) for name, paths in runs.items()}
     for name, url, model in args.server_system:
-        found[name].ready_options = {"server": url, "text_model": model}
-        found[name].serves_all_pairs = True
+        systems[name].ready_options = {"server": url, "text_model": model}
+        systems[name].serves_all_pairs = True
     for name, split, file in args.output_file:
-        found[name].files.setdefault(split, []).append(Path(file))
-    return list(found.values())
+        systems[name].files.setdefault(split, []).append(Path(file))
+    return list(systems.values())
 
 
 def test_sets(
     args: argparse.Namespace, databin: "DataBin | None", systems: Sequence["Entrant"]
 ) -> list["EvaluatedSet"]:
-    """Without ``--splits``, those that some system has translations of."""
+    """The test sets of ``--splits``, or else all that some system has translations of."""
     from fairseq_mmt.databin.corpora.commute import commute_folders, commute_languages
     from fairseq_mmt.databin.stored.splits import StoredSplit
     from fairseq_mmt.research.evaluation.evaluated_set import EvaluatedSet
 
     folders = {} if databin else commute_folders(args.data)
     known = databin.splits if databin else list(folders)
-    with_files = [split for each in systems for split in each.files]
-    named = [split for split, *_ in args.references] + [each[2] for each in args.sentence_scores]
-    _check_known([*(args.splits or ()), *with_files, *named], known, args.data)
+    with_files = [split for system in systems for split in system.files]
+    named = [split for split, *_ in args.references] + [flag[2] for flag in args.sentence_scores]
+    for split in (*(args.splits or ()), *with_files, *named):
+        if split not in known:
+            raise InputError(f'{args.data} has no split "{split}", only {", ".join(known)}.')
 
     def is_usual(split: str) -> bool:
         langs = databin.langs if databin else commute_languages(folders[split])
@@ -94,9 +90,3 @@ def test_sets(
         else EvaluatedSet.of_pairs(split, folders[split], *where)
         for split in splits
     ]
-
-
-def _check_known(splits: Iterable[str], known: Sequence[str], data: Path) -> None:
-    for split in splits:
-        if split not in known:
-            raise InputError(f'{data} has no split "{split}", only {", ".join(known)}.')

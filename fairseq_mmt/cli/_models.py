@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from fairseq_mmt.cli import _ready
-from fairseq_mmt.cli._options import add_subset, add_user_dir, not_negative, positive
+from fairseq_mmt.cli._options import add_cpu, add_subset, add_user_dir, not_negative, positive
 
 if TYPE_CHECKING:
     from fairseq_mmt.databin.stored.databin import DataBin
@@ -49,25 +49,25 @@ def add_probe_options(parser: argparse.ArgumentParser, with_split: bool = True) 
     parser.add_argument("--link-set", metavar="NAME", help="(default: the checkpoint's)")
     parser.add_argument("--seed", type=positive, default=1, help="of the shuffles")
     parser.add_argument("--shuffles", type=positive, default=5, help="(default: %(default)s)")
-    parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+    add_cpu(parser)
     add_subset(parser)
     add_search(parser)
     add_limits(parser)
 
 
-def search(args: argparse.Namespace, own: Mapping[str, Any]) -> "Search":
+def search(args: argparse.Namespace, run_search: Mapping[str, Any]) -> "Search":
     from fairseq_mmt.tasks.loading import Search
 
-    return Search(**{**own, **search_flags(args)})
+    return Search(**{**run_search, **search_flags(args)})
 
 
-def ready_options(args: argparse.Namespace) -> dict[str, Any]:
-    """Beside trained models, whose ``--unkpen`` a ready translator would refuse."""
+def ready_options(args: argparse.Namespace) -> dict[str, object]:
+    """The ready translator's options, without ``--unkpen``, which is for the trained models."""
     return {name: value for name, value in _ready.options(args).items() if name != "unkpen"}
 
 
 def evaluator(args: argparse.Namespace, databin: "DataBin", with_bleu: bool) -> "Evaluator":
     from fairseq_mmt.research.experiments.evaluator import Evaluator
 
-    own = args.link_set, args.subset, args.cpu, ready_options(args), args.images
-    return Evaluator(databin, args.shuffles, args.seed, with_bleu, search_flags(args), *own)
+    options = args.link_set, args.subset, args.cpu, ready_options(args), args.images
+    return Evaluator(databin, args.shuffles, args.seed, with_bleu, search_flags(args), *options)

@@ -39,6 +39,10 @@ def add_link_set(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_cpu(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+
+
 def add_user_dir(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--user-dir", type=Path, metavar="DIR", help="a package with your method")
 
@@ -50,7 +54,7 @@ def add_images(parser: argparse._ActionsContainer, help_text: str) -> None:
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+    add_cpu(parser)
     parser.add_argument(
         "--autocast",
         choices=["auto", "bf16", "off"],
@@ -96,15 +100,12 @@ class Tabular(Protocol):
 
 def print_result(result: Tabular, form: str) -> None:
     """As JSON, the result's fields are printed, and those of the objects in it."""
-    print(
-        json.dumps(result, default=vars, indent=1)
-        if form == "json"
-        else result.table().render(form)
-    )
+    as_json = form == "json"
+    print(json.dumps(result, default=vars, indent=1) if as_json else result.table().render(form))
 
 
 def add_photo_job(parser: argparse.ArgumentParser) -> None:
-    """For a long job over a data-bin's photographs."""
+    """The flags of a long job over a data-bin's photographs."""
     add_images(parser, "where the photographs are, if not where prepare saw them")
     parser.add_argument("--splits", nargs="+", metavar="SPLIT", help="(default: all)")
     parser.add_argument(

@@ -20,12 +20,19 @@ def add_systems(parser: argparse.ArgumentParser, metavar: str, help_text: str) -
     )
 
 
+def add_runs(parser: argparse.ArgumentParser) -> None:
+    add_systems(parser, "RUN", "a checkpoint, a run's folder, an ensemble A:B, or en-de")
+    parser.add_argument("--baseline", metavar="NAME_OR_RUN", help="(default: the first)")
+
+
 def named_systems(paths: Sequence[Path], named: Sequence[Sequence[str]]) -> dict[str, list[Path]]:
-    """A path goes by its last part where that is enough to tell them apart."""
-    names = [os.pathsep.join(Path(each).name for each in str(p).split(os.pathsep)) for p in paths]
+    """Runs by system. A bare path is named by its last part, where those are all different."""
+    names = [
+        os.pathsep.join(Path(member).name for member in str(p).split(os.pathsep)) for p in paths
+    ]
     names = names if len(set(names)) == len(paths) else [*map(str, paths)]
     pairs = [(name, [path]) for name, path in zip(names, paths, strict=True)]
-    pairs += [(name, [Path(each) for each in runs]) for name, *runs in named]
+    pairs += [(name, [Path(run) for run in runs]) for name, *runs in named]
     if not pairs or not all(runs for _, runs in pairs):
         raise InputError("give at least one system: a path, or --system NAME PATH...")
     if len(dict(pairs)) < len(pairs):
@@ -33,24 +40,23 @@ def named_systems(paths: Sequence[Path], named: Sequence[Sequence[str]]) -> dict
     return dict(pairs)
 
 
-def baseline_first(args: argparse.Namespace) -> dict[str, list[Path]]:
-    systems = named_systems(args.paths, args.system)
-    first = find_baseline(systems, args.baseline) if args.baseline else next(iter(systems))
+def baseline_first(systems: dict[str, list[Path]], baseline: str | None) -> dict[str, list[Path]]:
+    first = find_baseline(systems, baseline) if baseline else next(iter(systems))
     return {first: systems[first], **systems}
 
 
-def find_baseline(systems: dict[str, list[Path]], given: str) -> str:
-    """By its name or its path. A path that is no system yet becomes the first."""
-    if given in systems:
-        return given
+def find_baseline(systems: dict[str, list[Path]], baseline: str) -> str:
+    """The name of the system with this name or path. A new path is put first in ``systems``."""
+    if baseline in systems:
+        return baseline
     for name, runs in systems.items():
-        if runs == [Path(given)]:
+        if runs == [Path(baseline)]:
             return name
-    if not Path(given).exists():
+    if not Path(baseline).exists():
         raise InputError(
-            f"--baseline must be a path or one of {', '.join(systems)}, but is {given}."
+            f"--baseline must be a path or one of {', '.join(systems)}, but is {baseline}."
         )
     others = dict(systems)
     systems.clear()
-    systems.update({given: [Path(given)], **others})
-    return given
+    systems.update({baseline: [Path(baseline)], **others})
+    return baseline

@@ -8,6 +8,7 @@ import json
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,12 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _models.add_probe_options(parser, with_split=False)
     _add_metrics(parser.add_argument_group("metrics"))
     group = parser.add_argument_group("the table")
-    group.add_argument(
-        "--layout",
-        choices=["rows", "columns"],
-        default="rows",
-        help="of the test sets; columns is a paper's, with the best in bold (default: %(default)s)",
-    )
+    layout = "of the test sets; columns is a paper's, with the best in bold (default: %(default)s)"
+    group.add_argument("--layout", choices=["rows", "columns"], default="rows", help=layout)
     group.add_argument(
         "--all-pairs", action="store_true", help="test every pair, with Holm's correction"
     )
@@ -68,32 +65,21 @@ def _add_metrics(group: argparse._ArgumentGroup) -> None:
     )
     group.add_argument("--meteor-jar", type=Path, metavar="JAR", help="if it is not found")
     group.add_argument("--no-meteor", action="store_true")
-    group.add_argument(
-        "--lta", type=Path, action="append", default=[], metavar="FILE", help="may be repeated"
-    )
+    repeated = partial(group.add_argument, action="append", default=[])
+    repeated("--lta", type=Path, metavar="FILE", help="may be repeated")
     group.add_argument("--comet", action="store_true", help="through the command comet-score")
     group.add_argument(
         "--comet-model", metavar="NAME", help=f"or a .ckpt file (default: {_COMET_MODEL})"
     )
-    group.add_argument(
+    repeated(
         "--sentence-scores",
         nargs=4,
-        action="append",
-        default=[],
         metavar=("METRIC", "NAME", "SPLIT", "FILE"),
         help="a system's score for each sentence, one number a line; may be repeated",
     )
-    group.add_argument(
-        "--lower-is-better", action="append", default=[], metavar="METRIC", help="of such scores"
-    )
-    group.add_argument(
-        "--references",
-        nargs="+",
-        action="append",
-        default=[],
-        metavar=("SPLIT", "FILE"),
-        help="further references of a split; may be repeated",
-    )
+    repeated("--lower-is-better", metavar="METRIC", help="of such scores")
+    further = "further references of a split; may be repeated"
+    repeated("--references", nargs="+", metavar=("SPLIT", "FILE"), help=further)
     group.add_argument(
         "--without-own-reference",
         action="store_true",
@@ -113,7 +99,7 @@ def run(args: argparse.Namespace) -> None:
 
     systems = _entrants.entrants(args)
     tests = _entrants.test_sets(args, databin, systems)
-    plan = _plan(args, [each.name for each in systems])
+    plan = _plan(args, [system.name for system in systems])
     evaluator = _models.evaluator(args, databin, with_bleu=args.wrong_pictures) if databin else None
     comparison = compare(systems, tests, plan, evaluator, args.write_outputs)
     if args.format == "json":
@@ -180,7 +166,7 @@ def _score_files(
                 f"--sentence-scores names the system {name}, but there is {', '.join(systems)}."
             )
         files.setdefault(split, {}).setdefault(metric, {}).setdefault(name, []).append(Path(file))
-    for metric in set(args.lower_is_better) - {each[0] for each in args.sentence_scores}:
+    for metric in set(args.lower_is_better) - {flag[0] for flag in args.sentence_scores}:
         raise InputError(f"--lower-is-better names {metric}, which no --sentence-scores gives.")
     return files
 

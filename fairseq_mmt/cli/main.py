@@ -8,7 +8,7 @@ import os
 import sys
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -39,7 +39,7 @@ _OUTPUTS = str.split("output draw plot write_csv write_items write_reference wri
 class _Subcommand(argparse.ArgumentParser):
     """Lets positional arguments follow flags: ``translate MODEL --image PHOTO "a sentence"``."""
 
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+    def parse_known_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> Any:
         if self._subparsers or getattr(self, "_is_parsing", False):
             return super().parse_known_args(args, namespace)
         self._is_parsing = True
@@ -50,7 +50,7 @@ class _Subcommand(argparse.ArgumentParser):
 
 
 def _parser(first_word: str = "") -> argparse.ArgumentParser:
-    """If the word names a command, the others are not imported."""
+    """The parser of all commands, or only of ``first_word``, so that no other is imported."""
     is_named = any(first_word in names.split() for names in _JOBS.values())
     parser = argparse.ArgumentParser(
         prog="fairseq-mmt",
@@ -101,13 +101,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(args: argparse.Namespace) -> int | None:
-    given = vars(args)
-    named = {f"--{name.replace('_', '-')}": given[name] for name in _OUTPUTS if given.get(name)}
+    values = vars(args)
+    named = {f"--{name.replace('_', '-')}": values[name] for name in _OUTPUTS if values.get(name)}
     if len({os.path.realpath(path) for path in named.values()}) < len(named):
         raise InputError(f"{' and '.join(named)} must each name a file of its own.")
     with writing_to({flag: path for flag, path in named.items() if path.is_file()}):
-        for name in given.keys() - {*_OUTPUTS, "sentence"}:
-            check_is_no_output(*(given[name] if isinstance(given[name], list) else [given[name]]))
+        for name in values.keys() - {*_OUTPUTS, "sentence"}:
+            check_is_no_output(
+                *(values[name] if isinstance(values[name], list) else [values[name]])
+            )
         return args.run(args)
 
 

@@ -21,13 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--destdir", type=Path, required=True, metavar="DIR", help="the new data-bin"
     )
     parser.add_argument("--overwrite", action="store_true", help="replace a data-bin that is there")
-    parser.add_argument(
-        "--choices",
-        type=Path,
-        metavar="FILE",
-        help="items to check the pairs on (default: its own)",
-    )
-    parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+    items = "items to check the pairs on (default: its own)"
+    parser.add_argument("--choices", type=Path, metavar="FILE", help=items)
+    _options.add_cpu(parser)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -9,8 +9,7 @@ from fairseq_mmt.research.experiments.plugin import load_plugin
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _options.add_databin(parser)
-    _systems.add_systems(parser, "RUN", "a checkpoint, a run's folder, an ensemble A:B, or en-de")
-    parser.add_argument("--baseline", metavar="NAME_OR_RUN", help="(default: the first)")
+    _systems.add_runs(parser)
     parser.add_argument("--output", type=Path, required=True, metavar="HTML")
     _options.add_images(parser, "where the photographs are, if not where prepare saw them")
     _models.add_probe_options(parser)
@@ -22,7 +21,9 @@ def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
     from fairseq_mmt.research.metrics.test_set import TestSet
 
-    systems = _systems.baseline_first(args)
+    systems = _systems.baseline_first(
+        _systems.named_systems(args.paths, args.system), args.baseline
+    )
     databin, choice = DataBin.open(args.data), _options.metric_choice(args)
     folders = SplitPhotos.of(databin, args.images, required=False)
     folders.require_unchanged(databin, args.split)
@@ -36,6 +37,5 @@ def run(args: argparse.Namespace) -> None:
         for name, runs in systems.items()
     }
     scores = write_report(args.output, databin, args.split, findings, choice, folders, args.subset)
-    print(
-        scores.table().render(), probe_table(findings).render(), f"wrote {args.output}", sep="\n\n"
-    )
+    tables = scores.table().render(), probe_table(findings).render()
+    print(*tables, f"wrote {args.output}", sep="\n\n")

@@ -18,21 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--lang", type=str.lower, help="the target language, like de")
     group.add_argument("--ref", type=Path, action="append", help="may be repeated")
     group.add_argument("--lines", type=Path, metavar="FILE", help="the references' line numbers")
-    group.add_argument(
-        "--commute",
-        type=Path,
-        metavar="DIR",
-        help="pairs in CoMMuTE's layout: adds the sense score",
-    )
+    pairs = "pairs in CoMMuTE's layout: adds the sense score"
+    group.add_argument("--commute", type=Path, metavar="DIR", help=pairs)
     group.add_argument("--data", type=Path, metavar="DATA_BIN")
     group.add_argument("--split", default="test", help="of --data (default: %(default)s)")
-    group.add_argument(
-        "--compare-ref",
-        type=Path,
-        action="append",
-        metavar="REF",
-        help="a second set, side by side",
-    )
+    second = "a second set, side by side"
+    group.add_argument("--compare-ref", type=Path, action="append", metavar="REF", help=second)
     _options.add_subset(parser)
     parser.add_argument(
         "--normalize", action="store_true", help="lower-case and tokenise raw files as Multi30K was"
@@ -81,7 +72,7 @@ def run(args: argparse.Namespace) -> None:
         check_line_counts(other.name, len(other), sets[0].name, len(sets[0]))
         sets.append(replace(sets[0], name=other.name, references=other.references))
     if args.normalize:
-        sets = [scoring.with_normalized_references(each) for each in sets]
+        sets = [scoring.with_normalized_references(test_set) for test_set in sets]
     scoring.check_references(sets, args.tokenize)
     positions = sets[0].positions(args.subset)
     systems = scoring.keeping(scoring.read_systems(files, sets[0], args.normalize), positions)
@@ -90,8 +81,8 @@ def run(args: argparse.Namespace) -> None:
         metrics = scoring.fair_to_lower_case(metrics, systems, sets[0])
     resamples = args.resamples if args.confidence or baseline or args.commute else 0
     scores, *others = (
-        Scores(systems, each.keeping(positions), metrics, baseline, resamples, args.seed)
-        for each in sets
+        Scores(systems, test_set.keeping(positions), metrics, baseline, resamples, args.seed)
+        for test_set in sets
     )
     if args.format == "json":
         print(json.dumps(scores.records(*others), indent=1))

@@ -11,22 +11,13 @@ from fairseq_mmt.common.files import write_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths",
-        type=Path,
-        nargs="+",
-        metavar="PATH",
-        help="the study's folder and then answer files or folders; or CSV files",
-    )
+    inputs = "the study's folder and then answer files or folders; or CSV files"
+    parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help=inputs)
     parser.add_argument("--plot", type=Path, metavar="PNG", help="draw the distributions")
     parser.add_argument("--write-csv", type=Path, metavar="FILE", help="a row for each judgement")
     parser.add_argument("--write-reference", type=Path, metavar="FILE", help="what raters wrote")
-    parser.add_argument(
-        "--write-subset",
-        type=Path,
-        metavar="FILE",
-        help="the lines that were edited or needed the picture",
-    )
+    subset = "the lines that were edited or needed the picture"
+    parser.add_argument("--write-subset", type=Path, metavar="FILE", help=subset)
     add_format(parser)
 
 
@@ -57,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     if args.plot:
         plot(result, args.plot)
     if args.write_subset:
-        write_lines(args.write_subset, result.values["lines"])
+        write_lines(args.write_subset, result.lines)
     if args.write_reference:
         print(post_edits.write_reference(args.write_reference, rows, line_count), file=sys.stderr)
     turnout, turnout_note = answers.turnout()

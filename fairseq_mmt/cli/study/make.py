@@ -41,13 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser, name: str) -> None:
         ("--answers-per-item", kind.answers_per_item, "by different raters"),
         ("--seed", 1, "of the sample and the order"),
     ):
-        parser.add_argument(
-            flag,
-            type=_options.positive,
-            default=default,
-            metavar="N",
-            help=f"{meaning} (default: {default or 'all'})",
-        )
+        text = f"{meaning} (default: {default or 'all'})"
+        parser.add_argument(flag, type=_options.positive, default=default, metavar="N", help=text)
     parser.add_argument(
         "--instructions", type=Path, metavar="FILE", help="text, or JSON for every text"
     )
@@ -68,9 +63,7 @@ def run(args: argparse.Namespace) -> None:
     chance, controls = random.Random(args.seed), []
     if args.kind in ("pairwise", "direct"):
         files = _systems.named_systems(args.paths, args.system)
-        if args.kind == "pairwise":
-            first = _systems.find_baseline(files, args.baseline)
-            files = {first: files[first], **files}
+        files = _systems.baseline_first(files, getattr(args, "baseline", None))
         if any(len(runs) > 1 for runs in files.values()):
             raise InputError("a study takes one output for each system.")
         systems = dict(zip(files, material.read([runs[0] for runs in files.values()]), strict=True))

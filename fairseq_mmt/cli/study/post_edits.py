@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.research.studies.post_edits import compare_files
 
-    found = compare_files(args.original, args.edited, args.lang)
+    edits = compare_files(args.original, args.edited, args.lang)
     if args.write_subset:
-        write_lines(args.write_subset, found.lines)
-    print_result(found, args.format)
+        write_lines(args.write_subset, edits.lines)
+    print_result(edits, args.format)

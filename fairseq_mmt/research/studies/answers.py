@@ -1,5 +1,6 @@
 """Joins raters' answer files with the key, into one row for each judgement."""
 
+import math
 from collections.abc import Iterator, Sequence
 from json import JSONDecodeError
 from pathlib import Path
@@ -14,7 +15,7 @@ from fairseq_mmt.research.studies.forms import KEY, STUDY_VERSION
 from fairseq_mmt.research.studies.kinds import CATEGORIES, SCALES
 from fairseq_mmt.research.studies.written import looks_broken_off, plain
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # a judgement, by column. The columns depend on the kind of study
 
 
 class Answers(NamedTuple):
@@ -32,14 +33,14 @@ class Answers(NamedTuple):
         missing = [rater for rater in self.invited if rater not in answered]
         of_all = f" of {len(self.invited):,}" if self.invited else ""
         noun = "rater" if len(self.invited or answered) == 1 else "raters"
-        said = f"{len(answered):,}{of_all} {noun} answered."
+        summary = f"{len(answered):,}{of_all} {noun} answered."
         for title, raters in (("Only in part", self.unfinished), ("Not at all", missing)):
-            said += f" {title}: {first_few(raters, 10)}." if raters else ""
+            summary += f" {title}: {first_few(raters, 10)}." if raters else ""
         return {
             "raters_answered": len(answered),
             "raters_unfinished": list(self.unfinished),
             "raters_missing": missing,
-        }, said
+        }, summary
 
 
 class _Key(StoredRecord):
@@ -66,7 +67,7 @@ class _Saved(StoredRecord):
 
 
 def read_answers(study: Path, paths: Sequence[Path]) -> Answers:
-    """``paths`` are files, or folders of them."""
+    """Reads each rater's latest answers from ``paths``, which are files or folders of them."""
     key_path = study / KEY if study.is_dir() else study
     key = _Key.read(key_path)
     latest: dict[str, tuple[_Saved, Path]] = {}
@@ -121,37 +122,27 @@ def _rows(key: _Key, saved: _Saved, path: Path) -> Iterator[Row]:
             )
         number, swapped = tasks[task]
         item = key.items[number]
-        for own in _judgements(key.kind, item, answer, swapped, f"{path}, answer {task}"):
-            yield {
-                "participant": saved.rater,
-                "item": str(number + 1),
-                "line": item["line"],
-                **own,
-            }
+        head = {"participant": saved.rater, "item": str(number + 1), "line": item["line"]}
+        for judgement in _judgements(key.kind, item, answer, swapped, f"{path}, answer {task}"):
+            yield head | judgement
 
 
-def on_scale(value: Any, kind: str, place: str) -> float:
+def on_scale(value: object, kind: str, place: str) -> float:
+    """Returns a rating or a score, or refuses one that the study's scale does not have."""
     low, high = SCALES[kind]
-    is_number = type(value) in (int, float) and low <= value <= high
-    if not is_number or (kind == "rating" and value != int(value)):
+    number = value if isinstance(value, int | float) and not isinstance(value, bool) else math.nan
+    if not low <= number <= high or (kind == "rating" and number % 1):
         raise InputError(
             f"{place}: {str(value)[:20]} is off the scale, which goes from {low} to {high}."
         )
-    return int(value) if kind == "rating" else value
+    return int(number) if kind == "rating" else number
 
 
 def _judgements(kind: str, item: Row, answer: Row, swapped: bool, place: str) -> list[Row]:
     if kind == "rating":
         rating = on_scale(answer.get("rating"), kind, place)
-        length = len(item["text"].split())
-        return [
-            {
-                "type": item.get("type", "control"),
-                "length": length,
-                "sentence": item["text"],
-                "rating": rating,
-            }
-        ]
+        described = {"type": item.get("type", "control"), "length": len(item["text"].split())}
+        return [described | {"sentence": item["text"], "rating": rating}]
     if kind == "direct":
         score = on_scale(answer.get("score"), kind, place)
         return [
@@ -162,12 +153,9 @@ def _judgements(kind: str, item: Row, answer: Row, swapped: bool, place: str) ->
         return [{"system": item["system"], "winner": "tie" if choice == "tie" else winner}]
     if isinstance(answer.get("text"), str) and isinstance(answer.get("whole"), bool | None):
         written = {"source": item["source"], "text": plain(answer["text"])}
-        ticked = answer.get("categories")
-        if (
-            kind == "post-editing"
-            and isinstance(ticked, list)
-            and all(c in [*CATEGORIES] for c in ticked)
-        ):
+        ticked = answer.get("categories", "")
+        is_known = isinstance(ticked, list) and all(name in [*CATEGORIES] for name in ticked)
+        if kind == "post-editing" and is_known:
             written |= {"original": plain(item["text"]), "categories": " ".join(ticked)}
             return [_with_fragment_marked(kind, written, answer.get("whole"))]
         if kind == "translation" and isinstance(answer.get("needed"), bool | None):
@@ -177,14 +165,14 @@ def _judgements(kind: str, item: Row, answer: Row, swapped: bool, place: str) ->
 
 
 def is_finished(row: Row) -> bool:
-    """A form may be saved in the middle of a sentence, before its reason or its Yes or No."""
+    """Whether a text has its reason, or its Yes or No. A form may be saved before that."""
     if "original" in row:
         return bool(row["categories"]) or row["text"] == row["original"]
     return row["needed"] is not None
 
 
 def _with_fragment_marked(kind: str, row: Row, is_whole: bool | None) -> Row:
-    """``is_whole`` is the rater's own word on a short text, if the form asked for it."""
+    """Adds ``fragment``. ``is_whole`` is the rater's tick for a short text, if the form asked."""
     if is_whole is None:
         model = row.get("original") or row["source"]
         is_whole = not looks_broken_off(kind, row["text"], model, is_finished(row))

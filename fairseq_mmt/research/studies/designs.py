@@ -2,35 +2,33 @@
 
 import random
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.research.studies.material import Material, sample
 
 CONTROLS = 30
 _CONTROL_TRIES = 5
+_Shown = Mapping[str, str | list[str]]
 
 
 class Item(NamedTuple):
     sentence: int  # whose picture is shown
-    shown: dict[str, Any]  # all that a rater's file holds of it
-    secret: dict[str, Any]
+    shown: _Shown  # all that a rater's file holds of it
+    secret: Mapping[str, object]  # what only the key holds
 
 
 def pairwise(
     material: Material, systems: Mapping[str, Sequence[str]], count: int, chance: random.Random
 ) -> list[Item]:
-    """The first system is the baseline."""
+    """For each other system, sentences on which it differs from the first, the baseline."""
     (baseline, base), *others = systems.items()
-    items = []
+    items, photographed = [], material.with_photographs()
     for name, outputs in others:
-        differing = [
-            at for at in material.with_photographs() if outputs[at].split() != base[at].split()
-        ]
-        for at in sample(
-            differing, count, chance, f"photographed sentences on which {name} differs"
-        ):
-            shown = {"source": material.source(at), "texts": [outputs[at], base[at]]}
+        differing = [at for at in photographed if outputs[at].split() != base[at].split()]
+        what = f"photographed sentences on which {name} differs"
+        for at in sample(differing, count, chance, what):
+            shown: _Shown = {"source": material.source(at), "texts": [outputs[at], base[at]]}
             items.append(Item(at, shown, {"system": name, "baseline": baseline}))
     if not items:
         raise InputError(f"no system differs from {baseline} on a sentence with a photograph.")
@@ -45,16 +43,12 @@ def rating(
     chance: random.Random,
 ) -> list[Item]:
     """Each picture's translation, and the description that is closest to it in length."""
-    items = []
-    described = [
-        at
-        for at in material.with_photographs()
-        if translations[at] and any(d[at] for d in descriptions)
-    ]
+    items, photographed = [], material.with_photographs()
+    described = [at for at in photographed if translations[at] and any(d[at] for d in descriptions)]
     for at in sample(described, count, chance, "described photographs"):
         length = len(translations[at].split())
-        own = [each[at] for each in descriptions if each[at]]
-        closest = min(own, key=lambda text: abs(len(text.split()) - length))
+        candidates = [lines[at] for lines in descriptions if lines[at]]
+        closest = min(candidates, key=lambda text: abs(len(text.split()) - length))
         for kind, text in (("description", closest), ("translation", translations[at])):
             items.append(Item(at, {"text": text}, {"type": kind, "length": len(text.split())}))
     return items
@@ -67,7 +61,7 @@ def controls(
     rejected: Collection[int],
     chance: random.Random,
 ) -> list[Item]:
-    """Descriptions on a wrong picture: of a few, the one that shares fewest words with its own.
+    """Pictures with a wrong description: of a few, the one that shares fewest words with theirs.
 
     Pictures and sentences are not those of real items, if there are enough, since meeting one
     twice would give the control away.
@@ -82,40 +76,38 @@ def controls(
         )
 
     def words(at: int) -> set[str]:
-        return {
-            w.strip(".,").lower() for each in descriptions for w in each[at].split() if len(w) > 3
-        }
+        text = " ".join(lines[at] for lines in descriptions)
+        return {word.strip(".,").lower() for word in text.split() if len(word) > 3}
 
     chance.shuffle(pool)
-    chosen: list[Item] = []
+    mismatches: list[Item] = []
     for number in range(1, CONTROLS + len(rejected) + 1):
         at = pool[(number - 1) % len(pool)]
-        others = [each for each in pool if material.images[each] != material.images[at]]
+        others = [other for other in pool if material.images[other] != material.images[at]]
         tried = chance.sample(others, min(_CONTROL_TRIES, len(others)))
         wrong = min((len(words(at) & words(other)), other) for other in tried)[1]
         if number not in rejected:
-            chosen.append(Item(at, {"text": descriptions[0][wrong]}, {"control": number}))
-    return chosen
+            mismatches.append(Item(at, {"text": descriptions[0][wrong]}, {"control": number}))
+    return mismatches
 
 
 def direct(
     material: Material, systems: Mapping[str, Sequence[str]], count: int, chance: random.Random
 ) -> list[Item]:
-    """Systems that agree on a sentence share one item, and so its scores."""
+    """An item for each distinct translation, so systems that agree share its scores."""
     items = []
     for at in sample(material.with_photographs(), count, chance, "photographed sentences"):
         for text in dict.fromkeys(outputs[at] for outputs in systems.values()):
             names = [name for name, outputs in systems.items() if outputs[at] == text]
-            items.append(
-                Item(at, {"source": material.source(at), "text": text}, {"systems": names})
-            )
+            shown = {"source": material.source(at), "text": text}
+            items.append(Item(at, shown, {"systems": names}))
     return items
 
 
 def writing(
     material: Material, drafts: Sequence[str] | None, count: int | None, chance: random.Random
 ) -> list[Item]:
-    """Post-editing of drafts or, with none, translation from scratch."""
+    """Items for post-editing ``drafts`` or, without any, for translating from scratch."""
     return [
         Item(at, {"source": material.source(at), "text": drafts[at] if drafts else ""}, {})
         for at in sample(material.with_photographs(), count, chance, "photographed sentences")

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
@@ -24,6 +23,7 @@ KEY, FORMS, CONTROLS_PAGE = "key.json", "forms", "controls.html"
 MAX_RATERS = 2000
 _REAL_ITEMS_A_PAGE = 4
 _PHOTO_SIDE = 500
+_PACKAGE = "fairseq_mmt.research.studies"  # which holds the scripts and styles
 _SCRIPTS = ("sight", "keys", "writing")
 _MAIL_BYTES = 15 * 10**6
 
@@ -45,20 +45,19 @@ def read_texts(kind: str, path: Path | None) -> dict[str, str]:
         return texts
     content = read_text(path).replace("\r\n", "\n").strip()
     is_json = content.startswith("{") or path.suffix.lower() == ".json"
-    given = parse_json(content, path) if is_json else {"instructions": content}
-    if not isinstance(given, dict):
+    custom = parse_json(content, path) if is_json else {"instructions": content}
+    if not isinstance(custom, dict):
         raise InputError(f'{path} must hold one object, like {{"instructions": "..."}}.')
-    if unknown := [
-        key for key, text in given.items() if key not in texts or not isinstance(text, str)
-    ]:
+    unknown = [key for key, text in custom.items() if key not in texts or not isinstance(text, str)]
+    if unknown:
         raise InputError(f"{path}: {first_few(unknown)} is none of the texts {', '.join(texts)}.")
-    return texts | given
+    return texts | custom
 
 
 def share_out(
     items: Sequence[Item], raters: int, times: int, chance: random.Random
 ) -> list[list[int]]:
-    """Evenly, and so that a rater meets a picture twice only if there are too few raters."""
+    """Each rater's items. A rater meets a picture twice only if there are too few raters."""
     if not times <= raters <= MAX_RATERS:
         raise InputError(f"--raters must be from --answers-per-item ({times}) to {MAX_RATERS:,}.")
     by_picture: dict[int, list[int]] = {}
@@ -68,15 +67,7 @@ def share_out(
     for group in by_picture.values():
         met = [0] * raters
         for number in chance.sample(group, len(group)):
-            order = sorted(
-                zip(
-                    met,
-                    map(len, shares),
-                    (chance.random() for _ in met),
-                    range(raters),
-                    strict=True,
-                )
-            )
+            order = sorted((met[r], len(shares[r]), chance.random(), r) for r in range(raters))
             for *_, rater in order[:times]:
                 shares[rater].append(number)
                 met[rater] += 1
@@ -102,27 +93,24 @@ def write_study(
         )
     texts, chance = read_texts(plan.kind, plan.instructions), random.Random(f"{plan.seed} order")
     every = [*items, *controls]
+    shares = share_out(items, plan.raters, plan.answers_per_item, chance)
     pages = {
         f"rater-{number:03}": _pages(share, range(len(items), len(every)), chance)
-        for number, share in enumerate(
-            share_out(items, plan.raters, plan.answers_per_item, chance), 1
-        )
+        for number, share in enumerate(shares, 1)
     }
-    key: dict[str, Any] = {
-        "kind": plan.kind,
-        "lang": material.lang,
-        "original_lines": material.original_count,
-        "items": [
-            {"line": material.lines[at], "image": material.images[at], **shown, **secret}
-            for at, shown, secret in every
-        ],
-        # Each task's item, and whether its two sides are swapped.
-        "raters": {
-            rater: [(number, chance.random() < 0.5) for page in own for number in page]
-            for rater, own in pages.items()
-        },
+    # Each task's item, and whether its two sides are swapped.
+    tasks = {
+        rater: [(number, chance.random() < 0.5) for page in pages[rater] for number in page]
+        for rater in pages
     }
+    listed = [
+        {"line": material.lines[at], "image": material.images[at], **shown, **secret}
+        for at, shown, secret in every
+    ]
+    about = {"kind": plan.kind, "lang": material.lang}
+    key = {**about, "original_lines": material.original_count, "items": listed, "raters": tasks}
     study = fingerprint(key, texts)  # other instructions make another study
+    head = {"format_version": STUDY_VERSION, "study": study}
 
     @cache
     def picture(at: int) -> str:
@@ -130,46 +118,30 @@ def write_study(
         assert path is not None
         return picture_url(load_photo(path), _PHOTO_SIDE, material.sizes[at])
 
-    def form(
-        rater: str, tasks: Sequence[tuple[int, bool]], sizes: list[int], texts: dict[str, str]
-    ) -> str:
+    def form(rater: str) -> str:
         shown, pictures = [], dict[str, int]()
-        for number, swapped in tasks:
-            task = dict(every[number].shown)
+        for number, swapped in tasks[rater]:
+            task, url = dict(every[number].shown), picture(every[number].sentence)
             if swapped and "texts" in task:
                 task["texts"] = task["texts"][::-1]
-            shown.append(
-                {
-                    **task,
-                    "picture": pictures.setdefault(picture(every[number].sentence), len(pictures)),
-                }
-            )
-        data = {"format_version": STUDY_VERSION, "study": study, "rater": rater, "kind": plan.kind}
-        data |= {"lang": material.lang, "texts": texts, "tasks": shown, "page_sizes": sizes}
+            shown.append({**task, "picture": pictures.setdefault(url, len(pictures))})
+        data: dict[str, object] = {**head, "rater": rater, **about, "texts": texts}
+        data |= {"tasks": shown, "page_sizes": [*map(len, pages[rater])]}
         data |= {"pictures": list(pictures), "categories": list(CATEGORIES)}
         data |= {"final_mark": FINAL_MARK, "dense_scripts": DENSE_SCRIPTS}
         data |= {"short_shares": SHORT_SHARES.get(plan.kind)}
-        return html_page(
-            texts["title"], "fairseq_mmt.research.studies", "form", data, texts["lang"], _SCRIPTS
-        )
+        return html_page(texts["title"], _PACKAGE, "form", data, texts["lang"], _SCRIPTS)
 
     largest = 0
     with replacing(plan.folder) as folder:
-        for rater, own in tqdm(pages.items(), "forms", leave=False, disable=None):
-            page = form(rater, key["raters"][rater], [*map(len, own)], texts)
+        for rater in tqdm(pages, "forms", leave=False, disable=None):
+            page = form(rater)
             write_text(folder / FORMS / f"{rater}.html", page)
             largest = max(largest, len(page))
         if controls:
-            listed = [
-                (each.secret["control"], picture(each.sentence), each.shown["text"])
-                for each in controls
-            ]
-            write_text(
-                folder / CONTROLS_PAGE,
-                html_page("Controls", "fairseq_mmt.research.studies", "controls", listed),
-            )
-        record = {"format_version": STUDY_VERSION, "study": study, **key}
-        write_text(folder / KEY, json.dumps(record, ensure_ascii=False) + "\n")
+            rows = [(c.secret["control"], picture(c.sentence), c.shown["text"]) for c in controls]
+            write_text(folder / CONTROLS_PAGE, html_page("Controls", _PACKAGE, "controls", rows))
+        write_text(folder / KEY, json.dumps({**head, **key}, ensure_ascii=False) + "\n")
     if largest > _MAIL_BYTES:
         warn(
             f"a form has {largest / 10**6:.0f} MB, which is much for a mail. "

@@ -37,9 +37,8 @@ class Material:
         sources = readable(text.sources, databin.source_lang)
         folders, count = SplitPhotos.of(databin, images), text.original_line_count
         folders.require_unchanged(databin, text.split)
-        return cls(
-            name, databin.target_lang, text.images, sizes, text.lines, count, sources, folders
-        )
+        lang = databin.target_lang
+        return cls(name, lang, text.images, sizes, text.lines, count, sources, folders)
 
     @classmethod
     def of_files(
@@ -50,16 +49,8 @@ class Material:
             sources = readable(_as_spaced_in(source, read_sentences(source)), "en")
             check_line_counts(source, len(sources), image_list, len(names))
         count, folders = len(names), SplitPhotos(images)
-        return cls(
-            str(image_list),
-            lang,
-            names,
-            [None] * count,
-            range(1, count + 1),
-            count,
-            sources,
-            folders,
-        )
+        lines = range(1, count + 1)
+        return cls(str(image_list), lang, names, [None] * count, lines, count, sources, folders)
 
     def source(self, at: int) -> str:
         if self.sources is None:
@@ -67,7 +58,7 @@ class Material:
         return self.sources[at]
 
     def read(self, paths: Sequence[Path]) -> list[list[str]]:
-        """Files with a line for each sentence, or for each line that the split was cut from."""
+        """Reads files with a line for each sentence, or for each line of the split's original."""
         texts = []
         for path in paths:
             if len(self.lines) != self.original_count == len(read_lines(path)):
@@ -82,10 +73,10 @@ class Material:
         return [readable(text, self.lang) for text in texts]
 
     def with_photographs(self) -> list[int]:
-        found = [at for at, name in enumerate(self.images) if name and self.folders.find(name)]
-        if not found:
+        places = [at for at, name in enumerate(self.images) if name and self.folders.find(name)]
+        if not places:
             raise InputError(f"no photograph of {self.name} is in {self.folders}. Check --images.")
-        return found
+        return places
 
 
 def _as_spaced_in(path: Path, lines: list[str]) -> list[str]:
@@ -96,7 +87,7 @@ def _as_spaced_in(path: Path, lines: list[str]) -> list[str]:
 
 
 def readable(lines: Sequence[str], lang: str) -> list[str]:
-    """Raters should not see the tokeniser's spaces and escapes."""
+    """Detokenises, as raters should not see the tokeniser's spaces and escapes."""
     if looks_raw(lines):
         return list(lines)
     # A line with a no-break space is no tokeniser's.

@@ -16,7 +16,7 @@ _STEP = 1e-4
 
 
 class NotFitted(Exception):
-    """The message says why."""
+    """The model cannot be fitted to these ratings. The message says why."""
 
 
 class Fit(NamedTuple):
@@ -56,6 +56,10 @@ class _Curvature:
         return np.array([[np.diag(small)[groups[0]], between], [between, large[groups[1]]]])
 
 
+def _misfit(shift: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    return np.logaddexp(0, shift - upper) + np.logaddexp(0, lower - shift)
+
+
 class _Likelihood:
     """Parameters: the first threshold, the log of each gap, the coefficients, the deviations."""
 
@@ -84,9 +88,8 @@ class _Likelihood:
         """Newton's method with halved steps, from where the last call ended."""
 
         def cost(modes: Sequence[np.ndarray]) -> float:
-            shift = self._spread(sds, modes)
-            fit = np.logaddexp(0, shift - upper) + np.logaddexp(0, lower - shift)
-            return float(fit.sum() + sum(each @ each for each in modes) / 2)
+            fit = _misfit(self._spread(sds, modes), upper, lower)
+            return float(fit.sum() + sum(u @ u for u in modes) / 2)
 
         for _ in range(100):
             shift = self._spread(sds, self._modes)
@@ -113,20 +116,15 @@ class _Likelihood:
             self._find_modes(upper, lower, sds)
         shift = self._spread(sds, self._modes)
         # A rating's probability is (1 - above) (1 - below) (1 - exp(lower - upper)).
-        above, below, gap = (
-            special.expit(shift - upper),
-            special.expit(lower - shift),
-            -np.expm1(lower - upper),
-        )
-        value = (
-            np.logaddexp(0, shift - upper) + np.logaddexp(0, lower - shift) - np.log(gap)
-        ).sum()
+        above, below = special.expit(shift - upper), special.expit(lower - shift)
+        gap = -np.expm1(lower - upper)
+        value = (_misfit(shift, upper, lower) - np.log(gap)).sum()
         to_upper, to_lower, to_sds = -above - (1 / gap - 1), below + (1 / gap - 1), []
         if self._groups:
             upper_weights, lower_weights = above * (1 - above), below * (1 - below)
             weights = upper_weights + lower_weights
             curvature = _Curvature(self._groups, sds, weights)
-            value += (sum(each @ each for each in self._modes) + curvature.log_determinant) / 2
+            value += (sum(u @ u for u in self._modes) + curvature.log_determinant) / 2
             # The determinant moves with the weights, directly and because the modes move.
             reach = np.einsum("jln,l->jn", curvature.inverse_at(self._groups), sds)
             by_upper = sds @ reach / 2 * upper_weights * (2 * above - 1)
@@ -135,16 +133,14 @@ class _Likelihood:
             to_upper += by_upper + upper_weights * self._spread(sds, response)
             to_lower += by_lower + lower_weights * self._spread(sds, response)
             to_sds = [
-                -(to_upper + to_lower) @ u[group] - (above - below) @ v[group] + weights @ own
-                for u, v, own, group in zip(self._modes, response, reach, self._groups, strict=True)
+                -(to_upper + to_lower) @ u[group] - (above - below) @ v[group] + weights @ r
+                for u, v, r, group in zip(self._modes, response, reach, self._groups, strict=True)
             ]
-        to_edges = (
-            np.bincount(self._levels, to_upper)[:-1] + np.bincount(self._levels, to_lower)[1:]
-        )
+        at_upper, at_lower = (np.bincount(self._levels, side) for side in (to_upper, to_lower))
+        to_edges = at_upper[:-1] + at_lower[1:]
         to_raw = np.cumsum(to_edges[::-1])[::-1] * np.array([1, *np.diff(thresholds)])
-        return float(value), np.array(
-            [*to_raw, *(-(to_upper + to_lower) @ self._predictors), *to_sds]
-        )
+        to_coefficients = -(to_upper + to_lower) @ self._predictors
+        return float(value), np.array([*to_raw, *to_coefficients, *to_sds])
 
 
 def fit_ordinal(
@@ -154,10 +150,8 @@ def fit_ordinal(
     levels = np.unique(ratings, return_inverse=True)[1]
     if not levels.any():
         raise NotFitted("all ratings are the same")
-    if (
-        np.linalg.matrix_rank(np.column_stack([np.ones(len(levels)), predictors]))
-        <= predictors.shape[1]
-    ):
+    design = np.column_stack([np.ones(len(levels)), predictors])
+    if np.linalg.matrix_rank(design) < design.shape[1]:
         raise NotFitted("a predictor is constant, or follows from the other")
     codes = [np.unique(group, return_inverse=True)[1] for group in groups]
     sizes = [int(code.max()) + 1 for code in codes]
@@ -176,25 +170,16 @@ def fit_ordinal(
     )
     try:
         with np.errstate(all="ignore"):
-            found = optimize.minimize(likelihood, first, jac=True, options={"gtol": 1e-4})
-            steps = _STEP * np.eye(len(first))
-            rows = np.array(
-                [likelihood(found.x + step)[1] - likelihood(found.x - step)[1] for step in steps]
-            )
-        covariance = linalg.cho_solve(
-            linalg.cho_factor((rows + rows.T) / (4 * _STEP)), np.eye(len(first))
-        )
+            optimum = optimize.minimize(likelihood, first, jac=True, options={"gtol": 1e-4})
+            best, steps = optimum.x, _STEP * np.eye(len(first))
+            rows = np.array([likelihood(best + s)[1] - likelihood(best - s)[1] for s in steps])
+        hessian = (rows + rows.T) / (4 * _STEP)
+        covariance = linalg.cho_solve(linalg.cho_factor(hessian), np.eye(len(first)))
     except (linalg.LinAlgError, ValueError):
         raise unsettled from None
     errors = np.sqrt(np.diag(covariance))[len(start) :][: len(mean)]
-    if not (np.abs(found.jac).max() < 1e-2 and (errors < 50).all() and np.abs(found.x).max() < 39):
+    if not (np.abs(optimum.jac).max() < 1e-2 and (errors < 50).all() and np.abs(best).max() < 39):
         raise unsettled
-    thresholds, coefficients, sds = likelihood.split(found.x)
-    shift = coefficients / scale @ mean
-    return Fit(
-        thresholds + shift,
-        coefficients / scale,
-        errors / scale,
-        np.abs(sds)[np.argsort(order)],
-        -found.fun,
-    )
+    thresholds, coefficients, sds = likelihood.split(best)
+    slopes, deviations = coefficients / scale, np.abs(sds)[np.argsort(order)]
+    return Fit(thresholds + slopes @ mean, slopes, errors / scale, deviations, -optimum.fun)

@@ -41,7 +41,7 @@ class PostEdits:
 def compare(
     before: Sequence[str], after: Sequence[str], changed: Sequence[int] | None = None
 ) -> PostEdits:
-    """Of tokenised sentences. Each of those ``changed`` has an edit, even if only of its spaces."""
+    """Counts edits between tokenised sentences. Those at ``changed`` count at least one."""
     if changed is None:
         changed = [at for at in range(len(before)) if before[at] != after[at]]
     if not changed:
@@ -79,68 +79,64 @@ def analyse_post_editing(rows: Sequence[Row], lang: str) -> Result:
         raise InputError("every text was broken off. Ask the raters to finish their forms.")
     before, after = ([tokenized(row[side]) for row in rows] for side in ("original", "text"))
     changed = [at for at, row in enumerate(rows) if row["text"] != row["original"]]
-    found = compare(before, after, changed)
-    edited = [rows[number - 1] for number in found.lines]
+    edits = compare(before, after, changed)
+    edited = [rows[number - 1] for number in edits.lines]
     ticks = Counter(category for row in edited for category in set(row["categories"].split()))
     counts = {title: ticks[name] for name, title in CATEGORIES.items()}
     cells = [
         [title, str(count), f"{100 * count / max(ticks.total(), 1):.1f}"]
         for title, count in counts.items()
     ]
-    values = asdict(found) | {"lines": sorted({row["line"] for row in edited})}
+    lines = sorted({row["line"] for row in edited})
+    values = asdict(edits) | {"lines": lines}
     values["categories"] = {name: ticks[name] for name in CATEGORIES}
     values["fragments"] = fragments
     notes = [f"Texts that were broken off, and are left out: {fragments:,}."] if fragments else []
-    tables = [
-        found.table()._replace(notes=notes),
-        Table(["category", "ticks", "% of ticks"], cells),
-    ]
-    return Result(values, tables, {"post-edits": counts}, "category")
+    by_category = Table(["category", "ticks", "% of ticks"], cells)
+    tables = [edits.table()._replace(notes=notes), by_category]
+    return Result(values, tables, {"post-edits": counts}, "category", lines)
 
 
 def analyse_translation(rows: Sequence[Row]) -> Result:
     needed = [row["line"] for row in rows if row["needed"]]
     asked = sum(row["needed"] is not None for row in rows)  # a form may be saved before Yes or No
-    values = {
-        "sentences": len(rows),
-        "answered": asked,
-        "needed": len(needed),
-        "share_needed": len(needed) / max(asked, 1),
-    }
-    cells = [f"{count:,}" for count in (len(rows), asked, len(needed))]
+    totals = {"sentences": len(rows), "answered": asked, "needed": len(needed)}
+    lines = sorted(set(needed))
+    values = {**totals, "share_needed": len(needed) / max(asked, 1), "lines": lines}
+    cells = [f"{count:,}" for count in totals.values()]
     cells.append(f"{100 * len(needed) / asked:.1f}" if asked else "-")
     counts = {"translations": {"needed": len(needed), "not needed": asked - len(needed)}}
     table = Table(["translations", "with Yes or No", "picture needed", "% of those"], [cells])
-    return Result({**values, "lines": sorted(set(needed))}, [table], counts, "the picture was")
+    return Result(values, [table], counts, "the picture was", lines)
 
 
 def write_reference(path: Path, rows: Sequence[Row], line_count: int) -> str:
-    """In the test set's order, and with no fragment. Returns what to tell the user."""
+    """Writes each line's best whole text, in the test set's order. Returns a message."""
     best: dict[int, Row] = {}
     for row in sorted((row for row in rows if not row["fragment"]), key=_rank):
         best.setdefault(row["line"], row)
     lines = sorted(best)
     write_lines(path, (best[line]["text"] for line in lines))
-    said = f"wrote {path}"
+    message = f"wrote {path}"
     if len(lines) < line_count:
-        said = f"wrote {len(lines):,} of the {line_count:,} lines to {path}"
+        message = f"wrote {len(lines):,} of the {line_count:,} lines to {path}"
     numbers = path.with_name(f"{path.name}.lines")
     # Numbers from an earlier call would no longer be those of these lines.
     if not is_stream(path) and (len(lines) < line_count or numbers.exists()):
         write_lines(numbers, lines)
-        said += f", and their numbers to {numbers}"
+        message += f", and their numbers to {numbers}"
     if unfinished := [line for line in lines if not is_finished(best[line])]:
-        said += f". Check the lines that no rater finished: {first_few(unfinished, 10)}"
+        message += f". Check the lines that no rater finished: {first_few(unfinished, 10)}"
     if broken_off := sorted({row["line"] for row in rows} - best.keys()):
-        said += (
+        message += (
             f". Left out, as they were broken off: {len(broken_off):,} of the lines "
             f"({first_few(broken_off, 10)}). --write-csv shows their texts"
         )
-    return said
+    return message
 
 
 def _rank(row: Row) -> tuple[int, int]:
-    """Of a line's texts: a finished edit, the longest unfinished one, the line as it was."""
+    """Sorts a line's texts: finished edits, unfinished ones from the longest, unedited ones."""
     if is_finished(row):
         return (2 if row["text"] == row.get("original") else 0), 0
     return 1, -len(row["text"])

@@ -1,8 +1,8 @@
-"""What an analysis gives."""
+"""The figures, tables and plot of a study's analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import replacing
@@ -10,15 +10,16 @@ from fairseq_mmt.common.printed_table import Table
 
 
 class Result(NamedTuple):
-    values: dict[str, Any]
+    values: Mapping[str, object]  # for JSON
     tables: list[Table]
     # For each group, how many judgements fell into each class.
     counts: Mapping[str, Mapping[str, int]]
-    counted: str
+    counted: str  # the title of the plot's axis of classes
+    lines: Sequence[int] = ()  # of the test set, that were edited or needed the picture
 
 
 def plot(result: Result, path: Path) -> None:
-    """Side by side, the share of each group's judgements in each class."""
+    """Draws a bar for each group and class: its share of the group's judgements."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
@@ -29,7 +30,7 @@ def plot(result: Result, path: Path) -> None:
         figure = Figure((6.4, 3.6), dpi=150, layout="constrained")
         axes, width, bars = figure.subplots(), 0.8 / len(result.counts), []
         for number, counts in enumerate(result.counts.values()):
-            shares = [100 * counts[each] / max(sum(counts.values()), 1) for each in classes]
+            shares = [100 * counts[name] / max(sum(counts.values()), 1) for name in classes]
             places = [at - 0.4 + width * (number + 0.5) for at in range(len(classes))]
             bars.append(axes.bar(places, shares, width))
         axes.set_xticks(range(len(classes)), [name.replace(" ", "\n") for name in classes])

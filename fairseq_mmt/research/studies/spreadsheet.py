@@ -1,4 +1,4 @@
-"""Judgements as CSV: those collected elsewhere come in, and ours go out."""
+"""Reads judgements that were collected elsewhere from CSV, and writes ours as CSV."""
 
 import csv
 import io
@@ -46,14 +46,14 @@ def read_csv(paths: Sequence[Path]) -> Answers:
         raise InputError(
             f"the files are of different studies: {', '.join(sorted(kinds))}. Analyse each alone."
         )
-    rows = [row for _, own in tables for row in own]
+    rows = [row for _, table_rows in tables for row in table_rows]
     for column in rows[0].keys() & {"participant", "item", "system"}:
         _spell_alike(rows, column)
     return Answers(kinds.pop(), rows)
 
 
 def _folded(name: str) -> str:
-    """A spreadsheet may also write 12 as 12.0, and a Japanese keyboard as full-width digits."""
+    """A name for comparing. A spreadsheet may write 12 as 12.0, or with full-width digits."""
     plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
     return re.sub(r"^(\d+)[.,]0+$", r"\1", plain)
 
@@ -72,16 +72,15 @@ def _spell_alike(rows: Sequence[Row], column: str) -> None:
 
 def _read_table(path: Path) -> tuple[str, list[Row]]:
     lines = table_lines(read_text(path))
-    found = records(lines, find_delimiter(lines, bool) or ",")
-    filled = [record for record in found if "".join(record.cells).strip()]
+    parsed = records(lines, find_delimiter(lines, bool) or ",")
+    filled = [record for record in parsed if "".join(record.cells).strip()]
     for record in filled:
         if record.has_broken_quotes:
             raise InputError(f"{path}, line {record.line}: check its quotation marks.")
     if len(filled) < 2:
         raise InputError(f"{path} holds no ratings. It needs a line of column names, and rows.")
-    header = [
-        _SYNONYMS.get(name, name) for name in (cell.strip().lower() for cell in filled[0].cells)
-    ]
+    titles = (cell.strip().lower() for cell in filled[0].cells)
+    header = [_SYNONYMS.get(title, title) for title in titles]
     known = {*header, "length"} if "sentence" in header else set(header)
     kind = next((kind for kind, names in _COLUMNS.items() if known >= set(names)), None)
     if kind is None or any(header.count(name) > 1 for name in _COLUMNS[kind]):
@@ -96,14 +95,11 @@ def _read_table(path: Path) -> tuple[str, list[Row]]:
             raise InputError(
                 f"{place}: there are more cells than columns. Quote text that holds the separator."
             )
-        given = dict(zip(header, map(_unescaped, cells), strict=False))
-        if not given.get("length") and (
-            given.get("sentence") or given.get("type", "").lower() == "control"
-        ):
-            given["length"] = str(len(given.get("sentence", "").split()))
-        rows.append(
-            {name: _cell(name, given.get(name, ""), kind, place) for name in _COLUMNS[kind]}
-        )
+        texts = dict(zip(header, map(_unescaped, cells), strict=False))
+        is_control = texts.get("type", "").lower() == "control"
+        if not texts.get("length") and (texts.get("sentence") or is_control):
+            texts["length"] = str(len(texts.get("sentence", "").split()))
+        rows.append({c: _cell(c, texts.get(c, ""), kind, place) for c in _COLUMNS[kind]})
     return kind, rows
 
 
@@ -128,8 +124,6 @@ def _cell(name: str, text: str, kind: str, place: str) -> str | float:
         number = math.nan
     if not 0 <= abs(number) < 10**6 or (name == "length" and number < 0):
         raise InputError(f'{place}: "{name}" must be a number, but is {text[:20]}.')
-    return (
-        number
-        if name == "length"
-        else on_scale(int(number) if number.is_integer() else number, kind, place)
-    )
+    if name == "length":
+        return number
+    return on_scale(int(number) if number.is_integer() else number, kind, place)

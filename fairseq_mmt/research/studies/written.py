@@ -1,4 +1,4 @@
-"""What raters write: which spaces matter, and whether a text was broken off."""
+"""Normalises the spaces in what raters write, and tells whether a text was broken off."""
 
 import re
 import unicodedata
@@ -17,12 +17,12 @@ SHORT_SHARES = {"post-editing": (0.75, 0.95), "translation": (0.5, 0.75)}
 
 
 def plain(text: str) -> str:
-    """On one line, with single spaces."""
+    """The text on one line, with single spaces."""
     return _BREAKING_SPACE.sub(" ", unicodedata.normalize("NFC", text)).strip()
 
 
 def looks_broken_off(kind: str, text: str, model: str, is_finished: bool) -> bool:
-    """For a text that its rater was not asked about. ``model`` is its draft, or its source.
+    """Judges a text that its rater was not asked about against ``model``, its draft or source.
 
     A finished answer has its reason, or its Yes or No.
     """
