@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from fairseq_mmt.databin.stored.databin import DataBin
+from fairseq_mmt.research.experiments import pipeline
+from fairseq_mmt.research.experiments.grid import Grid
 from tests.helpers.commands import PACKAGE, Result, mmt, succeeded
 from tests.helpers.files import lines_of, write
 
@@ -97,6 +99,21 @@ def test_the_example_goes_from_the_demo_corpus_to_scores(driver, small_corpus, v
     assert re.search(r"(?m)^system +BLEU +chrF +TER +LTA\nexplicit_cca +\d", result.out)
     assert len(lines_of(out / "explicit_cca-demo-seed1/test.de")) == 7
     assert "demo corpus is German" in driver("pipeline", "--lang", "fr", status=1).err
+
+
+def test_the_grounded_pipeline_is_a_grid_that_ends_in_one_table(driver, tmp_path, monkeypatch):
+    folders, commands = [], []
+    monkeypatch.setattr(Grid, "make_data", lambda grid: None)
+    monkeypatch.setattr(Grid, "train", lambda grid, cell: folders.append(grid.folder(cell)))
+    monkeypatch.setattr(pipeline, "run_command", commands.append)
+    corpus = ("--multi30k", "m", "--entities", "e", "--images", "i")
+    driver("pipeline", *corpus, "--recipe", "grounded", "--out", tmp_path)
+    text, seeing = (tmp_path / f"{name}-grounded-seed1" for name in ("text_only", "word_choice"))
+    assert folders == [text, seeing]
+    assert [" ".join(map(str, words)) for words in commands] == [
+        f"fairseq-mmt evaluate {tmp_path}/data-bin-descriptions --splits test choices --shuffles 3 "
+        f"--wrong-pictures --layout columns --system text_only {text} --system word_choice {seeing}"
+    ]
 
 
 def test_prepare_multi30k_replaces_only_a_data_bin_of_its_own(driver, tmp_path):

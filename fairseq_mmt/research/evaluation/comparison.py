@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.research.evaluation.evaluated_set import EvaluatedSet
@@ -18,11 +17,11 @@ WRONG_PICTURES = ", wrong pictures"  # after a system's name
 _PROBES = ("wrong_picture", "contrastive", "grounding")
 
 
-def with_wrong_pictures(found: BySystem) -> BySystem:
-    """Each system that reads pictures is followed by itself with wrong ones, a run a shuffle."""
+def with_wrong_pictures(findings: BySystem) -> dict[str, list[Findings]]:
+    """Adds each system that reads pictures again, with wrong ones: one run for each shuffle."""
     systems = {}
-    for name, runs in found.items():
-        systems[name] = runs
+    for name, runs in findings.items():
+        systems[name] = list(runs)
         wrong = [(run.link_set, outputs) for run in runs for outputs in run.wrong_outputs]
         if wrong:
             systems[name + WRONG_PICTURES] = [Findings(link_set=n, outputs=o) for n, o in wrong]
@@ -32,36 +31,36 @@ def with_wrong_pictures(found: BySystem) -> BySystem:
 def metrics_by_split(
     tests: Sequence[EvaluatedSet], choice: MetricChoice, lists: Sequence[Path]
 ) -> dict[str, list[Metric]]:
-    """Each list of ambiguous words serves the splits that it was made for."""
-    found, used = {}, set()
+    """Each test set's metrics, with the first list of ambiguous words that was made for it."""
+    metrics, used = {}, set()
     faults: dict[Path, InputError] = {}
     for test in tests:
-        own = replace(choice, tokenize=test.bleu_tokenizer)
-        found[test.name] = own.build(test.whole, test.positions)
+        tokenizing = replace(choice, tokenize=test.bleu_tokenizer)
+        metrics[test.name] = tokenizing.build(test.whole, test.positions)
         for path in () if test.whole.items else lists:
             try:
                 lta = replace(choice, lta=path).lta_of(test.whole, test.positions)
             except InputError as error:
                 faults.setdefault(path, error)
                 continue
-            found[test.name].append(lta)
+            metrics[test.name].append(lta)
             used.add(path)
             break
     for path in faults.keys() - used:
         raise faults[path]
-    return found
+    return metrics
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of one test set, for the systems that have translated it."""
+    """The scores and probes on one test set, of the systems that have translated it."""
 
     split: str
     scores: Scores
-    found: BySystem
+    findings: BySystem
 
     def notes(self) -> Iterator[str]:
-        for name, runs in self.found.items():
+        for name, runs in self.findings.items():
             for note in dict.fromkeys(note for run in runs for note in run.notes):
                 yield f"{name}, {self.split}: {note}."
 
@@ -73,25 +72,20 @@ class Comparison:
     shown: Collection[str]  # the names of the metrics and probes that a table is to have
     all_pairs: bool = False
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[dict[str, object]]:
         records = []
         for outcome in self.outcomes:
-            for record in outcome.scores.records():
-                name = record["system"]
-                runs = [*map(_probes, outcome.found[name])]
-                records.append({"split": outcome.split, **record, "runs": runs})
-                for column in outcome.scores.columns if self.all_pairs else ():
-                    if name in column.names:
-                        against = {o: asdict(t) for o, t in column.tests_of(name).items()}
-                        record["details"][column.metric.name]["against"] = against
+            for name, runs in outcome.findings.items():
+                record = outcome.scores.record(name, self.all_pairs)
+                records.append({"split": outcome.split, **record, "runs": [*map(_probes, runs)]})
         return records
 
 
 def _probes(run: Findings) -> dict[str, object]:
-    found = {name: getattr(run, name) for name in _PROBES}
+    results = {name: getattr(run, name) for name in _PROBES}
     return {
         "link_set": run.link_set,
         "failed": run.failed,
         "notes": run.notes,
-        **{name: asdict(each) for name, each in found.items() if each},
+        **{name: asdict(result) for name, result in results.items() if result},
     }

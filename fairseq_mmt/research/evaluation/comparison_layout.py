@@ -15,19 +15,19 @@ _CONTRASTIVE, _WRONG_PICTURE = "contrastive", "wrong picture"
 
 
 def rows_table(comparison: Comparison) -> Table:
-    """With intervals, and under each system its test against the baseline."""
+    """A row for each system and test set, with intervals and the test against the baseline."""
     rows: list[dict[str, str]] = []
     for outcome in comparison.outcomes:
-        own, systems = outcome.scores.table(), iter(outcome.found.values())
-        for cells, is_system in zip(own.rows, outcome.scores.system_rows(), strict=True):
-            row = dict(zip(own.header, cells, strict=True))
+        table, systems = outcome.scores.table(), iter(outcome.findings.values())
+        for cells, is_system in zip(table.rows, outcome.scores.system_rows(), strict=True):
+            row = dict(zip(table.header, cells, strict=True))
             if is_system:
                 row = {"split": outcome.split, **row, **_probe_cells(next(systems), comparison)}
             rows.append(row)
     last = [_CONTRASTIVE, _WRONG_PICTURE]
     titles = [*dict.fromkeys(title for row in rows for title in row)]
-    header = ["system", "split", *(each for each in titles[2:] if each not in last)]
-    header += [each for each in last if each in titles]
+    header = ["system", "split", *(name for name in titles[2:] if name not in last)]
+    header += [name for name in last if name in titles]
     lines = [
         [row.get(title, _MISSING if "split" in row else "") for title in header] for row in rows
     ]
@@ -42,12 +42,14 @@ def columns_table(comparison: Comparison) -> Table:
     header, groups = ["system"], []
     columns: list[Mapping[str, str]] = []
     for outcome in comparison.outcomes:
-        own = {c.metric.title: _score_cells(c, comparison) for c in outcome.scores.columns}
-        own |= _probe_columns(outcome, comparison)
-        header += own
-        columns += own.values()
-        groups.append((outcome.split, len(own)))
-    rows = [[name, *(each.get(name, _MISSING) for each in columns)] for name in comparison.systems]
+        cells = {c.metric.title: _score_cells(c, comparison) for c in outcome.scores.columns}
+        cells |= _probe_columns(outcome, comparison)
+        header += cells
+        columns += cells.values()
+        groups.append((outcome.split, len(cells)))
+    rows = [
+        [name, *(column.get(name, _MISSING) for column in columns)] for name in comparison.systems
+    ]
     notes = [*_signatures(comparison), *_legend(comparison), *_notes(comparison)]
     return Table(header, rows, notes, groups)
 
@@ -77,7 +79,7 @@ def pairs_table(comparison: Comparison) -> Table:
 
 def _score_cells(column: Column, comparison: Comparison) -> dict[str, str]:
     baseline, digits = comparison.systems[0], column.metric.digits - 1
-    runs = {name: each.runs for name, each in zip(column.names, column.estimates, strict=True)}
+    runs = {name: e.runs for name, e in zip(column.names, column.estimates, strict=True)}
     tests = column.tests_of(baseline) if baseline in column.names else {}
     marked = {
         name
@@ -86,25 +88,25 @@ def _score_cells(column: Column, comparison: Comparison) -> dict[str, str]:
     }
     best = _best(runs, digits, column.metric.higher_is_better)
     return {
-        name: Marked(_mean(own, digits), name in best, DAGGER if name in marked else "")
-        for name, own in runs.items()
+        name: Marked(_mean(scores, digits), name in best, DAGGER if name in marked else "")
+        for name, scores in runs.items()
     }
 
 
 def _probe_columns(outcome: Outcome, comparison: Comparison) -> dict[str, dict[str, str]]:
     columns: dict[str, dict[str, str]] = {_CONTRASTIVE: {}, _WRONG_PICTURE: {}}
-    for name, runs in outcome.found.items():
+    for name, runs in outcome.findings.items():
         for title, cell in _probe_cells(runs, comparison).items():
             columns[title][name] = cell
-    shares = {name: _accuracies(outcome.found[name]) for name in columns[_CONTRASTIVE]}
+    shares = {name: _accuracies(outcome.findings[name]) for name in columns[_CONTRASTIVE]}
     best = _best(shares, 1, higher_is_better=True)
-    columns[_CONTRASTIVE] = {n: Marked(_mean(own, 1), n in best) for n, own in shares.items()}
+    columns[_CONTRASTIVE] = {n: Marked(_mean(runs, 1), n in best) for n, runs in shares.items()}
     return {title: cells for title, cells in columns.items() if cells}
 
 
 def _best(runs: Mapping[str, Sequence[float]], digits: int, higher_is_better: bool) -> set[str]:
-    """All that print as the best does. A system that stands alone is not the best."""
-    shown = {name: round(statistics.mean(own), digits) for name, own in runs.items()}
+    """The systems whose rounded score is the best, or none if there is only one system."""
+    shown = {name: round(statistics.mean(scores), digits) for name, scores in runs.items()}
     best = (max if higher_is_better else min)(shown.values(), default=None)
     return {name for name, value in shown.items() if value == best and len(shown) > 1}
 
@@ -124,18 +126,18 @@ def _probe_cells(runs: Sequence[Findings], comparison: Comparison) -> dict[str, 
         cells[_CONTRASTIVE] = _mean(shares, 2)
     probed = [run.wrong_picture for run in runs if run.wrong_picture]
     if "wrong_picture" in comparison.shown and probed:
-        weakest = max(probed, key=lambda each: each.p)  # a verdict must hold for every seed
+        weakest = max(probed, key=lambda probe: probe.p)  # a verdict must hold for every seed
         cells[_WRONG_PICTURE] = f"{weakest.short_verdict()}, {p_value(weakest.p)}"
     return cells
 
 
 def _signatures(comparison: Comparison) -> list[str]:
-    return [f"{o.split}, {each}" for o in comparison.outcomes for each in o.scores.signatures()]
+    return [f"{o.split}, {line}" for o in comparison.outcomes for line in o.scores.signatures()]
 
 
 def _legend(comparison: Comparison) -> Iterator[str]:
     first = comparison.outcomes[0].scores
-    if any(len(runs) > 1 for each in comparison.outcomes for runs in each.found.values()):
+    if any(len(runs) > 1 for o in comparison.outcomes for runs in o.findings.values()):
         yield "± is the standard deviation over runs."
     if len(comparison.systems) > 1:
         corrected = ", corrected by Holm's method for all pairs" if comparison.all_pairs else ""
@@ -150,7 +152,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     baseline = comparison.systems[0]
     for outcome in comparison.outcomes:
         yield from (f"{outcome.split}, {level}" for level in outcome.scores.chance_levels())
-        if "contrastive" in comparison.shown and any(map(_accuracies, outcome.found.values())):
+        if "contrastive" in comparison.shown and any(map(_accuracies, outcome.findings.values())):
             yield f"{outcome.split}, {_CONTRASTIVE}: chance is {CHANCE:.1f}."
         yield from outcome.notes()
         columns = outcome.scores.columns

@@ -10,10 +10,10 @@ from fairseq_mmt.databin.corpora.commute import commute_languages, image_folders
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import RawText, StoredSplit
-from fairseq_mmt.research.metrics.outputs import check_no_subwords, check_same_test_set, read_output
+from fairseq_mmt.research.metrics.outputs import read_checked
 from fairseq_mmt.research.metrics.scoring import is_lower_cased, looks_raw, normalized
 from fairseq_mmt.research.metrics.sentence_scores import read_sentence_scores
-from fairseq_mmt.research.metrics.test_set import TestSet, check_lengths, read_sentences
+from fairseq_mmt.research.metrics.test_set import TestSet, read_sentences
 from fairseq_mmt.text.codec import Rules
 
 _T = TypeVar("_T")
@@ -50,12 +50,12 @@ class EvaluatedSet:
         )
 
         def photos() -> list[Path | None]:
-            found = SplitPhotos.of(databin, images, required=False).of_split(databin, split)
-            return [*map(found.get, text.images)]
+            paths = SplitPhotos.of(databin, images, required=False).of_split(databin, split)
+            return [*map(paths.get, text.images)]
 
         lost = text.raw("source") is None and codec.tokenizer != "none"
-        own = whole, whole.positions(subset), raw, text.whole_pairs(), photos, codec.tokenizer
-        return cls(split, databin.langs, *own, lost_capitals=lost)
+        parts = whole, whole.positions(subset), raw, text.whole_pairs(), photos, codec.tokenizer
+        return cls(split, databin.langs, *parts, lost_capitals=lost)
 
     @classmethod
     def of_pairs(
@@ -66,22 +66,22 @@ class EvaluatedSet:
         images: Sequence[Path] = (),
         langs: tuple[str, str] | None = None,
     ) -> "EvaluatedSet":
-        """Scored as ``score --commute`` scores it."""
+        """A folder in CoMMuTE's layout, scored as ``score --commute`` scores it."""
         langs = langs or commute_languages(folder)
         split, whole = read_commute(folder, *langs), TestSet.of_pairs(folder, langs[1])
-        positions, names = whole.positions(subset), [each.image for each in split.sentences]
+        positions, names = whole.positions(subset), [sentence.image for sentence in split.sentences]
 
         def photos() -> list[Path | None]:
             folders = SplitPhotos(images or image_folders(folder) or [folder])
             folders.require((names[at] for at in positions), "Name their folder with --images.")
-            return [folders.find(each) if each else None for each in names]
+            return [folders.find(image) if image else None for image in names]
 
         assert split.raw
         pairs = [True] * len(whole)
         return cls(name, langs, whole, positions, split.raw, pairs, photos, bleu_tokenizer="13a")
 
     def kept(self, values: Sequence[_T]) -> list[_T]:
-        """Of one value for each sentence of the whole set."""
+        """From a value for each sentence of the whole set, those of the scored sentences."""
         return [values[at] for at in self.positions]
 
     def in_references_form(self, lines: Sequence[str]) -> list[str]:
@@ -92,33 +92,29 @@ class EvaluatedSet:
         return list(lines)
 
     def read_translations(self, path: Path) -> list[str]:
-        output = read_output(path, len(self.whole), self.whole.name, self._counts())
-        check_lengths(output.lines, path)
-        check_no_subwords(output.lines, self.whole.references[0], path)
-        check_same_test_set(output, self.whole.references[0], path)
-        return self._lined_up(output.lines, path)
+        return self._lined_up(read_checked(path, self.whole, self._counts()), path)
 
     def read_scores(self, path: Path) -> list[float]:
         return self._lined_up(read_sentence_scores(path), path)
 
     def test_set(self, references: Sequence[Path] = (), with_own: bool = True) -> TestSet:
         """The sentences that are scored, with further references."""
-        own = self.whole.keeping(self.positions)
-        found = own.references if with_own or not references else []
+        scored = self.whole.keeping(self.positions)
+        texts = scored.references if with_own or not references else []
         for path in references:
             if "" in (lines := read_sentences(path)):
                 raise InputError(
                     f"{path}, line {lines.index('') + 1}: the reference is empty. Where a sentence "
                     "has fewer references than others, repeat one of them."
                 )
-            found = [*found, self.in_references_form(self._lined_up(lines, path))]
-        return replace(own, references=found)
+            texts = [*texts, self.in_references_form(self._lined_up(lines, path))]
+        return replace(scored, references=texts)
 
     def _counts(self) -> list[int]:
         return [len(self.whole), self.whole.original_count, len(self.positions)]
 
     def _lined_up(self, values: Sequence[_T], path: Path) -> list[_T]:
-        """A file may also hold the lines that ``prepare`` dropped, or only those of a subset."""
+        """The scored sentences' values, from a file for the split, its original or the subset."""
         if len(values) not in self._counts():
             check_line_counts(path, len(values), self.whole.name, len(self.whole))
         if len(values) == len(self.whole):

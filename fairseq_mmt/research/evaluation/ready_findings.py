@@ -1,6 +1,6 @@
 """The ready translator on a test set, as one more system.
 
-What it finds is never kept. It depends on files all over the machine, or on a server's model.
+Its findings are never cached, as they depend on many files or on a server's model.
 """
 
 from collections.abc import Mapping
@@ -19,9 +19,9 @@ from fairseq_mmt.research.evaluation.report.findings import Findings
 
 
 def ready_findings(
-    test: EvaluatedSet, options: Mapping[str, Any], with_contrastive: bool = True
+    test: EvaluatedSet, options: Mapping[str, object], with_contrastive: bool = True
 ) -> Findings:
-    """``options`` are those of ``Translator.load``."""
+    """Translates and probes the test set. ``options`` are those of ``Translator.load``."""
     photos, notes = test.kept(test.photos()), []
     sources = test.kept(test.raw.source)
     requests = [Request(*pair) for pair in zip(sources, photos, strict=True)]
@@ -34,14 +34,14 @@ def ready_findings(
     if unseen := photos.count(None):
         notes.append(f"{unseen:,} of {len(photos):,} sentences are translated without a picture")
     lines = zip(test.kept(test.whole.lines), outcomes, strict=True)
-    if failed := [f"line {n}: {each}" for n, each in lines if isinstance(each, InputError)]:
+    if failed := [f"line {n}: {error}" for n, error in lines if isinstance(error, InputError)]:
         notes.append(
             f"{len(failed):,} of {len(photos):,} sentences failed, and are scored as empty lines "
             f"({failed[0]})"
         )
-    written = ["" if isinstance(each, InputError) else each for each in outcomes]
+    written = ["" if isinstance(text, InputError) else text for text in outcomes]
     outputs = test.in_references_form(written)
-    found = Findings(
+    findings = Findings(
         link_set=HUMAN, outputs=outputs, written=written, notes=notes, failed=len(failed)
     )
     # A server writes translations, but cannot score given ones.
@@ -49,8 +49,8 @@ def ready_findings(
     paired = [at for at in test.positions if test.in_whole_pair[at]]
     if with_contrastive and can_score and paired:
         settings = ReadySettings.of(test.langs, options)
-        found.contrastive = contrastive(ready_scores(settings, test, paired))
-    return found
+        findings.contrastive = contrastive(ready_scores(settings, test, paired))
+    return findings
 
 
 def _translated(
@@ -59,6 +59,4 @@ def _translated(
     translator = Translator.load("-".join(test.langs), **options)
     outcomes = translator.translate_all(requests, return_errors=True)
     progress = tqdm(outcomes, f"translating {test.name}", len(requests), leave=False, disable=None)
-    return [
-        each if isinstance(each, InputError) else " ".join(each.text.split()) for each in progress
-    ]
+    return [row if isinstance(row, InputError) else " ".join(row.text.split()) for row in progress]

@@ -28,10 +28,10 @@ class TranslationFiles:
         stem = f"{self._stems[system]}.{test.name}"
         return [self._folder / f"{stem}{number}.{test.langs[1]}" for number in numbers]
 
-    def check(self, system: str, test: EvaluatedSet, runs: int, own: Sequence[Path]) -> None:
-        """Before any work is done. ``own`` are the files that the system was read from."""
+    def check(self, system: str, test: EvaluatedSet, runs: int, sources: Sequence[Path]) -> None:
+        """Refuses to replace an input, except the system's ``sources``, which are left alone."""
         for at, path in enumerate(self.paths(system, test, runs)):
-            if self._is_input(path) and not (own and path.samefile(own[at])):
+            if self._is_input(path) and not (sources and path.samefile(sources[at])):
                 raise InputError(
                     f"--write-outputs would replace {path}, which is read. Name another folder."
                 )

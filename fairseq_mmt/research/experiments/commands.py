@@ -13,15 +13,15 @@ from fairseq_mmt.common.errors import InputError
 
 
 def user_dir() -> str:
-    """The plugin's folder, by its short name when that is the same one."""
+    """The plugin's folder for ``--user-dir``, as a relative path if that leads there."""
     package = Path(fairseq_mmt.__file__).parent
     return package.name if Path(package.name).resolve() == package.resolve() else str(package)
 
 
 def run_command(words: Sequence[object], log: Path | None = None, shown: str | None = None) -> None:
-    """Appends all output to ``log``, and passes on the lines that hold ``shown``.
+    """Appends all output to ``log``, and prints the lines that hold ``shown``.
 
-    With no log the command speaks for itself, so its failure ends this program without a word.
+    With no log, the command prints its own errors, and its failure ends this program silently.
     """
     name, *arguments = map(str, words)
     print(f"$ {shlex.join([name, *arguments])}", flush=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from fairseq_mmt.common.errors import InputError
@@ -58,27 +59,28 @@ def compare(
     evaluator: Evaluator | None,
     folder: Path | None = None,
 ) -> Comparison:
-    """The first entrant is the baseline. ``folder`` gets the translations as they are made."""
+    """Translates and scores, with the first entrant as baseline. ``folder`` gets the outputs."""
     _check_resamples(len(entrants), plan)
     for entrant in entrants:
-        entrant.check(list(tests), evaluator is not None)
+        entrant.check(tests, evaluator is not None)
     metrics = metrics_by_split(tests, plan.choice, plan.lists)
     scorers = [_Scorer(test, entrants, plan, metrics[test.name]) for test in tests]
     files = _translation_files(folder, entrants, tests, plan) if folder else None
     outcomes = []
     for test, scorer in zip(tests, scorers, strict=True):
-        found = {}
+        by_system = {}
         for entrant in entrants:
             if runs := entrant.findings(test, evaluator, "contrastive" in plan.shown):
-                found[entrant.name] = runs
+                by_system[entrant.name] = runs
                 if files:
                     files.write(entrant.name, test, runs)
-        shown = with_wrong_pictures(found) if plan.wrong_pictures or test.whole.items else found
-        outcomes.append(Outcome(test.name, scorer.scores(shown), shown))
+        if plan.wrong_pictures or test.whole.items:
+            by_system = with_wrong_pictures(by_system)
+        outcomes.append(Outcome(test.name, scorer.scores(by_system), by_system))
     names = []
     for entrant in entrants:
         wrong = entrant.name + WRONG_PICTURES
-        names += [entrant.name, *[wrong] * any(wrong in outcome.found for outcome in outcomes)]
+        names += [entrant.name, *[wrong] * any(wrong in outcome.findings for outcome in outcomes)]
     return Comparison(names, outcomes, plan.shown, plan.all_pairs)
 
 
@@ -95,9 +97,9 @@ def _check_resamples(systems: int, plan: ScoringPlan) -> None:
 def _translation_files(
     folder: Path, entrants: Sequence[Entrant], tests: Sequence[EvaluatedSet], plan: ScoringPlan
 ) -> TranslationFiles:
-    read = [path for each in entrants for paths in each.files.values() for path in paths]
+    read = [path for entrant in entrants for path in chain(*entrant.files.values())]
     inputs = [path for path in (*read, *plan.files()) if path.exists()]
-    files = TranslationFiles(folder, (each.name for each in entrants), inputs)
+    files = TranslationFiles(folder, (entrant.name for entrant in entrants), inputs)
     for entrant in entrants:
         for test in tests:
             count = len(entrant.runs_on(test.name, test.langs))
@@ -106,7 +108,7 @@ def _translation_files(
 
 
 class _Scorer:
-    """Of one test set. It reads its files at once, before anything is translated."""
+    """Scores the systems on one test set. It reads its files before anything is translated."""
 
     def __init__(
         self,
@@ -116,15 +118,15 @@ class _Scorer:
         metrics: Sequence[Metric],
     ) -> None:
         self._test, self._plan, self._baseline = test, plan, entrants[0].name
-        self._metrics = [each for each in metrics if each.name in plan.shown]
+        self._metrics = [scale for scale in metrics if scale.name in plan.shown]
         references = plan.references.get(test.name, ())
         self._test_set: TestSet = test.test_set(references, plan.with_own_reference)
-        counts = {each.name: len(each.runs_on(test.name, test.langs)) for each in entrants}
+        counts = {entrant.name: len(entrant.runs_on(test.name, test.langs)) for entrant in entrants}
         if not any(counts.values()):
             raise InputError(
                 f"no system has translations of {test.name}. Leave it out of --splits."
             )
-        self._given: dict[str, _SentenceScores] = {}
+        self._from_files: dict[str, _SentenceScores] = {}
         for metric, by_system in plan.score_files.get(test.name, {}).items():
             for name, paths in by_system.items():
                 if len(paths) != counts[name]:
@@ -132,42 +134,42 @@ class _Scorer:
                         f"{name} has {counts[name]} runs on {test.name}, but {len(paths)} files of "
                         f"{metric}. Give --sentence-scores once for each run."
                     )
-            self._given[metric] = {
+            self._from_files[metric] = {
                 name: [*map(test.read_scores, by_system[name])]
                 for name in counts
                 if name in by_system
             }
-        if not (self._metrics or self._given or plan.comet):
+        if not (self._metrics or self._from_files or plan.comet):
             raise InputError(f"none of --metrics is a score of {test.name}. Add one, like bleu.")
 
-    def scores(self, found: BySystem) -> Scores:
+    def scores(self, findings: BySystem) -> Scores:
         plan, test_set = self._plan, self._test_set
-        outputs = {name: [run.outputs for run in runs] for name, runs in found.items()}
+        outputs = {name: [run.outputs for run in runs] for name, runs in findings.items()}
         metrics = fair_to_lower_case(self._metrics, outputs, test_set)
-        baseline = self._baseline if self._baseline in found else None
+        baseline = self._baseline if self._baseline in findings else None
         scores = Scores(outputs, test_set, metrics, baseline, plan.resamples, plan.seed)
         if plan.comet and not test_set.items:
             metric = SentenceMean("comet", "COMET", f"model:{plan.comet.model}|nrefs:1")
-            _add(scores, metric, self._comet_scores(plan.comet, found))
-        for name, given in self._given.items():
+            _add(scores, metric, self._comet_scores(plan.comet, findings))
+        for name, values in self._from_files.items():
             metric = SentenceMean(name, name, "mean of files", name not in plan.lower_is_better)
-            if all(abs(each) <= 2 for runs in given.values() for run in runs for each in run):
+            if all(abs(score) <= 2 for run in chain(*values.values()) for score in run):
                 metric.digits = 4  # of a scale from 0 to 1
-            _add(scores, metric, given)
+            _add(scores, metric, values)
         return scores
 
-    def _comet_scores(self, comet: Comet, found: BySystem) -> _SentenceScores:
-        """It was trained on text as people write it, and takes one reference."""
+    def _comet_scores(self, comet: Comet, findings: BySystem) -> _SentenceScores:
+        """COMET gets detokenised text, which it was trained on, and only one reference."""
         test, paths = self._test, self._plan.references.get(self._test.name)
         reference = test.kept(test.raw.reference or [])
         if paths and not self._plan.with_own_reference:
             reference = test.read_translations(paths[0])
         source_lang, lang = test.langs
-        runs = [detokenized(r.written or r.outputs, lang) for own in found.values() for r in own]
+        runs = [detokenized(run.written or run.outputs, lang) for run in chain(*findings.values())]
         sources = detokenized(test.kept(test.raw.source), source_lang)
         scored = iter(comet.scores(sources, detokenized(reference, lang), runs))
-        return {name: [next(scored) for _ in own] for name, own in found.items()}
+        return {name: [next(scored) for _ in system] for name, system in findings.items()}
 
 
-def _add(scores: Scores, metric: SentenceMean, given: _SentenceScores) -> None:
-    scores.add_column(metric, {name: metric.statistics_of(runs) for name, runs in given.items()})
+def _add(scores: Scores, metric: SentenceMean, values: _SentenceScores) -> None:
+    scores.add_column(metric, {name: metric.statistics_of(runs) for name, runs in values.items()})

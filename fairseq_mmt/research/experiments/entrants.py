@@ -1,9 +1,8 @@
 """The systems that ``evaluate`` compares, whatever form each comes in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from fairseq_mmt.captions.settings import ReadySettings, language_pair
 from fairseq_mmt.common.errors import InputError, warn
@@ -21,7 +20,7 @@ class Entrant:
     name: str
     runs: list[Path] = field(default_factory=list)  # a pair like en-de serves only its languages
     files: dict[str, list[Path]] = field(default_factory=dict)  # by split, one for each seed
-    ready_options: Mapping[str, Any] = field(default_factory=dict)
+    ready_options: Mapping[str, object] = field(default_factory=dict)
     serves_all_pairs: bool = False  # as a model behind a server does
 
     def runs_on(self, split: str, langs: tuple[str, str]) -> list[Path]:
@@ -31,8 +30,8 @@ class Entrant:
             return [Path("-".join(langs))]
         return [run for run in self.runs if language_pair(run) in (None, langs)]
 
-    def check(self, tests: list[EvaluatedSet], has_databin: bool) -> None:
-        """Finds what is wrong now, and not after another system has translated for minutes."""
+    def check(self, tests: Sequence[EvaluatedSet], has_databin: bool) -> None:
+        """Refuses bad files and options now, before another system has translated for minutes."""
         for run in self.runs:
             pair = language_pair(run)
             if pair is None and not has_databin:
@@ -53,23 +52,23 @@ class Entrant:
                 ReadySettings.of(test.langs, self.ready_options)
                 test.photos()
         if not any(self.runs_on(test.name, test.langs) for test in tests):
-            known = ", ".join(f"{test.name} ({'-'.join(test.langs)})" for test in tests)
-            raise InputError(f"{self.name} has nothing for {known}. Check its pair, and --splits.")
+            names = ", ".join(f"{test.name} ({'-'.join(test.langs)})" for test in tests)
+            raise InputError(f"{self.name} has nothing for {names}. Check its pair, and --splits.")
 
     def findings(
         self, test: EvaluatedSet, evaluator: Evaluator | None, with_contrastive: bool
     ) -> list[Findings]:
-        found = []
+        findings = []
         for run in self.runs_on(test.name, test.langs):
             if test.name in self.files:
                 lines = test.read_translations(run)
                 outputs = test.in_references_form(lines)
-                found.append(Findings(link_set=HUMAN, outputs=outputs, written=lines))
+                findings.append(Findings(link_set=HUMAN, outputs=outputs, written=lines))
             elif self.serves_all_pairs or language_pair(run):
-                found.append(ready_findings(test, self.ready_options, with_contrastive))
-                for note in found[-1].notes:
+                findings.append(ready_findings(test, self.ready_options, with_contrastive))
+                for note in findings[-1].notes:
                     warn(f"{self.name}, {test.name}: {note}")
             else:
                 assert evaluator
-                found.append(evaluator.findings(run, test.name))
-        return found
+                findings.append(evaluator.findings(run, test.name))
+        return findings

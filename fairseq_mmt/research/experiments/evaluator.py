@@ -32,51 +32,51 @@ class Evaluator:
     link_set: str | None = None
     subset: Path | None = None
     cpu: bool = False
-    ready_options: Mapping[str, Any] = field(default_factory=dict)
+    ready_options: Mapping[str, object] = field(default_factory=dict)
     images: Sequence[Path] = ()
 
     def findings(self, model: Path, split: str, place: Path | None = None) -> Findings:
-        """``model`` is a checkpoint, a run, an ensemble or a ready translator.
+        """The translations and probes of a checkpoint, a run, an ensemble or a ready translator.
 
-        Those of a trained model are kept at ``place``, or else in the cache.
+        Those of a trained model are stored at ``place``, or else in the cache.
         """
         if (pair := language_pair(model)) is None:
-            found = self._of_trained(model, split, place)
+            findings = self._of_trained(model, split, place)
         elif pair == self.databin.langs:
             test = EvaluatedSet.of_split(self.databin, split, self.subset, self.images)
-            found = ready_findings(test, self.ready_options)
+            findings = ready_findings(test, self.ready_options)
         else:
             langs = "-".join(self.databin.langs)
             raise InputError(f"{self.databin.path} is of {langs}. Name that pair.")
-        for note in found.notes:
+        for note in findings.notes:
             warn(f"{model}, {split}: {note}")
-        return found
+        return findings
 
     def _of_trained(self, model: Path, split: str, place: Path | None) -> Findings:
         """The model is loaded even if its findings are kept, so every check and warning recurs."""
-        checkpoints, own_search = find_trained(model)
-        search = Search(**{**own_search, **self.search})
+        checkpoints, run_search = find_trained(model)
+        search = Search(**{**run_search, **self.search})
         where = self.databin.path, split, search, self.link_set, self.subset, self.cpu
         probed = ProbedModel(checkpoints, *where)
         databin, links, finished = probed.databin, probed.links.link_set.name, None
-        if len(checkpoints) == 1 and own_search and search == Search(**own_search):
+        if len(checkpoints) == 1 and run_search and search == Search(**run_search):
             finished = finished_output(checkpoints[0], databin, links, split, probed.needs)
         probes = {"shuffles": self.shuffles, "seed": self.seed, "with BLEU": self.with_bleu}
         inputs = {
             cache.MODEL_INPUT: cache.model_state(checkpoints),
             cache.SPLIT_INPUT: cache.split_state(databin, split, links),
-            "the sentences": fingerprint([each.sentence for each in probed.examples]),
+            "the sentences": fingerprint([example.sentence for example in probed.examples]),
             "the run's translations": fingerprint(finished),
         }
         origin = Origin(
             settings={**search._asdict(), **probes, "links": links},
             inputs=inputs | cache.surroundings(probed),
         )
-        if found := cache.kept_findings(origin, place):
-            return found
+        if findings := cache.kept_findings(origin, place):
+            return findings
         if finished:
             probed.remember(finished)
-        found = examine(probed, self.shuffles, self.seed, self.with_bleu)
-        found.notes = notices(probed)
-        cache.keep_findings(found, origin, place)
-        return found
+        findings = examine(probed, self.shuffles, self.seed, self.with_bleu)
+        findings.notes = notices(probed)
+        cache.keep_findings(findings, origin, place)
+        return findings

@@ -31,7 +31,7 @@ _SPLIT_2018 = "test_2018_flickr"  # as prepare --multi30k names it
 
 
 def run_cells(grid: Grid, cells: Sequence[Cell], gpus: int) -> list[str]:
-    """Goes on past a run that fails, and returns the names of those."""
+    """Runs each cell and records its row, whatever the others do. Returns those that failed."""
     results.read_results(grid.results)  # a damaged file is found now, and not after hours
     failed = []
     for cell in cells:
@@ -111,10 +111,10 @@ def _test_2018_cells(run: Run, choice: MetricChoice) -> Row:
 
 
 def _choice_cells(evaluator: Evaluator, folder: Path) -> Row:
-    """A model that never sees the picture has the same score with a wrong one."""
-    found = evaluator.findings(folder, CHOICE_SPLIT, _findings_file(folder, CHOICE_SPLIT))
+    """The choice score with right and wrong pictures. For a text-only model they are equal."""
+    findings = evaluator.findings(folder, CHOICE_SPLIT, _findings_file(folder, CHOICE_SPLIT))
     items = TestSet.of_split(evaluator.databin, CHOICE_SPLIT)
-    systems = {"right": [found.outputs], "wrong": found.wrong_outputs or [found.outputs]}
+    systems = {"right": [findings.outputs], "wrong": findings.wrong_outputs or [findings.outputs]}
     metrics = MetricChoice().build(items, range(len(items)))
     right, wrong = Scores(systems, items, metrics, None, RESAMPLES).columns[0].estimates
     low, high = (f"{edge:.1f}" for edge in right.interval or ())
@@ -130,29 +130,27 @@ def _generated(run: Run, split: str) -> list[str]:
 
 
 def _finished_findings(grid: Grid, cell: Cell, split: str) -> Findings | None:
-    """Those behind the run's row, while its model and its test set are still the same."""
+    """A run's stored findings, or None if it has none, or its model or test set has changed."""
     folder = grid.folder(cell)
     if not (path := _findings_file(folder, split)).exists():
         return None
-    kept, databin = cache.KeptFindings.read(path), DataBin.open(cell.databin)
-    fits = len(kept.outputs) == databin.split_entry(split).sentences
-    inputs = kept.origin.inputs if kept.origin else {}
-    if fits and cache.SPLIT_INPUT in inputs:  # version 0.1.0 recorded neither
-        links = databin.manifest.links.get(kept.link_set)
+    stored, databin = cache.KeptFindings.read(path), DataBin.open(cell.databin)
+    fits = len(stored.outputs) == databin.split_entry(split).sentences
+    inputs = stored.origin.inputs if stored.origin else {}
+    if fits and (split_then := inputs.get(cache.SPLIT_INPUT)):  # version 0.1.0 recorded neither
+        links = databin.manifest.links.get(stored.link_set)
         fits = links is not None and split in links.splits
-        fits = fits and inputs[cache.SPLIT_INPUT] == cache.split_state(
-            databin, split, kept.link_set
-        )
+        fits = fits and split_then == cache.split_state(databin, split, stored.link_set)
         if (folder / MODEL).exists():
             fits = fits and inputs[cache.MODEL_INPUT] == cache.model_state([folder / MODEL])
     if not fits:
         warn(f"{cell} is left out of the report, as its model or {split} has changed. Run it again")
         return None
-    return kept.model_copy(update={"outputs": _generated(grid.run(cell), split)})
+    return stored.model_copy(update={"outputs": _generated(grid.run(cell), split)})
 
 
 def write_summaries(grid: Grid) -> Iterator[str]:
-    """The table of all rows, and a report for each data-bin. Yields what to print."""
+    """Writes the table of all rows, and a report for each data-bin. Yields what to print."""
     if rows := results.read_results(grid.results):
         table = results.results_table(rows)
         for form, suffix in (("markdown", "md"), ("latex", "tex")):
@@ -161,15 +159,15 @@ def write_summaries(grid: Grid) -> Iterator[str]:
     tables: dict[tuple[str, str], list[tuple[Cell, Findings]]] = {}
     for cell in sorted(grid.cells, key=lambda cell: cell.system_name != "text_only"):
         for split in grid.splits(cell):
-            if found := _finished_findings(grid, cell, split):
-                tables.setdefault((cell.table, split), []).append((cell, found))
+            if run_findings := _finished_findings(grid, cell, split):
+                tables.setdefault((cell.table, split), []).append((cell, run_findings))
     for (name, split), finished in tables.items():
         cells = [cell for cell, _ in finished]
         findings: dict[str, list[Findings]] = {}
         one_recipe = len({cell.recipe for cell in cells}) == 1
-        for cell, found in finished:
+        for cell, run_findings in finished:
             system = cell.system_name if one_recipe else f"{cell.system_name}, {cell.recipe}"
-            findings.setdefault(system, []).append(found)
+            findings.setdefault(system, []).append(run_findings)
         file = "report.html" if split == grid.scoring.split else f"report-{split}.html"
         databin, path = DataBin.open(cells[0].databin), grid.out / name / file
         folders = SplitPhotos.of(databin, [], required=False)

@@ -1,4 +1,4 @@
-"""Findings that are kept for the next to ask, with all that they depend on."""
+"""Stores findings with all that they depend on, so that a model is not probed twice."""
 
 import os
 import shutil
@@ -36,16 +36,16 @@ class KeptFindings(Findings, StoredRecord):
 
 
 def kept_findings(origin: Origin, place: Path | None) -> Findings | None:
-    """From ``place``, or else from the cache."""
+    """The findings of this origin from ``place``, or else from the cache, if they are there."""
     with suppress(InputError, OSError):  # what is missing or damaged is found anew
-        if (kept := KeptFindings.read(place or _in_cache(origin))).origin == origin:
-            return kept
+        if (stored := KeptFindings.read(place or _in_cache(origin))).origin == origin:
+            return stored
     return None
 
 
-def keep_findings(found: Findings, origin: Origin, place: Path | None) -> None:
+def keep_findings(findings: Findings, origin: Origin, place: Path | None) -> None:
     try:
-        KeptFindings(**dict(found), origin=origin).write(place or _in_cache(origin))
+        KeptFindings(**dict(findings), origin=origin).write(place or _in_cache(origin))
     except (InputError, OSError) as error:
         if place:
             raise
@@ -61,7 +61,7 @@ def model_state(checkpoints: Iterable[Path]) -> str:
 
 
 def split_state(databin: DataBin, split: str, link_set: str) -> str:
-    """Of its text and links. Another split may come and go."""
+    """A fingerprint of the split's text and links, which other splits do not change."""
     links = LinkSet(databin, link_set).split(split)
     numbers = sorted({*links.regions["label"].tolist(), *links.links["label"].tolist()} - {-1})
     labels = [links.link_set.labels[number] for number in numbers]
@@ -70,7 +70,7 @@ def split_state(databin: DataBin, split: str, link_set: str) -> str:
 
 
 def surroundings(probed: ProbedModel) -> dict[str, str]:
-    """All but the model and the split that the findings depend on."""
+    """Fingerprints of all that findings depend on, besides the model and the split."""
     compiler = shutil.which(os.environ.get("CC") or "cc")
     on_gpu = probed.device.type == "cuda"
     processor = torch.cuda.get_device_name() if on_gpu else torch.backends.cpu.get_cpu_capability()
@@ -83,7 +83,7 @@ def surroundings(probed: ProbedModel) -> dict[str, str]:
 
 
 def _parts_read(probed: ProbedModel) -> list[object]:
-    """A checkpoint refuses other dictionaries or another CCA, so those need no entry."""
+    """The arrays that the model reads. A checkpoint checks its dictionaries and CCA itself."""
     databin, links = probed.databin, probed.links.link_set
     manifest = databin.manifest
     parts: list[object] = [links.entry.usual_labels]
@@ -93,14 +93,16 @@ def _parts_read(probed: ProbedModel) -> list[object]:
         parts.append(features_identity(databin, links.name, TERMS, probed.links.text.split))
     for name in feature_kinds(probed.needs):
         entry = manifest.features.get(FeatureKind(name, links.name).key)
-        own = entry.splits.get(probed.links.text.split) if entry else None
-        parts.append(own and [own.rows, own.contents or file_state(databin.path / own.values)])
+        stored = entry.splits.get(probed.links.text.split) if entry else None
+        parts.append(
+            stored and [stored.rows, stored.contents or file_state(databin.path / stored.values)]
+        )
     return parts
 
 
 @cache
 def _code_of(package: str) -> str:
-    """By its contents, since a version does not change with every edit."""
+    """A fingerprint of a package's source, as its version does not change with each edit."""
     module = sys.modules[package]
     folders = [*map(Path, getattr(module, "__path__", ()))]
     files = [path for folder in folders for path in sorted(folder.rglob("*"))]
@@ -110,4 +112,4 @@ def _code_of(package: str) -> str:
 
 @cache
 def _installed() -> str:
-    return fingerprint(sorted({f"{each.name} {each.version}" for each in distributions()}))
+    return fingerprint(sorted({f"{dist.name} {dist.version}" for dist in distributions()}))

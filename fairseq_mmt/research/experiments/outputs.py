@@ -1,4 +1,4 @@
-"""A run's translations hold for as long as the split is what they were made from."""
+"""Fingerprints of what a model reads of a split, which tell if its translations still hold."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +18,7 @@ from fairseq_mmt.research.metrics.outputs import read_output
 def finished_output(
     checkpoint: Path, databin: DataBin, link_set: str, split: str, needs: Sequence[str]
 ) -> list[str] | None:
-    """What the run of this checkpoint wrote for these very sentences."""
+    """The translations that this checkpoint's run wrote, unless the split has changed since."""
     folder = checkpoint.parent
     record, path = read_record(folder), folder / f"{split}.{databin.target_lang}"
     made = record.outputs.get(split) if record and checkpoint.name == MODEL else None
@@ -32,7 +32,7 @@ def finished_output(
 def split_identity(
     databin: DataBin, link_set: str, split: str, needs: Sequence[str]
 ) -> list[object]:
-    """Of all that a model reads of a split."""
+    """The fingerprints of all that a model reads of a split."""
     links = LinkSet(databin, link_set).split(split)
     features = [
         features_identity(databin, link_set, need, split)
@@ -51,6 +51,6 @@ def features_identity(
     if need == CHOICES:
         return databin.manifest.choices and databin.manifest.choices.files
     entry = databin.manifest.features.get(FeatureKind(need, link_set).key)
-    own = entry.splits.get(split) if entry else None
+    stored = entry.splits.get(split) if entry else None
     # The file's name stands for its contents, as it does in the runs that are stored.
-    return own and own.model_dump(exclude={"contents"})
+    return stored and stored.model_dump(exclude={"contents"})

@@ -11,7 +11,7 @@ import fairseq_mmt
 
 
 def commit() -> str:
-    """Of the checkout that this code is in, or else the version."""
+    """The short hash of the checkout that this code is in, or else the package's version."""
     root = Path(fairseq_mmt.__file__).parents[1]
     if (root / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):

@@ -71,15 +71,11 @@ RECIPES = {
         "--autocast auto",
         search={"beam": 6, "lenpen": 1.5, "unkpen": 2, **_LIMIT},
     ),
-    "tiny": Recipe(
-        "mmt_transformer",
-        batch_size=128,
+    "tiny": _MUON._replace(
         epochs=48,
         flags="--lr 5e-3 --adam-betas (0.9,0.98) --clip-norm 1 --label-smoothing 0.1 "
         "--dropout 0.25 --normalize-before --autocast auto",
-        search={"beam": 5, **_LIMIT},
-        averaged=5,
-        merges=10_000,
+        warmup=0.05,
     ),
     "muon": _MUON,
     "grounded": _MUON._replace(

@@ -17,19 +17,8 @@ Row = Mapping[str, str]
 _KEY = ("data", "lang", "recipe", "system", "seed")
 _CHOICE_COLUMNS = ("choices", "choices_low", "choices_high", "choices_wrong_picture")
 TEST_2018 = "test_2018_"  # before the name of a column
-_TEST_2018_COLUMNS = tuple(
-    TEST_2018 + name
-    for name in (
-        "bleu",
-        "bleu_low",
-        "bleu_high",
-        "chrf",
-        "meteor",
-        "meteor_low",
-        "meteor_high",
-        "unseen",
-    )
-)
+_SCORES_2018 = ("bleu", "bleu_low", "bleu_high", "chrf", "meteor", "meteor_low", "meteor_high")
+_TEST_2018_COLUMNS = tuple(TEST_2018 + name for name in (*_SCORES_2018, "unseen"))
 _GROUNDING_BASELINES = ("grounding_chance", "grounding_largest_box")
 # The columns that each version brought.
 _ADDED = {
@@ -85,7 +74,7 @@ def read_results(path: Path) -> list[Row]:
 def add_result(path: Path, row: Row) -> None:
     """Replaces the same run's row. The lock keeps runs that finish together from losing one."""
     with locked(path):
-        rows = {tuple(each[name] for name in _KEY): each for each in (*read_results(path), row)}
+        rows = {tuple(run[name] for name in _KEY): run for run in (*read_results(path), row)}
         stream = io.StringIO()
         writer = csv.DictWriter(stream, COLUMNS, lineterminator="\n")
         writer.writeheader()
@@ -115,8 +104,8 @@ def results_table(rows: Sequence[Row]) -> Table:
         if column in _ALWAYS_SHOWN or any(row[column] for row in rows)
     }
     cells = [
-        [system, data, lang, recipe, str(len(own)), *(mean_cell(own, c) for c in shown.values())]
-        for (data, lang, recipe, system), own in groups.items()
+        [system, data, lang, recipe, str(len(runs)), *(mean_cell(runs, c) for c in shown.values())]
+        for (data, lang, recipe, system), runs in groups.items()
     ]
     note = (
         "Brackets hold a run's 95% bootstrap interval, and ± is the deviation over seeds. The drop "

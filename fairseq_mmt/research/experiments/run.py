@@ -17,17 +17,12 @@ from fairseq_mmt.databin.stored.links import HUMAN, LinkSet, serving_links
 from fairseq_mmt.databin.stored.manifest import CcaEntry, VectorsEntry
 from fairseq_mmt.databin.stored.splits import FURTHER_VALID
 from fairseq_mmt.databin.stored.terms import REFERENCES
+from fairseq_mmt.research.experiments import run_record
 from fairseq_mmt.research.experiments.commands import run_command, user_dir
 from fairseq_mmt.research.experiments.outputs import features_identity, split_identity
 from fairseq_mmt.research.experiments.provenance import commit, hardware, precision
 from fairseq_mmt.research.experiments.recipes import Recipe
-from fairseq_mmt.research.experiments.run_record import (
-    DATA,
-    RECORD,
-    RunRecord,
-    claimed,
-    read_record,
-)
+from fairseq_mmt.research.experiments.run_record import DATA, RECORD, RunRecord
 from fairseq_mmt.research.experiments.schedule import (
     Schedule,
     released_updates,
@@ -38,6 +33,7 @@ from fairseq_mmt.research.experiments.systems import System
 from fairseq_mmt.research.experiments.trained import MODEL
 from fairseq_mmt.research.metrics.outputs import read_output
 
+_START = "the model that it starts from"
 # What ``--log-format simple`` writes at the end of an epoch.
 _EPOCH_LOG = re.compile(r"\| train \| epoch (\d+) .*\| train_wall ([\d.]+)")
 
@@ -59,23 +55,23 @@ class Run:
         """Leaves ``model.pt``, and for each split a text file of translations."""
         for split in splits:
             self.databin.split_entry(split)
-        given = _by_name(self.extra_flags)
-        if self.recipe.is_grounded and not (self.start or "--finetune-from-model" in given):
+        user_flags = _by_name(self.extra_flags)
+        if self.recipe.is_grounded and not (self.start or "--finetune-from-model" in user_flags):
             raise InputError(
                 "this recipe fine-tunes the text-only model that made the pairs. Name it with "
                 "--train-flags='--finetune-from-model MODEL'."
             )
-        schedule = schedule_of(self.databin, self.recipe, given, self.gpus)
+        schedule = schedule_of(self.databin, self.recipe, user_flags, self.gpus)
         flags = self._training_flags(schedule.updates)
         origins = self._origins(flags)
-        released = self._training_flags(released_updates(self.databin, self.recipe, given))
+        released = self._training_flags(released_updates(self.databin, self.recipe, user_flags))
         if released != flags and self._is_finished(self._origins(released)):
             origins = self._origins(released)
             warn(
                 f"{self.folder} was trained by an earlier release, whose learning rate did not "
                 "reach zero with the last update. To train it properly, choose another folder"
             )
-        with claimed(self.folder, *origins) as record:
+        with run_record.claimed(self.folder, *origins) as record:
             if (self.folder / MODEL).exists():
                 print(f"{self.folder} is trained already")
             else:
@@ -89,22 +85,20 @@ class Run:
         return self.folder / f"{split}.{self.databin.target_lang}"
 
     def minutes(self) -> float:
-        """The time of the updates, with each epoch counted once."""
-        found = map(_EPOCH_LOG.search, read_lines(self.folder / "train.log"))
-        return sum({match[1]: float(match[2]) for match in found if match}.values()) / 60
+        """The minutes spent on updates. An epoch that was repeated counts once."""
+        ends = map(_EPOCH_LOG.search, read_lines(self.folder / "train.log"))
+        return sum({match[1]: float(match[2]) for match in ends if match}.values()) / 60
 
     def _origins(self, flags: Sequence[str]) -> list[Origin]:
-        """As it is recorded now, and as version 1 of the record had it."""
-        start = (
-            {"the model that it starts from": file_fingerprint(self.start)} if self.start else {}
-        )
+        """The run's origin in today's form, and in that of version 1 of the record."""
+        start = {_START: file_fingerprint(self.start)} if self.start else {}
         return [
             Origin(settings={**_by_name(flags)}, inputs={DATA: self._data_identity(needs), **start})
             for needs in (self._needs(self.extra_flags), self._needs())
         ]
 
     def _is_finished(self, origins: Sequence[Origin]) -> bool:
-        record = read_record(self.folder)
+        record = run_record.read_record(self.folder)
         return bool(record and record.origin in origins and (self.folder / MODEL).exists())
 
     def _plugin_flags(self) -> list[object]:
@@ -112,14 +106,14 @@ class Run:
         return [self.databin.path, "--user-dir", package, "--task", "multimodal_translation"]
 
     def _needs(self, flags: Sequence[str] = ()) -> list[str]:
-        """Version 1 of the record took them from the system alone, whatever the flags were."""
+        """What the system reads with these flags. Version 1 of the record ignored the flags."""
         needs = self.system.needs(self.recipe.backbone, flags)
         return [need for need in needs if need != USUAL_LABELS]  # the links decide those
 
     def _training_flags(self, updates: int) -> list[str]:
-        recipe, given = self.recipe, _by_name(self.extra_flags)
-        epochs = whole_number(given, "--max-epoch", recipe.epochs)
-        batch_size = whole_number(given, "--batch-size", recipe.batch_size)
+        recipe, user_flags = self.recipe, _by_name(self.extra_flags)
+        epochs = whole_number(user_flags, "--max-epoch", recipe.epochs)
+        batch_size = whole_number(user_flags, "--batch-size", recipe.batch_size)
         flags = [
             f"--arch {recipe.backbone}{self.system.suffix} {self.system.flags}",
             f"--criterion grounded_cross_entropy --optimizer torch_adam {recipe.flags}",
@@ -135,11 +129,11 @@ class Run:
         if not recipe.averaged:
             flags.append(f"--eval-{self.select_by} --best-checkpoint-metric {self.select_by}")
             flags.append("""--maximize-best-checkpoint-metric --eval-bleu-args '{"beam":6}'""")
-        chosen = _by_name([*shlex.split(" ".join(flags)), *self.extra_flags])
-        return [word for pair in chosen.items() for word in pair if word]
+        by_name = _by_name([*shlex.split(" ".join(flags)), *self.extra_flags])
+        return [word for pair in by_name.items() for word in pair if word]
 
     def _data_identity(self, needs: Sequence[str]) -> str:
-        """Of what training reads, so that features added for another system change nothing."""
+        """A fingerprint of what training reads. Features for other systems do not change it."""
         databin, links = self.databin, LinkSet(self.databin, self.link_set)
         prefixes = ("dict.", "train.", "valid.", f"{FOLDER}/train/", f"{FOLDER}/valid/")
         files = {n: f for n, f in databin.manifest.files.items() if n.startswith(prefixes)}
@@ -171,10 +165,9 @@ class Run:
         if self.start:
             flags += ["--finetune-from-model", str(self.start)]
         averaged = self.recipe.averaged
-        flags += (
-            ["--keep-last-epochs", str(averaged)] if averaged > 1 else ["--no-epoch-checkpoints"]
-        )
-        flags += ["--num-workers", "0", "--log-format", "simple", "--save-dir", str(checkpoints)]
+        keep = ["--keep-last-epochs", str(averaged)] if averaged > 1 else ["--no-epoch-checkpoints"]
+        flags += [*keep, "--num-workers", "0", "--log-format", "simple"]
+        flags += ["--save-dir", str(checkpoints)]
         if any(re.match(FURTHER_VALID, split) for split in self.databin.splits):
             flags.append("--ignore-unused-valid-subsets")
         log = self.folder / "train.log"
@@ -186,13 +179,13 @@ class Run:
             record.trained, record.commit, record.hardware = True, code, hardware()
             record.precision = precision(_by_name(flags))
             record.write(self.folder / RECORD)
-        chosen: list[object] = [checkpoints / f"checkpoint_{'last' if averaged else 'best'}.pt"]
+        inputs: list[object] = [checkpoints / f"checkpoint_{'last' if averaged else 'best'}.pt"]
         if averaged > 1:
             # An epoch that --max-update has cut short has no checkpoint but the last.
-            chosen = chosen if schedule.ends_inside_epoch else []
-            count = min(averaged - len(chosen), schedule.whole_epochs)
-            chosen = [*(last_epochs(checkpoints, count) if count else ()), *chosen]
-        run_command(["fairseq-mmt", "average", *chosen, "--output", self.folder / MODEL], log)
+            inputs = inputs if schedule.ends_inside_epoch else []
+            count = min(averaged - len(inputs), schedule.whole_epochs)
+            inputs = [*(last_epochs(checkpoints, count) if count else ()), *inputs]
+        run_command(["fairseq-mmt", "average", *inputs, "--output", self.folder / MODEL], log)
 
     def _generate(self, split: str, record: RunRecord) -> None:
         search = record.search or self.recipe.search  # a run keeps the one it began with
@@ -220,8 +213,8 @@ class Run:
 
     def _split_identity(self, split: str, needs: Sequence[str]) -> list[object]:
         reads = needs or self.link_set != HUMAN
-        own = serving_links(self.databin, self.link_set, [split]) if reads else HUMAN
-        return split_identity(self.databin, own, split, needs)
+        link_set = serving_links(self.databin, self.link_set, [split]) if reads else HUMAN
+        return split_identity(self.databin, link_set, split, needs)
 
 
 def _by_name(words: Sequence[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A run's folder keeps its work only while the settings and the data are those that made it."""
+"""run.json, which records the settings and data that a run's folder was made with."""
 
 import itertools
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ def read_record(folder: Path) -> RunRecord | None:
 def claimed(
     folder: Path, origin: Origin, in_version_1: Origin | None = None
 ) -> Iterator[RunRecord]:
-    """Holds the folder for one process. Work of another origin is moved aside first."""
+    """Locks the folder and yields its record. Work of another origin is moved aside first."""
     with alone_with_children(folder):
         record = read_record(folder)
         if record is None and folder.exists() and any(folder.iterdir()):

@@ -18,7 +18,7 @@ class System(NamedTuple):
     user_dir: Path | None = None  # the package of a user's own method
 
     def needs(self, backbone: str, train_flags: Sequence[str] = ()) -> tuple[str, ...]:
-        """What the data-bin must hold besides text and links. The method itself says so."""
+        """What the data-bin must hold besides text and links, as the method declares it."""
         load_plugin(self.user_dir)
         return _declared_needs(
             ("--arch", backbone + self.suffix, *self.flags.split(), *train_flags)
@@ -41,7 +41,7 @@ def _declared_needs(flags: tuple[str, ...]) -> tuple[str, ...]:
         inputs = method.inputs(cfg) | method.training_inputs(cfg)
     except argparse.ArgumentError as error:
         raise InputError(f"in the flags for fairseq-train, {error}.") from None
-    return tuple(dict.fromkeys(need for each in inputs.values() for need in each.needs))
+    return tuple(dict.fromkeys(need for reader in inputs.values() for need in reader.needs))
 
 
 _HIDING = "--head-dropout 0.3"
@@ -72,7 +72,7 @@ SYSTEMS = (
 
 
 def find_system(name: str, user_dir: Path | None = None) -> System:
-    """Ours by name or title, in any letter case, or one of ``user_dir`` by its suffix."""
+    """A built-in system by its name or title, in any case, or a method of ``user_dir``."""
 
     def folded(text: str) -> str:
         return "".join(filter(str.isalnum, text.lower()))

@@ -17,9 +17,9 @@ class Trained(NamedTuple):
 
 def find_trained(path: Path) -> Trained:
     if not path.exists() and os.pathsep in str(path):
-        members = [find_trained(Path(each)) for each in str(path).split(os.pathsep) if each]
+        members = [find_trained(Path(part)) for part in str(path).split(os.pathsep) if part]
         if members:
-            return Trained([c for each in members for c in each.checkpoints], members[0].search)
+            return Trained([c for member in members for c in member.checkpoints], members[0].search)
     if not path.is_dir():
         return Trained([path], {})
     for name in (MODEL, "checkpoint_best.pt", "checkpoint_last.pt"):

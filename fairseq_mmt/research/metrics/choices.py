@@ -46,7 +46,7 @@ class ChoiceScore(Metric):
         self.chance = 100 * len({word for word, _ in self.answers}) / max(len(self.answers), 1)
 
     def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
-        """Each answer's right items, and then each answer's items."""
+        """(photographs, 2 * answers): each answer's right items, and then all its items."""
         counts = np.zeros((len(self._rows), 2, len(self.answers)))
         for output, item in zip(outputs, self._items, strict=True):
             row, column = self._rows[item.image], self.answers[item.word, item.answer]

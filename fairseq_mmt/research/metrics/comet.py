@@ -32,7 +32,7 @@ class Comet:
     def scores(
         self, sources: Sequence[str], references: Sequence[str], runs: Sequence[Sequence[str]]
     ) -> list[list[float]]:
-        """Of each sentence of each run, times 100. The model is loaded once for all."""
+        """The score of each sentence of each run, times 100. The model is loaded once for all."""
         announce(f"Scoring with {self.model}")
         with tempfile.TemporaryDirectory() as folder:
             texts = {"sources": sources, "references": references}
@@ -51,5 +51,5 @@ class Comet:
                     f"comet-score failed ({reason}). Check --comet-model, and the connection to "
                     "huggingface.co."
                 )
-            found = parse_json(read_text(result, composed=False), "the answer of comet-score")
-        return [[100 * each["COMET"] for each in found[path]] for path in paths[2:]]
+            by_file = parse_json(read_text(result, composed=False), "the answer of comet-score")
+        return [[100 * row["COMET"] for row in by_file[path]] for path in paths[2:]]

@@ -95,7 +95,7 @@ def _by_index(rows: list[_Row], test_set: TestSet, first: int) -> list[list[Item
 
 
 def _by_sentence(rows: list[_Row], test_set: TestSet) -> list[list[Item]]:
-    """By the picture and source where the test set has them, and else by the reference."""
+    """Each sentence's items, matched by its picture and source, or else by its reference."""
     by_source, by_target = defaultdict(list), defaultdict(list)
     for item, place in rows:
         assert isinstance(place, tuple)
@@ -104,15 +104,15 @@ def _by_sentence(rows: list[_Row], test_set: TestSet) -> list[list[Item]]:
     items = [by_target[reference.lower()] for reference in test_set.references[0]]
     if test_set.sources and test_set.images:
         keys = zip(map(str.lower, test_set.sources), map(str.lower, test_set.images), strict=True)
-        items = [by_source[key] or found for key, found in zip(keys, items, strict=True)]
+        items = [by_source[key] or fallback for key, fallback in zip(keys, items, strict=True)]
     expected = len(rows) * len(items) / (test_set.original_count or test_set.lines[-1])
     # A few sentences of one test set are in another too.
     return items if sum(map(len, items)) >= expected / 4 else []
 
 
 def _agreement(items: list[list[Item]], test_set: TestSet) -> float:
-    lang, found = test_set.lang, []
-    for own, reference in zip(items, test_set.references[0], strict=False):
-        known = {form for word in reference.split() if own for form in readings(word, lang)}
-        found += [any(readings(w, lang) & known for w in item.accepted) for item in own]
-    return sum(found) / max(len(found), 1)
+    lang, hits = test_set.lang, []
+    for listed, reference in zip(items, test_set.references[0], strict=False):
+        known = {form for word in reference.split() if listed for form in readings(word, lang)}
+        hits += [any(readings(w, lang) & known for w in item.accepted) for item in listed]
+    return sum(hits) / max(len(hits), 1)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fairseq_mmt.common.errors import InputError, check_line_counts, first_few, warn
 from fairseq_mmt.common.files import read_text, split_lines, without_trailing_blanks
+from fairseq_mmt.research.metrics.test_set import TestSet, check_lengths
 
 _LOG_LINE = re.compile(r"([HDT])-(\d{1,9})\t(.*)")
 _SUBWORD_MARKS = {"@@": "subword_nmt", "▁": "sentencepiece"}
@@ -21,14 +22,12 @@ class Output(NamedTuple):
 
 
 def read_output(path: Path, count: int, counted_in: object, also: Sequence[int] = ()) -> Output:
-    """Exactly ``count`` translations, in the order of the source. A plain file may ``also`` have
-    one of these numbers of them.
-    """
+    """``count`` translations in the source's order. A plain file may ``also`` have so many."""
     lines = split_lines(read_text(path))
     if any(line.startswith(("H-", "D-")) and _LOG_LINE.match(line) for line in lines):
         return _from_log(lines, path, count, counted_in)
     filled = len(without_trailing_blanks(lines))
-    count = min((each for each in (count, *also) if filled <= each <= len(lines)), default=count)
+    count = min((size for size in (count, *also) if filled <= size <= len(lines)), default=count)
     if filled < count <= len(lines):
         warn(f"the last {count - filled:,} translations in {path} are empty")
     else:
@@ -36,14 +35,23 @@ def read_output(path: Path, count: int, counted_in: object, also: Sequence[int] 
     return Output([" ".join(line.split()) for line in lines[:count]], {})
 
 
+def read_checked(path: Path, test_set: TestSet, also: Sequence[int] = ()) -> list[str]:
+    """As ``read_output``, with checks for overlong lines, subwords and another test set."""
+    output = read_output(path, len(test_set), test_set.name, also)
+    check_lengths(output.lines, path)
+    check_no_subwords(output.lines, test_set.references[0], path)
+    _check_same_test_set(output, test_set.references[0], path)
+    return output.lines
+
+
 def _from_log(lines: Sequence[str], path: Path, count: int, counted_in: object) -> Output:
-    found: dict[str, dict[int, str]] = {kind: {} for kind in "HDT"}
+    texts: dict[str, dict[int, str]] = {kind: {} for kind in "HDT"}
     previous = None
     for number, line in enumerate(lines, 1):
         if not (match := _LOG_LINE.match(line)):
             continue
         kind, sentence, text = match[1], int(match[2]), match[3]
-        if sentence != previous and sentence in found["H"] and sentence in found[kind]:
+        if sentence != previous and sentence in texts["H"] and sentence in texts[kind]:
             raise InputError(
                 f"{path}, line {number}: sentence {sentence} is translated a second time. "
                 "Write each run of fairseq-generate to a file of its own."
@@ -51,8 +59,8 @@ def _from_log(lines: Sequence[str], path: Path, count: int, counted_in: object) 
         previous = sentence
         # Of an n-best list, the first is the best. A score stands before each translation.
         words = (text if kind == "T" else text.partition("\t")[2]).split()
-        found[kind].setdefault(sentence, " ".join(words))
-    outputs = found["D"] or found["H"]
+        texts[kind].setdefault(sentence, " ".join(words))
+    outputs = texts["D"] or texts["H"]
     if max(outputs) >= count:
         raise InputError(
             f"{path} translates sentence {max(outputs):,} (from 0), but {counted_in} has "
@@ -64,7 +72,7 @@ def _from_log(lines: Sequence[str], path: Path, count: int, counted_in: object) 
             f"{first_few(missing)}). Let fairseq-generate finish. With a stock task, pass it "
             "--required-batch-size-multiple 1, or it drops its last batch."
         )
-    return Output([outputs[sentence] for sentence in range(count)], found["T"])
+    return Output([outputs[sentence] for sentence in range(count)], texts["T"])
 
 
 def check_no_subwords(lines: Sequence[str], references: Sequence[str], path: Path) -> None:
@@ -82,7 +90,7 @@ def _has_mark(line: str, mark: str) -> bool:
     return mark in line and any(mark in word and word != "@@" for word in line.split())
 
 
-def check_same_test_set(output: Output, references: Sequence[str], path: Path) -> None:
+def _check_same_test_set(output: Output, references: Sequence[str], path: Path) -> None:
     """Test 2016 and test 2017 have the same length, so counting lines cannot tell them apart."""
     shared = total = 0
     for sentence, target in output.targets.items():

@@ -1,9 +1,8 @@
 """Several systems scored by several metrics, as a table or as JSON."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import starmap
-from typing import Any
 
 import numpy as np
 
@@ -29,15 +28,23 @@ class Column:
         return self.estimates[self.names.index(name)] if name in self.names else None
 
     def tests_of(self, name: str) -> dict[str, PairTest]:
-        """Against each other system."""
-        own = self.names.index(name)
-        found = ((other, self.pairs.get((own, at))) for at, other in enumerate(self.names))
-        return {other: test for other, test in found if test}
+        """The system's test against each other system, by that one's name."""
+        number = self.names.index(name)
+        tests = ((other, self.pairs.get((number, at))) for at, other in enumerate(self.names))
+        return {other: test for other, test in tests if test}
+
+    def details(self, name: str, with_pairs: bool) -> dict[str, object]:
+        at = self.names.index(name)
+        details = {**vars(self.estimates[at]), "deviation": self.estimates[at].deviation}
+        details |= {"rank": self.rank(at), "chance": self.metric.chance}
+        if with_pairs:
+            details["against"] = {other: asdict(t) for other, t in self.tests_of(name).items()}
+        return {key: value for key, value in details.items() if value is not None}
 
     def rank(self, system: int) -> int:
         sign = 1 if self.metric.higher_is_better else -1
-        own = sign * self.estimates[system].score
-        return 1 + sum(sign * other.score > own + 1e-9 for other in self.estimates)
+        score = sign * self.estimates[system].score
+        return 1 + sum(sign * other.score > score + 1e-9 for other in self.estimates)
 
 
 class Scores:
@@ -69,46 +76,43 @@ class Scores:
             self.add_column(metric, statistics)
 
     def add_column(self, metric: Scale, statistics: Mapping[str, np.ndarray]) -> None:
-        """Each system comes as (runs, sentences, statistics)."""
+        """``statistics`` has an array for each system: (runs, sentences, statistics)."""
         names = list(statistics)
         first = names.index(self._baseline) if self._baseline in names else None
-        found = bootstrap(metric, list(statistics.values()), first, self.resamples, self.seed)
+        result = bootstrap(metric, list(statistics.values()), first, self.resamples, self.seed)
         signature = f"{self._test_set.signature}|{metric.settings()}"
-        self.columns.append(Column(metric, signature, names, *found))
+        self.columns.append(Column(metric, signature, names, *result))
 
-    def records(self, other: "Scores | None" = None) -> list[dict[str, Any]]:
+    def record(self, name: str, with_pairs: bool = False) -> dict[str, object]:
+        """One system's scores for JSON. ``with_pairs`` adds its tests against all the others."""
+        scores, signatures, details = {}, {}, {}
+        for column in self.columns:
+            if estimate := column.of(name):
+                metric = column.metric.name
+                scores[metric], signatures[metric] = estimate.score, column.signature
+                details[metric] = column.details(name, with_pairs)
+        record = {"system": name, **scores, "signatures": signatures}
+        return record | {"details": details} if details else record
+
+    def records(self, other: "Scores | None" = None) -> list[dict[str, object]]:
         """``other`` holds the same systems, scored against other references."""
-        records = []
-        for name in self.names:
-            own = [(each, each.names.index(name)) for each in self.columns if name in each.names]
-            record: dict[str, Any] = {"system": name}
-            record |= {each.metric.name: each.estimates[at].score for each, at in own}
-            record["signatures"] = {each.metric.name: each.signature for each, _ in own}
-            for column, at in own:
-                found = column.estimates[at]
-                details = {**vars(found), "deviation": found.deviation, "rank": column.rank(at)}
-                details["chance"] = column.metric.chance
-                record.setdefault("details", {})[column.metric.name] = {
-                    key: value for key, value in details.items() if value is not None
-                }
-            records.append(record)
-        for record, compared in zip(records, other.records() if other else (), strict=False):
-            record["other_references"] = compared
-        return records
+        if other is None:
+            return [*map(self.record, self.names)]
+        return [self.record(name) | {"other_references": other.record(name)} for name in self.names]
 
     def table(self) -> Table:
         header = ["system", *(column.metric.title for column in self.columns)]
         rows = []
         for name, runs in self._runs.items():
-            own = [(column.of(name), column.metric.digits) for column in self.columns]
-            rows.append([f"{name} ({runs} runs)" if runs > 1 else name, *starmap(_cell, own)])
+            cells = [(column.of(name), column.metric.digits) for column in self.columns]
+            rows.append([f"{name} ({runs} runs)" if runs > 1 else name, *starmap(_cell, cells)])
             if self._is_tested(name):
-                rows.append([f"  against {self._baseline}", *starmap(_change_cell, own)])
+                rows.append([f"  against {self._baseline}", *starmap(_change_cell, cells)])
         return Table(header, rows, self._notes())
 
     def system_rows(self) -> list[bool]:
         """For each row of the table, whether it is a system's own, and not that of its test."""
-        return [each for name in self.names for each in (True, False)[: 1 + self._is_tested(name)]]
+        return [flag for name in self.names for flag in (True, False)[: 1 + self._is_tested(name)]]
 
     def _is_tested(self, name: str) -> bool:
         return bool(self.resamples) and self._baseline not in (None, name)
@@ -147,15 +151,15 @@ class Scores:
         return self.signatures() + self.chance_levels() + self.legend()
 
 
-def _cell(found: Estimate | None, digits: int) -> str:
-    if found is None:
+def _cell(estimate: Estimate | None, digits: int) -> str:
+    if estimate is None:
         return "-"
-    deviation = "" if found.deviation is None else f" ± {found.deviation:.{digits}f}"
-    edges = ", ".join(f"{edge:.{digits - 1}f}" for edge in found.interval or ())
-    return f"{found.score:.{digits}f}{deviation}{edges and f' [{edges}]'}"
+    deviation = "" if estimate.deviation is None else f" ± {estimate.deviation:.{digits}f}"
+    edges = ", ".join(f"{edge:.{digits - 1}f}" for edge in estimate.interval or ())
+    return f"{estimate.score:.{digits}f}{deviation}{edges and f' [{edges}]'}"
 
 
-def _change_cell(found: Estimate | None, digits: int) -> str:
-    if found is None or found.change is None:
+def _change_cell(estimate: Estimate | None, digits: int) -> str:
+    if estimate is None or estimate.change is None:
         return ""
-    return f"{found.change:+.{digits}f}, {p_value(found.p or 0)}"
+    return f"{estimate.change:+.{digits}f}, {p_value(estimate.p or 0)}"

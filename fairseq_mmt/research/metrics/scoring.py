@@ -1,4 +1,4 @@
-"""From the files that ``score`` is given to systems and metrics that line up."""
+"""Chooses metrics, and reads and normalises the outputs that they score."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,10 +11,10 @@ from fairseq_mmt.common.errors import warn
 from fairseq_mmt.research.metrics.choices import ChoiceScore
 from fairseq_mmt.research.metrics.lta import Lta
 from fairseq_mmt.research.metrics.lta_lists import read_lta_list
-from fairseq_mmt.research.metrics.outputs import check_no_subwords, check_same_test_set, read_output
+from fairseq_mmt.research.metrics.outputs import read_checked
 from fairseq_mmt.research.metrics.scores import Systems
 from fairseq_mmt.research.metrics.senses import SenseScore
-from fairseq_mmt.research.metrics.test_set import TestSet, check_lengths
+from fairseq_mmt.research.metrics.test_set import TestSet
 from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.meteor import Meteor
 from fairseq_mmt.text.metrics import Bleu, Chrf, Metric, References, Ter
@@ -32,7 +32,7 @@ class MetricChoice:
     lta_form: str | None = None
 
     def build(self, test_set: TestSet, positions: Sequence[int]) -> list[Metric]:
-        """For some sentences of a test set. A list of words is checked against all of them."""
+        """The metrics for the sentences at ``positions``. An LTA list is checked against all."""
         if test_set.items:
             return [ChoiceScore([test_set.items[at] for at in positions])]
         metrics: list[Metric] = [Bleu(self.tokenize), Chrf(), Ter()]
@@ -62,21 +62,21 @@ def looks_raw(lines: Sequence[str]) -> bool:
 
 
 def normalized(lines: Sequence[str], lang: str) -> list[str]:
-    """Text that is in Multi30K's form stays as it is: tokenising twice would split its escapes."""
+    """Lower-cases and tokenises as Multi30K did. Text in that form already is left as it is."""
     if all(line == line.lower() for line in lines) and not looks_raw(lines):
         return list(lines)
     return [" ".join(Tokenizer(lang).words(line)) for line in lines]
 
 
 def detokenized(lines: Sequence[str], lang: str) -> list[str]:
-    """Raw text stays as it is."""
+    """The lines as people write them. Raw text is left as it is."""
     if looks_raw(lines):
         return list(lines)
     return [Tokenizer(lang).text(line.split()) for line in lines]
 
 
 def with_normalized_references(test_set: TestSet) -> TestSet:
-    references = [normalized(each, test_set.lang) for each in test_set.references]
+    references = [normalized(lines, test_set.lang) for lines in test_set.references]
     incorrect = test_set.incorrect and normalized(test_set.incorrect, test_set.lang)
     return replace(test_set, references=references, incorrect=incorrect)
 
@@ -90,8 +90,8 @@ class _Normalized(Metric):
         self.higher_is_better, self.most_words = metric.higher_is_better, metric.most_words
 
     def statistics(self, outputs: Sequence[str], references: References) -> np.ndarray:
-        own, *wanted = (normalized(lines, self._lang) for lines in (outputs, *references))
-        return self._metric.statistics(own, wanted)
+        written, *wanted = (normalized(lines, self._lang) for lines in (outputs, *references))
+        return self._metric.statistics(written, wanted)
 
     def score(self, totals: np.ndarray) -> float:
         return self._metric.score(totals)
@@ -111,12 +111,12 @@ def fair_to_lower_case(
     if not lower or is_lower_cased(test_set.references[0]):
         return list(metrics)
     warn(f"{lower[0]} writes no capitals, so all systems are scored lower-cased and tokenised")
-    plain = (Bleu() if isinstance(each, Bleu) else each for each in metrics)
+    plain = (Bleu() if isinstance(metric, Bleu) else metric for metric in metrics)
     return [m if isinstance(m, SenseScore | Lta) else _Normalized(m, test_set.lang) for m in plain]
 
 
 def is_lower_cased(lines: Sequence[str]) -> bool:
-    """Not so for a script that has no capitals, although some of its lines hold Latin words."""
+    """Whether no line has a capital. False for a script without case, even with Latin words."""
     filled = [line for line in lines if line]
     return 2 * sum(map(str.islower, filled)) > len(filled) and all(x == x.lower() for x in filled)
 
@@ -133,22 +133,18 @@ def check_references(test_sets: Sequence[TestSet], tokenize: str) -> None:
 def read_systems(
     files: Mapping[str, Sequence[Path]], test_set: TestSet, normalize: bool
 ) -> Systems:
-    references = test_set.references[0]
-    raw_references = looks_raw(references)
+    raw_references = looks_raw(test_set.references[0])
 
     def read(path: Path) -> list[str]:
-        output = read_output(path, len(test_set), test_set.name)
-        check_lengths(output.lines, path)
-        check_no_subwords(output.lines, references, path)
-        check_same_test_set(output, references, path)
+        lines = read_checked(path, test_set)
         if normalize:
-            return normalized(output.lines, test_set.lang)
-        if looks_raw(output.lines) and not raw_references:
+            return normalized(lines, test_set.lang)
+        if looks_raw(lines) and not raw_references:
             warn(
                 f"{path} looks like raw cased text, and the references are lower-cased and "
                 "tokenised, so its scores are too low. Pass --normalize."
             )
-        return output.lines
+        return lines
 
     return {name: [read(path) for path in paths] for name, paths in files.items()}
 

@@ -28,14 +28,14 @@ _WORD = re.compile(r"[^\W\d_]{3,}")
 def content_lemmas(text: str, lang: str) -> set[str]:
     agreeing, lemma = re.compile(_AGREEING.get(lang, "")), lemmatizer(lang)
     words = (word for word in _WORD.findall(unescape(text)) if not agreeing.fullmatch(word.lower()))
-    return {found for word in words if len(found := lemma(word)) >= 3}
+    return {stem for word in words if len(stem := lemma(word)) >= 3}
 
 
 def sense_verdict(output: str, correct: str, incorrect: str, lang: str) -> int:
     """1 if right, -1 if wrong, and 0 if neither."""
     if output == output.lower():  # "Glas" and "glas" have different lemmas
         correct, incorrect = correct.lower(), incorrect.lower()
-    written, right, wrong = (content_lemmas(each, lang) for each in (output, correct, incorrect))
+    written, right, wrong = (content_lemmas(text, lang) for text in (output, correct, incorrect))
     return bool(written & (right - wrong)) - bool(written & (wrong - right))
 
 

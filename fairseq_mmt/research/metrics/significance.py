@@ -31,7 +31,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class PairTest:
-    """Of one system against another. ``corrected_p`` allows for the tests of all other pairs."""
+    """One system against another. ``corrected_p`` allows for the tests of all other pairs."""
 
     change: float
     interval: tuple[float, float]
@@ -55,7 +55,7 @@ def bootstrap(
     resamples: int = 0,
     seed: int = 1,
 ) -> Bootstrap:
-    """Each system comes as (runs, sentences, statistics)."""
+    """Scores, intervals and pair tests. Each system is (runs, sentences, statistics)."""
     scores = [tuple(metric.score(run.sum(axis=0)) for run in runs) for runs in systems]
     estimates = [Estimate(float(np.mean(runs)), runs) for runs in scores]
     if not resamples:
@@ -65,18 +65,18 @@ def bootstrap(
         np.fromiter(_resampled(metric, runs, resamples, seed, number), float)
         for number, runs in enumerate(systems)
     ]
-    pairs = _pair_tests([each.score for each in estimates], samples)
+    pairs = _pair_tests([estimate.score for estimate in estimates], samples)
     for number, sample in enumerate(samples):
-        found = estimates[number] = replace(estimates[number], interval=_interval(sample))
+        bounded = estimates[number] = replace(estimates[number], interval=_interval(sample))
         if baseline is not None and (test := pairs.get((number, baseline))):
             estimates[number] = replace(
-                found, change=test.change, change_interval=test.interval, p=test.p
+                bounded, change=test.change, change_interval=test.interval, p=test.p
             )
     return Bootstrap(estimates, pairs)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm (1979): the chance that any of the tests errs stays under the level."""
+    """The p-values, corrected for their number by the method of Holm (1979)."""
     order = np.argsort(p_values, kind="stable")
     scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
     return np.maximum.accumulate(scaled).clip(max=1)[np.argsort(order)].tolist()
@@ -92,7 +92,7 @@ def _pair_tests(
         as_large = np.abs(changes - changes.mean()) >= abs(change) - 1e-9
         p = float(as_large.sum() + 1) / (len(changes) + 1)
         tests[second, first] = PairTest(change, _interval(changes), p, p)
-    for pair, corrected in zip(list(tests), holm([each.p for each in tests.values()]), strict=True):
+    for pair, corrected in zip(list(tests), holm([test.p for test in tests.values()]), strict=True):
         tests[pair] = replace(tests[pair], corrected_p=corrected)
         tests[pair[1], pair[0]] = tests[pair].reversed()
     return tests
@@ -105,9 +105,9 @@ def _resampled(
     run_count, size, _ = runs.shape
     for _ in range(resamples):
         counts = np.bincount(sentences.integers(size, size=size), minlength=size)
-        chosen = np.ravel(seeds.integers(run_count, size=run_count)).tolist()
-        scores = {run: metric.score(counts @ runs[run]) for run in set(chosen)}
-        yield sum(scores[run] for run in chosen) / run_count
+        drawn = np.ravel(seeds.integers(run_count, size=run_count)).tolist()
+        scores = {run: metric.score(counts @ runs[run]) for run in set(drawn)}
+        yield sum(scores[run] for run in drawn) / run_count
 
 
 def _interval(sample: np.ndarray) -> tuple[float, float]:

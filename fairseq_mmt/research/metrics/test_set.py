@@ -37,10 +37,10 @@ class TestSet:
         name, count = f"{split} of {databin.path}", text.original_line_count
         lines = [item.answer.lower() for item in text.items] if text.items else text.references
         lang, references = databin.target_lang, [normalize("NFC", line) for line in lines]
-        found = cls(name, lang, [references], text.lines, count, text.sources, text.images)
+        test_set = cls(name, lang, [references], text.lines, count, text.sources, text.images)
         with suppress(InputError):
-            return replace(found, incorrect=text.contrasts)
-        return replace(found, items=text.items)
+            return replace(test_set, incorrect=text.contrasts)
+        return replace(test_set, items=text.items)
 
     @classmethod
     def of_pairs(cls, folder: Path, lang: str | None) -> "TestSet":
@@ -53,15 +53,15 @@ class TestSet:
             )
         lang = lang or langs.pop()
         paths = [plain_or_gzipped(folder / f"{name}.{lang}") for name in ("correct", "incorrect")]
-        found = cls.of_files(paths, lang)
-        return replace(found, references=found.references[:1], incorrect=found.references[1])
+        both = cls.of_files(paths, lang)
+        return replace(both, references=both.references[:1], incorrect=both.references[1])
 
     @classmethod
     def of_files(cls, paths: Sequence[Path], lang: str, lines: Path | None = None) -> "TestSet":
         references = [read_sentences(path) for path in paths]
         count = len(references[0])
-        for path, each in zip(paths, references, strict=True):
-            check_line_counts(path, len(each), paths[0], count)
+        for path, text in zip(paths, references, strict=True):
+            check_line_counts(path, len(text), paths[0], count)
         if lines is None:
             return cls(str(paths[0]), lang, references, range(1, count + 1), count)
         numbers = read_line_numbers(lines)
@@ -76,7 +76,7 @@ class TestSet:
         return f"sentences:{len(self)}|refs:{fingerprint(self.references)[:8]}"
 
     def positions(self, subset: Path | None) -> list[int]:
-        """Of the sentences whose original line numbers the file lists."""
+        """The indices of the sentences whose original line numbers ``subset`` lists, or of all."""
         if subset is None:
             return list(range(len(self)))
         wanted = set(read_line_numbers(subset))
@@ -85,22 +85,22 @@ class TestSet:
                 f"{subset} names line {max(wanted):,}, but {self.name} has "
                 f"{self.original_count:,}. It is a subset of another test set."
             )
-        if not (found := [at for at, line in enumerate(self.lines) if line in wanted]):
+        if not (places := [at for at, line in enumerate(self.lines) if line in wanted]):
             raise InputError(f"{self.name} keeps none of the lines that {subset} names.")
-        return found
+        return places
 
     def keeping(self, positions: Sequence[int]) -> "TestSet":
-        def kept(values: Sequence) -> list:
+        def selected(values: Sequence) -> list:
             return [values[at] for at in positions]
 
         return replace(
             self,
-            references=[kept(each) for each in self.references],
-            lines=kept(self.lines),
-            sources=self.sources and kept(self.sources),
-            images=self.images and kept(self.images),
-            incorrect=self.incorrect and kept(self.incorrect),
-            items=self.items and kept(self.items),
+            references=[selected(text) for text in self.references],
+            lines=selected(self.lines),
+            sources=self.sources and selected(self.sources),
+            images=self.images and selected(self.images),
+            incorrect=self.incorrect and selected(self.incorrect),
+            items=self.items and selected(self.items),
         )
 
 

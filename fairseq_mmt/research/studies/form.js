@@ -154,7 +154,7 @@ const FIELDS = {
     reasons.hidden = needsNoReason(state.answers[number]?.text);
     function record(written) {
       if ("text" in written) reasons.hidden = needsNoReason(written.text);
-      const categories = boxes.filter((each) => each.checked && !reasons.hidden).map((each) => each.value);
+      const categories = boxes.filter((box) => box.checked && !reasons.hidden).map((box) => box.value);
       answer(number, { ...written, categories });
     }
     return [writingField(number, record), reasons];
@@ -195,7 +195,7 @@ function advance() {
 
 function mark(card) {
   current = card;
-  cards().forEach((each, _, all) => each.classList.toggle("current", each === card && all.length > 1));
+  cards().forEach((other, _, all) => other.classList.toggle("current", other === card && all.length > 1));
 }
 
 function goTo(card) {
@@ -247,7 +247,7 @@ function draw() {
     parts = [element("p", {}, say.finished), element("nav", {}, back, button("finish", save, say.save)), startOver()];
   }
   body.replaceChildren(...parts.flat());
-  mark(cards().find((each) => each.id === current?.id) ?? null);
+  mark(cards().find((card) => card.id === current?.id) ?? null);
   showStatus();
 }
 
@@ -256,7 +256,7 @@ function show(page) {
   changeState(() => (state.page = page));
   draw();
   scrollTo(0, 0);
-  if (cards().length) goTo(cards().find((each) => lack(numberOf(each))) ?? cards()[0]);
+  if (cards().length) goTo(cards().find((card) => lack(numberOf(card))) ?? cards()[0]);
   else body.querySelector("#start, #finish").focus();
   wasInSight = Boolean(current) && isInSight(current);
   settle();
@@ -278,7 +278,7 @@ for (const kind of ["click", "pointerup"]) {
 addEventListener("scroll", followScrolling);
 addEventListener("storage", (event) => {
   if (event.key !== storageKey) return;
-  const shown = () => JSON.stringify([state.copy, cards().map((each) => state.answers[numberOf(each)])]);
+  const shown = () => JSON.stringify([state.copy, cards().map((card) => state.answers[numberOf(card)])]);
   const [before, copy] = [shown(), state.copy];
   readState();
   if (state.copy !== copy) shownPage = state.page;

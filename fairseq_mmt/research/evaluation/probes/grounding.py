@@ -35,10 +35,9 @@ def grounding(probed: ProbedModel) -> Grounding:
         areas = [box.area for box in probed.links.boxes_of(example.sentence)]
         links = example.links[example.links["head"]]
         for head in example.heads:
-            own = links["region"][links["token"] == head]
-            rows.append(
-                (weights[head].argmax() in own, len(own) / len(areas), np.argmax(areas) in own)
-            )
+            right = links["region"][links["token"] == head]
+            chance = len(right) / len(areas)
+            rows.append((weights[head].argmax() in right, chance, np.argmax(areas) in right))
     if not rows:
         raise InputError(f"{probed.test_set.name} has no linked word with a photograph.")
     return Grounding(len(rows), *(100 * np.mean(rows, axis=0)).tolist())

@@ -18,10 +18,10 @@ class Lexicon:
         self._strength = csr_array(forward.multiply(_model_one(target_counts, source_counts).T))
 
     def translation(self, word: str, reference: Sequence[str]) -> str | None:
-        known = [each for each in reference if each in self._target_ids]
+        known = [target for target in reference if target in self._target_ids]
         if word not in self._source_ids or not known:
             return None
-        columns = [self._target_ids[each] for each in known]
+        columns = [self._target_ids[target] for target in known]
         strengths = self._strength[[self._source_ids[word]] * len(known), columns]
         return known[strengths.argmax()] if strengths.max() >= _LEAST_STRENGTH else None
 
@@ -37,12 +37,12 @@ def _counts(sentences: Sequence[Sequence[str]]) -> tuple[dict[str, int], csr_arr
     return ids, csr_array((np.ones(len(cells)), np.array(cells).T))
 
 
-def _model_one(given: csr_array, produced: csr_array) -> csr_array:
-    """The probability of each produced word for each given word."""
+def _model_one(sources: csr_array, produced: csr_array) -> csr_array:
+    """The probability of each produced word for each source word."""
     cells = produced.tocoo()
     real = cells.col > 0
-    # One entry for each produced word of a sentence with each given word of that sentence.
-    pairs = given[cells.row[real]].tocoo()
+    # One entry for each produced word of a sentence with each source word of that sentence.
+    pairs = sources[cells.row[real]].tocoo()
     occurrence, times = pairs.row, cells.data[real]
     keys = pairs.col.astype(np.int64) * produced.shape[1] + cells.col[real][occurrence]
     distinct, entry = np.unique(keys, return_inverse=True)
@@ -53,4 +53,4 @@ def _model_one(given: csr_array, produced: csr_array) -> csr_array:
         shares = weights * (times / np.bincount(occurrence, weights))[occurrence]
         counts = np.bincount(entry, shares)
         probabilities = counts / np.bincount(rows, counts)[rows]
-    return csr_array((probabilities, (rows, columns)), (given.shape[1], produced.shape[1]))
+    return csr_array((probabilities, (rows, columns)), (sources.shape[1], produced.shape[1]))

@@ -42,9 +42,9 @@ class Masked:
             "words hidden, wrong picture": self.hidden_with_wrong_picture,
         }
         rows = [
-            [name, *(f"{value:.2f}" for value in vars(found).values())]
-            for name, found in conditions.items()
-            if found
+            [name, *(f"{value:.2f}" for value in vars(scores).values())]
+            for name, scores in conditions.items()
+            if scores
         ]
         note = (
             f"{self.hidden_words:,} words were hidden. The {self.counted_words:,} that have a "
@@ -69,8 +69,8 @@ def masked(probed: ProbedModel, hide_words: str, one_at_a_time: bool, seed: int)
     references = probed.references(whole)
     wanted = _wanted(probed, hidden)
 
-    def condition(each: Sequence[Example]) -> Condition:
-        outputs = probed.translate(each)
+    def condition(shown: Sequence[Example]) -> Condition:
+        outputs = probed.translate(shown)
         bleu, chrf = (
             metric.score(metric.statistics(outputs, [references]).sum(axis=0))
             for metric in (Bleu(), Chrf())
@@ -90,9 +90,9 @@ def _wanted(probed: ProbedModel, hidden: Sequence[Example]) -> list[tuple[int, s
     "mann" comes back only if the output has it as often as the reference, since the sentence's
     other "man" may be in plain sight.
     """
-    databin, own = probed.databin, probed.links.text
+    databin, test = probed.databin, probed.links.text
     lemma = lemmatizer(databin.target_lang)
-    texts = [own, StoredSplit(databin, "train")] if "train" in databin.splits else [own]
+    texts = [test, StoredSplit(databin, "train")] if "train" in databin.splits else [test]
     sources = [line.split() for text in texts for line in text.sources[:_LEXICON_SENTENCES]]
     targets = [
         [*map(lemma, line.split())]
@@ -102,8 +102,8 @@ def _wanted(probed: ProbedModel, hidden: Sequence[Example]) -> list[tuple[int, s
     lexicon = Lexicon(sources, targets)
     wanted = []
     for at, example in enumerate(hidden):
-        words = own.sources[example.sentence].split()
-        reference = [*map(lemma, own.references[example.sentence].split())]
+        words = test.sources[example.sentence].split()
+        reference = [*map(lemma, test.references[example.sentence].split())]
         for position in np.flatnonzero(example.words == HIDDEN):
             if translation := lexicon.translation(words[position], reference):
                 wanted.append((at, translation, reference.count(translation)))

@@ -33,14 +33,14 @@ class ProbedModel:
         for model in self._models:
             model.to(self.device)
         self.arch = " with ".join(dict.fromkeys(model.arch for model in self._models))
-        classes = (each for model in self._models for each in (type(model), model.method_class))
-        # That hold the models' code.
-        self.packages = {each.__module__.partition(".")[0] for each in classes}
-        self._inputs = [each for model in self._models for each in model.inputs.values()]
-        self.needs = [*dict.fromkeys(need for each in self._inputs for need in each.needs)]
+        classes = (kind for model in self._models for kind in (type(model), model.method_class))
+        # The top-level packages that hold the models' code.
+        self.packages = {kind.__module__.partition(".")[0] for kind in classes}
+        self._inputs = [reader for model in self._models for reader in model.inputs.values()]
+        self.needs = [*dict.fromkeys(need for reader in self._inputs for need in reader.needs)]
         self._raters = [model for model in self._models if model.method_class.scores_regions]
         self.scores_regions = bool(self._raters)
-        self.sees_links = any(each.sees_links for each in self._inputs)
+        self.sees_links = any(reader.sees_links for reader in self._inputs)
         self._generator = search.generator(self._models, self._task.target_dictionary)
         self._tables = self._task.tables(self.arch, split)
         self.databin = self._tables.databin
@@ -54,11 +54,11 @@ class ProbedModel:
     @property
     def reads(self) -> str | None:
         """``pixels``, ``labels``, ``terms`` or, for a model that never sees the picture, None."""
-        kinds = {each.reads for each in self._inputs}
+        kinds = {reader.reads for reader in self._inputs}
         return next((kind for kind in ("pixels", "labels", "terms") if kind in kinds), None)
 
     def with_pictures(self) -> list[Example]:
-        """Without the sentences whose photograph this model would read, and does not get."""
+        """The examples that have a photograph, and the features of it that this model reads."""
         present = np.array([bool(name) for name in self.links.text.images])
         for kind in (whole := set(self.needs) & {"grid", "pooled", "patches"}):
             present &= self._tables.features(kind).rows != NO_ROW
@@ -76,20 +76,20 @@ class ProbedModel:
         return [self.test_set.references[0][example.sentence] for example in examples]
 
     def translate(self, examples: Sequence[Example]) -> list[str]:
-        """In the form of the references."""
+        """The translations, in the form of the references."""
         return [*map(self.databin.codec.as_reference, self.written(examples))]
 
     @torch.inference_mode()
     def written(self, examples: Sequence[Example]) -> list[str]:
-        """As ``fairseq-generate`` would. What the model cannot tell apart is translated once."""
+        """Translations as ``fairseq-generate`` writes them. Equal inputs are translated once."""
         codec = self.databin.codec
         keys = [self._seen_as(example) for example in examples]
         new = {k: e for k, e in zip(keys, examples, strict=True) if k not in self._translated}
         new_keys, words = list(new), self._task.target_dictionary
         raw_sources = self.links.text.raw("source") if codec.pretrained else None
         for numbers, _, batch in self._batches(list(new.values()), "translating"):
-            found = self._task.inference_step(self._generator, self._models, batch)
-            for number, hypotheses in zip(numbers, found, strict=True):
+            beams = self._task.inference_step(self._generator, self._models, batch)
+            for number, hypotheses in zip(numbers, beams, strict=True):
                 pieces = words.string(hypotheses[0]["tokens"].cpu()).split()
                 source = raw_sources[new[new_keys[number]].sentence] if raw_sources else ""
                 self._translated[new_keys[number]] = (
@@ -100,8 +100,8 @@ class ProbedModel:
         return [self._translated[key] for key in keys]
 
     def remember(self, outputs: Sequence[str]) -> None:
-        """Takes finished translations of the whole split, as they were written."""
-        self._translated |= {self._seen_as(each): outputs[each.sentence] for each in self.examples}
+        """Takes finished translations of the whole split, which then need not be made again."""
+        self._translated |= {self._seen_as(e): outputs[e.sentence] for e in self.examples}
 
     def _seen_as(self, example: Example) -> tuple:
         picture = (example.picture, example.links.tobytes()) if self.reads else ()
@@ -111,16 +111,16 @@ class ProbedModel:
     def log_probabilities(
         self, examples: Sequence[Example], targets: Sequence[str] | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Of each reference or target, in nats, and its number of tokens."""
+        """The log-probability of each reference or target, in nats, and its number of tokens."""
         totals, lengths = np.zeros((2, len(examples)))
         for numbers, _, batch in self._batches(examples, "scoring", targets):
             real, target = batch["target"] != self._task.target_dictionary.pad(), batch["target"]
-            each = [
+            by_model = [
                 model(**batch["net_input"])[0].float().log_softmax(-1).gather(-1, target[..., None])
                 for model in self._models
             ]
-            chosen = torch.cat(each, dim=-1).logsumexp(dim=-1) - math.log(len(each))
-            totals[numbers] = (chosen * real).sum(dim=1).cpu().numpy()
+            mean = torch.cat(by_model, dim=-1).logsumexp(dim=-1) - math.log(len(by_model))
+            totals[numbers] = (mean * real).sum(dim=1).cpu().numpy()
             lengths[numbers] = real.sum(dim=1).cpu().numpy()
         return totals, lengths
 
@@ -131,17 +131,18 @@ class ProbedModel:
         for numbers, items, batch in self._batches(examples, "grounding"):
             source = batch["net_input"]
             encoded = (
-                each.encoder(source["src_tokens"], None, source["inputs"]) for each in self._raters
+                rater.encoder(source["src_tokens"], None, source["inputs"])
+                for rater in self._raters
             )
             rated = torch.stack(
-                [each.grounded.region_scores.log_probabilities() for each in encoded]
+                [state.grounded.region_scores.log_probabilities() for state in encoded]
             )
             by_token = rated.exp().mean(dim=0).cpu().numpy()
-            for number, found in zip(numbers, by_token, strict=True):
+            for number, padded in zip(numbers, by_token, strict=True):
                 example, owners = examples[number], items[number]["encoding"].word_of_token
                 pieces = np.arange(len(example.words))[:, None] == owners
-                own = found[: len(owners), : example.region_count]
-                weights[number] = pieces @ own / pieces.sum(axis=1, keepdims=True).clip(1)
+                unpadded = padded[: len(owners), : example.region_count]
+                weights[number] = pieces @ unpadded / pieces.sum(axis=1, keepdims=True).clip(1)
         return [weights[number] for number in range(len(examples))]
 
     def _batches(

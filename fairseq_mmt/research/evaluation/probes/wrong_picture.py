@@ -50,7 +50,7 @@ class WrongPicture:
 def shuffled(
     probed: ProbedModel, examples: Sequence[Example], seed: Sequence[int]
 ) -> list[Example]:
-    """No sentence keeps its picture, even where several sentences describe one."""
+    """The examples, each with another's picture, even where several sentences describe one."""
     by_picture: dict[str, list[int]] = {}
     for sentence in dict.fromkeys(example.sentence for example in examples):
         by_picture.setdefault(probed.links.text.images[sentence], []).append(sentence)
@@ -67,11 +67,11 @@ def shuffled(
         for at, group in enumerate(ring)
         for sentence in group
     }
-    return [each.with_picture_of(donors[each.sentence], probed.links) for each in examples]
+    return [e.with_picture_of(donors[e.sentence], probed.links) for e in examples]
 
 
 def wrong_translations(probed: ProbedModel, shuffles: int, seed: int) -> list[list[str]]:
-    """For each shuffle, of all the sentences. One that has no picture gets none."""
+    """All sentences' translations for each shuffle. A sentence with no picture gets none."""
     outputs = []
     for number in range(shuffles):
         changed = shuffled(probed, probed.with_pictures(), (seed, number))
@@ -83,12 +83,12 @@ def wrong_translations(probed: ProbedModel, shuffles: int, seed: int) -> list[li
 def _labels_changed(
     examples: Sequence[Example], changed: Sequence[Sequence[Example]]
 ) -> float | None:
-    """A link that found no region at all has lost its label, which is a change too."""
+    """The percentage of labelled head words whose label a shuffle changed or removed."""
     differ = []
     for right, *wrong in zip(examples, *changed, strict=True):
         labelled = right.links["head"] & (right.links["label"] != NO_LABEL)
-        for each in wrong:
-            labels = each.links["label"] if len(each.links) else NO_LABEL
+        for example in wrong:
+            labels = example.links["label"] if len(example.links) else NO_LABEL
             differ += (right.links["label"] != labels)[labelled].tolist()
     return 100 * float(np.mean(differ)) if differ else None
 
@@ -102,13 +102,14 @@ def wrong_picture(
     if probed.reads:
         right = probed.log_probabilities(examples)[0]
         # Shuffles of one sentence are not independent, so they are averaged and tested once.
-        drops = np.mean([right - probed.log_probabilities(each)[0] for each in changed], axis=0)
+        by_shuffle = [right - probed.log_probabilities(shuffle)[0] for shuffle in changed]
+        drops = np.mean(by_shuffle, axis=0)
     p = float(wilcoxon(drops, alternative="greater").pvalue) if drops.any() else 1.0
 
     metric, references = Bleu(), [probed.references(examples)]
     bleu, *wrong = (
-        metric.score(metric.statistics(probed.translate(each), references).sum(axis=0))
-        for each in (examples, *(changed if with_bleu else ()))
+        metric.score(metric.statistics(probed.translate(shown), references).sum(axis=0))
+        for shown in (examples, *(changed if with_bleu else ()))
     )
     bleu_drops = bleu - np.array(wrong)
     return WrongPicture(

@@ -1,4 +1,4 @@
-"""Everything that the report shows of one run."""
+"""The translations and probe results of one run on one split."""
 
 from pydantic import Field
 
@@ -34,36 +34,37 @@ class Findings(Record):
 
 def unseen_sentences(probed: ProbedModel) -> int:
     """How many sentences lack the picture, or the boxes, that this model reads."""
-    seen = [each for each in probed.with_pictures() if each.region_count or not probed.sees_links]
-    return len(probed.examples) - len(seen)
+    served = [e for e in probed.with_pictures() if e.region_count or not probed.sees_links]
+    return len(probed.examples) - len(served)
 
 
 def notices(probed: ProbedModel) -> list[str]:
-    found = list(contrastive_notices(probed)) if probed.test_set.incorrect else []
-    if probed.reads and not found and (unseen := unseen_sentences(probed)):
+    lines = list(contrastive_notices(probed)) if probed.test_set.incorrect else []
+    if probed.reads and not lines and (unseen := unseen_sentences(probed)):
         lack = "a picture or a box" if probed.sees_links else "a picture"
         return [f"{unseen:,} of {len(probed.examples):,} sentences are translated without {lack}"]
-    return found
+    return lines
 
 
 def examine(probed: ProbedModel, shuffles: int, seed: int, with_bleu: bool = True) -> Findings:
-    found = Findings(link_set=probed.links.link_set.name, outputs=probed.translate(probed.examples))
+    outputs = probed.translate(probed.examples)
+    findings = Findings(link_set=probed.links.link_set.name, outputs=outputs)
     if probed.databin.manifest.cased:
-        found.written = probed.written(probed.examples)
+        findings.written = probed.written(probed.examples)
     with_pictures = probed.with_pictures()
     if len({probed.links.text.images[example.sentence] for example in with_pictures}) > 1:
         if not probed.test_set.items:  # which have no references to rate
-            found.wrong_picture = wrong_picture(probed, shuffles, seed, with_bleu)
+            findings.wrong_picture = wrong_picture(probed, shuffles, seed, with_bleu)
         if probed.reads and (with_bleu or probed.test_set.items):
-            found.wrong_outputs = wrong_translations(probed, shuffles, seed)
+            findings.wrong_outputs = wrong_translations(probed, shuffles, seed)
     if probed.test_set.incorrect:
-        found.contrastive = contrastive(trained_scores(probed))
+        findings.contrastive = contrastive(trained_scores(probed))
     if probed.scores_regions and any(len(e.heads) for e in with_pictures):
-        found.grounding = grounding(probed)
-        seen = {example.sentence for example in with_pictures}
+        findings.grounding = grounding(probed)
+        pictured = {example.sentence for example in with_pictures}
         weights = zip(probed.examples, probed.region_weights(probed.examples), strict=True)
-        found.weights = [
-            (100 * each).round().astype(int).tolist() if example.sentence in seen else None
-            for example, each in weights
+        findings.weights = [
+            (100 * shares).round().astype(int).tolist() if example.sentence in pictured else None
+            for example, shares in weights
         ]
-    return found
+    return findings

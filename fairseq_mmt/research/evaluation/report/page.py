@@ -47,9 +47,8 @@ def write_report(
     link_set = next((run for run in firsts if run.weights), firsts[0]).link_set
     links = LinkSet(databin, link_set).split(split)
     sentences = []
-    for at, index in enumerate(
-        tqdm(positions[:MAX_BROWSED], "pictures", leave=False, disable=None)
-    ):
+    browsed = tqdm(positions[:MAX_BROWSED], "pictures", leave=False, disable=None)
+    for at, index in enumerate(browsed):
         outputs = [run.outputs[at].split() for run in firsts]
         weights = [run.weights if run.link_set == link_set else None for run in firsts]
         record: dict[str, object] = {
@@ -57,7 +56,7 @@ def write_report(
             "reference": unescape(test_set.references[0][at]),
             "outputs": [[*map(unescape, words)] for words in outputs],
             "ambiguous": _ambiguous(test_set, listed, at),
-            "weights": [each and each[at] for each in weights],
+            "weights": [run and run[at] for run in weights],
         }
         sentences.append(record | _picture(links.sentence(index), folders))
     title = f"{databin.source_lang} to {databin.target_lang}, {split}"
@@ -101,12 +100,12 @@ def probe_table(findings: BySystem) -> Table:
                     "Log-probabilities are of the reference, in nats per sentence. A model that "
                     "uses the picture need not translate better for it: see the scores."
                 )
-            if found := run.grounding:
-                row[4] = f"{found.accuracy:.1f}% (chance {found.random:.1f}%)"
+            if rated := run.grounding:
+                row[4] = f"{rated.accuracy:.1f}% (chance {rated.random:.1f}%)"
                 notes["grounding"] = (
-                    f"Grounding: a random box is right for {found.random:.1f}% of "
-                    f"{found.words:,} head words, the largest box "
-                    f"for {found.largest_box:.1f}%."
+                    f"Grounding: a random box is right for {rated.random:.1f}% of "
+                    f"{rated.words:,} head words, the largest box "
+                    f"for {rated.largest_box:.1f}%."
                 )
             rows.append(row)
     header = ["system", "verdict", "drop in log-probability", "drop in BLEU", "grounding"]
@@ -114,12 +113,12 @@ def probe_table(findings: BySystem) -> Table:
 
 
 def _best_cells(scores: Scores) -> list[tuple[int, int]]:
-    """Rows and columns of the table, in which all but the baseline have a second row."""
+    """The row and column of each best score. All systems but the baseline take two rows."""
     return [
         (max(0, 2 * system - 1), column + 1)
-        for column, own in enumerate(scores.columns)
+        for column, metric in enumerate(scores.columns)
         for system in range(len(scores.names))
-        if len(scores.names) > 1 and own.rank(system) == 1
+        if len(scores.names) > 1 and metric.rank(system) == 1
     ]
 
 
@@ -127,16 +126,10 @@ def _picture(sentence: Sentence, folders: SplitPhotos) -> dict[str, object]:
     path = folders.find(sentence.image) if sentence.image else None
     photo = load_photo(path) if path else None
     size = sentence.size or (photo.size if photo else None)
-    regions = [
-        {
-            "box": [round(edge, 1) for edge in region.box.scaled(size, (100, 100))]
-            if size
-            else None,
-            "label": region.label,
-            "tokens": region.tokens,
-        }
-        for region in sentence.regions
-    ]
+    regions = []
+    for region in sentence.regions:
+        box = [round(edge, 1) for edge in region.box.scaled(size, (100, 100))] if size else None
+        regions.append({"box": box, "label": region.label, "tokens": region.tokens})
     return {
         "words": [unescape(word) for word in sentence.words],
         "image": sentence.image,

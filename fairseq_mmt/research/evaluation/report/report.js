@@ -58,16 +58,16 @@ function differing(words, other) {
       longest[i][j] = words[i] === other[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1]);
     }
   }
-  const [own, gaps] = [new Set(), new Set()];
+  const [added, gaps] = [new Set(), new Set()];
   for (let i = 0, j = 0; i < words.length || j < other.length; ) {
     if (i < words.length && words[i] === other[j]) [i, j] = [i + 1, j + 1];
-    else if (i < words.length && (j === other.length || longest[i + 1][j] >= longest[i][j + 1])) own.add(i++);
+    else if (i < words.length && (j === other.length || longest[i + 1][j] >= longest[i][j + 1])) added.add(i++);
     else {
-      if (!own.has(i - 1)) gaps.add(i);
+      if (!added.has(i - 1)) gaps.add(i);
       j++;
     }
   }
-  return { own, gaps };
+  return { added, gaps };
 }
 
 const folded = (text) => text.normalize().toLowerCase();
@@ -82,15 +82,15 @@ function searchPattern(query) {
 
 // The positions of the words that the pattern touches.
 function hits(words, pattern) {
-  const [found, lowered] = [new Set(), words.map(folded)];
+  const [matched, lowered] = [new Set(), words.map(folded)];
   for (const match of pattern ? lowered.join(" ").matchAll(pattern) : []) {
     let start = 0;
     lowered.forEach((word, at) => {
-      if (start < match.index + match[0].length && match.index < start + word.length) found.add(at);
+      if (start < match.index + match[0].length && match.index < start + word.length) matched.add(at);
       start += word.length + 1;
     });
   }
-  return found;
+  return matched;
 }
 
 const shownWord = (word, isHit) => (isHit ? element("span", { className: "hit" }, word) : word);
@@ -114,7 +114,7 @@ function figure(sentence) {
 function lighting(node, boxes) {
   boxes.forEach((box) => (box.lighters ??= []).push(node));
   const light = () => boxes.forEach((box) =>
-    box.classList.toggle("lit", box.lighters.some((each) => each.isPointedAt || each === document.activeElement)));
+    box.classList.toggle("lit", box.lighters.some((lighter) => lighter.isPointedAt || lighter === document.activeElement)));
   const point = (isPointedAt) => () => light(Object.assign(node, { isPointedAt }));
   const onfocus = () => {
     light();
@@ -127,24 +127,24 @@ function lighting(node, boxes) {
 function showTogether(picture, node) {
   const isAbove = getComputedStyle(picture.parentNode).display === "block";
   node.style.scrollMarginTop = `calc(var(--bar) + ${isAbove ? picture.offsetHeight + 16 : 8}px)`;
-  for (const each of [node, picture, node]) each.scrollIntoView({ block: "nearest" });
+  for (const target of [node, picture, node]) target.scrollIntoView({ block: "nearest" });
 }
 
 function source(sentence, boxes, pattern) {
-  const found = hits(sentence.words, pattern);
+  const matched = hits(sentence.words, pattern);
   return sentence.words.map((word, position) => {
-    const own = boxes.filter((_, number) => sentence.regions[number].tokens.includes(position));
-    const node = element(sentence.ambiguous.includes(folded(word)) ? "b" : "span", {}, shownWord(word, found.has(position)));
-    if (own.length) lighting(node, own).className = "linked";
+    const linked = boxes.filter((_, number) => sentence.regions[number].tokens.includes(position));
+    const node = element(sentence.ambiguous.includes(folded(word)) ? "b" : "span", {}, shownWord(word, matched.has(position)));
+    if (linked.length) lighting(node, linked).className = "linked";
     return [node, " "];
   });
 }
 
 function translation(words, base, pattern) {
-  const [found, { own, gaps }] = [hits(words, pattern), differing(words, base)];
+  const [matched, { added, gaps }] = [hits(words, pattern), differing(words, base)];
   const gap = (at) => gaps.has(at) && [element("mark", {}, "∅"), " "];
-  const marked = (word, at) => (own.has(at) ? element("mark", {}, word) : word);
-  return [words.map((word, at) => [gap(at), marked(shownWord(word, found.has(at)), at), " "]), gap(words.length)];
+  const marked = (word, at) => (added.has(at) ? element("mark", {}, word) : word);
+  return [words.map((word, at) => [gap(at), marked(shownWord(word, matched.has(at)), at), " "]), gap(words.length)];
 }
 
 function weights(sentence, values, system, boxes) {
@@ -212,17 +212,17 @@ function addBrowser(parent) {
     const { differs, ambiguous, photos, search, system } = fields;
     const [pattern, base] = [searchPattern(search.value), Number(fields.base.value)];
     const compared = system.value ? [Number(system.value)] : [...data.systems.keys()];
-    const texts = (each) => [each.words, [each.reference], ...[base, ...compared].map((at) => each.outputs[at])];
-    const passes = (each) =>
-      (!differs.checked || compared.some((at) => each.outputs[at].join(" ") !== each.outputs[base].join(" "))) &&
-      (!ambiguous.checked || each.ambiguous.length) && (!photos.checked || each.photo) &&
-      (!pattern || texts(each).some((words) => folded(words.join(" ")).search(pattern) >= 0));
-    const chosen = data.sentences.filter((each) => each === wanted || passes(each));
+    const texts = (sentence) => [sentence.words, [sentence.reference], ...[base, ...compared].map((at) => sentence.outputs[at])];
+    const passes = (sentence) =>
+      (!differs.checked || compared.some((at) => sentence.outputs[at].join(" ") !== sentence.outputs[base].join(" "))) &&
+      (!ambiguous.checked || sentence.ambiguous.length) && (!photos.checked || sentence.photo) &&
+      (!pattern || texts(sentence).some((words) => folded(words.join(" ")).search(pattern) >= 0));
+    const chosen = data.sentences.filter((sentence) => sentence === wanted || passes(sentence));
     if (wanted) number = Math.floor(chosen.indexOf(wanted) / PAGE);
     page = Math.max(0, Math.min(number, Math.ceil(chosen.length / PAGE) - 1));
     const [start, end] = [page * PAGE, Math.min(chosen.length, (page + 1) * PAGE)];
     const barWasAt = controls.getBoundingClientRect().top;
-    list.replaceChildren(...chosen.slice(start, end).map((each) => card(each, pattern, base, compared, !passes(each))));
+    list.replaceChildren(...chosen.slice(start, end).map((sentence) => card(sentence, pattern, base, compared, !passes(sentence))));
     for (const [previous, count, next] of pagers) {
       count.textContent = chosen.length ? `${start + 1} to ${end} of ${chosen.length}` : "none";
       previous.disabled = page === 0;
@@ -247,7 +247,7 @@ function addBrowser(parent) {
     if (isBelow || !controls.contains(document.activeElement) || document.activeElement.disabled) list.firstChild?.focus({ preventScroll: true });
   }
 
-  const sentenceAt = (number) => data.sentences.find((each) => each.line === Number(number || NaN));
+  const sentenceAt = (number) => data.sentences.find((sentence) => sentence.line === Number(number || NaN));
 
   function goToLine(event) {
     event.preventDefault();

@@ -42,12 +42,12 @@ class _Pair(NamedTuple):
 
 
 def make_pairs(databin: DataBin, settings: PairsSettings) -> Iterator[str]:
-    """Yields lines of summary. A killed job resumes."""
+    """Writes the new data-bin, and yields lines of summary. A killed job resumes."""
     destdir, choices = settings.destdir.resolve(), read_choices(databin, "pairs")
     if destdir == databin.path.resolve():
         raise InputError("--destdir must be another folder, so that the real pairs are kept.")
     check_destdir(settings.destdir, settings.overwrite)
-    given = settings.choices and [
+    items = settings.choices and [
         i for i in read_items(settings.choices) if i.split.lower() == "train"
     ]
     model = TextModel(settings.path, databin, settings.cpu)
@@ -63,13 +63,13 @@ def make_pairs(databin: DataBin, settings: PairsSettings) -> Iterator[str]:
     for start in tqdm(range(0, len(pairs), _PART_PAIRS), "pairs", unit=" parts", mininterval=5):
         part = pairs[start : start + _PART_PAIRS]
         path = unfinished / f"{fingerprint(origin.model_dump(), start)}.json"
-        targets += _kept(path, partial(_targets, part, databin, model, mender))
+        targets += _cached(path, partial(_targets, part, databin, model, mender))
     mended = sum(new != pair.target for new, pair in zip(targets[:real_count], pairs, strict=False))
     made = len(pairs) - real_count
     yield f"{mended:,} of {real_count:,} real pairs were mended, and {made:,} pairs were made"
 
     train = _split(pairs, targets, choices, databin)
-    yield from _checked(train, given or items_of("train", described, choices.lexicon))
+    yield from _checked(train, items or items_of("train", described, choices.lexicon))
     yield _write(databin, train, choices, settings)
     remove(unfinished)
 
@@ -84,7 +84,7 @@ def _real_pairs(databin: DataBin) -> list[_Pair]:
 
 
 def _cased_words(line: str, databin: DataBin) -> Text:
-    """A pretrained model writes plain text, and never an escape."""
+    """A line's words with their capitals, unescaped for a pretrained model."""
     words = cased_tokenizer(databin.target_lang)(line)
     return tuple(map(unescape, words) if databin.manifest.pretrained else words)
 
@@ -95,13 +95,13 @@ def _described_pairs(described: DescribedPictures, real: Sequence[_Pair]) -> Ite
     def key(sentence: Sentence) -> tuple[str | None, str]:
         return sentence.image, letters(unescape("".join(sentence.words)))
 
-    seen = {key(pair.sentence) for pair in real}
+    known = {key(pair.sentence) for pair in real}
     for name, sentences in described.sources_of(described.at_hand).items():
         for sentence, written in zip(
             sentences, described.written_sources.get(name, ()), strict=True
         ):
-            if key(sentence) not in seen:
-                seen.add(key(sentence))
+            if key(sentence) not in known:
+                known.add(key(sentence))
                 yield _Pair(sentence, written.text, None)
 
 
@@ -111,7 +111,7 @@ def _labelled(sentence: Sentence, choices: Choices) -> list[bool]:
     return [choices.label(sentence.image, word) is not None for word in open_words]
 
 
-def _kept(path: Path, make: Callable[[], list[Text]]) -> list[Text]:
+def _cached(path: Path, make: Callable[[], list[Text]]) -> list[Text]:
     if not path.exists():
         write_text(path, json.dumps(make()))
     return [*map(tuple, json.loads(path.read_bytes()))]
@@ -135,7 +135,7 @@ def _split(
     pairs: Sequence[_Pair], targets: list[Text], choices: Choices, databin: DataBin
 ) -> Split:
     def shown(sentence: Sentence) -> Sentence:
-        """With no label, its translation is a guess, which would teach a model not to look."""
+        """Hides the picture if no open word has a label: a guess would teach not to look."""
         labelled = _labelled(sentence, choices)
         return Sentence(sentence.words) if labelled and not any(labelled) else sentence
 
@@ -169,12 +169,12 @@ def _checked(train: Split, items: Sequence[ChoiceItem]) -> Iterator[str]:
 
 
 def _write(databin: DataBin, train: Split, choices: Choices, settings: PairsSettings) -> str:
-    """The other splits of the corpus are copied, and those that were added to ``destdir`` stay."""
+    """Writes the data-bin, with the corpus's other splits and those added to ``destdir``."""
     destdir, source_lang, target_lang = settings.destdir.resolve(), *databin.langs
     names = [name for name in databin.splits if name != "train" and not databin.was_added(name)]
-    kept = {"source_lang", "target_lang", "tokenizer", "cased", "image_folders"}
+    copied = {"source_lang", "target_lang", "tokenizer", "cased", "image_folders"}
     manifest = databin.manifest.model_validate(
-        databin.manifest.model_dump(include=kept)
+        databin.manifest.model_dump(include=copied)
         | {"origin": settings.origin(databin), "allow_missing_images": True, "subwords": None}
         | {"splits": {}, "links": {}, "files": {}}
     )

@@ -23,7 +23,7 @@ _FORMS = 6
 
 class Mender:
     def __init__(self, choices: Choices, targets: Iterable[Text], lang: str) -> None:
-        """A word's inflections are those that ``targets`` have."""
+        """Collects each word's inflected forms from ``targets``."""
         self._choices, self._lemma = choices, lemmatizer(lang)
         self._counts = Counter(word for target in targets for word in target)
         self._inflections = defaultdict[tuple[str, bool], list[str]](list)
@@ -34,7 +34,7 @@ class Mender:
         return self._lemma(word.lower()), word[:1].isupper()
 
     def edits(self, sentence: Sentence, target: Text) -> list[Edit]:
-        """No edit, if the target has the picture's labels already."""
+        """The edits that put the picture's labels into ``target``, if it lacks them."""
         slots = self._choices.lexicon.slots(sentence.words, target)
         taken, edits = {slot.target_position for slot in slots}, list[Edit]()
         for slot in slots:
@@ -68,7 +68,7 @@ class Mender:
 def edited(
     sources: Sequence[Text], targets: Sequence[Text], edits: Sequence[list[Edit]], score: Scorer
 ) -> list[Text]:
-    """A beam search over each sentence's edits, which always scores whole sentences."""
+    """Each target after its best edits, by a beam search that scores whole sentences."""
     beams = [[target] for target in targets]
     for step in count():
         tried = [

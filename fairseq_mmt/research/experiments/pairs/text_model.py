@@ -35,14 +35,12 @@ class TextModel:
 
     @torch.inference_mode()
     def translate(self, sources: Sequence[Text]) -> list[str]:
-        """Each as a line in the form that the model was trained to write."""
+        """A line for each source, in the form that the model was trained to write."""
         lines = [""] * len(sources)
         for numbers, batch in self._batches(sources):
-            best = (
-                found[0] for found in self._generator.generate([self._model], {"net_input": batch})
-            )
-            for number, hypothesis in zip(numbers, best, strict=True):
-                pieces = self._target.string(hypothesis["tokens"].cpu()).split()
+            beams = self._generator.generate([self._model], {"net_input": batch})
+            for number, (best, *_) in zip(numbers, beams, strict=True):
+                pieces = self._target.string(best["tokens"].cpu()).split()
                 lines[number] = joined(self._codec.subwords, pieces)
         return lines
 
@@ -58,15 +56,13 @@ class TextModel:
             before = collate_tokens(rows, pad, move_eos_to_beginning=True).to(self._device)
             with autocast("auto", self._device):
                 logits, _ = self._model(**batch, prev_output_tokens=before)
-            chosen = logits.log_softmax(dim=-1).gather(-1, target[..., None])[..., 0].float()
-            totals[numbers] = (chosen * (target != pad)).sum(dim=1).cpu().numpy()
+            by_token = logits.log_softmax(dim=-1).gather(-1, target[..., None])[..., 0].float()
+            totals[numbers] = (by_token * (target != pad)).sum(dim=1).cpu().numpy()
         return totals
 
     def _batches(self, sources: Sequence[Text]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
-        order, size = (
-            sorted(range(len(sources)), key=lambda n: len(sources[n])),
-            self._codec.decoding_batch,
-        )
+        order = sorted(range(len(sources)), key=lambda n: len(sources[n]))
+        size = self._codec.decoding_batch
         for start in range(0, len(order), size):
             numbers, pad = order[start : start + size], self._source.pad()
             tokens = collate_tokens([_ids(self._source, sources[n]) for n in numbers], pad)
