@@ -209,7 +209,7 @@ RUN = {"data": "demo", "langs": "de", "systems": "text_only"}
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"shufles": 3}, 'the file has the key "shufles". Its keys are format_version, out'),
+        ({"shufles": 3}, 'the file has the key "shufles". Its keys are results, split, meteor'),
         ({"meteor": "perhaps"}, "meteor must be true or false"),
         ({"select_by": "ter"}, "select_by must be 'bleu' or 'meteor'"),
         ({"out": "$NOWHERE_SET/runs"}, "NOWHERE_SET, which is not set"),
