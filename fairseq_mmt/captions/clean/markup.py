@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import regex
 from markdown_it.common.html_blocks import block_names
-from markdown_it.common.html_re import close_tag, open_tag
 
+from fairseq_mmt.captions.clean.html_tags import HIDDEN_ELEMENTS, TAG, read_tag
 from fairseq_mmt.captions.clean.kept import ATOM, BREAK, EMOJI, KEPT, URL
 from fairseq_mmt.captions.clean.templates import InnerText, attribute_values, masked
 from fairseq_mmt.captions.traced import Range, Traced
@@ -17,8 +17,8 @@ ENTITY = regex.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{
 _BLOCKS = frozenset({*block_names, "br", "img", "pre", "quote", "list", "gallery", "*"})
 _RAISED = "⁰¹²³⁴-⁹⁽⁾ᵃᵇᶜᵈᵉᶠ"
 _PARTS = {
-    "hidden": r"(?is:<!--.*?-->|<(?P<box>script|style|pre|svg)\b.*?</(?P=box)>)|(?s:```.*?```)"
-    r"|(?is:\[(?P<embed>code|img|embed|video)\b[^\[\]]*\].*?\[/(?P=embed)\])"
+    "hidden": rf"(?is:<!--.*?-->|<(?P<box>{'|'.join(HIDDEN_ELEMENTS)})\b.*?</(?P=box)>)"
+    r"|(?s:```.*?```)|(?is:\[(?P<embed>code|img|embed|video)\b[^\[\]]*\].*?\[/(?P=embed)\])"
     r"|^FILE(?: PHOTO)? ?[-–—:] ",  # the agencies' mark of an old picture
     # Where a model's prompt shows its picture, as LLaVA's <image> does.
     "slot": r"(?i:</?\|?(?:image|video|audio)(?:[ _]?\d{1,3}|here|_pad)?\|?>)",
@@ -27,7 +27,7 @@ _PARTS = {
     "code": r"(?is:<(?P<own>code|kbd|samp|var|su[bp])\b[^<>]*>.*?</(?P=own)>)|`[^`\n]+`"
     # A link that shows a handle or its own address, which may be split by more tags.
     r"|<a\s[^<>]*>(?:<[^<>]+>)*+(?:[#@]|https?://|www\.)(?:[^\s<]|<(?!/a>)[^<>]*>)++</a>",
-    "tag": rf"{open_tag}|{close_tag}|</?\d\d?/?>|<\pL[^<>]*?{ATOM}[^<>]*>"
+    "tag": rf"{TAG}|</?\d\d?/?>|<\pL[^<>]*?{ATOM}[^<>]*>"
     # BBCode and shortcodes. "[sic]" is none, since it has no attribute and is not closed.
     r"|\[(?:/[\w-]+|\*|[\w-]+(?: [\w-]+)?=[^\[\]]+)\]"
     r"|\[(?P<name>[\w-]+)\](?=(?is:.*?\[/(?P=name)\]))",
@@ -127,8 +127,7 @@ def _role(kind: str, match: regex.Match) -> tuple[str, bool, bool]:
     text, (start, end) = match[0], match.span()
     before, after = match.string[start - 1 : start], match.string[end : end + 1]
     if kind == "tag":
-        name = regex.match(r"./?([\w*-]+)", text)[1].lower()
-        return name, text[1] != "/" and not text.endswith("/>"), text[1] == "/"
+        return read_tag(text)
     if kind == "emphasis":
         opens = bool(after.strip()) and not before.isalnum()
         return text, opens, bool(before.strip()) and not after.isalnum()
