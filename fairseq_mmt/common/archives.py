@@ -1,8 +1,8 @@
 """Downloads an archive, and keeps some of its files under names of our own making."""
 
-import hashlib
 import lzma
 import shutil
+import ssl
 import tarfile
 import zipfile
 import zlib
@@ -10,25 +10,72 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryFile
-from typing import IO
+from tempfile import NamedTemporaryFile
+from typing import IO, TYPE_CHECKING
 from urllib.request import urlopen
 
 from tqdm import tqdm
+from tqdm.utils import CallbackIOWrapper
 
 from fairseq_mmt.common.downloads import announce
 from fairseq_mmt.common.errors import SetupError
 
+if TYPE_CHECKING:
+    from requests import Response
+
 MAX_BYTES = 2**30
+_TIMEOUT_SECONDS = 60
 _DAMAGED = (EOFError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 
 
 @contextmanager
 def fetching(title: str, url: str, fix: str) -> Iterator[None]:
+    """Turns a failed download or a damaged archive into a one-line error that ends in ``fix``."""
     try:
         yield
     except (OSError, ValueError, HTTPException, *_DAMAGED) as error:
         raise SetupError(f"cannot get {title} from {url} ({error}). {fix}") from None
+
+
+@contextmanager
+def downloaded(url: str, title: str = "", max_bytes: int = MAX_BYTES) -> Iterator[IO[bytes]]:
+    """A temporary file with the content at ``url``. With a ``title``, the download is announced."""
+    import pooch
+
+    def begin(size: str | None) -> None:
+        bar.total = int(size or 0)
+        if title:
+            announce(f"Fetching {title}" + (f" ({bar.total / 1e6:,.1f} MB)" if bar.total else ""))
+
+    def on_response(response: "Response", **_: object) -> None:
+        if response.ok and not response.is_redirect:
+            # Some servers call a .tar.gz gzip-encoded. Decoded, it would fail its checksum.
+            response.raw.headers.discard("Content-Encoding")
+            begin(response.headers.get("Content-Length"))
+
+    def on_write(size: int) -> None:
+        bar.update(size)
+        if file.tell() > max_bytes:
+            raise ValueError(f"it is over {max_bytes // 2**20:,} MiB")
+
+    bar = tqdm(unit="B", unit_scale=True, leave=False, disable=None, delay=0.5)
+    with NamedTemporaryFile() as file, bar:
+        target = CallbackIOWrapper(on_write, file, "write")
+        if url.lower().startswith(("http:", "https:")):
+            pooch.HTTPDownloader(
+                chunk_size=2**16,
+                timeout=_TIMEOUT_SECONDS,
+                verify=ssl.get_default_verify_paths().cafile or True,  # the system's authorities
+                headers={"Accept-Encoding": "identity"},
+                hooks={"response": on_response},
+            )(url, target, None)
+        else:  # a mirror may be a file: URL, which pooch does not read
+            with urlopen(url, timeout=_TIMEOUT_SECONDS) as source:
+                begin(source.headers.get("Content-Length"))
+                shutil.copyfileobj(source, target)
+        bar.close()
+        file.seek(0)
+        yield file
 
 
 def fetch_archive(
@@ -37,17 +84,11 @@ def fetch_archive(
     place: Callable[[PurePosixPath], Path | None],
     checksum: tuple[str, str] | None = None,
 ) -> None:
-    """``place`` says where a member goes, if anywhere. ``checksum`` is a hash and its digest."""
-    with TemporaryFile() as file, urlopen(url, timeout=60) as response:
-        size = int(response.headers.get("Content-Length") or 0)
-        announce(f"Fetching {title}" + (f" ({size / 1e6:,.1f} MB)" if size else ""))
-        digest = hashlib.new(checksum[0] if checksum else "sha256")
-        with tqdm.wrapattr(response, "read", size or None, leave=False, disable=None) as stream:
-            while block := stream.read(2**16):
-                digest.update(block)
-                if file.write(block) and file.tell() > MAX_BYTES:
-                    raise ValueError("it is over 1 GiB")
-        if checksum and digest.hexdigest() != checksum[1].lower():
+    """``place`` gives a member's path, or None to skip it. ``checksum`` is (algorithm, digest)."""
+    import pooch
+
+    with downloaded(url, title) as file:
+        if checksum and pooch.file_hash(file.name, checksum[0]) != checksum[1].lower():
             raise ValueError("the download has another checksum than was published")
         total = 0
         for name, size, source in _files(file):
@@ -60,12 +101,11 @@ def fetch_archive(
 
 
 def _files(file: IO[bytes]) -> Iterator[tuple[PurePosixPath, int, IO[bytes] | None]]:
-    file.seek(0)
     if tarfile.is_tarfile(file):
         with tarfile.open(fileobj=file) as tar:
             for member in filter(tarfile.TarInfo.isfile, tar):
                 yield PurePosixPath(member.name), member.size, tar.extractfile(member)
     else:
         with zipfile.ZipFile(file) as archive:
-            for each in (each for each in archive.infolist() if not each.is_dir()):
-                yield PurePosixPath(each.filename), each.file_size, archive.open(each)
+            for entry in (entry for entry in archive.infolist() if not entry.is_dir()):
+                yield PurePosixPath(entry.filename), entry.file_size, archive.open(entry)

@@ -5,9 +5,8 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
-from urllib.request import urlopen
 
-from fairseq_mmt.common.archives import fetch_archive, fetching
+from fairseq_mmt.common.archives import downloaded, fetch_archive, fetching
 from fairseq_mmt.common.downloads import cache_folder, made_once
 from fairseq_mmt.common.errors import SetupError
 
@@ -77,15 +76,16 @@ def _fetch(name: str, folder: Path) -> None:
 
 
 def _release(name: str, catalogue: str) -> tuple[str, str]:
-    with urlopen(catalogue, timeout=60) as response:
-        listed = json.loads(response.read(2**26))
+    """The URL and SHA-512 of the dictionary's newest release in dictd's form."""
+    with downloaded(catalogue, max_bytes=2**26) as file:
+        listed = json.load(file)
     try:
         releases = [
-            (each.get("date", ""), each["URL"], each["checksum"])
+            (release.get("date", ""), release["URL"], release["checksum"])
             for dictionary in listed
             if dictionary.get("name") == name
-            for each in dictionary["releases"]
-            if each["platform"] == "dictd" and each["URL"].startswith(("https:", "http:"))
+            for release in dictionary["releases"]
+            if release["platform"] == "dictd" and release["URL"].startswith(("https:", "http:"))
         ]
     except (LookupError, TypeError, AttributeError):
         raise ValueError("this is not FreeDict's catalogue") from None
