@@ -1,4 +1,4 @@
-"""The cache of what is fetched on first use, and the fetching."""
+"""The cache of what is made or fetched on first use, and loading from huggingface.co."""
 
 import errno
 import os
@@ -35,7 +35,7 @@ def announce(message: str) -> None:
 
 
 def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
-    """A folder of the cache, which is whole or absent even when two programs start together."""
+    """Has ``make`` fill the folder if it is absent. Safe when two programs start together."""
     if os.path.isdir(folder):
         return folder
     try:
@@ -52,7 +52,7 @@ def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
 
 
 def opened(folder: Path, make: Callable[[Path], None], load: Callable[[Path], _Loaded]) -> _Loaded:
-    """A folder of the cache that cannot be loaded is made again."""
+    """``load(folder)``, after ``made_once``. A folder that cannot be loaded is made again."""
     made_once(folder, make)
     try:
         return load(folder)
@@ -83,7 +83,7 @@ def from_hub(name: str, flag: str, load: Callable[[bool], _Loaded], size: str = 
 
 @contextmanager
 def _without_telemetry() -> Iterator[None]:
-    """With it, the hub's client calls home once a day even to load local files."""
+    """Or the hub's client would call home once a day, even to load local files."""
     from huggingface_hub import constants
 
     usual, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
@@ -94,10 +94,10 @@ def _without_telemetry() -> Iterator[None]:
 
 
 def cannot_load(name: str, flag: str, error: Exception) -> SetupError:
-    for each in (error, error.__cause__, error.__context__):  # transformers wraps what it meets
-        if isinstance(each, OSError) and not os.path.exists(name) and each.errno in _CANNOT_STORE:
+    for cause in (error, error.__cause__, error.__context__):  # transformers wraps what it meets
+        if isinstance(cause, OSError) and not os.path.exists(name) and cause.errno in _CANNOT_STORE:
             return SetupError(
-                f'cannot store "{name}" ({each}). Set HF_HOME to a folder that can be written to, '
+                f'cannot store "{name}" ({cause}). Set HF_HOME to a folder that can be written to, '
                 "and has room."
             )
     reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
@@ -109,7 +109,7 @@ def cannot_load(name: str, flag: str, error: Exception) -> SetupError:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """Loading prints a progress bar, and a report on weights that we do not use."""
+    """Hides the progress bar of loading, and its report on weights that we do not use."""
     try:
         from transformers import logging
     except ImportError:  # an install for a server has none, and fetches only the sentence encoder

@@ -49,7 +49,7 @@ class TextForm(Record):
 
     @property
     def decoding_batch(self) -> int:
-        """In sentences. A pretrained model is large, and so is its vocabulary."""
+        """Sentences to decode at once: fewer for a pretrained model, which is large."""
         return 32 if self.pretrained else 128
 
     def codec(self, subword_model: bytes = b"") -> "TextCodec":
@@ -73,7 +73,7 @@ class TextCodec(TextForm):
         return Tokenizer(self.target_lang, self.tokenizer)
 
     def pieces_by_word(self, words: Iterable[str], raw: str | None = None) -> list[Sequence[str]]:
-        """Of a source. A pretrained model reads ``raw``, the text that the words were made from."""
+        """The pieces of each source word. A pretrained model splits ``raw``, their text."""
         if self.pretrained:
             words = list(words)
             text = self.source.text(words) if raw is None else raw
@@ -81,16 +81,16 @@ class TextCodec(TextForm):
         return [*map(segmenter(self.subwords, self.subword_model), words)]
 
     def pieces(self, words: Iterable[str], raw: str | None = None) -> list[str]:
-        return [piece for own in self.pieces_by_word(words, raw) for piece in own]
+        return [piece for in_word in self.pieces_by_word(words, raw) for piece in in_word]
 
     def target_pieces(self, text: str) -> list[str]:
-        """Of raw text if the model is cased, and otherwise of words with spaces between them."""
+        """The pieces of a target: raw text if the model is cased, or else tokenised words."""
         if self.pretrained:
             return pretrained_pieces(self.subword_model, text, is_target=True)
         return self.pieces(cased_tokenizer(self.target_lang)(text) if self.cased else text.split())
 
     def words_of_pieces(self, pieces: Sequence[str], source: str = "") -> tuple[str, ...]:
-        """In the form of the references."""
+        """A model's output as words, tokenised as the references are."""
         if self.cased:
             return self.target.words(self.text_of_pieces(pieces, source))
         return tuple(joined(self.subwords, pieces).split())
@@ -100,7 +100,7 @@ class TextCodec(TextForm):
         return " ".join(self.target.words(output)) if self.cased else output
 
     def text_of_pieces(self, pieces: Sequence[str], source: str = "") -> str:
-        """The raw ``source`` lends a name the letters that a pretrained model cannot write."""
+        """A model's output as text. ``source`` lends names the letters that the model lacks."""
         if not self.pretrained:
             return self.target.text(joined(self.subwords, pieces).split())
         text = pretrained_speller(self.subword_model, self.target_lang).text(pieces, source)

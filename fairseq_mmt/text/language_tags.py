@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fairseq_mmt.common.errors import InputError, SetupError
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 # As M2M100, NLLB and mBART write a language, and as Marian does.
 _TAG = re.compile(r"__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})|([a-z]{2})_[A-Z]{2}")
@@ -19,34 +22,32 @@ class LanguageTags:
     def __init__(
         self,
         config: Mapping[str, Any],
-        tokenizer: Any,
+        tokenizer: "PreTrainedTokenizerBase",
         langs: tuple[str, str],
         name: str,
         flag: str,
     ) -> None:
         self._name, self._flag = name, flag
-        vocabulary, (source, target) = whole_vocabulary(tokenizer), langs
+        self._vocabulary, (source, target) = whole_vocabulary(tokenizer), langs
         self.instruction = ""  # text before each source
         self.source_tag: list[str] = []
         self.target_tag: list[str] = []
         if config["model_type"] == "t5":
             tasks = config.get("task_specific_params") or {}
-            own = f"translation_{_plain(source)}_to_{_plain(target)}"
-            if own not in tasks and any(task.startswith("translation_") for task in tasks):
+            pair_task = f"translation_{_plain(source)}_to_{_plain(target)}"
+            if pair_task not in tasks and any(task.startswith("translation_") for task in tasks):
                 raise self._lacks(f"{source} to {target}")
-            self.instruction = tasks.get(own, {}).get("prefix", "")
+            self.instruction = tasks.get(pair_task, {}).get("prefix", "")
         elif config["model_type"] != "marian":
-            self.source_tag, self.target_tag = (
-                [self._needed(_closest(lang, vocabulary, _TAG), lang)] for lang in langs
-            )
+            tags = [self._needed(_closest(lang, self._vocabulary, _TAG), lang) for lang in langs]
+            self.source_tag, self.target_tag = tags[:1], tags[1:]
         else:
-            self.instruction = self._marian_instruction(tokenizer, vocabulary, source, target)
+            self.instruction = self._marian_tag(tokenizer, langs)
 
-    def _marian_instruction(
-        self, tokenizer: Any, vocabulary: Iterable[str], source: str, target: str
-    ) -> str:
-        """One for a single target needs no tag, though its vocabulary may hold some."""
-        sources, targets = (_declared(getattr(tokenizer, f"{s}_lang", None)) for s in _SIDES)
+    def _marian_tag(self, tokenizer: "PreTrainedTokenizerBase", langs: tuple[str, str]) -> str:
+        """The target's tag, such as ">>pob<< ". A model with one target needs none."""
+        vocabulary, (source, target) = self._vocabulary, langs
+        sources, targets = _declared(tokenizer, "source_lang"), _declared(tokenizer, "target_lang")
         tag = _closest(target, vocabulary, _MARIAN_TAG)
         is_wrong_target = targets and _plain(target) not in targets and not tag
         if (sources and _plain(source) not in sources) or is_wrong_target:
@@ -67,9 +68,6 @@ class LanguageTags:
         return SetupError(f"{self._name} lacks {what}. Name another {self._flag}.")
 
 
-_SIDES = ("source", "target")
-
-
 def _plain(code: str) -> str:
     from fairseq_mmt.text.languages import plain_language
 
@@ -79,16 +77,16 @@ def _plain(code: str) -> str:
         return code
 
 
-def _declared(codes: str | None) -> list[str]:
-    """A Marian model's own languages. Empty for a family, like "roa" or "ROMANCE"."""
+def _declared(tokenizer: "PreTrainedTokenizerBase", side: str) -> list[str]:
+    """A Marian model's languages on one side. Empty for a family, like "roa" or "ROMANCE"."""
     from babel import localedata
 
-    found = [_plain(each) for each in re.split(r"[+,]", codes or "") if each]
-    return found if all(each != "mul" and localedata.exists(each) for each in found) else []
+    codes = [_plain(code) for code in re.split("[+,]", getattr(tokenizer, side, "") or "") if code]
+    return codes if all(code != "mul" and localedata.exists(code) for code in codes) else []
 
 
 def _closest(lang: str, vocabulary: Iterable[str], form: re.Pattern) -> str | None:
-    """Of the same language, in the script that was asked for or else its usual one."""
+    """The vocabulary's tag for ``lang``, in the script that it names or else its usual one."""
     import langcodes
 
     from fairseq_mmt.text.languages import script_of
@@ -115,6 +113,6 @@ def _closest(lang: str, vocabulary: Iterable[str], form: re.Pattern) -> str | No
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
-def whole_vocabulary(tokenizer: Any) -> dict[str, int]:
-    """M2M100 keeps its languages apart from its other tokens."""
+def whole_vocabulary(tokenizer: "PreTrainedTokenizerBase") -> dict[str, int]:
+    """Each token's id, with the language tags that M2M100 keeps apart."""
     return {**tokenizer.get_vocab(), **getattr(tokenizer, "lang_token_to_id", {})}

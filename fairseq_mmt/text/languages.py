@@ -25,7 +25,7 @@ def plain_language(tag: str) -> str:
 
 
 def usual_tag(tag: str) -> str:
-    """As in "de" for deu_Latn and "pt-BR". Chinese is told by its script: "zh-Hans" for zh-CN."""
+    """The tag as people write it: "de" for deu_Latn, "pt-BR", and "zh-Hans" for zh-CN."""
     language, script = plain_language(tag), script_of(tag)
     if language == "zh" or script != script_of(language):
         return f"{language}-{script}"
@@ -33,12 +33,12 @@ def usual_tag(tag: str) -> str:
 
 
 def script_of(tag: str) -> str | None:
-    """The one that is named, or else the usual one: "Hant" for zh-TW."""
+    """The script that the tag names, or else its usual one: "Hant" for zh-TW."""
     return _parsed(tag).prefer_macrolanguage().maximize().script
 
 
 def language_name(tag: str, in_lang: str = "en") -> str:
-    """As in "Portuguese (Brazil)"."""
+    """The name to show, such as "Portuguese (Brazil)"."""
     from babel import Locale, UnknownLocaleError
 
     try:
@@ -48,7 +48,7 @@ def language_name(tag: str, in_lang: str = "en") -> str:
 
 
 def three_letters(tag: str) -> str:
-    """ISO 639-3."""
+    """The language's ISO 639-3 code, such as "deu"."""
     try:
         return langcodes.Language.get(plain_language(tag), normalize=False).to_alpha3()
     except LookupError:

@@ -20,7 +20,7 @@ def lemmatizer(lang: str) -> Callable[[str], str]:
 
 
 def noun_lemma(word: str, lang: str) -> str:
-    """Lower-cased, a German noun can pass for a verb."""
+    """The word's lemma as a noun. In lower case, a German noun could pass for a verb."""
     return lemmatizer(lang)(word.capitalize() if lang == "de" else word)
 
 

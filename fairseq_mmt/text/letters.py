@@ -73,7 +73,7 @@ class Speller:
         return word
 
     def _spellings(self, word: str, opens_sentence: bool) -> Iterator[str]:
-        """Where the vocabulary lacks a letter in both cases, its place decides between them."""
+        """Every way to fill the word's gaps. A gap's place decides its letter's case."""
         is_shouted = len(word) > 2 and word.isupper()
         choices: list[Iterable[str]] = []
         for at, character in enumerate(word):

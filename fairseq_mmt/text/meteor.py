@@ -8,6 +8,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -42,8 +43,8 @@ def installed_jar() -> Path:
     return cache_folder() / "meteor-1.5" / JAR_NAME
 
 
-def find_jar(given: str | Path | None) -> Path:
-    jar = Path(given or os.environ.get(JAR_VARIABLE) or installed_jar())
+def find_jar(path: str | Path | None) -> Path:
+    jar = Path(path or os.environ.get(JAR_VARIABLE) or installed_jar())
     jar = jar / JAR_NAME if jar.is_dir() else jar
     if not jar.is_file():
         raise InputError(
@@ -106,16 +107,14 @@ class Meteor(Metric):
 
 
 def _escaped(text: str) -> str:
-    """Three bars part a request's fields, and a line break ends it."""
+    """The text without bars and line breaks, which part a request's fields and end it."""
     return " ".join(text.replace("|", "¦").split())
 
 
 def _numbers(line: str, count: int) -> list[float]:
-    try:
+    with suppress(ValueError):
         if len(numbers := [float(field) for field in line.split()]) == count:
             return numbers
-    except ValueError:
-        pass
     raise InputError(f"Meteor answered {line[:80]!r}. Check that the jar is that of Meteor 1.5.")
 
 
@@ -131,19 +130,9 @@ class _Process:
         # The locale would choose a decimal comma, the case of "I" and the encoding.
         locale = ["-Duser.language=en", "-Duser.country=US", "-Dfile.encoding=UTF-8"]
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        options = ["-Xmx2G", "-XX:+UseSerialGC", *locale]
         self._child = subprocess.Popen(
-            [
-                os.path.abspath(java),
-                "-Xmx2G",
-                "-XX:+UseSerialGC",
-                *locale,
-                "-jar",
-                jar.absolute(),
-                "-",
-                "-",
-                "-stdio",
-                *flags,
-            ],
+            [os.path.abspath(java), *options, "-jar", jar.absolute(), "-", "-", "-stdio", *flags],
             cwd=jar.parent,
             env={name: value for name, value in os.environ.items() if name not in _JAVA_SETTINGS},
             stdin=subprocess.PIPE,
@@ -180,13 +169,10 @@ class _Process:
 
 def _send(child: subprocess.Popen, requests: queue.SimpleQueue) -> None:
     assert child.stdin is not None
-    try:
-        with child.stdin:
-            for request in iter(requests.get, None):
-                while request:
-                    request = request[child.stdin.write(request) :]
-    except OSError:
-        pass  # the JVM has died, which the reader reports
+    with suppress(OSError), child.stdin:  # if the JVM has died, the reader reports it
+        for request in iter(requests.get, None):
+            while request:
+                request = request[child.stdin.write(request) :]
 
 
 def _receive(child: subprocess.Popen, replies: queue.SimpleQueue) -> None:

@@ -21,7 +21,7 @@ class Scale(ABC):
 
     @abstractmethod
     def score(self, totals: np.ndarray) -> float:
-        """From the sum of some rows. Our own metrics go from 0 to 100."""
+        """The score for a sum of rows of statistics. Our own metrics go from 0 to 100."""
 
     @abstractmethod
     def settings(self) -> str:
@@ -39,7 +39,7 @@ class Metric(Scale):
 
 
 class _SacreBleuMetric(Metric):
-    """Through the two methods that sacreBLEU's own significance tests use."""
+    """Wraps the two private methods that sacreBLEU's own significance tests use."""
 
     _metric: sacrebleu.metrics.base.Metric
 

@@ -32,7 +32,7 @@ _INTO_ENGLISH = f"{_BOTH_WAYS} bn ja ka kl ko lv pa pl th tr ve wa yo".split()
 
 
 def model_name(source: str, target: str) -> str:
-    """For two plain language codes. ``check_exists`` says whether there is such a model."""
+    """The hub's name for a pair of plain codes. ``check_exists`` says if there is such a model."""
     pair = f"{source}-{target}"
     return _PREFIX + _OTHER_NAMES.get(pair, pair)
 

@@ -7,12 +7,15 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING
 
 from fairseq_mmt.common.downloads import quiet_transformers
 from fairseq_mmt.common.records import Record
 from fairseq_mmt.text.letters import SPACE, Speller
 from fairseq_mmt.text.moses import unescape
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 PRETRAINED_FOLDER = "pretrained"  # of an export
 
@@ -32,9 +35,9 @@ class PretrainedSide(Record):
         return [self.pad, *special, *(at for at in range(self.size) if at not in special)]
 
     def entries(self) -> list[int]:
-        """The reverse: the dictionary entry of each of the model's ids."""
-        found = {row: entry for entry, row in enumerate(self.rows())}
-        return [found[row] for row in range(self.size)]
+        """The dictionary entry of each of the model's ids: the reverse of ``rows``."""
+        entry_of = {row: entry for entry, row in enumerate(self.rows())}
+        return [entry_of[row] for row in range(self.size)]
 
 
 class PretrainedText(Record):
@@ -43,8 +46,8 @@ class PretrainedText(Record):
     target: PretrainedSide
 
 
-def packed(tokenizer: Any) -> bytes:
-    """Its files as a zip without dates, so that equal tokenisers give equal bytes."""
+def packed(tokenizer: "PreTrainedTokenizerBase") -> bytes:
+    """The tokeniser's files as a zip without dates, so that equal ones give equal bytes."""
     content = io.BytesIO()
     with TemporaryDirectory() as folder, zipfile.ZipFile(content, "w") as archive:
         tokenizer.save_pretrained(folder)
@@ -59,7 +62,7 @@ def unpack(model: bytes, folder: Path) -> None:
 
 
 @lru_cache(maxsize=2)
-def _tokenizer(model: bytes) -> Any:
+def _tokenizer(model: bytes) -> "PreTrainedTokenizerBase":
     from transformers import AutoTokenizer
 
     with TemporaryDirectory() as folder, quiet_transformers():
@@ -89,10 +92,8 @@ def by_word(pieces: Sequence[str], words: Sequence[str]) -> list[Sequence[str]]:
 
     A piece that spans two words goes to the first, so a word may get none.
     """
-    (spelled, piece_at), (written, word_at) = (
-        _characters([each.replace(SPACE, "") for each in pieces]),
-        _characters([*map(unescape, words)]),
-    )
+    spelled, piece_at = _characters([piece.replace(SPACE, "") for piece in pieces])
+    written, word_at = _characters([*map(unescape, words)])
     blocks: Sequence[tuple[int, int, int]] = [(0, 0, len(spelled))]
     if spelled != written:
         blocks = SequenceMatcher(None, spelled, written, autojunk=False).get_matching_blocks()
@@ -115,6 +116,6 @@ def by_word(pieces: Sequence[str], words: Sequence[str]) -> list[Sequence[str]]:
 
 
 def _characters(tokens: Sequence[str]) -> tuple[str, list[int]]:
-    """In lower case, and the token of each."""
+    """The tokens joined in lower case, and for each character the number of its token."""
     lowered = [token.lower() for token in tokens]
     return "".join(lowered), [at for at, token in enumerate(lowered) for _ in token]

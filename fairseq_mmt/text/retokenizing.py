@@ -15,7 +15,7 @@ _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
 def letters(text: str) -> str:
-    """What no tokeniser changes: the lower-cased letters and digits."""
+    """The lower-cased letters and digits, which no tokeniser changes."""
     return _NOT_A_LETTER.sub("", text.lower())
 
 

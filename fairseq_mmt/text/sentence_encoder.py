@@ -6,21 +6,24 @@ import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from fairseq_mmt.common.threads import workers_and_threads
 
+if TYPE_CHECKING:
+    from ctranslate2 import Encoder
+
 FILES = ("config.json", "model.safetensors", "tokenizer.json", "sentencepiece.bpe.model")
 _MAX_PIECES = 400
 _UNUSED_POSITIONS = {"bert": 0, "xlm-roberta": 2}
-_NETWORKS: "WeakKeyDictionary[SentenceEncoder, Any]" = WeakKeyDictionary()
+_NETWORKS: "WeakKeyDictionary[SentenceEncoder, Encoder]" = WeakKeyDictionary()
 
 
 def _abandon_networks() -> None:
-    """A fork has none of their threads, so using one or freeing it would wait for ever."""
+    """Leaks the networks in a fork. It lacks their threads, so freeing one would hang."""
     while _NETWORKS:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(_NETWORKS.popitem()[1]))
 
@@ -38,14 +41,12 @@ class SentenceEncoder:
         self._splitter = sentencepiece.SentencePieceProcessor(str(folder / FILES[-1]))
         self._network()
 
-    def _network(self) -> Any:
-        import ctranslate2
+    def _network(self) -> "Encoder":
+        from ctranslate2 import Encoder
 
         if self not in _NETWORKS:
             threads = workers_and_threads()[1]
-            _NETWORKS[self] = ctranslate2.Encoder(
-                str(self._folder / "model"), intra_threads=threads
-            )
+            _NETWORKS[self] = Encoder(str(self._folder / "model"), intra_threads=threads)
         return _NETWORKS[self]
 
     def pieces(self, text: str) -> list[str]:
@@ -59,9 +60,9 @@ class SentenceEncoder:
 
 
 def convert(source: Path, folder: Path) -> None:
-    """From a folder with the ``FILES`` of transformers, in int8."""
+    """Writes an int8 encoder into ``folder``, from the ``FILES`` of transformers in ``source``."""
     from ctranslate2 import specs
-    from ctranslate2.specs.common_spec import Activation, EmbeddingsMerge
+    from ctranslate2.specs import common_spec
     from safetensors.numpy import load_file
 
     config = json.loads((source / "config.json").read_bytes())
@@ -73,10 +74,10 @@ def convert(source: Path, folder: Path) -> None:
         for name, values in load_file(source / "model.safetensors").items()
     }
 
-    def put_norm(norm: Any, name: str) -> None:
+    def put_norm(norm: common_spec.LayerNormSpec, name: str) -> None:
         norm.gamma, norm.beta = (weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
 
-    def put_linear(linear: Any, *names: str) -> None:
+    def put_linear(linear: common_spec.LinearSpec, *names: str) -> None:
         linear.weight, linear.bias = (
             np.concatenate([weights[f"{name}.{part}"] for name in names])
             for part in ("weight", "bias")
@@ -86,10 +87,10 @@ def convert(source: Path, folder: Path) -> None:
         config["num_hidden_layers"],
         config["num_attention_heads"],
         pre_norm=False,
-        activation=Activation.GELU,
+        activation=common_spec.Activation.GELU,
         layernorm_embedding=True,
         num_source_embeddings=2,
-        embeddings_merge=EmbeddingsMerge.ADD,
+        embeddings_merge=common_spec.EmbeddingsMerge.ADD,
     )
     encoder.scale_embeddings = False
     for embedding, name in zip(encoder.embeddings, ("word", "token_type"), strict=True):

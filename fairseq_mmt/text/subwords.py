@@ -12,7 +12,7 @@ Segmenter = Callable[[str], Sequence[str]]
 
 @lru_cache(maxsize=4)
 def segmenter(kind: SubwordKind | None, model: bytes) -> Segmenter:
-    """With no ``kind``, words stay whole."""
+    """A function from a word to its pieces. With no ``kind``, words stay whole."""
     if kind is None:
         return lambda word: (word,)
     if kind == "sentencepiece":
@@ -28,7 +28,7 @@ def segmenter(kind: SubwordKind | None, model: bytes) -> Segmenter:
 
 
 def is_piece(token: str) -> bool:
-    """Multi30K's training text has "@@" as a word of its own."""
+    """Whether it has a subword mark. A bare "@@" is a word of Multi30K's training text."""
     return token[1:].endswith("@@") or "▁" in token
 
 

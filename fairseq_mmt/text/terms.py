@@ -4,5 +4,5 @@ TERMS_SUFFIX = "_explicit_terms"  # of such a model's architecture
 
 
 def given_term(term: str) -> str:
-    """What follows the source's word."""
+    """The text to put after a source's word, to ask for ``term`` as its translation."""
     return f" = {term} |"

@@ -1,1 +1,1 @@
-"""Check: judges a candidate against its source, and asks for another."""
+"""Judges candidate translations against their source, and asks the engine for better ones."""

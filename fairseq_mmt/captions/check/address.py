@@ -20,12 +20,12 @@ def knows_address(target_lang: str) -> bool:
 
 
 def may_address(source: str, lang: str) -> bool:
-    """An English sentence with no "you" may still be an order."""
+    """Whether a sentence may speak to its reader. With no "you", it may still be an order."""
     return lang != "en" or bool(_YOU.search(source)) or source.endswith("!")
 
 
 def wrong_address(source: str, translation: str, target_lang: str, wanted: str) -> str | None:
-    """The first word that addresses the reader in the other way."""
+    """The first word that is formal where informal is ``wanted``, or the other way round."""
     other = "formal" if wanted == "informal" else "informal"
     words = _PRONOUNS.get(target_lang, {}).get(other, [])
     pattern = rf"(?i)\b(?:{'|'.join(words) or '(?!)'})\b"
@@ -35,5 +35,5 @@ def wrong_address(source: str, translation: str, target_lang: str, wanted: str) 
         pattern = r"(?<=[\w,] )" * (not is_you) + pattern.removeprefix("(?i)")
     elif (target_lang, other) == ("fr", "formal"):
         pattern += rf"|\b{_FRENCH_ORDER}\b"
-    found = regex.search(pattern, _OTHER_SENSES.sub("", translation))
-    return found[0] if found else None
+    match = regex.search(pattern, _OTHER_SENSES.sub("", translation))
+    return match[0] if match else None

@@ -20,7 +20,7 @@ Translate = Callable[[Sequence[Task]], Sequence[Sequence[Candidate] | InputError
 
 
 class Verdict(NamedTuple):
-    candidates: list[Candidate]  # the one to deliver first, and none that must not be
+    candidates: list[Candidate]  # best first, without those that have a fatal fault
     faults: list[Fault]  # of the first
 
 
@@ -37,27 +37,22 @@ class _Trial:
     error: InputError | None = None
 
     def ranked(self) -> list[_Judged]:
-        """A small fault is not worth mending with a sentence that the engine finds unlikely."""
+        """Best first. A small fault may cost less than a sentence that the engine doubts."""
         per_bit = _PER_BIT * max(len(self.task.source.text.split()), _FEWEST_WORDS)
 
-        def cost(each: _Judged) -> float:
-            is_late = each.attempt > 0
-            return weight(each.faults) - per_bit * each.candidate.merit + _PER_ATTEMPT * is_late
+        def cost(judged: _Judged) -> float:
+            is_late = judged.attempt > 0
+            return weight(judged.faults) - per_bit * judged.candidate.merit + _PER_ATTEMPT * is_late
 
         return sorted(self.judged, key=cost)
 
     @property
-    def is_open(self) -> bool:
+    def may_gain(self) -> bool:
+        """Whether to try again. Rewording a long sentence spoils more than a slight fault does."""
         if self.error or not self.judged:
             return not self.error
-        return any(each.weight >= SLIGHT for each in self.ranked()[0].faults)
-
-    @property
-    def may_gain(self) -> bool:
-        """Putting a long sentence in another form spoils more than a slight doubt does."""
-        if not self.is_open or not self.judged or self.task.source.text.count(" ") < _SHORT:
-            return self.is_open
-        return any(fault.weight > SLIGHT for fault in self.ranked()[0].faults)
+        worst = max((fault.weight for fault in self.ranked()[0].faults), default=0)
+        return worst > SLIGHT or (worst == SLIGHT and self.task.source.text.count(" ") < _SHORT)
 
 
 def weight(faults: Sequence[Fault]) -> float:
@@ -71,8 +66,8 @@ def checked(
     for attempt in range(attempts):
         waiting = [trial for trial in trials.values() if trial.may_gain]
         again = [_next_task(trial, attempt) for trial in waiting]
-        found = translate([task for task, _ in again]) if waiting else []
-        for trial, (_, renderings), candidates in zip(waiting, again, found, strict=True):
+        replies = translate([task for task, _ in again]) if waiting else []
+        for trial, (_, renderings), candidates in zip(waiting, again, replies, strict=True):
             if isinstance(candidates, InputError):
                 trial.error = candidates
                 continue
@@ -85,7 +80,7 @@ def checked(
 
 
 def _next_task(trial: _Trial, attempt: int) -> tuple[Task, dict[str, str]]:
-    """Without the words that were left untranslated, and with what was lost put in by force."""
+    """The next attempt, which bars untranslated words and forces lost facts, and its codes."""
     if not trial.judged:
         return trial.task, {}
     faults = trial.ranked()[0].faults
@@ -121,7 +116,7 @@ def _rendered(candidate: Candidate, renderings: dict[str, str]) -> Candidate:
 
 def _verdict(trial: _Trial, nbest: int) -> Verdict | InputError:
     ranked = trial.ranked()
-    usable = [each for each in ranked if all(fault.weight < FATAL for fault in each.faults)]
+    usable = [judged for judged in ranked if all(fault.weight < FATAL for fault in judged.faults)]
     if not usable:
         if trial.error or not ranked:
             return trial.error or InputError("the translator wrote nothing.")
@@ -129,6 +124,7 @@ def _verdict(trial: _Trial, nbest: int) -> Verdict | InputError:
             f"every translation was refused: the last {trial.judged[-1].faults[0].note}. Reword "
             "the caption, or translate it by other means."
         )
-    by_text = {each.candidate.text: each.candidate for each in reversed(usable)}
-    texts = dict.fromkeys(each.candidate.text for each in usable)
-    return Verdict([by_text[text] for text in texts][:nbest], usable[0].faults)
+    by_text: dict[str, Candidate] = {}
+    for candidate, _, _ in usable:
+        by_text.setdefault(candidate.text, candidate)
+    return Verdict([*by_text.values()][:nbest], usable[0].faults)

@@ -26,15 +26,15 @@ class Coverage:
 
     def gaps(self, words: Sequence[str], translation: str) -> list[str]:
         """Those of the source's ``words`` that the dictionary knows and the translation lacks."""
-        has, found = self._finder(translation), set[str]()
+        has, covered = self._finder(translation), set[str]()
         gaps = []
         for pair in pairwise(words):
             terms = self._terms(phrase := " ".join(pair).lower())
             if any(all(map(has, term)) for term in terms):
-                found.update(pair)
+                covered.update(pair)
             elif terms and all(zipf(word, self._lang) < _SMALL_WORD for word in pair):
                 gaps.append(phrase)  # "cotton candy" is not to be translated word by word
-        for word in (word for word in words if word not in found and len(word) > 2):
+        for word in (word for word in words if word not in covered and len(word) > 2):
             form = regex.sub(r"['’]s$", "", word.lower())
             lemma, terms = lemma_of(form, self._lang).lower(), self._terms(form)
             if terms and max(zipf(form, self._lang), zipf(lemma, self._lang)) < _COMMON:
@@ -63,7 +63,7 @@ class Coverage:
         return has
 
     def _terms_of(self, text: str) -> frozenset[tuple[str, ...]]:
-        """Each translation's own words, without "etw." and without "sich" or "de"."""
+        """The content words of each translation of ``text``: no "etw.", "sich" or "de"."""
         *first, last = text.split(" ")
         terms = set()
         for form in {text, " ".join([*first, lemma_of(last, self._lang).lower()])}:

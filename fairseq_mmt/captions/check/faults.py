@@ -28,17 +28,19 @@ _USUAL_COSINE = 0.85  # which stands in where there is no sentence encoder
 
 class Fault(NamedTuple):
     weight: float
-    note: str  # a fatal one's completes "the translation ..."
+    note: str  # for a fatal fault, the words after "the translation"
     fact: Fact | None = None  # that the next attempt may put in by force
     words: tuple[str, ...] = ()  # that the next attempt should do without
     is_misaddressed: bool = False
 
 
 DISTANT = Fault(3, "its meaning seems far from the caption's, so have it read")
+_STOPPED = Fault(GRAVE, "the translator seems to have stopped at an abbreviation")
+_NO_LETTER = Fault(GRAVE, f"the translator could not write a letter, and has {GAP} in its place")
 
 
 class Checker:
-    """``is_small`` says that the engine is one that leaves words out, or in English."""
+    """``is_small`` adds the checks for a small engine, which drops words or leaves them as is."""
 
     def __init__(
         self,
@@ -62,7 +64,9 @@ class Checker:
             faults.append(DISTANT)
         if self._is_small:
             gaps = self._gaps(task.source, text)
-            faults += self._of_a_small_engine(source, text, gaps)
+            if _LAST_INITIAL.search(text) and not _LAST_INITIAL.search(source):
+                faults.append(_STOPPED)
+            faults += [Fault(SLIGHT if gaps[word] < _RARE else SLIGHT / 2, "") for word in gaps]
             if not any(fault.note for fault in faults):
                 faults += _doubts(candidate.score, cosine, gaps)
         return faults
@@ -72,11 +76,6 @@ class Checker:
         gaps = self._coverage.gaps(_words_to_translate(source), text) if self._coverage else []
         return {gap: min(zipf(word, self._lang) for word in gap.split()) for gap in gaps}
 
-    def _of_a_small_engine(self, source: str, text: str, gaps: dict[str, float]) -> Iterator[Fault]:
-        if _LAST_INITIAL.search(text) and not _LAST_INITIAL.search(source):
-            yield Fault(GRAVE, "the translator seems to have stopped at an abbreviation")
-        yield from (Fault(SLIGHT if own < _RARE else SLIGHT / 2, "") for own in gaps.values())
-
     def _of_form(self, task: Task, candidate: Candidate) -> Iterator[Fault]:
         source, text = task.source, candidate.text
         digits = regex.sub(r"\d", lambda match: str(unicodedata.decimal(match[0], 0)), text)
@@ -84,9 +83,7 @@ class Checker:
             if not regex.search(fact.pattern, digits):
                 yield Fault(GRAVE, _lost(fact), fact)
         if GAP in text and GAP not in source.text:
-            yield Fault(
-                GRAVE, f"the translator could not write a letter, and has {GAP} in its place"
-            )
+            yield _NO_LETTER
         if repeated := _repeated(source.text, text):
             yield Fault(GRAVE, f'the translation repeats "{repeated}"')
         if length_of(text) < length_of(source.text) / 2 - 5:
@@ -100,7 +97,7 @@ class Checker:
             yield Fault(3, note, is_misaddressed=True)
 
     def unheard_wishes(self, task: Task) -> list[str]:
-        """Notes for an engine that takes no wishes, where we cannot see whether one was met."""
+        """A note if a formality was wished for that can be neither asked for nor checked."""
         wanted = task.wishes.formality
         if wanted and not knows_address(self._target) and may_address(task.source.text, self._lang):
             return [f"this translator cannot be told to be {wanted}"]
@@ -126,7 +123,7 @@ class Checker:
             yield from self._false_friend(words, text)
 
     def _false_friend(self, words: list[str], text: str) -> Iterator[Fault]:
-        """A first word that was copied as "Man" is: a German word too, but not that one."""
+        """Finds a copied first word that means something else in the target, as "Man" does."""
         for word in {*words[:1]} & {*WORD.findall(text)[:1]}:
             if is_function_word(word, self._target) and not is_function_word(word, self._lang):
                 yield Fault(SLIGHT, f'"{word}" is not translated')
@@ -138,7 +135,7 @@ class Checker:
 
 
 def _doubts(score: float, cosine: float, gaps: dict[str, float]) -> Iterator[Fault]:
-    """A logistic regression for a critical fault. docs/captions.md says how it was fitted."""
+    """A note if a critical fault is likely, by the regression of benchmarks/ready/notes.py."""
     rarest = min(gaps, key=gaps.__getitem__, default="")
     if 3.6 - 3.5 * score - 4.2 * cosine - 0.5 * gaps.get(rarest, 6) > -0.95:
         where = f'check the word for "{rarest}"' if rarest else "have it read"
@@ -163,12 +160,12 @@ def _lost(fact: Fact) -> str:
 
 
 def _repeated(source: str, text: str) -> str | None:
-    """A phrase or a stand-in that comes more often than the source has any."""
+    """A phrase or a stand-in that the translation repeats more often than its source does."""
 
     def commonest(sentence: str, size: int) -> tuple[str, int]:
         words = regex.findall(r"\w+", sentence.lower())
         counts = Counter(" ".join(words[at : at + size]) for at in range(len(words) - size + 1))
-        return max(counts.items(), key=lambda each: each[1], default=("", 0))
+        return next(iter(counts.most_common(1)), ("", 0))
 
     phrase, count = commonest(text, 4)
     if count > max(commonest(source, 2)[1], 1) + (len(phrase) < 24):

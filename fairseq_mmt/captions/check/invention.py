@@ -39,22 +39,22 @@ def flaw(
 
 
 def language_of(text: str) -> str:
-    """Without handles, addresses and stand-ins, which say nothing of the meaning."""
+    """The text without handles, addresses and stand-ins, which say nothing of its meaning."""
     return " ".join(regex.sub(rf"[@#]\w+|\w+://\S+|{STAND_IN.pattern}", " ", text).split())
 
 
 def length_of(text: str) -> int:
-    """In Latin letters. A Chinese character says as much as three, and a syllable as two."""
+    """The length in Latin letters. A Chinese character counts as three, and a syllable as two."""
     syllables = regex.findall(r"[\p{Hang}\p{Hira}\p{Kana}]", text)
     return len(text) + 2 * len(regex.findall(r"\p{Han}", text)) + len(syllables)
 
 
 def _has_remarks(source: str, text: str, lang: str, target_lang: str) -> bool:
-    """A refusal or a sentence of its own, in the language that the model was spoken to in."""
-    given, words = ({*map(str.lower, WORD.findall(each))} for each in (source, text))
+    """Whether the model added a refusal or a comment, in English or the source's language."""
+    in_source, words = ({*map(str.lower, WORD.findall(side))} for side in (source, text))
     for spoken in {lang, "en"} - {target_lang} if has_counts(target_lang) else ():
         foreign = {word for word in words if zipf(word, spoken) >= zipf(word, target_lang) + _LEAD}
-        new = foreign - given
+        new = foreign - in_source
         everyday = [word for word in new if zipf(word, spoken) >= _EVERYDAY]
         if len(everyday) > 2 or (everyday and len(new) > 1 and 2 * len(foreign) > len(words)):
             return True

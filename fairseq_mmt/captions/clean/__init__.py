@@ -1,1 +1,1 @@
-"""Clean and restore. These know no model."""
+"""Takes a caption apart into plain sentences, and puts their translations back together."""

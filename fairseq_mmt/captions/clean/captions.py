@@ -1,4 +1,4 @@
-"""Clean: takes off a caption all that is not language, and gives ordinary sentences."""
+"""Takes markup and all else that is not language off a caption, and gives its sentences."""
 
 import html
 import sys
@@ -52,7 +52,7 @@ class Cleaned:
     holders: Mapping[Range, Collection[Range]]
 
     def joined(self, translations: Sequence[str | None]) -> str:
-        """Of restored sentences. What lies between them stays, as does one that is None."""
+        """The caption with each sentence replaced by its translation. None keeps the original."""
         by_holder: dict[Range, list[tuple[Sentence, str]]] = {}
         for sentence, translation in zip(self.sentences, translations, strict=True):
             if translation is not None:
@@ -62,10 +62,10 @@ class Cleaned:
             text, done = "", holder[0]
             for sentence, translation in by_holder.get(holder, ()):
                 before = self.caption[done : sentence.extent[0]]
-                text += before * (not _has_own(translation, before)) + translation
+                text += before * (not _has_decoration(translation, before)) + translation
                 done = sentence.extent[1]
             rest = self.caption[done : holder[1]]
-            text += rest * (not _has_own(text, rest, at_end=True))
+            text += rest * (not _has_decoration(text, rest, at_end=True))
             for inner in self.holders.get(holder, ()):
                 text = text.replace(self.caption[slice(*inner)], written(inner))
             return text
@@ -73,7 +73,7 @@ class Cleaned:
         return written(_WHOLE).strip()
 
     def position(self, sentence: Sentence, character: int) -> int:
-        """Of a source's character, among the caption's words between spaces."""
+        """The number of the caption's word that a character of the sentence came from."""
         return len(self.caption[: sentence.origins[character][0] + 1].split()) - 1
 
 
@@ -105,14 +105,16 @@ class Cleaner:
                 )
             for text in self._stretches(scanned.text, caption):
                 if is_foreign(text.text, self._lang, self._target):
+                    shown = text.text.replace(ATOM, "…")
+                    shown = shown if len(shown) <= 40 else shown[:39] + "…"
                     notes.append(
-                        f'"{_shortened(text.text.replace(ATOM, "…"))}" does not seem to be in the '
-                        f"source language ({self._lang}), and is left as it is"
+                        f'"{shown}" does not seem to be in the source language ({self._lang}), '
+                        "and is left as it is"
                     )
                 elif sentence := self._sentence(text, caption, scanned, part):
                     sentences.append(sentence)
-        given = {part.plural_form for part, _ in parts}
-        if "one" in given and "few" in locale_of(self._target_tag).plural_form.tags - given:
+        forms = {part.plural_form for part, _ in parts}
+        if "one" in forms and "few" in locale_of(self._target_tag).plural_form.tags - forms:
             notes.append('the target language has more plural forms, such as "few". Add them')
         if not sentences and not notes and _FILE_OR_ADDRESS.fullmatch(caption.strip()):
             notes.append("this is a file's name or an address, and is left as it is")
@@ -142,7 +144,7 @@ class Cleaner:
         extent, spans = _spans(cased.text, caption, scanned)
         if cased.text.text != text.text:
             spans += [(span, Tags()) for span in _merged(cased.shouted, text.text)]
-        spans.sort(key=lambda each: (each[0][0], -each[0][1]))
+        spans.sort(key=lambda tagged: (tagged[0][0], -tagged[0][1]))
         plain, raw = cased.text.text, caption[slice(*extent)]
         source = Source(
             plain,
@@ -151,7 +153,7 @@ class Cleaner:
             verbatim_words(plain, self._lang)
             | {word.lower() for term in self._keep.findall(plain) for word in term.split()},
         )
-        entities = {html.unescape(each): each for each in ENTITY.findall(raw)}
+        entities = {html.unescape(entity): entity for entity in ENTITY.findall(raw)}
         entities |= {c: c for c in "&<>" if c in plain and c not in entities}
         entities |= {quote: html.escape(quote) for quote in part.quote}
         return Sentence(
@@ -159,7 +161,7 @@ class Cleaner:
             part.holder,
             extent,
             cased.text.origins,
-            {code: as_price(own, self._lang, self._target_tag) for code, own in originals.items()},
+            {code: as_price(old, self._lang, self._target_tag) for code, old in originals.items()},
             [tags for _, tags in spans],
             localised(text.text, self._lang, self._target_tag),
             entities if scanned.is_html else None,
@@ -174,29 +176,29 @@ class Cleaner:
             if original := originals.get(code[0]):
                 pattern = rf"(?i)(?<!\d){code[0]}(?!\d)|{literal(original)}"
                 yield Fact("stand-in", code.start(), code.end(), original, pattern)
-        kept = [*self._keep.finditer(text), *regex.finditer(EMOJI, text)]
-        for term in kept:
+        verbatim = [*self._keep.finditer(text), *regex.finditer(EMOJI, text)]
+        for term in verbatim:
             start, end = term.span()
             yield Fact("kept term", start, end, term[0], regex.escape(term[0]), term[0])
-        in_kept = places(term.span() for term in kept)
+        in_verbatim = places(term.span() for term in verbatim)
         for start, end, words, entry in mentions(self._glossary, text):
-            if entry.is_binding and in_kept.isdisjoint(range(start, end)):
+            if entry.is_binding and in_verbatim.isdisjoint(range(start, end)):
                 pattern = "|".join(stem_pattern(term.text) for term in entry.terms)
                 yield Fact("term", start, end, words, pattern, entry.terms[0].text)
-        found = quantities(text, self._lang, self._target_tag)
-        yield from (fact for fact in found if fact.shown not in originals)
+        amounts = quantities(text, self._lang, self._target_tag)
+        yield from (fact for fact in amounts if fact.shown not in originals)
         yield from names(text, self._lang, self._target)
 
 
-def _has_own(translation: str, decoration: str, at_end: bool = False) -> bool:
-    """Whether an engine wrote the handles or emoji at one end itself, which must not come twice."""
+def _has_decoration(translation: str, decoration: str, at_end: bool = False) -> bool:
+    """Whether an engine wrote the handles or emoji at that end, so they would come twice."""
     has = translation.endswith if at_end else translation.startswith
     is_decoration = regex.match(rf"\s*(?:[@#]\w|\w+://|{EMOJI})", decoration)
     return bool(is_decoration) and has(decoration.strip())
 
 
 def _spans(text: Traced, caption: str, scanned: Scanned) -> tuple[Range, list[tuple[Range, Tags]]]:
-    """A sentence takes in the tags that touch it, if their partners are inside it."""
+    """The sentence's extent, with the tags that touch it, and the words inside each tag pair."""
     first, last = start, end = text.origins[0][0], text.origins[-1][1]
 
     def is_inside(tag: Range) -> bool:
@@ -217,13 +219,9 @@ def _spans(text: Traced, caption: str, scanned: Scanned) -> tuple[Range, list[tu
 
 
 def _merged(words: Sequence[Range], text: str) -> list[Range]:
-    found: list[Range] = []
+    runs: list[Range] = []
     for start, end in words:
-        if found and text[found[-1][1] : start] in (" ", "-"):
-            start = found.pop()[0]
-        found.append((start, end))
-    return found
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= 40 else text[:39] + "…"
+        if runs and text[runs[-1][1] : start] in (" ", "-"):
+            start = runs.pop()[0]
+        runs.append((start, end))
+    return runs

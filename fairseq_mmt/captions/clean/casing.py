@@ -13,6 +13,7 @@ from fairseq_mmt.text.word_lists import zipf
 CAPITALISES_NOUNS = ("de", "lb")
 _ALWAYS_CAPITAL = regex.compile(r"i(?:['’]\w+)?|(?:mon|tues|wednes|thurs|fri|satur|sun)days?")
 _TWO_CAPITALS = regex.compile(r"\b\p{Lu}\p{Ll}+ (?:of (?:the )?)?\p{Lu}\p{Ll}+\b")
+_BEFORE_LABEL = regex.compile(r"(?ir)(size|type|grade|vitamin) ")  # as in "Size A"
 _MOST_PHRASES = 20  # of a title, since each costs a tenth of a translation
 _FRAGMENT = 5  # words
 # On the Zipf scale.
@@ -27,20 +28,19 @@ class Recased(NamedTuple):
 
 
 def recased(text: Traced, lang: str, reader: Reader) -> Recased:
-    words = [
-        each for each in WORD.finditer(text.text) if not STAND_IN.match(text.text, each.start())
-    ]
-    quoted = [each.span() for each in QUOTATION.finditer(text.text)]
-    if quoted and quoted[0][1] - quoted[0][0] < len(text.text) - 1:
+    plain = text.text
+    words = [word for word in WORD.finditer(plain) if not STAND_IN.match(plain, word.start())]
+    quoted = [quote.span() for quote in QUOTATION.finditer(plain)]
+    if quoted and quoted[0][1] - quoted[0][0] < len(plain) - 1:
         in_quotes = places(quoted)
         words = [word for word in words if word.start() not in in_quotes]
-    capitals = [each for each in words if each[0].isupper() and len(each[0]) > 1]
-    is_upper = bool(capitals) and all(each[0].isupper() for each in words)
-    loud = [each for each in capitals if not _is_acronym(each[0], lang, reader, is_upper)]
+    capitals = [word for word in words if word[0].isupper() and len(word[0]) > 1]
+    is_upper = bool(capitals) and all(word[0].isupper() for word in words)
+    loud = [word for word in capitals if not _is_acronym(word[0], lang, reader, is_upper)]
     is_upper &= bool(loud)
     in_title_case = is_upper or (lang not in CAPITALISES_NOUNS and is_title(words, lang))
     if in_title_case and not is_upper:
-        phrases = islice(_TWO_CAPITALS.finditer(text.text, overlapped=True), _MOST_PHRASES)
+        phrases = islice(_TWO_CAPITALS.finditer(plain, overlapped=True), _MOST_PHRASES)
         in_names = places(phrase.span() for phrase in phrases if reader.knows_name(phrase[0]))
         others = [word for word in words if word.start() not in in_names]
         # A product's title is more than its brand.
@@ -48,18 +48,12 @@ def recased(text: Traced, lang: str, reader: Reader) -> Recased:
     edits, follows_name, loud_starts = [], False, {word.start() for word in loud}
     for word in words:
         new = word[0]
-        if (
-            word.start() in loud_starts
-            or (in_title_case and _is_capitalised(new))
-            or (in_title_case and new == "A")
-        ):
-            new = _own_case(new, lang, reader, follows_name)
-            is_label = word[0] == "A" and regex.match(
-                r"(?ir)(size|type|grade|vitamin) ", text.text, endpos=word.start()
-            )
-            new = word[0] if is_label else new
+        is_label = new == "A" and _BEFORE_LABEL.match(plain, endpos=word.start())
+        is_titled = in_title_case and not is_label and (_is_capitalised(new) or new == "A")
+        if is_titled or word.start() in loud_starts:
+            new = _usual_case(new, lang, reader, follows_name)
         # A long post is translated better as it was written.
-        opens = new.islower() and not any(map(str.isalnum, text.text[: word.start()][:20]))
+        opens = new.islower() and not any(map(str.isalnum, plain[: word.start()][:20]))
         if opens and (len(words) <= _FRAGMENT or word[0] != new):
             new = new[0].upper() + new[1:]
         if lang == "en" and _ALWAYS_CAPITAL.fullmatch(new):
@@ -67,7 +61,7 @@ def recased(text: Traced, lang: str, reader: Reader) -> Recased:
         follows_name = in_title_case and _is_name(word[0].capitalize(), lang, reader)
         if new != word[0] and reader.can_read(new):
             edits.append((*word.span(), new))
-    shouted = () if is_upper else tuple(each.span() for each in loud)
+    shouted = () if is_upper else tuple(word.span() for word in loud)
     return Recased(text.edited(edits), is_upper, shouted)
 
 
@@ -76,7 +70,7 @@ def _is_capitalised(word: str) -> bool:
 
 
 def is_title(words: list[regex.Match], lang: str) -> bool:
-    """Not "We met Mark Hill", and not "This is Mark Hill." with its full stop."""
+    """Whether the words are in title case. "We met Mark Hill" and "This is Mark Hill." are not."""
     text = words[0].string if words else ""
     lower = [
         word[0]
@@ -110,11 +104,10 @@ def _is_name(word: str, lang: str, reader: Reader) -> bool:
     return known.get(lower, word) == word
 
 
-def _own_case(word: str, lang: str, reader: Reader, follows_name: bool) -> str:
+def _usual_case(word: str, lang: str, reader: Reader, follows_name: bool) -> str:
     capital = word.capitalize()
     is_noun = lang in CAPITALISES_NOUNS and capital in spellings(lang)
     is_surname = follows_name and capital in spellings(lang) and len(word) > 3
     is_name = len(word) > 1 and _is_name(capital, lang, reader)
-    return (
-        capital if is_name or is_surname or (is_noun and zipf(word, lang) < 5.5) else word.lower()
-    )
+    keeps_capital = is_name or is_surname or (is_noun and zipf(word, lang) < 5.5)
+    return capital if keeps_capital else word.lower()

@@ -5,39 +5,35 @@ from collections import Counter
 import regex
 
 from fairseq_mmt.captions.traced import Traced
+from fairseq_mmt.text.word_lists import word_table
 
-
-def _table(rows: str) -> dict[str, str]:
-    return dict(row.strip().split("=") for row in rows.split(","))
-
-
-TITLES = _table(
+TITLES = word_table(
     "Gov=Governor, Sen=Senator, Sens=Senators, Rep=Representative, Reps=Representatives,"
     "Pres=President, Sec=Secretary, Atty=Attorney, Amb=Ambassador, Prof=Professor, Rev=Reverend,"
     "Gen=General, Col=Colonel, Maj=Major, Capt=Captain, Lt=Lieutenant, Sgt=Sergeant, Cpl=Corporal,"
     "Pvt=Private, Pfc=Private, Spc=Specialist, Adm=Admiral, Cmdr=Commander, Brig=Brigadier,"
     "Det=Detective, Insp=Inspector, Supt=Superintendent, Asst=Assistant, Mt=Mount, Ft=Fort"
 )
-MONTHS = _table(
+MONTHS = word_table(
     "Jan=January, Feb=February, Mar=March, Apr=April, Jun=June, Jul=July, Aug=August,"
     "Sep=September, Sept=September, Oct=October, Nov=November, Dec=December"
 )
-DAYS = _table(
+DAYS = word_table(
     "Mon=Monday, Tue=Tuesday, Tues=Tuesday, Wed=Wednesday, Thu=Thursday, Thur=Thursday,"
     "Thurs=Thursday, Fri=Friday, Sat=Saturday, Sun=Sunday"
 )
 # Only those with one meaning: "est." and "asst." have two.
-_WORDS = _table(
+_WORDS = word_table(
     "approx.=approximately, incl.=including, excl.=excluding, w/o=without, w/=with, vs.=versus,"
     "b/w=black and white, b&w=black and white, dept.=department, govt.=government, avg.=average"
 )
-_OF_POSTS = _table(
+_OF_POSTS = word_table(
     "gonna=going to, gotta=have to, wanna=want to, kinda=kind of, ya=you, pls=please, tho=though,"
     "btw=by the way, imo=in my opinion, tbh=to be honest, tbf=to be fair, idk=I don't know,"
     "ppl=people, thx=thanks, ty=thank you, brb=be right back, bc=because, rn=right now"
 )
 # After a number. "in" is a word too, so it needs its full stop.
-_UNITS = _table(
+_UNITS = word_table(
     "fl oz=fluid ounce, sq ft=square foot, oz=ounce, lb=pound, ft=foot, yd=yard, mi=mile,"
     "gal=gallon, qt=quart, tsp=teaspoon, tbsp=tablespoon, hr=hour, yr=year, mph=mph"
 )
@@ -97,14 +93,14 @@ def on_24_hours(text: Traced) -> Traced:
 
 
 def _like(word: str, match: regex.Match) -> str:
-    """In the case of the abbreviation."""
+    """The word in the letter case of the abbreviation that it replaces."""
     if match.string.isupper():
         return word.upper()
     return word[0].upper() + word[1:] if match[0][0].isupper() else word
 
 
 def _ended(new: str, match: regex.Match) -> str:
-    """An abbreviation's full stop may end the sentence too."""
+    """``new``, with a full stop if the abbreviation's also ended the sentence."""
     rest = match.string[match.end() :]
     following = regex.match(r"\s+(\p{Lu}\p{Ll}*)\b", rest)
     is_date = following and following[1] in (*DAYS.values(), *MONTHS.values(), *MONTHS)
@@ -118,12 +114,12 @@ def _ended(new: str, match: regex.Match) -> str:
 
 def _with_inches(text: Traced) -> Traced:
     """A quotation mark after a number means inches, unless a quotation is open."""
-    seen = Counter[str]()
+    marks = Counter[str]()
 
     def written(match: regex.Match) -> str:
-        is_quoted = seen['"'] % 2 or seen["“"] > seen["”"]
+        is_quoted = marks['"'] % 2 or marks["“"] > marks["”"]
         follows_digit = match.string[match.start() - 1 : match.start()].isdecimal()
-        seen[match[0]] += not (match[0] == '"' and follows_digit)
+        marks[match[0]] += not (match[0] == '"' and follows_digit)
         is_unit = match["unit"] and (match[0] == "″" or not is_quoted)
         return _unit("inch", match) if is_unit else match[0]
 
@@ -132,12 +128,12 @@ def _with_inches(text: Traced) -> Traced:
 
 def _abbreviated_unit(match: regex.Match) -> str:
     short = regex.sub(r"[. ]", "", match[1] or "in").lower()
-    name = next((long for own, long in _UNITS.items() if own.replace(" ", "") == short), "inch")
+    name = next((long for key, long in _UNITS.items() if key.replace(" ", "") == short), "inch")
     return _ended(" mph" if name == "mph" else _unit(name, match), match)
 
 
 def _unit(name: str, match: regex.Match) -> str:
-    """As in "a 12-inch pan", and "it is 12 inches wide"."""
+    """The unit's name to follow a number: "a 12-inch pan", but "it is 12 inches wide"."""
     before, after = match.string[: match.start()], match.string[match.end() :]
     number = regex.match(r"(?r)[\d½¼¾][\d.,/½¼¾]*", before)
     opens = regex.match(r"(?ir)^|\b(?:an?|the|this|our|with) ", before, endpos=number.start())

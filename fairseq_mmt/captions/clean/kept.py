@@ -61,7 +61,7 @@ _LONGEST_CREDIT = 250
 
 
 def credit_start(block: str) -> int:
-    """Where the credit at a block's end starts. With none, the block's length."""
+    """Where the photo credit at a block's end starts, or the block's length if it has none."""
     end = regex.match(r"(?r)[\s\ufffc]*", block).start()
     credit = _CLOSING_CREDIT.search(block, pos=max(end - _LONGEST_CREDIT, 0))
     return credit.start() if credit else len(block)

@@ -24,7 +24,7 @@ _PARTS = {
     "slot": r"(?i:</?\|?(?:image|video|audio)(?:[ _]?\d{1,3}|here|_pad)?\|?>)",
     "footnote": rf"(?<=\pL{{3}}[.,;:!?]?)(?:[{_RAISED}]++|<sup>\d{{1,3}}</sup>)(?!\w)",
     "emoji": rf"(?<=\pL{{2}}) ?(?:{EMOJI})++(?=,? (?:\p{{Ll}}|I\b))",  # inside a sentence
-    "code": r"(?is:<(?P<own>code|kbd|samp|var|su[bp])\b[^<>]*>.*?</(?P=own)>)|`[^`\n]+`"
+    "code": r"(?is:<(?P<inline>code|kbd|samp|var|su[bp])\b[^<>]*>.*?</(?P=inline)>)|`[^`\n]+`"
     # A link that shows a handle or its own address, which may be split by more tags.
     r"|<a\s[^<>]*>(?:<[^<>]+>)*+(?:[#@]|https?://|www\.)(?:[^\s<]|<(?!/a>)[^<>]*>)++</a>",
     "tag": rf"{TAG}|</?\d\d?/?>|<\pL[^<>]*?{ATOM}[^<>]*>"
@@ -57,7 +57,7 @@ class Scanned(NamedTuple):
 
 
 def scan(caption: str, part: InnerText, lang: str, reads_emoji: bool) -> Scanned:
-    """Of a ``part`` of the caption, which may be all of it."""
+    """Takes the markup out of one ``part`` of the caption, which may be all of it."""
     edits: dict[Range, str] = {}
     pairs: list[Pair] = []
     opened: list[tuple[str, Range]] = []
@@ -106,14 +106,14 @@ def scan(caption: str, part: InnerText, lang: str, reads_emoji: bool) -> Scanned
 
 
 def _adorns(word: str, emoji: regex.Match, lang: str) -> bool:
-    """Not where it stands for a word, as after "the", or for a lower-case post's full stop."""
+    """Whether an emoji only decorates ``word``. It may instead be a noun, or a full stop."""
     following = regex.match(r",? (\w+)", emoji.string, pos=emoji.end())[1]
     goes_on = not emoji.string.islower() or is_function_word(following, lang)
     return goes_on and not is_function_word(word, lang)
 
 
 def _parts_digits(pair: Pair, caption: str) -> bool:
-    """Without its tags, "$40<a>1</a>" would be another price."""
+    """Whether the tags keep two numbers apart: without them, "$40<a>1</a>" would be $401."""
     further = (r"(?:<\w[^<>]*>)*+\d", r"(?:</\w+>)*+\d")
     return any(
         caption[start - 1 : start].isdecimal() and regex.match(following, caption, pos=end)
@@ -123,7 +123,7 @@ def _parts_digits(pair: Pair, caption: str) -> bool:
 
 
 def _role(kind: str, match: regex.Match) -> tuple[str, bool, bool]:
-    """The name by which it finds its partner, and whether it can open and close a pair."""
+    """A mark's name, which its partner shares, and whether it can open and close a pair."""
     text, (start, end) = match[0], match.span()
     before, after = match.string[start - 1 : start], match.string[end : end + 1]
     if kind == "tag":

@@ -34,22 +34,22 @@ _RARE, _COMMON = 3.0, 5.3
 
 
 def verbatim_words(text: str, lang: str) -> frozenset[str]:
-    """Those that are no sign of a failed translation when they stay: names and quotations."""
+    """The words of names and short quotations, in lower case, which may stay untranslated."""
     words = list(WORD.finditer(text))
-    capitals = [each for each in words[1:] if not each[0].islower() and each[0] not in _NO_NAMES]
+    capitals = [word for word in words[1:] if not word[0].islower() and word[0] not in _NO_NAMES]
     # Any first word has a capital, so only the word list can tell.
     if words and spellings(lang).get(words[0][0].lower(), words[0][0]) == words[0][0]:
         capitals += words[:1] * (words[0][0] not in _NO_NAMES and zipf(words[0][0], lang) < _COMMON)
     # A sign or a title may stay as it is, but what somebody said must be translated.
     quotations = (q for q in QUOTATION.findall(text) if len(q) < len(text) - 1 and q.count(" ") < 4)
     quoted = [word for quotation in quotations for word in WORD.findall(quotation)]
-    named = [*(each[0] for each in capitals), *_JOINT.findall(text)]
-    kept = [*quoted, *(named if lang not in CAPITALISES_NOUNS else ())]
-    return frozenset(word.lower() for word in kept)
+    named = [*(word[0] for word in capitals), *_JOINT.findall(text)]
+    verbatim = [*quoted, *(named if lang not in CAPITALISES_NOUNS else ())]
+    return frozenset(word.lower() for word in verbatim)
 
 
 def names(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
-    """Tom Baker must not become Tom Bäcker, but the White House may become das Weiße Haus."""
+    """The names that must stay: Tom Baker is no Tom Bäcker. The White House may be translated."""
     if lang in CAPITALISES_NOUNS:
         return
     for brand in regex.finditer(r"\b\pL?\p{Ll}+(?:\p{Lu}\p{Ll}+)+\b", text):  # "LeapFrog", "iPhone"
@@ -79,5 +79,5 @@ def names(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
 
 
 def _is_untranslatable(word: str, lang: str, target_lang: str) -> bool:
-    own = zipf(word, lang)
-    return own < _RARE or own - zipf(word, target_lang) < _SAME_EVERYWHERE
+    frequency = zipf(word, lang)
+    return frequency < _RARE or frequency - zipf(word, target_lang) < _SAME_EVERYWHERE

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
+from itertools import product
 from typing import Literal
 
 import regex
@@ -29,12 +30,13 @@ _UNITS = {
     r"quarts?": "volume-quart",
     r"acres?": "area-acre",
 }
-_UNIT = regex.compile(rf"(?i)[ -]?(?:{'|'.join(f'({each})' for each in _UNITS)})\b")
+_UNIT = regex.compile(rf"(?i)[ -]?(?:{'|'.join(f'({unit})' for unit in _UNITS)})\b")
 # An English billion is not a German one.
 _MAGNITUDES = {"million": 10**6, "billion": 10**9, "bn": 10**9, "trillion": 10**12}
 _MAGNITUDE = regex.compile(rf"(?i)[ -]?({'|'.join(_MAGNITUDES)})\b")
 _CURRENCIES = {"$": r"\$|USD|dol+[aá]r", "£": "£|GBP", "€": "€|EUR"}
 _CURRENCY_CODES = {"$": "USD", "£": "GBP", "€": "EUR"}
+_LENGTHS: tuple[Literal["long", "short"], ...] = ("long", "short")
 _LARGEST_SPELLED = 1000
 _IN_A_WORD = regex.compile(r"(?r)\p{Lu}{2}")
 
@@ -68,8 +70,8 @@ def _numbers(text: str, lang: str) -> Iterator[regex.Match]:
 
 
 def localised(text: str, lang: str, target_lang: str) -> dict[str, str]:
-    """The numbers that mean something else if they are copied: 1,200 is 1.200 in German."""
-    found = {
+    """Maps each number to its form in the target language: 1,200 is 1.200 in German."""
+    rewritten_as = {
         match[0]: _rewritten(match, lang, target_lang)
         for match in _numbers(text, lang)
         # After a name, it is a version or a model: "iOS 17.2", "f/2.8".
@@ -78,12 +80,12 @@ def localised(text: str, lang: str, target_lang: str) -> dict[str, str]:
             and regex.match(r"(?r)\S (?=\pL*\p{Lu})\pL++ |\pL/?", text, endpos=match.start())
         )
     }
-    rewritten = set(found.values())
-    return {old: new for old, new in found.items() if old not in rewritten}
+    rewritten = set(rewritten_as.values())
+    return {old: new for old, new in rewritten_as.items() if old not in rewritten}
 
 
 def as_price(text: str, lang: str, target_lang: str) -> str:
-    """If it is one like "¥1,200", as the target language writes that. Other text stays."""
+    """A price like "¥1,200" as the target language writes it. Other text is unchanged."""
     number = next(_numbers(text, lang), None) if regex.fullmatch(r"\p{Sc}[\d.,]+", text) else None
     if not number or number[0] != text[1:]:
         return text
@@ -106,29 +108,19 @@ def quantities(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
         (start, end), digits = match.span(), regex.sub(r"\D", "", match["whole"])
         if text[start - 1 : end] == ":00":
             continue  # "19 Uhr"
-        wanted, rendering = (
-            [_number_pattern(match, target_lang)],
-            _rewritten(match, lang, target_lang),
-        )
+        wanted = [_number_pattern(match, target_lang)]
+        rendering = _rewritten(match, lang, target_lang)
         value = Decimal(f"{digits[:18]}.{(match['fraction'] or '0')[:6]}").normalize()
-        magnitude = _MAGNITUDE.match(text, end) if lang == "en" else None
-        if magnitude:
+        variants = product((value, Decimal(1)), _LENGTHS)
+        if lang == "en" and (magnitude := _MAGNITUDE.match(text, end)):
             end, scale = magnitude.end(), _MAGNITUDES[magnitude[1].lower()]
-            rendering, *_ = forms = [
-                numbers.format_compact_decimal(
-                    each * scale, format_type=length, locale=target, fraction_digits=3
-                )
-                for each in (value, 1)
-                for length in ("long", "short")
-            ]
+            compact = partial(numbers.format_compact_decimal, locale=target, fraction_digits=3)
+            rendering, *_ = forms = [compact(n * scale, format_type=size) for n, size in variants]
             wanted.append(_any_of(forms, 7))
         elif lang == "en" and (unit := _UNIT.match(text, end)):
             end, name = unit.end(), list(_UNITS.values())[unit.lastindex - 1]
-            rendering, *_ = forms = [
-                units.format_unit(each, name, length, locale=target)
-                for each in (value, 1)
-                for length in ("long", "short")
-            ]
+            with_unit = partial(units.format_unit, locale=target)
+            rendering, *_ = forms = [with_unit(n, name, size) for n, size in variants]
             wanted.append(_any_of([*forms, unit[unit.lastindex]], 4))
         if symbol := regex.search(r"[$£€]$", text[max(start - 1, 0) : start]):
             start, name = start - 1, _CURRENCY_CODES[symbol[0]]
@@ -136,7 +128,7 @@ def quantities(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
             stems = [regex.escape(word[:4]) for word in words if len(word) > 3]
             wanted.append("|".join([_CURRENCIES[symbol[0]], *stems]))
             rendering = _with_symbol(rendering, symbol[0], target)
-        pattern = "(?is)^" + "".join(f"(?=.*?(?:{each}))" for each in wanted)
+        pattern = "(?is)^" + "".join(f"(?=.*?(?:{part}))" for part in wanted)
         is_measure, is_time = len(wanted) > 1, ":" in text[max(start - 1, 0) : end + 1]
         if is_measure:
             pattern += "|" + literal(rendering)
@@ -147,9 +139,8 @@ def quantities(text: str, lang: str, target_lang: str) -> Iterator[Fact]:
 def _number_pattern(match: regex.Match, target_lang: str) -> str:
     digits, fraction = regex.sub(r"\D", "", match["whole"]), (match["fraction"] or "").rstrip("0")
     grouped = regex.sub(r"(?<=\d)(?=(?:\d{3})+$)", r"[.,'\\s]?", digits[:30].lstrip("0") or "0")
-    forms = [
-        rf"(?<!\d)0*{grouped}" + (rf"[.,]{literal(fraction)}0*" if fraction else "") + r"(?!\d)"
-    ]
+    decimals = rf"[.,]{literal(fraction)}0*" if fraction else ""
+    forms = [rf"(?<!\d)0*{grouped}{decimals}(?!\d)"]
     if len(digits) > 30:
         return literal(digits)
     if regex.match(r"['’]?s\b", match.string, pos=match.end()):
@@ -165,7 +156,7 @@ def _number_pattern(match: regex.Match, target_lang: str) -> str:
 
 
 def _any_of(forms: list[str], stem: int) -> str:
-    """Each of the forms without its number, by the first letters of each word."""
+    """A pattern for any of the forms without its number, by ``stem`` letters of each word."""
     bare = (regex.findall(r"[^\d\s.,]+", form) for form in forms)
     return "|".join(
         r"(?<!\pL)"

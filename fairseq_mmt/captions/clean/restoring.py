@@ -1,8 +1,9 @@
-"""Restore: puts back into a translation all that was kept from the engine."""
+"""Puts back into a translation the tags, numbers and codes that the engine was not given."""
 
 import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import regex
@@ -27,7 +28,7 @@ class Tags(NamedTuple):
 
 @dataclass(frozen=True)
 class Sentence:
-    """A stretch of a caption as an engine gets it, and the way back."""
+    """A stretch of a caption as an engine gets it, with all that restores its translation."""
 
     source: Source
     holder: Range  # the tag or message that it stands in, or the whole caption
@@ -37,15 +38,15 @@ class Sentence:
     tags: Sequence[Tags]  # by span
     numbers: Mapping[str, str]  # as the target language writes them
     entities: Mapping[str, str] | None  # by character. None where the caption is no HTML
-    unbroken: Sequence[tuple[str, str, str]]  # the words around each no-break space, and that
+    unbroken: Sequence[tuple[str, str, str]]  # word before, word after, no-break space
     is_upper: bool
-    continues: bool  # a sentence round it, as a branch of a message may
+    continues: bool  # whether it goes on with an outer sentence, as an ICU branch may
     polished_for: str | None  # the target language, if the engine's punctuation needs mending
 
     def restored(self, marked: str) -> tuple[str, list[str]]:
-        """With notes on what could not be put in its place."""
+        """The finished translation, and notes on what could not be put in its place."""
         text, notes = self._with_all_marks(marked)
-        text = self._in_own_form(text)
+        text = self._in_caption_form(text)
         text, lost = self._with_originals(text)
         if lost:
             notes.append(f"the translator left out {' '.join(lost)}, which now stands at the end")
@@ -63,7 +64,7 @@ class Sentence:
                 text += first + last if (tags.opening + tags.closing).strip("*_~") else ""
         return text, notes
 
-    def _in_own_form(self, text: str) -> str:
+    def _in_caption_form(self, text: str) -> str:
         # A language model's "10.30" may be right, but its "1,200" is a thousandth of the source's.
         numbers = [n for n in self.numbers if self.polished_for or regex.search(r"[.,]\d{3}$", n)]
         if numbers:
@@ -74,8 +75,8 @@ class Sentence:
             text = "".join(self.entities.get(c) or html.escape(c, quote=False) for c in text)
         for before, after, space in self.unbroken:
             for place in (rf"(?<=\b{literal(before)}) ", rf" (?={literal(after)}\b)"):
-                text, found = regex.subn(place, space, text, count=1)
-                if found:
+                text, count = regex.subn(place, space, text, count=1)
+                if count:
                     break
         return text
 
@@ -96,38 +97,35 @@ class Sentence:
                 shouted = copied if regex.search(copied, text) else f"{first}.*{last}"
                 text = regex.sub(shouted, lambda match: match[0].upper(), text, count=1)
         if first := WORD.match(text):
-            opens_small = self.continues and first[0].lower() in spellings(lang)
-            is_brand = not first[0].islower()  # as "iPhone"
-            text = (
-                text[0].lower() if opens_small else text[0] if is_brand else text[0].upper()
-            ) + text[1:]
+            if self.continues and first[0].lower() in spellings(lang):
+                text = text[0].lower() + text[1:]
+            elif first[0].islower():  # not a brand such as "iPhone"
+                text = text[0].upper() + text[1:]
         return typeset(text.upper() if self.is_upper else text, lang)
 
     def _with_originals(self, text: str) -> tuple[str, list[str]]:
-        """In one pass, so that nothing which is put back is taken for a stand-in."""
-        originals = {each.lower(): original for each, original in self.originals.items()}
+        """The text with its stand-ins replaced, and the originals that had none in it."""
+        # All in one pass, so that nothing which is put back is taken for a stand-in.
+        originals = {code.lower(): original for code, original in self.originals.items()}
         # A code must come back. A word without its accents may be translated, or inflected.
-        unseen = {each.lower() for each in self.originals if each[-1].isdigit()}
+        unseen = {code.lower() for code in self.originals if code[-1].isdigit()}
         codes = set(unseen)
-        tags = {
-            mark: tag
-            for number, own in enumerate(self.tags)
-            for mark, tag in zip(span_marks(number), own, strict=True)
-        }
+        marks = chain.from_iterable(map(span_marks, range(len(self.tags))))
+        tags = dict(zip(marks, chain.from_iterable(self.tags), strict=True))
 
         def put_back(match: regex.Match) -> str:
-            found, key = match[0], match[0].lower()
+            stand_in, key = match[0], match[0].lower()
             unseen.discard(key)
             if key in codes or key not in originals:
-                return originals.get(key) or tags.get(found, "")
+                return originals.get(key) or tags.get(stand_in, "")
             original = originals[key]
-            if found.isupper() and "&" not in original:
+            if stand_in.isupper() and "&" not in original:
                 return original.upper()
-            return original[0].upper() + original[1:] if found[0].isupper() else original
+            return original[0].upper() + original[1:] if stand_in[0].isupper() else original
 
         choices = [
-            literal(each) + (r"(?!\d)" if each in codes or len(each) > 3 else r"\b")
-            for each in sorted(originals, key=len, reverse=True)
+            literal(word) + (r"(?!\d)" if word in codes or len(word) > 3 else r"\b")
+            for word in sorted(originals, key=len, reverse=True)
         ]
         words = rf"(?<![\pL\d])(?:{'|'.join(choices) or '(?!)'})"
         written = regex.sub(rf"(?i){words}|{_MARK}", put_back, text)

@@ -31,14 +31,15 @@ _NO_END = regex.compile(
     # Who said it.
     r"""|(?<=["”’']) (?:\p{Ll}|(?:[\pL.]+ ){1,3}(?:said|says|asked|asks|told|replied|added)\b)"""
 )
+_PRONOUNS = ("it", "you", "me", "this", "that")  # function words that may end a sentence
 _REAL_WORD = 2.5  # on the Zipf scale
 
 
 def plain_letters(text: Traced, lang: str) -> Traced:
-    """Without the characters that hide a word from a translator."""
+    """Removes invisible characters and font styles, which hide a word from a translator."""
 
     def unbroken(run: regex.Match) -> str:
-        """A space of no width may stand inside a word, or between two."""
+        """Removes spaces of no width inside a word, and makes those between words plain."""
         joined = run[0].replace("\u200b", "")
         is_word = zipf(joined, lang) >= _REAL_WORD
         return joined if is_word else " ".join(run[0].replace("\u200b", " ").split())
@@ -50,7 +51,7 @@ def plain_letters(text: Traced, lang: str) -> Traced:
 
 
 def blocks(text: Traced, lang: str, reads_emoji: bool) -> Iterator[Traced]:
-    """Between tags, lines and emoji that stand for a full stop. Credits are left out."""
+    """Cuts at block tags, line ends and emoji that stand for a full stop. Drops credits."""
 
     def line_end(match: regex.Match) -> str:
         line = regex.match(rf"(?r)[^\n\r{BREAK}]*", match.string, endpos=match.start())[0].strip()
@@ -64,7 +65,7 @@ def blocks(text: Traced, lang: str, reads_emoji: bool) -> Iterator[Traced]:
         return BREAK if is_stop and not reads_emoji and not _needs_more(before, lang) else match[0]
 
     def apart(match: regex.Match) -> str:
-        """A placeholder must not take the word that it touches round the engine."""
+        """Parts a placeholder from a word that it touches, so that the word is translated."""
         if zipf(match["before"] or match["after"], lang) < _REAL_WORD:
             return match[0]
         is_outermost = not match.string[: match.start()].strip() or match.end() == len(match.string)
@@ -85,11 +86,7 @@ def _split(text: Traced) -> Iterator[Traced]:
 
 def _needs_more(before: str, lang: str) -> bool:
     last = regex.search(r"(?r)(\pL+) ?$", before[-40:])
-    return (
-        bool(last)
-        and is_function_word(last[1], lang)
-        and last[1].lower() not in ("it", "you", "me", "this", "that")
-    )
+    return bool(last) and is_function_word(last[1], lang) and last[1].lower() not in _PRONOUNS
 
 
 def sentences(block: Traced, lang: str) -> Iterator[Traced]:
@@ -109,7 +106,7 @@ def sentences(block: Traced, lang: str) -> Iterator[Traced]:
 
 
 def without_decoration(text: Traced, caption: str, lang: str) -> Traced:
-    """Emoji, hashtags and addresses at either end, unless the sentence needs them as words."""
+    """Strips emoji, hashtags and addresses off both ends, unless they serve as words."""
 
     def is_tag(at: int) -> bool:
         return text.text[at] == ATOM and bool(_HANDLE.match(caption, text.origins[at][0]))

@@ -29,7 +29,7 @@ _COUNT = regex.compile(
 
 
 def kept_terms(terms: Sequence[str]) -> "regex.Pattern":
-    """Whole words in their own case. A longer term goes first."""
+    """A pattern for the terms as whole words, in their exact case. A longer term goes first."""
     choices = "|".join(map(regex.escape, sorted(terms, key=len, reverse=True))) or "(?!)"
     return regex.compile(rf"(?<!\w)(?:{choices})(?!\w)")
 
@@ -37,13 +37,12 @@ def kept_terms(terms: Sequence[str]) -> "regex.Pattern":
 def with_stand_ins(
     text: Traced, caption: str, reader: Reader, counts_one: bool = False
 ) -> tuple[Traced, dict[str, str]]:
-    """Also gives what each stands for. A word that lacks only its accents stands for itself."""
+    """The text with stand-ins, and their originals. "São" gets "Sao" where it can, not a code."""
 
     def is_known(mark: str) -> bool:
-        """A small translator has met few curly quotation marks, and tends to copy what follows."""
+        """Small translators have met few curly quotation marks, and tend to copy what follows."""
         return reader.can_read(mark) and not (reader.needs_plain_sentences and mark in "’‘“”")
 
-    can_read = reader.can_read
     text = text.sub(
         f"[{''.join(_PLAIN_PUNCTUATION)}]",
         lambda match: match[0] if is_known(match[0]) else _PLAIN_PUNCTUATION[match[0]],
@@ -53,16 +52,16 @@ def with_stand_ins(
     counts = (str(number) for number in numbers if str(number) not in text.text)
     plain = folded(text.text).lower()
     for word in regex.finditer(r"\S+", text.text):
-        if ATOM not in word[0] and can_read(word[0]):
+        if ATOM not in word[0] and reader.can_read(word[0]):
             continue
         opening = _OPENING.match(text.text, *word.span())
         closing = _CLOSING.match(text.text, opening.end(), word.end())
         start, end = opening.end(), closing.start()
-        if start == end or not can_read(f"{opening[0]}X{closing[0]}"):
+        if start == end or not reader.can_read(f"{opening[0]}X{closing[0]}"):
             start, end = word.span()
         core = text.part(start, end)
         bare = folded(core.text)
-        is_spelling = bare.replace("-", "").isalpha() and can_read(bare)
+        is_spelling = bare.replace("-", "").isalpha() and reader.can_read(bare)
         # Or another word would get this one's accents.
         is_free = is_spelling and plain.count(bare.lower()) == text.text.count(core.text)
         original = "".join(caption[a:b] for a, b in dict.fromkeys(core.origins))

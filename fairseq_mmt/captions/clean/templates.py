@@ -49,7 +49,7 @@ def masked(caption: str, part: InnerText) -> tuple[str, list[InnerText]]:
 
 
 def attribute_values(tag: regex.Match) -> Iterator[InnerText]:
-    """Those of an HTML tag or a shortcode that are shown or read aloud."""
+    """The values that are shown or read aloud, such as alt, of an HTML tag or a shortcode."""
     for match in _ATTRIBUTE.finditer(tag.string, *tag.span()):
         if match["name"].lower() in _READ_ATTRIBUTES:
             yield InnerText(tag.span(), match.span("value"), match["quote"])

@@ -3,12 +3,11 @@
 import gzip
 import re
 import sqlite3
-import string
 import zlib
-from collections.abc import Callable, Iterator
+from base64 import b64decode
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from fairseq_mmt.common.databases import read_only, transaction
 from fairseq_mmt.common.downloads import cache_folder, opened
@@ -16,12 +15,6 @@ from fairseq_mmt.common.errors import SetupError
 from fairseq_mmt.common.files import MAX_TEXT_BYTES, file_state, fingerprint, read_lines
 
 TABLE_VERSION = 1
-_DIGITS = {
-    digit: value
-    for value, digit in enumerate(
-        string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
-    )
-}
 _LINE = re.compile(r"([^\t]*)\t([A-Za-z0-9+/]{1,8})\t([A-Za-z0-9+/]{1,8})(\t.*)?")
 _NOT_INDEXED = re.compile(r"[^\w ]")
 # Longer headwords are idioms and examples, and more than half of a large index.
@@ -30,16 +23,14 @@ _TABLE = "entries.sqlite"
 
 
 class Dictd:
-    """The entries are copied into a table of the cache once, which then opens at no cost."""
+    """Looks words up in an SQLite copy of the dictionary, made once so that it opens at once."""
 
     def __init__(self, index: Path) -> None:
         files = [index, index.with_suffix(".dict.dz"), index.with_suffix(".dict")]
-        key = fingerprint(TABLE_VERSION, [file_state(each.resolve()) for each in files])
-        folder = cache_folder() / "dictionary-tables" / f"{index.stem[:60]}-{key}"
-        self._opened: Callable[..., Any] = partial(
-            opened, folder, lambda new: _copy(index, new / _TABLE)
-        )
-        self._database = self._opened(_connected)
+        key = fingerprint(TABLE_VERSION, [file_state(file.resolve()) for file in files])
+        self._folder = cache_folder() / "dictionary-tables" / f"{index.stem[:60]}-{key}"
+        self._make = partial(_copy, index)
+        self._database = opened(self._folder, self._make, _connected)
         self.size = int(self._column("SELECT coalesce(max(rowid), 0) FROM entries")[0])
 
     def entries(self, word: str) -> list[str]:
@@ -54,16 +45,16 @@ class Dictd:
         try:
             return [row[0] for row in self._database.execute(query, values)]
         except sqlite3.DatabaseError:
-            return self._opened(answer)
+            return opened(self._folder, self._make, answer)
 
 
 def _connected(folder: Path) -> sqlite3.Connection:
     return read_only(folder / _TABLE)
 
 
-def _copy(index: Path, table: Path) -> None:
+def _copy(index: Path, folder: Path) -> None:
     try:
-        with transaction(table) as database:
+        with transaction(folder / _TABLE) as database:
             database.execute("CREATE TABLE entries (backwards TEXT, entry TEXT)")
             database.executemany("INSERT INTO entries VALUES (?, ?)", _rows(index))
             database.execute("CREATE INDEX by_ending ON entries (backwards)")
@@ -100,4 +91,5 @@ def _key(word: str) -> str:
 
 
 def _number(digits: str) -> int:
-    return sum(_DIGITS[digit] * 64**place for place, digit in enumerate(reversed(digits)))
+    """dictd writes offsets and lengths in base 64, where "A" is zero."""
+    return int.from_bytes(b64decode(digits.rjust(8, "A")), "big")

@@ -42,8 +42,8 @@ def _gender(tags: list[str]) -> str | None:
     return next((tag for tag in tags if tag in GENDERS), None)
 
 
-def _own(entries: Iterable[str], word: str) -> Iterator[tuple[list[str], list[str]]]:
-    """The headword's tags and the other lines. An index also leads to "man." from "man"."""
+def _entries_of(entries: Iterable[str], word: str) -> Iterator[tuple[list[str], list[str]]]:
+    """The tags and lines of each entry for exactly ``word``. An index has "man." under "man"."""
     for entry in entries:
         first, *sections = _SECTION.split(entry.replace("‐", "-").replace("’", "'"))
         head, _, body = first.partition("\n")
@@ -56,7 +56,7 @@ def _own(entries: Iterable[str], word: str) -> Iterator[tuple[list[str], list[st
 
 
 def _senses(body: list[str]) -> Iterator[list[tuple[str, list[str]]]]:
-    """Each translation with its own tags. Definitions and examples are on lines with no number."""
+    """For each sense, its translations with their tags. Unnumbered lines are only examples."""
     numbered = [match[1] for line in body if (match := _NUMBERED.fullmatch(line))]
     for line in numbered if body and _NUMBERED.fullmatch(body[0]) else body[:1]:
         bare = _REMARK.sub("", _DEFINITION_NUMBER.sub("", line)).replace("~", " ")
@@ -64,9 +64,9 @@ def _senses(body: list[str]) -> Iterator[list[tuple[str, list[str]]]]:
 
 
 def noun_senses(entries: Iterable[str], word: str) -> list[Sense]:
-    """An entry that has no part of speech may be a noun's, unless its translations have one."""
+    """The word's senses as a noun. One with no part of speech counts, unless its terms differ."""
     senses = []
-    for head_tags, body in _own(entries, word):
+    for head_tags, body in _entries_of(entries, word):
         for sense in _senses(body) if not head_tags or _is_noun(head_tags) else ():
             items = [(text, tags) for text, tags in sense if _WORDS.fullmatch(text)]
             nouns = [(text, tags) for text, tags in items if not tags or _is_noun(tags)]
@@ -82,12 +82,12 @@ def hint(entry: str) -> str:
 
 
 def translations(entries: Iterable[str], word: str) -> list[str]:
-    """Of every part of speech, with whatever stands round them: "etw. werfen"."""
-    senses = (sense for _, body in _own(entries, word) for sense in _senses(body))
+    """All of the word's translations, of any part of speech and as written: "etw. werfen"."""
+    senses = (sense for _, body in _entries_of(entries, word) for sense in _senses(body))
     return [text for sense in senses for text, _ in sense]
 
 
 def headword_genders(entries: Iterable[str], word: str) -> set[str | None] | None:
-    """Of the word as a noun, so empty for a verb. None if there is no such headword."""
-    found = [tags for tags, _ in _own(entries, word)]
-    return {_gender(tags) for tags in found if _is_noun(tags)} if found else None
+    """The word's genders as a noun: empty for a verb, and None if it is no headword."""
+    tag_lists = [tags for tags, _ in _entries_of(entries, word)]
+    return {_gender(tags) for tags in tag_lists if _is_noun(tags)} if tag_lists else None

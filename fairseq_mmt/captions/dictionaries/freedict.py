@@ -27,7 +27,7 @@ def chain_of(name: str) -> list[str]:
 
 
 def absent_dictionaries(names: Iterable[str]) -> list[str]:
-    """Those of FreeDict's among the values of --dictionary that would have to be fetched."""
+    """The FreeDict names in these values of --dictionary that are yet to be fetched."""
     parts = dict.fromkeys(part for name in names for part in chain_of(name))
     return [
         part

@@ -1,7 +1,7 @@
 """The senses that the dictionaries give a noun, in the number that the sentence has it in."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -36,7 +36,7 @@ _OBJECTS = ("", " sth.", " sb.", " sb./sth.", " oneself")
 
 
 class Lexicon:
-    """``a+b`` among the ``names`` looks a's translations up in b.
+    """Opens the dictionaries ``names``. For ``a+b``, a's translations are looked up in b.
 
     A dictionary from the target language only says which words are nouns, and their gender.
     """
@@ -54,7 +54,7 @@ class Lexicon:
                 self._chains.append(dictionaries)
         self._names, self.lang = names, target_lang
         self.is_rich = any(first.size >= _RICH for first, *_ in self._chains)
-        self._known_senses = lru_cache(2**15)(self._senses)
+        self.senses = lru_cache(2**15)(self._senses)
 
     def frequency(self, text: str) -> float:
         """On the Zipf scale: 3 is once in a million words, and 0 is never seen."""
@@ -69,11 +69,11 @@ class Lexicon:
         return (
             spellings(self.lang).get(plural.text) == singular.text
             or plural.text == regular.text
-            or plural.text in [singular.text + each for each in _PLURAL_ENDINGS]
+            or plural.text in [singular.text + ending for ending in _PLURAL_ENDINGS]
         )
 
     def plural(self, term: Term) -> Term | None:
-        """By rule, or else the commonest possible form that is a word. None if there is none."""
+        """The plural by rule, or else the commonest possible form that is a word, or else None."""
         before, head, after = self.grammar.around_head(term.text)
         if not self.grammar.joins_compounds:
             return self.grammar.plural(term)
@@ -85,7 +85,7 @@ class Lexicon:
             return None
 
         def merit(form: str) -> tuple[bool, float]:
-            """An umlaut is sure. A form in n or s may owe its frequency to another case."""
+            """An umlaut ranks first. A form in n or s may owe its frequency to another case."""
             is_loan = form.endswith("s") and zipf(form, "en") > _ORDINARY
             frequency = self.frequency(form) - _OTHER_CASES * (form[-1] in "ns" and not is_loan)
             return word not in form and frequency > _JARGON, frequency
@@ -94,25 +94,25 @@ class Lexicon:
         return Term(before + plural + after, term.gender, True)
 
     def last_word(self, compound: str) -> tuple[str, str]:
-        """Its first part, and the longest word of the language that it ends in."""
+        """Splits a compound into its first part and the longest known word that it ends in."""
         starts = range(len(compound) - 3) if self.grammar.joins_compounds else ()
         parts = ((compound[:start], compound[start:].capitalize()) for start in starts)
         return next((part for part in parts if part[1] in spellings(self.lang)), ("", compound))
 
     def translations(self, word: str) -> list[str]:
-        """Of any part of speech and any sense."""
-        found = []
+        """The word's translations, of any part of speech and any sense."""
+        all_words = []
         for first, *others in self._chains:
-            words = _in_every_use(first, word)
+            words = _translations_of(first, (word + ending for ending in _OBJECTS))
             for dictionary in others:
                 # Without the object of "etw. werfen".
-                pivots = dict.fromkeys(each.split()[-1] for each in words)
-                words = [own for p in pivots for own in translations(dictionary.entries(p), p)]
-            found += words
-        return found
+                pivots = dict.fromkeys(phrase.split()[-1] for phrase in words)
+                words = _translations_of(dictionary, pivots)
+            all_words += words
+        return all_words
 
     def warn_if_thin(self, source_lang: str) -> None:
-        """A picture can only choose where a word has two translations."""
+        """Warns if few words have a second translation, which a picture needs to have a choice."""
         if self.is_rich:
             return
         import wordfreq
@@ -126,25 +126,22 @@ class Lexicon:
                     "translation, so the picture can change little. Try --server"
                 )
 
-    def senses(self, word: str, lemma: str, is_plural: bool) -> list[Sense]:
-        return self._known_senses(word, lemma, is_plural)
-
     def _senses(self, word: str, lemma: str, is_plural: bool) -> list[Sense]:
         senses = self._looked_up(word)
-        if is_plural and word != lemma and not any(t.is_plural for each in senses for t in each):
+        if is_plural and word != lemma and not any(t.is_plural for sense in senses for t in sense):
             plurals = ([*map(self.grammar.plural, sense)] for sense in self._looked_up(lemma))
             senses += [tuple(filter(None, sense)) for sense in plurals]
         return [sense for sense in dict.fromkeys(senses) if sense]
 
     def hints(self, words: Sequence[str]) -> dict[str, list[str]]:
         """By term, what the dictionary says of the senses in which it translates these words."""
-        found: dict[str, list[str]] = {}
+        by_term: dict[str, list[str]] = {}
         for first, *others in self._chains:
-            for word, entry in ((w, each) for w in words for each in first.entries(w)):
+            for word, entry in ((w, entry) for w in words for entry in first.entries(w)):
                 for sense in self._through(others, noun_senses([entry], word)):
                     for term in sense:
-                        found.setdefault(term.text, []).append(hint(entry))
-        return {text: [*dict.fromkeys(own)][:_HINTS] for text, own in found.items()}
+                        by_term.setdefault(term.text, []).append(hint(entry))
+        return {text: [*dict.fromkeys(remarks)][:_HINTS] for text, remarks in by_term.items()}
 
     def _looked_up(self, word: str) -> list[Sense]:
         return [
@@ -164,7 +161,7 @@ class Lexicon:
         return senses
 
     def as_noun(self, term: Term) -> Term | None:
-        """With its gender, if a dictionary of the target language has that. None for no noun."""
+        """The term with its gender, if a reverse dictionary has that. None if it is no noun."""
         if not self.grammar.may_be_noun(term.text):
             return None
         for dictionary in self._reverse:
@@ -178,6 +175,5 @@ class Lexicon:
         return term
 
 
-def _in_every_use(dictionary: Dictd, word: str) -> list[str]:
-    headwords = (word + each for each in _OBJECTS)
-    return [text for each in headwords for text in translations(dictionary.entries(each), each)]
+def _translations_of(dictionary: Dictd, words: Iterable[str]) -> list[str]:
+    return [text for word in words for text in translations(dictionary.entries(word), word)]

@@ -37,7 +37,7 @@ class Synset(NamedTuple):
 
     @property
     def weight(self) -> float:
-        """Its odds against a sense that those texts lack. They are few, and about no picture."""
+        """The sense's odds against an unused one. Damped, since WordNet's tagged texts are few."""
         return 1 + self.uses / _UNSEEN_USES
 
 
@@ -58,18 +58,18 @@ class WordNet:
         self.synsets = lru_cache(2**12)(self._synsets)
 
     def _synsets(self, noun: str) -> list[Synset]:
-        """The commonest first, without names. The noun is the first of each one's words."""
+        """The noun's senses, commonest first and without names. The noun leads each one's words."""
         key = noun.replace(" ", "_")
         fields = self._index.get(key, "n 0").split()
         try:
             offsets = fields[len(fields) - int(fields[1]) :]
-            found = [self._read(e, self._uses.get((key, n), 0)) for n, e in enumerate(offsets, 1)]
+            senses = [self._read(e, self._uses.get((key, n), 0)) for n, e in enumerate(offsets, 1)]
         except (LookupError, ValueError):
             raise SetupError(f"WordNet in {self._folder} is damaged. Get it again.") from None
         return [
-            each._replace(words=tuple(dict.fromkeys([noun, *each.words])))
-            for each in found
-            if noun in each.words
+            sense._replace(words=tuple(dict.fromkeys([noun, *sense.words])))
+            for sense in senses
+            if noun in sense.words
         ]
 
     def _line(self, offset: str) -> tuple[list[str], tuple[str, ...], str]:

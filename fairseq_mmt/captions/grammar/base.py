@@ -1,4 +1,4 @@
-"""A language with no rules of ours, and what those with rules add to it."""
+"""The rules that a language may have for nouns, with defaults for one that has none."""
 
 import re
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ class Grammar:
     proxies: ClassVar[dict[str, dict[str, str]]] = {}
 
     def named(self, term: Term) -> str:
-        """For the image-text model: "eine Taste (Taste)".
+        """The term as the image-text model is given it: "eine Taste (Taste)".
 
         The article tells it the language. The second mention keeps it to that very word: having
         learned from translated captions, it would see "ein Siegel" in any seal.
@@ -83,19 +83,19 @@ class Grammar:
         return adjective.removesuffix("e") + ending if ending else adjective
 
     def plural(self, term: Term) -> Term | None:
-        """Where it follows from the singular."""
+        """The term's plural if a rule gives it, or else None."""
         return None
 
     def plurals(self, term: Term) -> list[str]:
-        """What it might be. A list of words says which exists."""
-        return []
+        """Every form that the plural might have. A word list says which exists."""
+        return [plural.text] if (plural := self.plural(term)) else []
 
     def feminines(self, masculine: Term) -> list[str]:
-        """How a woman might be called. The dictionary says which of these exists."""
+        """Every form that the word for a woman might have. The dictionary says which exists."""
         return []
 
     def looks_feminine(self, word: str) -> bool:
-        """Of a person whom the dictionary lacks."""
+        """Whether a word for a person, which the dictionary lacks, has a feminine ending."""
         return False
 
     def opens_wrongly(self, before: str, term: Term) -> bool:
@@ -103,5 +103,5 @@ class Grammar:
         return False
 
     def fillings(self, gap: Gap, term: Term) -> list[Filled]:
-        """Every way in which a term of the old noun's number might fit."""
+        """Every way to write the sentence with the term, in the old noun's number, in the gap."""
         return []

@@ -10,6 +10,6 @@ _PAST_ENDINGS = {"[ií]t": "il", "at": "al", "et": "el", "ět": "ěl", "nout": "
 
 class Czech(Grammar):
     def may_be_noun(self, text: str) -> bool:
-        """A verb has a past tense: "skočit" has "skočil", and "táhnout" has "táhnul"."""
+        """False if it has a past tense, as "skočit" has "skočil" and "táhnout" has "táhnul"."""
         pasts = (re.sub(f"(?<=..){old}$", new, text) for old, new in _PAST_ENDINGS.items())
         return not any(past != text and zipf(past, "cs") for past in pasts)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from fairseq_mmt.captions.grammar.base import Filled, Gap, Grammar, Term
 from fairseq_mmt.captions.words import spellings
-from fairseq_mmt.text.word_lists import zipf
+from fairseq_mmt.text.word_lists import word_table, zipf
 
 # Masculine, feminine, masculine before a vowel, feminine before a vowel, and the plurals.
 _DETERMINERS = [
@@ -50,15 +50,15 @@ class French(Grammar):
     articles: ClassVar = {"masc": "un", "fem": "une"}
     telling_articles = articles
     proxies: ClassVar = {
-        "masc": {"hat": "chapeau", "knife": "couteau", "museum": "musée", "doctor": "médecin"}
-        | {"wine": "vin"},
-        "fem": {"jacket": "veste", "bottle": "bouteille", "factory": "usine", "aunt": "tante"}
-        | {"flour": "farine"},
-        "adjective": {"green": "vert", "heavy": "lourd"},
+        "masc": word_table("hat=chapeau, knife=couteau, museum=musée, doctor=médecin, wine=vin"),
+        "fem": word_table(
+            "jacket=veste, bottle=bouteille, factory=usine, aunt=tante, flour=farine"
+        ),
+        "adjective": word_table("green=vert, heavy=lourd"),
     }
 
     def plural(self, term: Term) -> Term:
-        """A noun's adjectives agree with it. What follows a preposition or a verb does not."""
+        """Inflects the noun and its adjectives, but not what follows a preposition or a verb."""
         parts = re.split(r"([ -])", term.text)
         for at in range(0, len(parts), 2):
             if at and re.match(_PREPOSITION, parts[at]):
@@ -69,9 +69,6 @@ class French(Grammar):
             if not (is_first_of_several and parts[0] in _PREFIXES):
                 parts[at] = _plural(parts[at])
         return Term("".join(parts), term.gender, is_plural=True)
-
-    def plurals(self, term: Term) -> list[str]:
-        return [self.plural(term).text]
 
     def feminines(self, masculine: Term) -> list[str]:
         ending = "s" if masculine.is_plural else ""
@@ -135,4 +132,4 @@ def _forms(paradigm: list[str], gender: str, term: Term) -> list[str]:
     first = term.text[0].lower()
     # Spelling does not tell "l'homme" from "la hache".
     columns = (0, 2) if first in "hy" else (2,) if first in "aâàeéèêiîoôœu" else (0,)
-    return [paradigm[each + column] for each in columns]
+    return [paradigm[offset + column] for offset in columns]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
 from fairseq_mmt.captions.grammar.base import Filled, Gap, Grammar, Term
-from fairseq_mmt.text.word_lists import zipf
+from fairseq_mmt.text.word_lists import word_table, zipf
 
 _CASES = _NOMINATIVE, _ACCUSATIVE, _DATIVE, _GENITIVE = range(4)
 _Paradigm = dict[str, list[str]]
@@ -27,15 +27,9 @@ _STRONG = _paradigm("er en em en", "e e er er", "es es em en", "e e en er")
 _ONE = re.compile(r"(d)(?:er|ie|as|e[mns])|(dies|jed|jen|welch)(?:e[mnrs]?)")
 _OTHER = re.compile(r"([kmds]?ein|ihr|unser|euer|eur)(?:e[mnrs]?)?")
 _ADJECTIVE = re.compile(r"(?!(?i:vier|sieben|hier|super)\b)([\w-]{2,}?)(e[mnrs]?)(,?)")
-_CONTRACTIONS = {
-    "im": "in dem",
-    "am": "an dem",
-    "vom": "von dem",
-    "zum": "zu dem",
-    "zur": "zu der",
-    "beim": "bei dem",
-    "ins": "in das",
-}
+_CONTRACTIONS = word_table(
+    "im=in dem, am=an dem, vom=von dem, zum=zu dem, zur=zu der, beim=bei dem, ins=in das"
+)
 _CONTRACTED = {whole: short for short, whole in _CONTRACTIONS.items()}
 _PREPOSITIONS = {
     preposition: cases
@@ -55,7 +49,8 @@ _PRONOUN = re.compile(
 )
 _NUMERAL = re.compile(r"\d+|zwei|drei|vier|fünf|sechs|sieben|acht|neun|zehn|elf|zwölf")
 _AUXILIARIES = ("ist", "sind", "war", "waren", "hat", "haben", "wird", "werden")
-_UMLAUTS = {"a": "ä", "o": "ö", "u": "ü", "A": "Ä"}
+_LAST_VOWEL = re.compile("[aouA](?=[^aeiou]*$)")
+_UMLAUTS = str.maketrans("aouAOU", "äöüÄÖÜ")
 
 
 class _Determiner(NamedTuple):
@@ -83,13 +78,12 @@ class German(Grammar):
     articles: ClassVar = {"masc": "ein", "fem": "eine", "neut": "ein"}
     telling_articles: ClassVar = {"masc": "Der", "fem": "Die", "neut": "Das"}
     proxies: ClassVar = {
-        "masc": {"hat": "Hut", "suitcase": "Koffer", "tower": "Turm", "doctor": "Arzt"}
-        | {"wine": "Wein"},
-        "fem": {"jacket": "Jacke", "bottle": "Flasche", "factory": "Fabrik", "aunt": "Tante"}
-        | {"milk": "Milch"},
-        "neut": {"dress": "Kleid", "book": "Buch", "child": "Kind", "water": "Wasser"}
-        | {"hospital": "Krankenhaus"},
-        "adjective": {"yellow": "gelb", "cheap": "billig"},
+        "masc": word_table("hat=Hut, suitcase=Koffer, tower=Turm, doctor=Arzt, wine=Wein"),
+        "fem": word_table("jacket=Jacke, bottle=Flasche, factory=Fabrik, aunt=Tante, milk=Milch"),
+        "neut": word_table(
+            "dress=Kleid, book=Buch, child=Kind, water=Wasser, hospital=Krankenhaus"
+        ),
+        "adjective": word_table("yellow=gelb, cheap=billig"),
     }
 
     def may_be_noun(self, text: str) -> bool:
@@ -131,7 +125,7 @@ class German(Grammar):
     def plurals(self, term: Term) -> list[str]:
         word = term.text
         last = re.search(r"(?i)(au|[aou])(?=[^aeiouäöü]*(e[lnr])?$)", word)
-        changed = last and last[0][0].translate(str.maketrans("aouAOU", "äöüÄÖÜ"))
+        changed = last and last[0][0].translate(_UMLAUTS)
         umlauted = f"{word[: last.start()]}{changed}{word[last.start() + 1 :]}" if last else word
         if re.search(r"(?<![ie])e[lnr]$|^Ge.*e$", word):
             return [umlauted, word + "n" * (term.gender == "fem")]
@@ -139,9 +133,8 @@ class German(Grammar):
             return [word + "e"]
         forms = [umlauted + ending for ending in ("e", "er")]
         forms += [word + ending for ending in ("e", "er", "n", "en", "nen", "se", "s")]
-        return [*forms, re.sub("(um|us|a)$", "", word) + "en"] + [word + "es"] * word.endswith(
-            "tch"
-        )
+        forms.append(re.sub("(um|us|a)$", "", word) + "en")
+        return [*forms, word + "es"] if word.endswith("tch") else forms
 
     def feminines(self, masculine: Term) -> list[str]:
         word = masculine.text
@@ -149,7 +142,7 @@ class German(Grammar):
             stems, ending = {word, re.sub("e?[ns]?$", "", word, count=1)}, "innen"
         else:
             stems, ending = {word, word.removesuffix("e")}, "in"
-        stems |= {re.sub("[aouA](?=[^aeiou]*$)", lambda m: _UMLAUTS[m[0]], each) for each in stems}
+        stems |= {_LAST_VOWEL.sub(lambda m: m[0].translate(_UMLAUTS), stem) for stem in stems}
         irregular = {"mann": "frau", "männer": "frauen", "pfleger": "schwester"}
         return [stem + ending for stem in sorted(stems)] + [
             word.removesuffix(his) + hers for his, hers in irregular.items() if word.endswith(his)
@@ -175,7 +168,7 @@ class German(Grammar):
 
 
 def _openings(gap: Gap, noun: str, gender: str) -> Iterator[str]:
-    """All up to the noun, once for each case that the old article leaves open."""
+    """The sentence up to the end of the new noun, in each case that the old article allows."""
     # A word may follow an opening quotation mark or bracket with no space.
     parts = re.split(r"([\s\"„“»«(]+)", gap.before)
     places = [at for at in range(0, len(parts), 2) if parts[at]]
@@ -204,7 +197,7 @@ def _openings(gap: Gap, noun: str, gender: str) -> Iterator[str]:
 
 
 def _adjective(word: str) -> re.Match[str] | None:
-    """Its stem and its ending. With a capital it may be a noun, as in "Power Bank"."""
+    """Matches an adjective's stem and ending. A capital may mean a noun: "Power Bank"."""
     match = _ADJECTIVE.fullmatch(word)
     return match if match and (word.islower() or zipf(f"{match[1]}em", "de")) else None
 
@@ -248,10 +241,8 @@ def _open_cases(
         return [_ACCUSATIVE if written == "ins" else _DATIVE]
     # The translator's own article may be wrong for its noun, and still show the case.
     for genders in (["pl" if old.is_plural else old.gender], list(_DER)):
-        cases = [
-            c for c in governed if any(g and determiner.form(g, c) == written for g in genders)
-        ]
-        if cases:
+        fitting = {c for c in governed for g in genders if g and determiner.form(g, c) == written}
+        if cases := sorted(fitting):
             return cases
     return governed
 
@@ -278,10 +269,10 @@ def _noun_forms(noun: str, gender: str, case: int) -> list[str]:
         return [noun + "n" if case == _DATIVE and noun.endswith(("e", "er", "el")) else noun]
     if gender == "fem" or case == _NOMINATIVE:
         return [noun]
-    own = noun
+    strong = noun
     if case == _GENITIVE:
-        own += "es" if noun.endswith(("s", "ß", "x", "z", "sch")) else "s"
+        strong += "es" if noun.endswith(("s", "ß", "x", "z", "sch")) else "s"
     # Weak nouns cannot be told from others by their ending: der Hase, but der Käse.
     if gender == "masc" and noun.endswith(("e", "ist", "ant", "ent", "bär", "Bär", "Mensch")):
-        return [own, noun + ("n" if noun.endswith("e") else "en")]
-    return [own]
+        return [strong, noun + ("n" if noun.endswith("e") else "en")]
+    return [strong]

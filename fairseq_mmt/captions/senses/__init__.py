@@ -1,1 +1,1 @@
-"""Senses: which term the picture, the glossary or a wish asks for."""
+"""Chooses each noun's translation by the picture, the sentence, the glossary or the user."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class View(NamedTuple):
-    """The picture's vector for a noun: of its box, or of the whole."""
+    """The vector of the picture that a noun is looked for in: its box, or the whole."""
 
     vector: "np.ndarray"
     unrelated: float  # its usual score for a text that has nothing to do with it
@@ -37,7 +37,7 @@ class Scene(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """All that is needed of one sentence's picture, which can then be freed."""
+    """A sentence's nouns and its picture's vectors, so that the picture itself can be freed."""
 
     nouns: Sequence[Noun] = ()
     views: Mapping[Noun, PendingView] = {}
@@ -54,7 +54,7 @@ class Decision(NamedTuple):
     reason: str | None  # None: the translator's own word stays
     own_word: str = ""
     senses: tuple[WeighedSense, ...] = ()
-    weighed: WeighedSense | None = None  # the term's own, among those
+    weighed: WeighedSense | None = None  # the one of ``senses`` that is the term's
     box: Box | None = None
     is_seen: bool = False
 
@@ -75,7 +75,7 @@ class Senses(Protocol):
 
 
 class LeftToTheEngine:
-    """For an engine that sees the picture and reads the glossary itself."""
+    """Chooses no senses, for an engine that sees the picture and reads the glossary itself."""
 
     def read(self, scene: Scene) -> list[Reading]:
         unused = ("a server sees the whole picture, so the boxes are not used",)
@@ -102,7 +102,7 @@ class Writer(Protocol):
     def aligned_slot(self, source: str, noun: Noun, translation: str) -> Slot | None: ...
 
     def with_gender(self, term: Term) -> Term:
-        """With the gender that the translator would give it."""
+        """The term with the gender that the translator would give it."""
 
     def fluency(
         self, source: str, noun: Noun, translation: str, slot: Slot, terms: Sequence[Term]

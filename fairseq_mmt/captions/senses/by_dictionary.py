@@ -1,7 +1,7 @@
 """The senses stage for an engine that cannot see: a dictionary's terms, weighed by the picture."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import regex
 
@@ -26,7 +26,7 @@ class DictionarySenses:
         self._is_blind = False
 
     def load_all(self) -> None:
-        """A pair that has no dictionary or tagger at all is still translated."""
+        """Loads every part. If the pair has no dictionary or tagger, pictures go unused."""
         try:
             if not self._is_blind:
                 self.parts.load_all()
@@ -36,7 +36,7 @@ class DictionarySenses:
 
     @cached_property
     def _reads_sentences(self) -> bool:
-        """Text alone can be translated without the parts that this takes."""
+        """Whether the parts that choose senses from text load. If not, it only warns."""
         parts = self.parts
         try:
             return bool(parts.meaning and parts.wordnet and parts.lexicon and parts.noun_finder)
@@ -58,43 +58,39 @@ class DictionarySenses:
             notes.append(f"this translator cannot be told that the person is {scene.gender}")
         is_weighed = bool(scene.photo or self._reads_sentences)
         reads = is_weighed or parts.glossary or gender or scene.terms
-        nouns = [parts.noun_finder.nouns(each) if reads else [] for each in scene.sources]
+        nouns = [parts.noun_finder.nouns(source) if reads else [] for source in scene.sources]
+        sentences = zip(nouns, views_of(parts, scene, nouns), _asked(scene, nouns), strict=True)
         return [
-            Reading(own, views, caption, gender, tuple(notes), asked, is_weighed)
-            for own, views, asked in zip(
-                nouns, views_of(parts, scene, nouns), _asked(scene, nouns), strict=True
-            )
+            Reading(its_nouns, views, caption, gender, tuple(notes), asked, is_weighed)
+            for its_nouns, views, asked in sentences
         ]
 
     def choose(self, source: str, reading: Reading, drafts: list[Candidate]) -> Choice:
-        chooser = SenseChooser(self.parts, self._writer, self.weights, source, reading)
-        draft, notes = drafts[0], chooser.notes
+        chooser_for = partial(SenseChooser, self.parts, self._writer, self.weights, source)
+        chooser, draft = chooser_for(reading), drafts[0]
         blind = text = chooser.choose(draft.text)
         if reading.views:
-            unseen = reading._replace(views={})
-            blind = SenseChooser(self.parts, self._writer, self.weights, source, unseen).choose(
-                draft.text
-            )
+            blind = chooser_for(reading._replace(views={})).choose(draft.text)
         candidates = drafts
         if text != draft.text:
-            others = (chooser.repeat(each.text) for each in drafts[1:])
+            others = (chooser.repeat(other.text) for other in drafts[1:])
             texts = list(dict.fromkeys([text, *filter(None, others)]))
-            nats = self._writer.log_probabilities([(source, each) for each in texts])
+            nats = self._writer.log_probabilities([(source, new) for new in texts])
             best, *rest = map(Candidate, texts, (sum(n) / len(n) / math.log(2) for n in nats))
-            candidates = [best, *sorted(rest, key=lambda each: -each.score)]
-        return Choice(candidates, draft._replace(text=blind), chooser.decisions, tuple(notes))
+            candidates = [best, *sorted(rest, key=lambda candidate: -candidate.score)]
+        return Choice(candidates, draft._replace(text=blind), chooser.decisions, (*chooser.notes,))
 
 
 def _asked(scene: Scene, nouns: list[list[Noun]]) -> list[dict[Noun, str]]:
-    """For each sentence, the terms that the user asks for. One goes for each repeat of its noun."""
-    places = [{scene.position(at, n.end - 1): n for n in own} for at, own in enumerate(nouns)]
-    for position in scene.terms:
-        if not any(position in own for own in places):
+    """For each sentence, the user's term for each noun. A term also goes for its noun's repeats."""
+    sentences = [{scene.position(at, n.end - 1): n for n in row} for at, row in enumerate(nouns)]
+    by_lemma: dict[str, str] = {}
+    for position, term in scene.terms.items():
+        lemmas = [sentence[position].lemma for sentence in sentences if position in sentence]
+        if not lemmas:
             raise InputError(f'"{scene.caption.words[position]}" is no noun, so it takes no term.')
-    by_lemma = {
-        own[at].lemma: term for at, term in scene.terms.items() for own in places if at in own
-    }
+        by_lemma |= dict.fromkeys(lemmas, term)
     return [
-        {n: scene.terms.get(at, by_lemma[n.lemma]) for at, n in own.items() if n.lemma in by_lemma}
-        for own in places
+        {n: scene.terms.get(at, by_lemma[n.lemma]) for at, n in row.items() if n.lemma in by_lemma}
+        for row in sentences
     ]

@@ -8,7 +8,7 @@ import numpy as np
 from fairseq_mmt.captions.dictionaries.lexicon import Lexicon
 from fairseq_mmt.captions.dictionaries.wordnet import Synset, WordNet
 from fairseq_mmt.captions.glossary import GlossaryEntry
-from fairseq_mmt.captions.grammar.base import Grammar, Term
+from fairseq_mmt.captions.grammar.base import Term
 from fairseq_mmt.captions.senses.term_forms import with_gender
 from fairseq_mmt.captions.senses.ties import Embed, tie_odds
 from fairseq_mmt.captions.values import Noun
@@ -21,13 +21,12 @@ _TERMS_OF_A_SENSE, _MOST_TERMS, _MOST_SENSES = 4, 30, 12
 
 
 class Candidates:
-    """Terms are weighed as a dictionary lists them. ``numbered`` gives the form for the noun."""
+    """One noun's terms, in their dictionary forms. ``numbered`` gives the noun's number."""
 
     def __init__(
         self,
         noun: Noun,
         lexicon: Lexicon,
-        grammar: Grammar,
         entry: GlossaryEntry | None,
         wordnet: WordNet | None = None,
         embed: Embed | None = None,
@@ -36,7 +35,7 @@ class Candidates:
         if wordnet and not wordnet.synsets(lemma):  # a tagger takes "ashes" for "ashe"
             lemma = lemma_of(word, "en").lower()
         self._noun, self._forms = noun, [*dict.fromkeys([lemma, word])]
-        self._lexicon, self._grammar, self._wordnet, self._embed = lexicon, grammar, wordnet, embed
+        self._lexicon, self._wordnet, self._embed = lexicon, wordnet, embed
         senses = lexicon.senses(word, lemma, noun.is_plural)
         singulars = lexicon.senses(lemma, lemma, False) if word != lemma else []
         in_dictionary = [term for sense in (*senses, *singulars) for term in sense]
@@ -50,7 +49,7 @@ class Candidates:
         self._feminine = {
             his.text: by_text[hers]
             for his in self.known
-            for hers in grammar.feminines(his)
+            for hers in lexicon.grammar.feminines(his)
             if hers in by_text and his.gender in ("masc", None)
         }
         self._masculine = {hers.text: by_text[his] for his, hers in self._feminine.items()}
@@ -59,46 +58,46 @@ class Candidates:
     @cached_property
     def senses(self) -> list[Synset]:
         wordnet = self._wordnet
-        found = (wordnet.synsets(form)[:_MOST_SENSES] for form in self._forms) if wordnet else ()
-        return [sense for own in found for sense in own]
+        by_form = (wordnet.synsets(form)[:_MOST_SENSES] for form in self._forms) if wordnet else ()
+        return [sense for senses in by_form for sense in senses]
 
     @cached_property
     def offered(self) -> list[Term]:
         """The terms that are weighed."""
         if self.is_binding:
             return self.listed
-        own = (term for sense in self._groups for term in sense[:_TERMS_OF_A_SENSE])
-        terms = {self.as_listed(term) for term in (*own, *self._borrowed())}
+        leading = (term for sense in self._groups for term in sense[:_TERMS_OF_A_SENSE])
+        terms = {self.as_listed(term) for term in (*leading, *self._borrowed())}
         fit = (t for t in terms if self.frequency(t) >= _RAREST and not self.is_feminine(t))
         commonest = sorted(fit, key=lambda term: (-self.frequency(term), str(term)))
         return [*dict.fromkeys([*self.listed, *commonest[:_MOST_TERMS]])]
 
     def _borrowed(self) -> Iterator[Term]:
-        """From the longer names of its senses, since people say "gum" for chewing gum."""
+        """Terms for longer names of the noun's senses, since people say "gum" for chewing gum."""
         for sense in self.senses:
             noun, *synonyms = sense.words
             for word in synonyms if sense.is_thing else ():
                 if noun in word:
                     senses = self._lexicon.senses(word, word, False)[:2]
-                    terms = [term for own in senses for term in own[:2]]
+                    terms = [term for group in senses for term in group[:2]]
                     yield from sorted(terms, key=self.frequency)[-1:]
 
     def frequency(self, term: Term) -> float:
         return _COMMON if term in self.listed else self._lexicon.frequency(term.text)
 
     def as_listed(self, term: Term) -> Term:
-        """A plural's singular, where the dictionary has that, and a woman's term as a man's."""
+        """The term's dictionary form: the singular if that is listed, and the masculine."""
         term = self._masculine.get(term.text, term)
         if not term.is_plural or term in self.listed:
             return term
-        singulars = (each for each in self.known if not each.is_plural)
-        return next((each for each in singulars if self._lexicon.is_plural_of(term, each)), term)
+        singulars = (known for known in self.known if not known.is_plural)
+        return next((known for known in singulars if self._lexicon.is_plural_of(term, known)), term)
 
     def numbered(self, term: Term) -> Term | None:
-        """None if its plural is needed and unknown. "Brille" is listed for "glasses" itself."""
+        """The term in the noun's number, or None if unknown. "Brille" stays for "glasses"."""
         word = self._forms[-1]
-        is_own = any(term in sense for sense in self._lexicon.senses(word, word, False))
-        if not self._noun.is_plural or term.is_plural or is_own or term in self.listed:
+        is_for_this_form = any(term in sense for sense in self._lexicon.senses(word, word, False))
+        if not self._noun.is_plural or term.is_plural or is_for_this_form or term in self.listed:
             return term
         plurals = (t for t in self.known if t.is_plural and self._lexicon.is_plural_of(t, term))
         plural = next(plurals, None) or self._lexicon.plural(term)
@@ -106,7 +105,7 @@ class Candidates:
 
     @cached_property
     def plurals(self) -> list[Term]:
-        """For a singular that a translator has written as a plural."""
+        """The terms' plurals, by which to find a singular noun that a translator made plural."""
         terms = self.known if self.is_binding else self.offered
         return [*filter(None, (self._lexicon.plural(t) for t in terms if not t.is_plural))]
 
@@ -123,10 +122,10 @@ class Candidates:
         return {*map(self.as_listed, self.known), *self.offered} - self._only_listed
 
     def tie_odds(self, terms: Sequence[Term]) -> np.ndarray:
-        """(terms, senses). A term of the user's, or one that the translator made up, has none."""
+        """Log-odds that each term translates each sense. -inf for a term that no dictionary has."""
         if self.senses and (new := [t for t in terms if t in self._tied and t not in self._ties]):
-            found = tie_odds(new, self.senses, self._forms, self._lexicon, self._embed)
-            self._ties |= zip(new, found, strict=True)
+            odds = tie_odds(new, self.senses, self._forms, self._lexicon, self._embed)
+            self._ties |= zip(new, odds, strict=True)
         return np.stack(
             [self._ties.get(term, np.full(len(self.senses), -np.inf)) for term in terms]
         )
@@ -145,25 +144,25 @@ class Candidates:
         return [part for part in dict.fromkeys(english) if part not in self._forms]
 
     def has_several_senses(self, term: Term) -> bool:
-        """As "Maus" has, which the dictionary lists for the animal and again for the device."""
+        """Whether the dictionary lists the term twice, as "Maus" for animal and device."""
         return len(self._hints.get(term.text, ())) > 1
 
     def first_synonym(self, term: Term) -> str:
-        """The same for all terms that the dictionary lists side by side."""
+        """A key that all terms share which the dictionary lists side by side."""
         return min(next((names for names in self._synonyms if term.text in names), {term.text}))
 
-    def rivals_of(self, own: Term, with_synonyms: bool) -> list[Term]:
-        """The source's own word, merely copied, may be meant in any sense, so it has no synonym."""
-        same = [] if with_synonyms or own.text.lower() in self._forms else self._synonyms
-        names = {text for each in same if own.text in each for text in each}
-        names |= {own.text, *(term.text for term in self._only_listed)}
+    def rivals_of(self, drafted: Term, with_synonyms: bool) -> list[Term]:
+        """The terms that may replace the draft's. A copy of the source's word has no synonyms."""
+        same = [] if with_synonyms or drafted.text.lower() in self._forms else self._synonyms
+        names = {text for group in same if drafted.text in group for text in group}
+        names |= {drafted.text, *(term.text for term in self._only_listed)}
         # "Siegellack" is in every picture of a "Siegel". But a "tableau" is no compound of "table".
-        stem = own.text if self._grammar.joins_compounds else ()
+        stem = drafted.text if self._lexicon.grammar.joins_compounds else ()
         return [t for t in self.offered if t.text not in names and not t.text.startswith(stem)]
 
     @cached_property
     def _synonyms(self) -> list[set[str]]:
-        return [{self.as_listed(term).text for term in each} for each in self._groups]
+        return [{self.as_listed(term).text for term in group} for group in self._groups]
 
     @property
     def is_open(self) -> bool:
@@ -175,8 +174,8 @@ class Candidates:
 
     @property
     def usual_sense(self) -> int | None:
-        """Its number, if one sense is far commoner than all others, as for "woman" and "chair"."""
-        uses = [each.uses for each in self.senses]
+        """The number of a sense that is far commoner than all others, as "chair" has, or None."""
+        uses = [sense.uses for sense in self.senses]
         most, second, *_ = sorted([0, 0, *uses], reverse=True)
         return uses.index(most) if most >= _OVERWHELMING * (second + 1) else None
 
@@ -184,37 +183,36 @@ class Candidates:
         return bool(self.senses) and term.text.lower()[:3] == self._forms[0][:3]
 
     def named(self, text: str) -> Term:
-        """With its gender, if the dictionary has the word."""
+        """The term with this text, with its gender if the dictionary has the word."""
         return next((t for t in (*self.offered, *self.known) if t.text == text), Term(text))
 
     def is_inside(self, translation: str) -> bool:
-        """Whether any word holds one of its terms, as a compound or a verb may."""
+        """Whether any word of the translation holds one of the terms, as a compound may."""
         return any(t.text.lower() in translation.lower() for t in self.known if len(t.text) > 3)
 
     def opens(self, word: str) -> bool:
         stems = (term.text for term in self.known if len(term.text) > 2)
-        return self._grammar.joins_compounds and any(map(word.startswith, stems))
+        return self._lexicon.grammar.joins_compounds and any(map(word.startswith, stems))
 
     def is_feminine(self, term: Term) -> bool:
         return term.text in self._masculine
 
     @property
     def is_person(self) -> bool:
-        """Not a "crane" or a "printer", of which only a lesser sense has a feminine."""
+        """Whether a quarter of the terms have a feminine, as few of those for "printer" do."""
         return 4 * len(self._feminine) >= len(self.known) > 0
 
     def gender_of(self, term: Term) -> str | None:
-        """Of the person. None for a term with one form for both."""
-        return (
-            "female" if self.is_feminine(term) else "male" if term.text in self._feminine else None
-        )
+        """The gender of the person that it names. None for a term with one form for both."""
+        if self.is_feminine(term):
+            return "female"
+        return "male" if term.text in self._feminine else None
 
     def other_gender(self, term: Term) -> Term | None:
         return self._feminine.get(term.text) or self._masculine.get(term.text)
 
-    def in_gender_of(self, own: Term, term: Term) -> Term:
-        """A change of sense leaves a woman a woman."""
-        is_woman = self.is_feminine(own) or (
-            not own.gender and self._grammar.looks_feminine(own.text)
-        )
+    def in_gender_of(self, drafted: Term, term: Term) -> Term:
+        """The term's feminine if the draft has one, so that a woman stays a woman."""
+        seems_woman = not drafted.gender and self._lexicon.grammar.looks_feminine(drafted.text)
+        is_woman = self.is_feminine(drafted) or seems_woman
         return self._feminine.get(term.text, term) if is_woman else term

@@ -25,7 +25,7 @@ def _says(gender: str, text: str, words: bool = True) -> bool:
 
 
 def may_guess(caption: str, noun: Noun) -> bool:
-    """Not where any word or name might tell."""
+    """Whether the picture may decide a gender: only if no word or name in the caption tells."""
     has_name = regex.search(r"[\p{Ll},] \p{Lu}\p{Ll}", caption) or noun.is_named
     return not has_name and not any(_says(gender, caption) for gender in _WORDS)
 
@@ -33,6 +33,6 @@ def may_guess(caption: str, noun: Noun) -> bool:
 def contradicts(caption: str, noun: Noun, gender: str) -> bool:
     """Whether the caption gives this very person the other gender."""
     other = "male" if gender == "female" else "female"
-    own = " ".join([noun.phrase, *noun.equals])
-    by_pronoun = _says(other, caption, words=False) and not _says(gender, own)
-    return _says(other, own) or (by_pronoun and not _says(gender, caption, words=False))
+    description = " ".join([noun.phrase, *noun.equals])
+    by_pronoun = _says(other, caption, words=False) and not _says(gender, description)
+    return _says(other, description) or (by_pronoun and not _says(gender, caption, words=False))

@@ -1,4 +1,4 @@
-"""Read: the nouns of a sentence, and the tagger that finds them."""
+"""Finds the nouns of a sentence with a spaCy tagger, which is fetched if need be."""
 
 import os
 import re
@@ -44,7 +44,7 @@ class NounFinder:
             )
 
     def nouns(self, sentence: str) -> list[Noun]:
-        """With the glossary's terms, whatever the tagger takes them for."""
+        """The sentence's nouns, and its glossary terms of any part of speech."""
         with self._pipeline.memory_zone():  # or every new word would stay in its vocabulary
             return list(self._from_last(self._pipeline(sentence)[:]))[::-1]
 
@@ -74,7 +74,7 @@ class NounFinder:
 
 
 def _listed_noun(span: Span, key: str) -> Noun:
-    """The glossary's key tells a plural and its lemma more surely than the tagger does."""
+    """The noun for a glossary's key, which tells its number and lemma better than the tagger."""
     noun = _noun(span)._replace(listed_as=key, use=_use(span))
     is_inflected = glossary_key(span.text) != key
     return noun._replace(is_plural=True, lemma=key) if is_inflected else noun
@@ -93,20 +93,18 @@ def _use(span: Span) -> str:
         return "adjective"
     if word.dep_ in ("compound", "nmod") and word.head.is_lower:  # and no title of a name
         return "first part"
-    return (
-        "name"
-        if word.pos_ == "PROPN" and span.start and not word.is_lower and "det" not in roles
-        else "noun"
-    )
+    is_name = word.pos_ == "PROPN" and span.start and not word.is_lower and "det" not in roles
+    return "name" if is_name else "noun"
 
 
 def _noun(span: Span) -> Noun:
     head: Token = span[-1]
-    lefts = [each for each in head.lefts if each.i < span.start]
-    modifiers = [each for each in lefts if each.dep_ in _MODIFIERS]
-    first = min((each.left_edge.i for each in modifiers), default=span.start)
-    parts = [each.lower_ for each in lefts if each.dep_ == "compound"]
+    lefts = [left for left in head.lefts if left.i < span.start]
+    modifiers = [left for left in lefts if left.dep_ in _MODIFIERS]
+    first = min((modifier.left_edge.i for modifier in modifiers), default=span.start)
+    parts = [left.lower_ for left in lefts if left.dep_ == "compound"]
     equals = _equals(head)
+    aliases = (word for equal in equals for word in (equal, *equal.lefts))
     return Noun(
         span.text,
         span.start_char,
@@ -114,39 +112,37 @@ def _noun(span: Span) -> Noun:
         "Plur" in head.morph.get("Number", []),
         span.doc[first : span.end].text,
         span.start - first,
-        any(each.dep_ in _DETERMINERS for each in lefts),
+        any(left.dep_ in _DETERMINERS for left in lefts),
         _role(head),
         head.dep_ in ("nsubj", "nsubjpass", "attr") and "Fin" in _verb_forms(head),
         parts[-1] if parts else "",
-        equals=tuple(
-            word.text for each in equals for word in (each, *each.lefts) if word.dep_ != "poss"
-        ),
-        is_named=any(each.pos_ == "PROPN" for each in equals),
+        equals=tuple(word.text for word in aliases if word.dep_ != "poss"),
+        is_named=any(equal.pos_ == "PROPN" for equal in equals),
     )
 
 
 def _equals(word: Token) -> list[Token]:
     """The other words for the same person: by "is", by "as", or side by side."""
-    found = [each for each in word.children if each.dep_ == "appos"]
+    appositions = [child for child in word.children if child.dep_ == "appos"]
     while word.dep_ == "conj":
         word = word.head
     if word.dep_ == "appos":
-        return [*found, word.head]
+        return [*appositions, word.head]
     verb = word.head.head if word.head.lower_ == "as" else word.head
     wanted = ("nsubj", "nsubjpass") if word.dep_ in ("attr", "oprd") or verb != word.head else ()
     wanted = ("attr", "oprd") if word.dep_ in ("nsubj", "nsubjpass") else wanted
-    return found + [each for each in verb.children if each.dep_ in wanted]
+    return appositions + [child for child in verb.children if child.dep_ in wanted]
 
 
 def _verb_forms(word: Token) -> list[str]:
-    helpers = [each for each in word.head.children if each.dep_ in ("aux", "auxpass")]
-    return [form for each in (word.head, *helpers) for form in each.morph.get("VerbForm", [])]
+    helpers = [child for child in word.head.children if child.dep_ in ("aux", "auxpass")]
+    return [form for verb in (word.head, *helpers) for form in verb.morph.get("VerbForm", [])]
 
 
 def _role(word: Token) -> str | None:
     while word.dep_ == "conj":
         word = word.head
-    if any(each.dep_ == "expl" for each in word.head.children):
+    if any(child.dep_ == "expl" for child in word.head.children):
         return None  # "There is a seal" may become "Es gibt", which takes an object
     return _ROLES.get(word.dep_)
 
@@ -167,13 +163,13 @@ def _is_unpublished(name: str) -> bool:
 
 
 def _cached(name: str) -> Path:
-    """Its folder is named as its release is."""
+    """The pipeline's folder in the cache, which has the name of its release."""
     version = spacy.util.get_minor_version(spacy.__version__)
     return cache_folder() / "taggers" / f"{name}-{version}.0"
 
 
 def _fetched(name: str) -> Path:
-    """The pipeline's data from its wheel. None of the wheel's code is kept."""
+    """The folder with the pipeline's data, from its wheel. None of the wheel's code is kept."""
     release = _cached(name).name
     url = f"{os.environ.get(RELEASES_VARIABLE) or RELEASES}/{release}/{release}-py3-none-any.whl"
     if not name.isidentifier():

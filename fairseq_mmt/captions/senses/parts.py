@@ -37,8 +37,7 @@ class Parts:
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        target = plain_language(self.settings.target_lang)
-        return Lexicon(self.settings.dictionary, target, self.grammar)
+        return Lexicon(self.settings.dictionary, self.target_lang, self.grammar)
 
     @cached_property
     def wordnet(self) -> WordNet | None:
@@ -74,7 +73,7 @@ class Parts:
         return detector
 
     def load_all(self) -> None:
-        """The small ones first, so that a missing one is told of before gigabytes are fetched."""
+        """Loads the small parts first, so that a missing one shows before gigabytes are fetched."""
         for name in ("lexicon", "wordnet", "noun_finder", "image_text", "detector"):
             if name not in vars(self):
                 with without_collector(), naming_all_missing(self.settings):
@@ -82,12 +81,12 @@ class Parts:
                 return_freed_memory()
 
     def candidates(self, noun: Noun) -> Candidates:
-        """They do not depend on the noun's place in its sentence."""
+        """The noun's terms, from a cache. They do not depend on its place in the sentence."""
         alone = Noun(noun.text, 0, noun.lemma, noun.is_plural, "", 0, False, None, False)
-        kept = {name: getattr(noun, name) for name in ("compound", "listed_as", "is_title", "use")}
-        return self._known(alone._replace(**kept))
+        alone = alone._replace(compound=noun.compound, listed_as=noun.listed_as)
+        return self._known(alone._replace(is_title=noun.is_title, use=noun.use))
 
     def _candidates(self, noun: Noun) -> Candidates:
         entry = self.glossary[noun.listed_as] if noun.listed_as else None
         embed = self.meaning.phrases if self.meaning else None
-        return Candidates(noun, self.lexicon, self.grammar, entry, self.wordnet, embed)
+        return Candidates(noun, self.lexicon, entry, self.wordnet, embed)

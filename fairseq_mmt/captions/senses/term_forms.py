@@ -10,7 +10,7 @@ from fairseq_mmt.captions.words import spellings
 
 
 def with_gender(term: Term, translations: Sequence[Term], lexicon: Lexicon) -> Term:
-    """That of the longest of ``translations`` that it ends in. A loan is its own translation."""
+    """The term with the gender of the longest translation, or loanword, that it ends in."""
     word = term.text.lower()
     loans = (loan for sense in lexicon.senses(word, word, False) for loan in sense)
     heads = [t for t in (*translations, *loans) if t.gender and word.endswith(t.text.lower())]
@@ -19,7 +19,7 @@ def with_gender(term: Term, translations: Sequence[Term], lexicon: Lexicon) -> T
 
 
 def with_number(term: Term, noun: Noun, lexicon: Lexicon) -> Term:
-    """In the plural for a plural, unless that has its own row: "glasses" are one "Brille"."""
+    """The term in the noun's number. A plural with its own row stays: "glasses" is "Brille"."""
     if term.is_plural or not noun.is_plural or noun.use == "verb":
         return term
     if noun.listed_as != glossary_key(noun.text):

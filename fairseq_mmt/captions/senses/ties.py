@@ -1,4 +1,4 @@
-"""Ties each of a noun's terms to those of WordNet's senses that it translates."""
+"""Ties each of a noun's terms to the senses of WordNet that it translates."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -23,12 +23,12 @@ def tie_odds(
     lexicon: Lexicon,
     embed: Embed | None,
 ) -> np.ndarray:
-    """(terms, senses). ``forms`` are the noun's own spellings, which say nothing of its sense."""
+    """Log-odds of shape (terms, senses). ``forms``, the noun's spellings, are no evidence."""
 
     def translating(words: Iterable[str]) -> np.ndarray:
         others = (word for word in words if word not in forms and not is_function_word(word, "en"))
-        found = {t.text for w in others for own in lexicon.senses(w, w, False) for t in own}
-        return np.array([term.text in found for term in terms])
+        texts = {t.text for w in others for group in lexicon.senses(w, w, False) for t in group}
+        return np.array([term.text in texts for term in terms])
 
     columns = [
         _SYNONYM * translating(sense.words)
@@ -38,11 +38,12 @@ def tie_odds(
     ]
     odds = np.stack(columns, axis=1)
     hints = lexicon.hints(forms)
-    meanings = embed([each.description for each in senses]) if embed else None
+    meanings = embed([sense.description for sense in senses]) if embed else None
     for row, term in zip(odds, terms, strict=True):
-        own = hints.get(term.text, [""])
-        row += [_FIELD * any(each.endswith(sense.fields) for each in own) for sense in senses]
+        term_hints = hints.get(term.text, [""])
+        in_field = [any(hint.endswith(sense.fields) for hint in term_hints) for sense in senses]
+        row += _FIELD * np.array(in_field)
         if embed and meanings is not None:
-            described = embed([f"{term.text}, {each}".rstrip(", ") for each in own])
+            described = embed([f"{term.text}, {hint}".rstrip(", ") for hint in term_hints])
             row += _COSINE * (described @ meanings.T).max(axis=0)
     return odds

@@ -20,7 +20,7 @@ UNRELATED = [
         "helmet cactus kettle tunnel envelope lobster drum onion tent rocket magnet dentist"
     )
 ]
-_FOUND = 0.02  # a detector's score, as for the links of a data-bin
+_LEAST_SCORE = 0.02  # of a detector's box, as for the links of a data-bin
 _MARGIN = 0.15  # of a box's side, so that some of its surroundings are seen
 
 
@@ -38,7 +38,7 @@ def view_soon(parts: Parts, photo: Image.Image, box: Box | None = None) -> Pendi
 def views_of(
     parts: Parts, scene: Scene, nouns: Sequence[Sequence[Noun]]
 ) -> list[dict[Noun, PendingView]]:
-    """For each sentence. A noun with no box gets the whole picture."""
+    """For each sentence, each noun's view: its box, or the whole picture if it has none."""
     photo, caption = scene.photo, scene.caption
     if photo is None:
         return [{} for _ in nouns]
@@ -46,17 +46,17 @@ def views_of(
     whole = Box(0, 0, *size)
     wanted = [
         (number, noun)
-        for number, own in enumerate(nouns)
-        for noun in own
+        for number, in_sentence in enumerate(nouns)
+        for noun in in_sentence
         if not noun.is_title and parts.candidates(noun).offered
     ]
     boxes: list[Box | None] = [None] * len(wanted)
     if scene.has_own_boxes:
-        boxes = [_given_box(caption, scene.position(at, noun.end - 1)) for at, noun in wanted]
+        boxes = [_users_box(caption, scene.position(at, noun.end - 1)) for at, noun in wanted]
     elif parts.detector:
         phrases = [noun.phrase.lower() for _, noun in wanted]
-        found = parts.detector.phrases(photo, size, ["object"], phrases)
-        boxes = [each.box if each and each.score >= _FOUND else None for each in found]
+        hits = parts.detector.phrases(photo, size, ["object"], phrases)
+        boxes = [hit.box if hit and hit.score >= _LEAST_SCORE else None for hit in hits]
 
     vectors: dict[Box, PendingView] = {}
     views: list[dict[Noun, PendingView]] = [{} for _ in nouns]
@@ -69,10 +69,10 @@ def views_of(
     return views
 
 
-def _given_box(caption: Sentence, position: int) -> Box | None:
-    """Around all regions that have the word as their head, or else among their tokens."""
-    regions = [each for each in caption.regions if position in each.heads]
-    regions = regions or [each for each in caption.regions if position in each.tokens]
+def _users_box(caption: Sentence, position: int) -> Box | None:
+    """The box round all regions that have the word as their head, or else among their tokens."""
+    regions = [region for region in caption.regions if position in region.heads]
+    regions = regions or [region for region in caption.regions if position in region.tokens]
     if not regions:
         return None
     x0, y0, x1, y1 = zip(*(region.box for region in regions), strict=True)

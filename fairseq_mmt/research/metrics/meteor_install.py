@@ -12,7 +12,7 @@ _KEPT = (JAR_NAME, "COPYING", "COPYING.LESSER")
 
 
 def install_meteor(url: str, folder: Path) -> Path:
-    """Keeps the jar, the paraphrase tables and the licence."""
+    """Unpacks the jar, paraphrase tables and licence into ``folder``. Returns the jar's path."""
     if (folder / JAR_NAME).is_file():
         return folder / JAR_NAME
     if folder.exists() and any(folder.iterdir()):

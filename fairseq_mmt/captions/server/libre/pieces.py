@@ -13,13 +13,13 @@ _STAND_IN = re.compile(r"<var>kept(\d+)</var>")
 class Pieces(NamedTuple):
     texts: list[str]  # to be translated
     between: list[str]  # one more than those
-    kept: Sequence[str] = ()  # the elements that have a stand-in among the texts
+    opted_out: Sequence[str] = ()  # the elements that have a stand-in among the texts
     is_escaped: bool = False  # the translations go into HTML as text
 
     def joined(self, translations: Sequence[str]) -> str:
         written = [html.escape(text, False) if self.is_escaped else text for text in translations]
         text = "".join(a + b for a, b in zip(self.between, [*written, ""], strict=True))
-        elements = {str(number): element for number, element in enumerate(self.kept)}
+        elements = {str(number): element for number, element in enumerate(self.opted_out)}
         return _STAND_IN.sub(lambda match: elements.get(match[1], match[0]), text)
 
 
@@ -42,7 +42,7 @@ def pieces_of(text: str, is_html: bool, reads_markup: bool) -> Pieces:
             opted_out.append(part)
             part = f"<var>kept{len(opted_out) - 1}</var>"
         whole += part
-    return _without_edges([(True, whole)])._replace(kept=opted_out)
+    return _without_edges([(True, whole)])._replace(opted_out=opted_out)
 
 
 def _without_edges(runs: Sequence[tuple[bool, str]]) -> Pieces:
