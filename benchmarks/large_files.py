@@ -21,7 +21,9 @@ _CAPTIONS_A_PICTURE = 5
 
 class Echo:
     def translate_all(self, requests: Iterable[Request], *_: object, **__: object) -> Iterator:
-        return (Translation(each.sentence.upper(), (), 0.0, (), (), None, ()) for each in requests)
+        return (
+            Translation(request.sentence.upper(), (), 0.0, (), (), None, ()) for request in requests
+        )
 
 
 def write_input(path: Path, count: int) -> None:
@@ -97,7 +99,7 @@ def main() -> None:
         path = args.folder / args.forms[0]
         return write_input(path, args.captions) if args.step == "write" else translate(path)
     print("| File | Size | Processor time | Peak memory |\n|---|---:|---:|---:|", flush=True)
-    own = [
+    command = [
         sys.executable,
         "-m",
         "benchmarks.large_files",
@@ -106,7 +108,7 @@ def main() -> None:
     ]
     for form in args.forms:
         for step in ("write", "translate"):  # apart, since a child inherits its parent's peak
-            subprocess.run([*own, "--forms", form, "--step", step], check=True)
+            subprocess.run([*command, "--forms", form, "--step", step], check=True)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,8 @@ def reload(page: Page) -> None:
 def processor_seconds(tools: CDPSession) -> float:
     """Of the server and the page's thread, which a busy machine hardly changes."""
     metrics = {
-        each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]
+        metric["name"]: metric["value"]
+        for metric in tools.send("Performance.getMetrics")["metrics"]
     }
     return time.process_time() + metrics["ThreadTime"]
 

@@ -4,8 +4,9 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import IO, TYPE_CHECKING, NamedTuple, TypeAlias, TypedDict
 
+from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.sentence import Box, Region, Sentence
 from fairseq_mmt.common.sentence_json import to_json
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 Picture: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | np.ndarray"
-Regions: TypeAlias = Sequence[Region | Mapping[str, Any]]
+Regions: TypeAlias = Sequence[Region | Mapping[str, object]]
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class AmbiguousWord:
 
 @dataclass(frozen=True)
 class ChangedWord:
-    """A word of the source that is translated otherwise than the translator would by itself."""
+    """A source word whose translation was changed from the engine's own choice, and why."""
 
     word: str | None  # a server does not say which
     position: int | None  # among the translation's ``words``
@@ -94,20 +95,61 @@ class Translation:
         return self.text
 
 
-def translation_record(translation: Translation, image: str | None) -> dict[str, Any]:
-    """What ``translate --json`` prints."""
+class Explanation(TypedDict, total=False):
+    """The keys that ``--json`` and the server's page share."""
+
+    notes: Sequence[str]
+    without_picture: str
+    changes: Sequence[Mapping[str, object]]  # each a ``ChangedWord``
+    ambiguous: Sequence[Mapping[str, object]]  # each an ``AmbiguousWord``
+
+
+class TranslationRecord(Explanation, total=False):
+    """A ``Translation`` as JSON: what ``--json`` prints and a job's journal stores."""
+
+    translation: str
+    tokens: Sequence[str]
+    score: float
+    image: str | None
+    size: Sequence[int]
+    words: Sequence[str]
+    regions: Sequence[Mapping[str, object]]
+    nbest: Sequence[Mapping[str, str | float]]  # each a ``Hypothesis``
+
+
+class Outcome(NamedTuple):
+    """What became of one caption, in a job, the API or a review."""
+
+    details: TranslationRecord
+    error: str | None = None  # with one, any translation is that of an earlier run
+    is_correction: bool = False  # the text is the user's own
+
+    @classmethod
+    def of(cls, result: Translation | InputError, image: str | None = None) -> "Outcome":
+        if isinstance(result, InputError):
+            return cls({}, str(result))
+        return cls(translation_record(result, image))
+
+    @property
+    def text(self) -> str:
+        return self.details.get("translation", "")
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return self.details.get("notes", ())
+
+
+def translation_record(translation: Translation, image: str | None) -> TranslationRecord:
     source = Sentence(translation.words, image, translation.size, translation.regions)
-    record = {
-        "translation": translation.text,
-        "tokens": translation.tokens,
-        "score": translation.score,
-        **json.loads(to_json(source)),
-        "notes": translation.notes,
-    }
+    record = TranslationRecord(
+        translation=translation.text, tokens=translation.tokens, score=translation.score
+    )
+    record.update(json.loads(to_json(source)))
+    record["notes"] = translation.notes
     if translation.without_picture is not None:
         record["without_picture"] = translation.without_picture
         record["changes"] = [asdict(change) for change in translation.changes]
         record["ambiguous"] = [asdict(word) for word in translation.ambiguous]
     if len(translation.nbest) > 1:
-        record["nbest"] = [each._asdict() for each in translation.nbest]
+        record["nbest"] = [hypothesis._asdict() for hypothesis in translation.nbest]
     return record

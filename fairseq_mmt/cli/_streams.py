@@ -5,7 +5,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from typing import Any, TextIO
+from typing import TextIO
 
 from fairseq_mmt.common.errors import InputError
 
@@ -16,7 +16,7 @@ class _Stream:
     def __init__(self, stream: TextIO, is_needed: bool) -> None:
         self._stream, self._is_needed, self.is_unread = stream, is_needed, False
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
@@ -46,9 +46,9 @@ class _Stream:
 
 @contextmanager
 def outliving_readers() -> Iterator[None]:
-    """A command still writes its files when its messages have nowhere to go."""
-    out: Any = sys.stdout and _Stream(sys.stdout, is_needed=True)
-    err: Any = sys.stderr and _Stream(sys.stderr, is_needed=False)
+    """Lets a command go on, and write its files, after the reader of its messages has left."""
+    out = sys.stdout and _Stream(sys.stdout, is_needed=True)
+    err = sys.stderr and _Stream(sys.stderr, is_needed=False)
     with redirect_stdout(out), redirect_stderr(err):
         yield
 

@@ -104,11 +104,8 @@ def _choices(args: argparse.Namespace) -> "Choices | None":
         )
     images = args.images and str(args.images.resolve())
     # A link to a file stays one, since the pictures are looked for beside it.
-    path = (
-        args.input.resolve()
-        if args.input.is_dir()
-        else args.input.parent.resolve() / args.input.name
-    )
+    unresolved = args.input.parent.resolve() / args.input.name
+    path = args.input.resolve() if args.input.is_dir() else unresolved
     return Choices(input=str(path), images=images, **columns)
 
 

@@ -25,7 +25,7 @@ class Piece(NamedTuple):
 
 
 def pieces(stream: TextIO, name: str) -> Iterator[Piece]:
-    """The entries of a list, or of an object's lists together with its other values."""
+    """Yields each entry of a JSON list, or each value of an object with its lists taken apart."""
     scanner = _Scanner(stream, name)
     if scanner.takes("{"):
         for _ in scanner.until("}"):
@@ -50,7 +50,7 @@ class _Scanner:
     def __init__(self, stream: TextIO, name: str) -> None:
         self._stream, self._name = stream, name
         self._text = ""
-        self._given = self._at = 0  # in the text: up to where it was handed on, and read
+        self._handed_on = self._at = 0  # in the text: how far it was yielded, and read
         self._line, self._column = 1, 1  # of the text's start
 
     def _place(self, at: int) -> tuple[int, int]:
@@ -66,14 +66,14 @@ class _Scanner:
         return self.error(f"this is not valid JSON ({reason}). Mend it, or copy it again.", at)
 
     def _reads_more(self) -> bool:
-        held = len(self._text) - self._given
+        held = len(self._text) - self._handed_on
         if held > MAX_ENTRY_CHARACTERS:
             raise self.error("an entry has at most 64 MiB, and this one goes on. Is it closed?")
         if not (more := self._stream.read(max(_WINDOW, held))):
             return False
-        self._line, self._column = self._place(self._given)
-        self._text, self._at = self._text[self._given :] + more, self._at - self._given
-        self._given = 0
+        self._line, self._column = self._place(self._handed_on)
+        self._text, self._at = self._text[self._handed_on :] + more, self._at - self._handed_on
+        self._handed_on = 0
         return True
 
     def next_character(self) -> str:
@@ -88,7 +88,7 @@ class _Scanner:
         return is_next
 
     def until(self, closing: str) -> Iterator[None]:
-        """Once for each of the values that commas divide."""
+        """Yields before each of the comma-separated values, and takes the ``closing`` bracket."""
         if self.takes(closing):
             return
         yield
@@ -98,12 +98,12 @@ class _Scanner:
             raise self._invalid(f"expecting ',' or '{closing}'")
 
     def passed(self) -> str:
-        text, self._given = self._text[self._given : self._at], self._at
+        text, self._handed_on = self._text[self._handed_on : self._at], self._at
         return text
 
     def key(self) -> str:
         key = self._decoded() if self.next_character() == '"' else None
-        if key is None or not self.takes(":"):
+        if not isinstance(key, str) or not self.takes(":"):
             raise self._invalid("expecting a key in double quotes, and ':'")
         return key
 
@@ -116,7 +116,7 @@ class _Scanner:
             raise self.error(TOO_DEEP) from None
         return Piece(before, text, value, key, number)
 
-    def _decoded(self) -> Any:
+    def _decoded(self) -> object:
         # The window may end within a word, such as "-Infinity", or cut "1.5e3" down to "1.5".
         margin = 16
         while True:

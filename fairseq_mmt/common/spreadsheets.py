@@ -6,6 +6,7 @@
 import csv
 import io
 import re
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -15,6 +16,7 @@ DELIMITERS = ",;\t|"
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?\r?\n?', re.IGNORECASE)
 # A spreadsheet runs such a cell as a formula, unless an apostrophe stands before it.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_FIELD_LIMIT = threading.Lock()  # csv has one limit for the whole process
 _NUMBER = re.compile(r"[+-]?([0-9]*[.,])?[0-9]+([eE][+-]?[0-9]+)?|-")
 
 
@@ -29,20 +31,32 @@ def text_cell(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
+def bare_cell(cell: str) -> str:
+    """Takes off the apostrophe that ``text_cell`` put before a formula."""
+    return cell[1:] if text_cell(cell[1:]) == cell else cell
+
+
 def names_delimiter(line: str) -> bool:
     return _DELIMITER_LINE.fullmatch(line) is not None
 
 
+class TableLines:
+    """Lines with titles and Excel's ``sep=;`` blanked, so that line numbers stay right."""
+
+    def __init__(self, lines: Iterable[str], title_count: int = 0) -> None:
+        self._lines, self._title_count = lines, title_count
+
+    def __iter__(self) -> Iterator[str]:
+        for at, line in enumerate(self._lines):
+            yield "\n" if at < self._title_count or (not at and names_delimiter(line)) else line
+
+
 def table_lines(text: str) -> list[str]:
-    """With their ends. Excel's ``sep=;`` becomes a blank line, so that the others keep count."""
-    lines = io.StringIO(text, newline="").readlines()
-    if lines and names_delimiter(lines[0]):
-        lines[0] = "\n"
-    return lines
+    return list(TableLines(io.StringIO(text, newline="")))
 
 
 def records(lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
-    """A quotation mark that is never closed spoils its own line, and takes no others with it."""
+    """Parses lines into rows. A quotation mark that is never closed spoils only its own line."""
     if is_unquoted(lines, delimiter):
         return split_records(lines, delimiter)
     return quoted_records(lines, delimiter)
@@ -67,12 +81,12 @@ def split_records(lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
 
 
 def quoted_records(lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
-    coming, ahead = iter(lines), deque[str]()  # read, and in no record yet
+    unread, ahead = iter(lines), deque[str]()  # read, and in no record yet
     number, width = 1, 0
 
     def onward() -> Iterator[str]:
         yield from ahead
-        for line in coming:
+        for line in unread:
             ahead.append(line)
             yield line
 
@@ -80,11 +94,9 @@ def quoted_records(lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
         record, count = _split(line, number, delimiter), 1
         if '"' in line:
             try:
-                cells, taken = _parsed(onward, delimiter, width)
-                record, count = (
-                    SheetRow(number, cells, text="".join(taken).rstrip("\r\n")),
-                    len(taken),
-                )
+                cells, spanned = _parsed(onward, delimiter, width)
+                record = SheetRow(number, cells, text="".join(spanned).rstrip("\r\n"))
+                count = len(spanned)
             except csv.Error:
                 record = record._replace(has_broken_quotes=delimiter != "\t")
         if not width and "".join(record.cells).strip():
@@ -106,23 +118,24 @@ def _parsed(
     """The cells of the next record, and the lines that it takes."""
     is_spaced = re.search(f'(^|{re.escape(delimiter)}) +"(?!")', next(onward())) is not None
     reader = csv.reader(onward(), delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
-    limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole page, or a picture
-    try:
-        cells = next(reader)
-    finally:
-        csv.field_size_limit(limit)
-    taken = list(islice(onward(), reader.line_num))
+    with _FIELD_LIMIT:
+        limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole page, or a picture
+        try:
+            cells = next(reader)
+        finally:
+            csv.field_size_limit(limit)
+    spanned = list(islice(onward(), reader.line_num))
     if delimiter == "\t" and width > 1:
-        widths = [line.count("\t") + 1 for line in taken]
+        widths = [line.count("\t") + 1 for line in spanned]
         with_tabs = [cell for cell in cells if "\t" in cell]
         is_odd = len(cells) != width or any(re.search("[\r\n]", cell) for cell in with_tabs)
         if (widths.count(width) > 1 and is_odd) or (with_tabs and len(cells) < width):
             raise csv.Error("two stray quotation marks would join whole rows or cells")
-    return cells, taken
+    return cells, spanned
 
 
 def table_line(cells: Sequence[str], delimiter: str) -> str:
-    """Without the line's end."""
+    """One row as CSV, without the line's end."""
     stream = io.StringIO()
     # With its own CRLF, the writer quotes a cell that holds either character.
     csv.writer(stream, delimiter=delimiter).writerow(cells)
@@ -130,17 +143,17 @@ def table_line(cells: Sequence[str], delimiter: str) -> str:
 
 
 def first_record(lines: Iterable[str], delimiter: str) -> SheetRow | None:
-    found = quoted_records(lines, delimiter)
-    return next((each for each in found if "".join(each.cells).strip()), None)
+    rows = quoted_records(lines, delimiter)
+    return next((row for row in rows if "".join(row.cells).strip()), None)
 
 
 def find_delimiter(lines: Iterable[str], fits: Callable[[list[str]], bool]) -> str | None:
-    """Of those under which the first row ``fits``, the one that gives it the most columns.
+    """The delimiter under which the first row ``fits`` and has the most columns, if any.
 
     A table of one column has none to show, so it gets one that splits none of its rows.
     """
-    firsts = {each: first_record(lines, each) for each in DELIMITERS}
-    widths = {each: len(one.cells) for each, one in firsts.items() if one and fits(one.cells)}
+    firsts = {mark: first_record(lines, mark) for mark in DELIMITERS}
+    widths = {mark: len(row.cells) for mark, row in firsts.items() if row and fits(row.cells)}
     if not widths or max(widths.values()) > 1:
         return max(widths, key=widths.__getitem__, default=None)
-    return min(widths, key=lambda each: sum(len(one.cells) > 1 for one in records(lines, each)))
+    return min(widths, key=lambda mark: sum(len(row.cells) > 1 for row in records(lines, mark)))

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
 from fairseq_mmt.common import files
 from fairseq_mmt.common.errors import InputError
@@ -22,7 +22,7 @@ def suffix_of(path: Path) -> str:
 
 
 class UserFile:
-    """It may be packed with gzip. A pipe cannot be read twice, so its ``content`` is kept."""
+    """A file, perhaps packed with gzip. A pipe cannot be read twice, so its ``content`` is held."""
 
     def __init__(self, path: Path, content: bytes | None = None) -> None:
         check_is_no_output(path)
@@ -41,7 +41,7 @@ class UserFile:
             raise InputError(f"{self.name} changed while it was being read. Start again.")
 
     @contextmanager
-    def open(self) -> Iterator[Any]:
+    def open(self) -> Iterator[BinaryIO | gzip.GzipFile]:
         self._check_unchanged()
         with self.path.open("rb") if self._content is None else io.BytesIO(self._content) as stream:
             is_packed = stream.read(len(files.GZIP_MARK)) == files.GZIP_MARK
@@ -64,7 +64,7 @@ class UserFile:
                 yield block
 
     def check_is_text(self) -> None:
-        """Before any row is translated."""
+        """Refuses a file that is too large, holds a NUL or is not UTF-8, and names the line."""
         size = os.path.getsize(self.path) if self._content is None else 0
         files.check_text_size(size, self.name)
         decoder, size, line = codecs.getincrementaldecoder("utf-8")(), 0, 1
@@ -82,10 +82,16 @@ class UserFile:
 
     @contextmanager
     def text(self) -> Iterator[io.TextIOWrapper]:
-        """With the line ends as they are, and no byte-order mark."""
+        """Opens it as text, with the line ends as they are and no byte-order mark."""
         with self.open() as stream, io.TextIOWrapper(stream, "utf-8-sig", "replace", "") as text:
             yield text
 
     def __iter__(self) -> Iterator[str]:
         with self.text() as text:
             yield from text
+
+
+def text_file(path: Path) -> UserFile:
+    file = UserFile(path)
+    file.check_is_text()
+    return file

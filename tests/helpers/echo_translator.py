@@ -13,8 +13,8 @@ import pytest
 from fairseq_mmt import InputError, Translation
 from fairseq_mmt.captions.formats.columns import Columns
 from fairseq_mmt.captions.jobs.forms import open_form
-from fairseq_mmt.captions.jobs.rows import Outcome
 from fairseq_mmt.captions.jobs.saving import write_form
+from fairseq_mmt.captions.requests import Outcome
 from fairseq_mmt.cli.main import main
 from tests.helpers.commands import Result
 from tests.helpers.places import ROOT
@@ -75,9 +75,8 @@ def rewritten(folder, name, text, translation):
     (folder / name).write_bytes(text.encode())
     form, output = open_form(folder / name, Columns(None, None, folder)), folder / f"out-{name}"
     rows = list(form.rows())
-    write_form(
-        form, [(row, Outcome({"translation": translation(row)})) for row in rows], output, "de"
-    )
+    outcomes = {row.line: Outcome({"translation": translation(row)}) for row in rows}
+    write_form(form, outcomes, output, "de")
     return rows, output.read_bytes().decode("utf-8-sig")
 
 

@@ -1,4 +1,4 @@
-"""What a person made of a row, and when that must be looked at again."""
+"""A person's correction or approval of a row, and the doubts that reopen it."""
 
 from typing_extensions import Self
 
@@ -8,10 +8,17 @@ from fairseq_mmt.common.spreadsheets import text_cell
 
 OTHER_PICTURE = "the picture has changed since this was reviewed"
 OTHER_CELLS = "the row's other cells have changed since this was reviewed"
+_MAY_BE_CORRECTED = "kept from the earlier output, where it may have been corrected."
 KEPT = "The earlier translation is kept."  # after the error of a row that was finished once
 
 
-class Edit(Record):
+class Changeable(Record):
+    def but(self, **changes: object) -> Self:
+        """A copy with these fields changed."""
+        return self.model_copy(update=changes)
+
+
+class Edit(Changeable):
     text: str | None = None  # None leaves it to the translator
     is_edited: bool = False  # the words are the person's. If not, they only accepted them
     is_accepted: bool = False
@@ -24,34 +31,29 @@ class Edit(Record):
     author: str = ""  # the tab that wrote it
 
     def doubted(self, doubt: str) -> Self:
-        """The text stays. What was accepted was the row as it looked then."""
-        changes = {"doubt": doubt, "is_accepted": False, "author": ""}
-        return self.model_copy(update={**changes, "revision": self.revision + 1})
+        """The same text, no longer accepted, with the reason to look at it again."""
+        return self.but(doubt=doubt, is_accepted=False, author="", revision=self.revision + 1)
 
     def beside_picture(self, picture_hash: str) -> Self:
-        """With a doubt, if that is another picture. A missing one may come back as it was."""
+        """This edit, doubted if the picture has changed. A missing picture raises no doubt."""
         if picture_hash in ("", self.picture_hash):
             return self
-        return self.doubted(OTHER_PICTURE).model_copy(update={"picture_hash": picture_hash})
+        return self.doubted(OTHER_PICTURE).but(picture_hash=picture_hash)
 
     def beside_translation(self, translation: str) -> Self:
-        """A text of unknown origin is a correction only if the translator writes another."""
+        """Settles a text of unknown origin: it is a correction if ``translation`` differs."""
         if not self.is_of_unknown_origin:
             return self
-        changes: dict[str, object] = {"text": None, "doubt": ""}
-        if not is_same_text(self.text or "", translation):
-            doubt = (
-                "kept from the earlier output, where it may have been corrected. The new "
-                f"translation is: {translation}"
-            )
-            changes = {"is_edited": True, "doubt": doubt}
-        return self.model_copy(update={**changes, "is_of_unknown_origin": False})
+        if is_same_text(self.text or "", translation):
+            return self.but(text=None, doubt="", is_of_unknown_origin=False)
+        doubt = f"{_MAY_BE_CORRECTED} The new translation is: {translation}"
+        return self.but(is_edited=True, doubt=doubt, is_of_unknown_origin=False)
 
 
-def is_same_text(one: str, other: str) -> bool:
-    return text_hash(one) == text_hash(other)
+def is_same_text(text: str, other: str) -> bool:
+    return text_hash(text) == text_hash(other)
 
 
 def text_hash(text: str) -> str:
-    """The same for a text that a spreadsheet's cell has behind an apostrophe."""
+    """A hash that ignores outer spaces, and the apostrophe that guards a spreadsheet's cell."""
     return short_hash(text_cell(text.strip()))

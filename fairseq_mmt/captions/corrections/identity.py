@@ -22,7 +22,7 @@ _LONGEST_ID_COLUMN = 200
 
 
 class Identity(NamedTuple):
-    """Each part is a hash, and is empty where it is not known. Twins have the same ``source``."""
+    """Hashes that identify a row, each empty if unknown. Twins are rows with one ``source``."""
 
     source: str  # the caption, the picture's name, and the wishes for gender and formality
     caption: str = ""  # the same without the picture's name
@@ -33,7 +33,7 @@ class Identity(NamedTuple):
 
 
 def identity_of(fields: Fields, source: list[str], wishes: Iterable[str | None]) -> Identity:
-    """``fields`` hold one caption, and ``source`` is what ``Captions.source`` gives for it."""
+    """A row's identity, from its fields and what ``Captions.source`` gives for its caption."""
     cells = filled_cells(fields)
     others = {key: "" if text in source else text for key, text in cells.items()}
     ids = {
@@ -71,7 +71,7 @@ def _is_id_column(name: str) -> bool:
 
 
 def _without_leading_zeros(cell: str) -> str:
-    """A spreadsheet saves the id 007 as 7."""
+    """Evens out a numeric id, since a spreadsheet saves 007 as 7."""
     return cell.lstrip("0") or "0" if cell.isdecimal() else cell
 
 
@@ -86,7 +86,7 @@ def picture_hash(picture: object) -> str:
 
 
 def as_saved(text: str) -> str:
-    """With the line ends and the form of accents evened out, which saving a file may change."""
+    """The text with line ends and accents normalised, since saving a file may change them."""
     return normalize("NFC", text).replace("\r\n", "\n")
 
 
@@ -95,5 +95,5 @@ def short_hash(*texts: str) -> str:
 
 
 def as_unicode(text: str) -> str:
-    """Replaces what is no character, as a damaged file or a file's name may hold."""
+    """Replaces lone surrogates, which a damaged file or a file's name may hold, with "?"."""
     return text.encode(errors="replace").decode()

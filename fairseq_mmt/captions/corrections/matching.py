@@ -26,11 +26,11 @@ def matches(
     the hash of a present row's picture, and is asked only where that may have been renamed.
     """
     matched = _by_name(dict(enumerate(earlier)), dict(enumerate(now)))
-    taken = {match.earlier for match in matched.values()}
+    claimed = {match.earlier for match in matched.values()}
     lost = {
         at: _named_by_content(row, row.picture)
         for at, row in enumerate(earlier)
-        if at not in taken and row.picture
+        if at not in claimed and row.picture
     }
     captions = {row.caption for row in lost.values()}
     new = {
@@ -44,7 +44,7 @@ def matches(
 def paired_in_order(
     earlier: Iterable[tuple[int, Hashable]], now: Iterable[tuple[int, Hashable]]
 ) -> dict[int, int]:
-    """Takes numbers with their keys. The n-th present one with a key gets the n-th earlier one."""
+    """Takes (index, key) pairs. Maps a key's n-th present index to its n-th earlier one."""
     queues = defaultdict[Hashable, deque[int]](deque)
     for at, key in earlier:
         queues[key].append(at)
@@ -59,17 +59,17 @@ def _named_by_content(row: Identity, picture: str) -> Identity:
 def _by_name(earlier: _Rows, now: _Rows) -> dict[int, Match]:
     matched: dict[int, Match] = {}
     for rule in (_unchanged, _by_ids, _only_of_their_source):
-        taken = {match.earlier for match in matched.values()}
+        claimed = {match.earlier for match in matched.values()}
         matched |= {
             at: match
             for at, match in rule(earlier, now).items()
-            if at not in matched and match.earlier not in taken
+            if at not in matched and match.earlier not in claimed
         }
     return matched
 
 
 def _unchanged(earlier: _Rows, now: _Rows) -> dict[int, Match]:
-    """Rows that are alike in every cell cannot be told apart, and pair off in order."""
+    """Matches rows that are alike in every cell. Identical ones pair off in order."""
     before, after = (
         [(at, row.whole) for at, row in rows.items() if row.whole] for rows in (earlier, now)
     )
@@ -77,7 +77,7 @@ def _unchanged(earlier: _Rows, now: _Rows) -> dict[int, Match]:
 
 
 def _by_ids(earlier: _Rows, now: _Rows) -> dict[int, Match]:
-    """By an id that no twin has. If a row has several such ids, all must agree."""
+    """Matches rows by an id that no twin has. If a row has several such ids, all must agree."""
     before, after = (
         _unique(((row.source, cell), at) for at, row in rows.items() for cell in row.ids.split())
         for rows in (earlier, now)

@@ -1,4 +1,4 @@
-"""Gives the lines of a changed output back to their rows, where only their order tells them apart.
+"""Matches the lines of an edited output to their rows, where only their order tells them apart.
 
 A line that was written is known by its text, wherever it stands. A corrected line is known by its
 place while no line has moved, and otherwise only by its likeness to the line that it replaces.
@@ -29,7 +29,7 @@ class Placing(NamedTuple):
 
 
 def placed(written: Sequence[Line], texts: Sequence[str], may_be_reordered: bool) -> Placing:
-    """``texts`` are the lines that the output has now, in the place of the ``written`` ones.
+    """Finds which of the output's present ``texts`` correct which ``written`` lines.
 
     ``may_be_reordered`` says that the output may have been sorted, although no line here shows it.
     """
@@ -88,12 +88,12 @@ def _pieces(text: str) -> set[str]:
     return {padded[at : at + 3] for at in range(len(text))}
 
 
-def _cosine(one: set[str], other: set[str]) -> float:
-    return len(one & other) / (math.sqrt(len(one) * len(other)) or 1)
+def _cosine(pieces: set[str], other: set[str]) -> float:
+    return len(pieces & other) / (math.sqrt(len(pieces) * len(other)) or 1)
 
 
 def _look_alikes(written: Sequence[Line]) -> set[int]:
-    """The lines whose text is that of another caption too, so that it says not which is gone."""
+    """The indexes of lines with the same text as another caption's, which cannot be told apart."""
     sources = defaultdict[str, set[str]](set)
     for line in written:
         sources[line.text].add(line.source)

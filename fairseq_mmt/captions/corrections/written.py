@@ -40,7 +40,7 @@ class Written(StoredRecord):
 
     @classmethod
     def upgraded(cls, stored: dict[str, Any]) -> object:
-        """Version 1 had hashes only. The rest is taken from the output, when that is read."""
+        """Reads version 1, which had only hashes. ``ReadBack`` takes the rest from the output."""
         rows = [
             WrittenRow(Identity(source), rest, remarks, UNKNOWN_TEXT + text_hash)
             for source, text_hash, rest, remarks in stored["rows"]
@@ -48,7 +48,7 @@ class Written(StoredRecord):
         return {**stored, "rows": rows}
 
     def write_with(self, rows: Iterable[WrittenRow], path: Path) -> None:
-        """A row at a time, as there may be millions."""
+        """Writes this record with ``rows``, one at a time, as there may be millions."""
         head = self.model_dump(exclude={"rows"}, exclude_defaults=True)
         head["format_version"] = self.VERSION
         with path.open("w") as stream:

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 from fairseq_mmt.captions.formats.records import Fields
@@ -14,6 +13,7 @@ from fairseq_mmt.common.errors import InputError, first_few
 from fairseq_mmt.common.json_text import stand_in
 
 PICTURE_ENDING = r"\.(?:jpe?g|jfif|png|webp|bmp|gif|tiff?|hei[cf]|avif)"
+PICTURE_NAME = re.compile(rf"{PICTURE_ENDING}$", re.I)
 PICTURE_FILE = re.compile(rf'{PICTURE_ENDING}\s*($|["?#])', re.I)
 PICTURE_KEY = re.compile(
     r"(img|image|photo|pic|picture|file)s?[ _-]?(name|path|file|id|url|src|link)?s?", re.I
@@ -29,9 +29,9 @@ _ascii_json = json.JSONEncoder(default=stand_in).encode
 
 @dataclass(frozen=True)
 class Columns:
-    """The names that the user gave. None: a usual name, and for a wish, no column."""
+    """How to read a file: the columns that the user named, and where its pictures are."""
 
-    text: str | Sequence[str] | None
+    text: str | Sequence[str] | None  # None, here and for the image: one with a usual name
     image: str | None
     folder: Path  # of the photographs
     gender: str | None = None
@@ -51,11 +51,11 @@ class Columns:
         return [self.folder, *self.further_folders]
 
     def beside(self, path: Path | None) -> "Columns":
-        """The pictures of an input that is a folder are in that folder."""
+        """These columns, with ``path`` as the pictures' folder if it is a folder."""
         return replace(self, folder=path, further_folders=()) if path and path.is_dir() else self
 
     def by_flag(self) -> list[tuple[str, str]]:
-        """Each name that was given, after its flag."""
+        """Each column that the user named, as its flag and its name."""
         others = {"image": self.image, "gender": self.gender, "formality": self.formality}
         named = [*(("text", name) for name in self.texts), *others.items()]
         return [(f"--{flag}-column", name) for flag, name in named if name]
@@ -66,15 +66,15 @@ class Columns:
         return bool(_usual_keys(tuple(keys)))
 
     def caption_keys(self, keys: Collection[str]) -> list[str]:
-        """As these keys spell them. One that is not among them keeps the user's spelling."""
+        """The captions' keys as ``keys`` spell them. A missing one keeps the user's spelling."""
         if self.texts:
             return [key_of(keys, name) or name for name in self.texts]
         return [*_usual_keys(tuple(keys))[:1]] or ["sentence"]
 
     def check_one_candidate(self, keys: Iterable[str]) -> None:
-        if not self.text and len(found := _usual_keys(tuple(keys))) > 1:
+        if not self.text and len(usual := _usual_keys(tuple(keys))) > 1:
             raise InputError(
-                f'both "{found[0]}" and "{found[1]}" may hold the captions. Choose with '
+                f'both "{usual[0]}" and "{usual[1]}" may hold the captions. Choose with '
                 "--text-column, which may be repeated."
             )
 
@@ -86,17 +86,17 @@ class Columns:
         wanted = [("--text-column", key) for key in self.caption_keys(names)]
         pictures = [("--image-column", "image")] if key_of(names, "image") else []
         for flag, name in (*wanted, *self.by_flag(), *([] if self.image else pictures)):
-            found = names.count(name) or sum(same_name(each, name) for each in names)
-            if found > 1:
-                raise InputError(f'{place}: {found} columns are named "{name}". Rename one.')
-            if not found:
+            count = names.count(name) or sum(same_name(other, name) for other in names)
+            if count > 1:
+                raise InputError(f'{place}: {count} columns are named "{name}". Rename one.')
+            if not count:
                 raise InputError(
                     f'{place}: no column is named "{name}". There are: {listed(names)}. A row '
                     f"at the top must name the columns. Choose one with {flag}."
                 )
 
     def heading_row(self, rows: Sequence[Sequence[str]]) -> int | None:
-        """The row that names the columns, below any titles. Those are narrower, or set apart."""
+        """The index of the row of column names. Titles above it are narrower, or set apart."""
         widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
         fitting = [
             at
@@ -108,10 +108,10 @@ class Columns:
         # A title may be "Captions" too.
         return min(fitting, key=lambda at: widths[at] == 1, default=None)
 
-    def wishes(self, fields: Fields) -> dict[str, Any]:
-        """As ``Request`` takes them. The translator judges their spelling."""
-        found = {"gender": self.gender, "formality": self.formality}
-        values = {wish: value_of(fields, name) for wish, name in found.items() if name}
+    def wishes(self, fields: Fields) -> dict[str, str | None]:
+        """A record's gender and formality, where their columns are named. Not yet checked."""
+        columns = {"gender": self.gender, "formality": self.formality}
+        values = {wish: value_of(fields, name) for wish, name in columns.items() if name}
         return {wish: as_text(value).strip() or None for wish, value in values.items()}
 
 
@@ -124,14 +124,14 @@ def _usual_keys(keys: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def is_nested_caption_key(name: str) -> bool:
-    """Such as ``meta.caption`` or ``conversations.value``."""
+    """Whether a dotted key names a caption, as ``meta.caption`` or ``conversations.value``."""
     outer, _, key = _folded(name).rpartition(".")
     is_usual = key == "sentence" or _CAPTION_KEY.fullmatch(key) or TURN_KEY.search(_folded(name))
     return bool(outer and is_usual) and " " not in outer
 
 
 def is_picture_key(name: str) -> bool:
-    """Also a dotted one, such as ``meta.image`` or ``image.url``."""
+    """Whether a key names a picture, also as ``meta.image`` or ``image.url``."""
     return any(PICTURE_KEY.fullmatch(key.strip()) for key in name.split(".")[-2:])
 
 
@@ -140,7 +140,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def distinct(names: Sequence[str]) -> list[str]:
-    """A header's names as keys."""
+    """A header's names as unique keys: a repeated name gains its column's number."""
     keys: dict[str, None] = {}
     for at, name in enumerate(names, 1):
         while name in keys:
@@ -149,9 +149,14 @@ def distinct(names: Sequence[str]) -> list[str]:
     return list(keys)
 
 
+def caseless(name: object) -> str:
+    """A name as it compares where letter case and the form of accents do not count."""
+    return normalize("NFC", str(name)).casefold()
+
+
 @lru_cache(maxsize=1024)
 def _folded(name: str) -> str:
-    return normalize("NFC", name).strip().casefold()
+    return caseless(name).strip()
 
 
 def same_name(name: str, wanted: str) -> bool:
@@ -165,11 +170,11 @@ def key_of(keys: Collection[str], name: str) -> str | None:
     return next((key for key in keys if _folded(key) == wanted), None)
 
 
-def value_of(fields: Fields, name: str) -> Any:
+def value_of(fields: Fields, name: str) -> object:
     return None if (key := key_of(fields, name)) is None else fields[key]
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     return _ascii_json(value) if isinstance(value, float | dict | list | bool) else stand_in(value)

@@ -4,12 +4,10 @@ import base64
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fairseq_mmt.captions.formats.columns import as_text
-from fairseq_mmt.captions.formats.folders import DESCRIPTION, Contents, Described
-from fairseq_mmt.captions.formats.sidecars import counted
-from fairseq_mmt.common.errors import warn
+from fairseq_mmt.captions.formats.folders import DESCRIPTION, Contents, Described, counted
 from fairseq_mmt.common.exiftool import read_tags
 from fairseq_mmt.common.files import split_lines
 
@@ -31,26 +29,25 @@ _LEGACY_ENCODINGS = ("cp1252", "mac_roman")
 
 class _Caption(NamedTuple):
     text: str = ""
-    field: str = DESCRIPTION  # of XMP, that its translation goes into
-    is_guessed: bool = False  # its encoding
-    has_alt_text: bool = False  # beside it, with other words
+    field: str = DESCRIPTION  # the XMP field that its translation goes into
+    is_guessed: bool = False  # its encoding was not stated
+    has_alt_text: bool = False  # the picture also has a different alt text
 
 
 def xmp_sidecars(contents: Contents) -> dict[str, str]:
-    """By picture. Of ``seal.xmp`` and ``seal.jpg.xmp``, the second."""
+    """Each picture's XMP file. ``seal.jpg.xmp`` goes before ``seal.xmp``."""
     names = sorted((name for name in contents.names if name.lower().endswith(".xmp")), key=len)
     return {picture: name for name in names for picture in contents.pictures_of(name)}
 
 
 def read_embedded(contents: Contents, language: str | None) -> list[Described]:
-    """A sidecar comes first, because a photo editor keeps its changes there."""
+    """Each picture's caption. An XMP sidecar wins, as photo editors keep their changes there."""
     sidecars = xmp_sidecars(contents)
     faults = {name: contents.fault(name) for name in (*contents.pictures, *sidecars.values())}
     names = [name for name, fault in faults.items() if not fault]
     captions = dict.fromkeys(faults, _Caption())
-    for name, tags in zip(
-        names, read_tags([contents.root / n for n in names], *_OPTIONS), strict=True
-    ):
+    paths = [contents.root / name for name in names]
+    for name, tags in zip(names, read_tags(paths, *_OPTIONS), strict=True):
         captions[name] = _caption(tags, language)
         if "Error" in tags and not captions[name].text:
             faults[name] = f"ExifTool cannot read {name} ({tags['Error']}). Replace it."
@@ -62,29 +59,29 @@ def read_embedded(contents: Contents, language: str | None) -> list[Described]:
         if text or fault:
             text_file = contents.sidecar_name(picture, ".txt")
             described.append(Described(picture, source, text_file, text, fault, field))
-    _tell(contents, {one.source: captions[one.source] for one in described})
+    _tell(contents, {caption.source: captions[caption.source] for caption in described})
     return described
 
 
 def _tell(contents: Contents, captions: Mapping[str, _Caption]) -> None:
     if guessed := [name for name, caption in captions.items() if caption.is_guessed]:
-        warn(
+        contents.tell(
             f"{contents.root}: some captions do not state their encoding, so it is guessed to be "
             f"Windows' or MacRoman. Check their accents and apostrophes: {counted(guessed)}."
         )
     if with_both := [name for name, caption in captions.items() if caption.has_alt_text]:
-        warn(
+        contents.tell(
             f"{contents.root}: where a picture has a description and an alt text, only the "
             f"description is translated: {counted(with_both)}."
         )
 
 
-def tag_text(value: Any) -> str:
+def tag_text(value: object) -> str:
     return "\n".join(split_lines(as_text(value).replace("\0", ""))).strip()
 
 
-def _caption(tags: Mapping[str, Any], language: str | None) -> _Caption:
-    """From the first field that has one."""
+def _caption(tags: Mapping[str, object], language: str | None) -> _Caption:
+    """The caption in the first of a picture's fields that has one."""
     alt_text = next(_texts(tags, _ALT_TEXT, language), _Caption()).text
     for field in (DESCRIPTION, _IPTC, *list(XMP_GROUPS)[1:], _EXIF):
         for caption in _texts(tags, field, language):
@@ -94,7 +91,7 @@ def _caption(tags: Mapping[str, Any], language: str | None) -> _Caption:
     return _Caption()
 
 
-def _texts(tags: Mapping[str, Any], field: str, language: str | None) -> Iterator[_Caption]:
+def _texts(tags: Mapping[str, object], field: str, language: str | None) -> Iterator[_Caption]:
     """A field's text in that language, and then its default one, which may be in any.
 
     With no language, the default comes first, and then English.

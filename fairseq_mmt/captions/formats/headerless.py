@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from fairseq_mmt.captions.formats.columns import MAX_TITLE_ROWS, Columns
 from fairseq_mmt.captions.formats.records import Added, CaptionFile
-from fairseq_mmt.captions.formats.table import Table, TableLines, is_picture_cell, saved_table
-from fairseq_mmt.common import spreadsheets
+from fairseq_mmt.captions.formats.table import Table, is_picture_cell, saved_table
 from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.spreadsheets import SheetRow, TableLines, records
 from fairseq_mmt.common.user_files import UserFile
 
 
 class Layout(NamedTuple):
-    """Columns are named by their numbers, from "1"."""
+    """How a table with no header is read. Its columns are named by their numbers, from "1"."""
 
     delimiter: str
     width: int
@@ -25,7 +25,7 @@ class Layout(NamedTuple):
 
 
 def headerless_layout(file: UserFile, columns: Columns) -> Layout | None:
-    """None unless the first row names a picture, or --text-column gives a column's number."""
+    """The layout, if the first row names a picture or --text-column gives a number."""
     if not all(name.isdecimal() for _, name in columns.by_flag()):
         return None
     tops = {delimiter: _top(file, delimiter) for delimiter in "\t;|,"}
@@ -51,15 +51,14 @@ def headerless_layout(file: UserFile, columns: Columns) -> Layout | None:
             columns.check_header(keys, file.name)
         caption_key = _caption_key(rows, keys, pictures, columns, file.name)
         pictures = [key for key in pictures if key != caption_key]
-        return Layout(
-            delimiter, len(keys), caption_key, columns.image or next(iter(pictures), None)
-        )
+        picture_key = columns.image or next(iter(pictures), None)
+        return Layout(delimiter, len(keys), caption_key, picture_key)
     return None
 
 
 def _top(file: UserFile, delimiter: str) -> list[list[str]]:
     lines = [*islice((line for line in TableLines(file) if line.strip()), MAX_TITLE_ROWS + 1)]
-    rows = (record.cells for record in spreadsheets.records(lines, delimiter))
+    rows = (record.cells for record in records(lines, delimiter))
     return [cells for cells in rows if "".join(cells).strip()]
 
 
@@ -72,7 +71,7 @@ def _keys_where(rows: list[list[str]], fits: Callable[[str], object]) -> list[st
 def _caption_key(
     rows: list[list[str]], keys: list[str], pictures: list[str], columns: Columns, name: str
 ) -> str:
-    """The one column that the flag names, or else that is left over, or else that has words."""
+    """The column that the flag names, or else the only other one, or the only one with words."""
     others = [key for key in keys if key not in pictures]
     with_words = _keys_where(rows, re.compile(r"[^\W\d] +[^\W\d]").search)
     for candidates in [columns.texts] if columns.texts else (others, {*others} & {*with_words}):
@@ -85,7 +84,7 @@ def _caption_key(
 
 
 class Headerless(Table):
-    """A job adds its three columns with no names."""
+    """A table with no row of names. Its output gains three unnamed columns."""
 
     kind = "headerless"
 
@@ -93,7 +92,7 @@ class Headerless(Table):
         self, file: UserFile, columns: Columns, layout: Layout, added: Sequence[str] = ()
     ) -> None:
         """``added`` names the columns that an output has beyond the input's."""
-        self._own_layout, self._added = layout, added
+        self._known_layout, self._added = layout, added
         self.caption_key, self.picture_key = layout.caption_key, layout.picture_key
         super().__init__(file, columns)
         pictures = f", and the pictures from column {self.picture_key}" * bool(self.picture_key)
@@ -103,14 +102,14 @@ class Headerless(Table):
         ]
 
     def _layout(self, lines: TableLines) -> tuple[str, int]:
-        return self._own_layout.delimiter, 0
+        return self._known_layout.delimiter, 0
 
-    def _read_header(self, first: spreadsheets.SheetRow) -> spreadsheets.SheetRow:
-        numbers = map(str, range(1, self._own_layout.width + 1))
-        return spreadsheets.SheetRow(first.line - 1, [*numbers, *self._added])
+    def _read_header(self, first: SheetRow) -> SheetRow:
+        numbers = map(str, range(1, self._known_layout.width + 1))
+        return SheetRow(first.line - 1, [*numbers, *self._added])
 
     def reopened(self, path: Path) -> CaptionFile:
-        return Headerless(saved_table(path), self._columns, self._own_layout, Added())
+        return Headerless(saved_table(path), self._columns, self._known_layout, Added())
 
     def _header_line(self, new: Sequence[str]) -> str:
         return ""

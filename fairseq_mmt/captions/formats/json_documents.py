@@ -1,7 +1,5 @@
 """Tells a JSON document from JSON Lines, and finds the list that holds its captions."""
 
-from typing import Any
-
 from fairseq_mmt.captions.formats.coco import Coco
 from fairseq_mmt.captions.formats.columns import PICTURE_KEY, TURN_KEY, Columns, listed
 from fairseq_mmt.captions.formats.json_leaves import leaves_of
@@ -49,7 +47,7 @@ def opens_a_document(line: str, suffix: str, columns: Columns) -> bool:
 
 
 def _is_one_entry(members: Fields) -> bool:
-    """Whether an object has a picture or a conversation of its own, as no list's wrapper has."""
+    """Whether an object is one entry, with a picture or a conversation, and no list's wrapper."""
     return any(
         (leaf.is_picture and PICTURE_KEY.fullmatch(leaf.name)) or TURN_KEY.match(leaf.name)
         for leaf in leaves_of(members)
@@ -57,15 +55,14 @@ def _is_one_entry(members: Fields) -> bool:
 
 
 def open_document(file: UserFile, columns: Columns) -> JsonList:
-    samples: dict[str | None, Any] = {}  # the first entry of each list
+    samples: dict[str | None, object] = {}  # the first entry of each list
     fitting: dict[str | None, bool] = {}  # those with captions, and whether at an entry's top
-    outline: dict[str, Any] = {}  # the first members, with one entry for each list
+    outline: dict[str, object] = {}  # the first members, with one entry for each list
     has_sentences = has_named_entries = False
     for piece in pieces_of(file):
         if is_picture_name(piece.key):
-            return (NamedObjects if isinstance(piece.value, dict) else NamedStrings)(
-                file, columns, None
-            )
+            form = NamedObjects if isinstance(piece.value, dict) else NamedStrings
+            return form(file, columns, None)
         if piece.key is not None and len(outline) < _MEMBERS_LOOKED_AT:
             outline.setdefault(piece.key, [piece.value] if piece.number else piece.value)
         if not piece.number:
@@ -88,9 +85,8 @@ def open_document(file: UserFile, columns: Columns) -> JsonList:
         return NamedObjects(file, columns, None)
     # A list with captions at the top of its entries goes before those with some further in.
     at_the_top = [key for key, is_at_the_top in fitting.items() if is_at_the_top]
-    keys = (
-        at_the_top or [*fitting] or [k for k, entry in samples.items() if isinstance(entry, dict)]
-    )
+    of_objects = [key for key, entry in samples.items() if isinstance(entry, dict)]
+    keys = at_the_top or [*fitting] or of_objects
     if len(keys) == 1:
         return ObjectList(file, columns, keys[0])
     if fitting:

@@ -17,7 +17,7 @@ class Leaf(NamedTuple):
 
     @property
     def is_text(self) -> bool:
-        """Or a list of texts."""
+        """Whether the value is a text, or a list of texts."""
         texts = self.value if isinstance(self.value, list) and self.value else [self.value]
         return all(isinstance(text, str) for text in texts)
 
@@ -40,11 +40,11 @@ def leaves_of(entry: Fields) -> list[Leaf]:
 
 
 def dotted_keys(entry: Fields) -> list[str]:
-    """All that a flag could name in it."""
+    """The distinct dotted keys of an entry's values, which is what a flag can name."""
     return [*dict.fromkeys(leaf.name for leaf in leaves_of(entry))]
 
 
-def holds_objects(value: Any) -> bool:
+def holds_objects(value: object) -> bool:
     items = value if isinstance(value, list) else [value]
     return any(isinstance(item, dict) for item in items)
 

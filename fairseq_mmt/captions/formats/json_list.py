@@ -2,21 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from fairseq_mmt.captions.formats.columns import Columns
-from fairseq_mmt.captions.formats.records import (
-    Added,
-    CaptionFile,
-    CaptionRecord,
-    Change,
-    TextWriter,
-)
+from fairseq_mmt.captions.formats.records import CaptionFile, CaptionRecord, Change, TextWriter
 from fairseq_mmt.common.json_stream import Piece, pieces
 from fairseq_mmt.common.json_text import edited, json_text
-from fairseq_mmt.common.user_files import UserFile
+from fairseq_mmt.common.user_files import UserFile, text_file
 
 NO_OBJECT = "this is no JSON object. Make it like the others, or remove it."
 
@@ -26,8 +19,14 @@ def pieces_of(file: UserFile) -> Iterator[Piece]:
         yield from pieces(stream, file.name)
 
 
+def with_object(record: CaptionRecord, value: object) -> CaptionRecord:
+    if isinstance(value, dict):
+        return record._replace(fields=value)
+    return record._replace(fields={"entry": value}, error=NO_OBJECT)
+
+
 class JsonList(CaptionFile, TextWriter):
-    """``key`` is the list's, or None where the document is the list."""
+    """The entries of the list under ``key``, or of the whole document if that is None."""
 
     kind = "list"
 
@@ -35,8 +34,7 @@ class JsonList(CaptionFile, TextWriter):
         self.name, self._file, self._columns, self._key = file.name, file, columns, key
 
     def reopened(self, path: Path) -> CaptionFile:
-        (file := UserFile(path)).check_is_text()
-        return type(self)(file, self._columns, self._key)
+        return type(self)(text_file(path), self._columns, self._key)
 
     def _pieces(self) -> Iterator[Piece]:
         return pieces_of(self._file)
@@ -44,33 +42,24 @@ class JsonList(CaptionFile, TextWriter):
     def _is_entry(self, piece: Piece) -> bool:
         return piece.key == self._key and piece.number > 0
 
-    def records(self) -> Iterator[CaptionRecord]:
+    def _entries(self) -> Iterator[tuple[CaptionRecord, Piece]]:
+        """Each entry, with a record that has its place and text, but no fields yet."""
         for piece in filter(self._is_entry, self._pieces()):
-            yield from self._records(self._bare_record(piece), piece.value)
+            parts = [piece.number and f"entry {piece.number}", piece.key and f'"{piece.key}"']
+            place = " of ".join(str(part) for part in parts if part)
+            yield CaptionRecord(piece.number, place, {}, text=piece.text), piece
 
-    def _bare_record(self, piece: Piece) -> CaptionRecord:
-        parts = [f"entry {piece.number}"] * bool(piece.number) + [f'"{piece.key}"'] * bool(
-            piece.key
-        )
-        return CaptionRecord(piece.number, " of ".join(parts), {}, text=piece.text)
+    def records(self) -> Iterator[CaptionRecord]:
+        return (with_object(record, piece.value) for record, piece in self._entries())
 
-    def _records(self, record: CaptionRecord, value: Any) -> Iterator[CaptionRecord]:
-        if isinstance(value, dict):
-            yield record._replace(fields=value)
-        else:
-            yield record._replace(fields={"entry": value}, error=NO_OBJECT)
-
-    def texts(
-        self, changes: Iterable[Change], added: Sequence[Added], is_file: bool
-    ) -> Iterator[str]:
-        coming = iter(changes)
+    def texts(self, changes: Iterable[Change], added: list[str], is_file: bool) -> Iterator[str]:
+        pending = iter(changes)
         for piece in self._pieces():
-            yield piece.before + (
-                self._edited(piece, coming) if self._is_entry(piece) else piece.text
-            )
+            text = self._edited(piece, pending) if self._is_entry(piece) else piece.text
+            yield piece.before + text
 
-    def _edited(self, piece: Piece, coming: Iterator[Change]) -> str:
-        _, replaced, added = next(coming)
+    def _edited(self, piece: Piece, pending: Iterator[Change]) -> str:
+        _, replaced, added = next(pending)
         return edited(piece.text, replaced, added) if isinstance(piece.value, dict) else piece.text
 
     def _outside_records(self, piece: Piece) -> object:
@@ -89,9 +78,10 @@ class StringList(JsonList):
 
     kind, has_room = "strings", False
 
-    def _records(self, record: CaptionRecord, value: Any) -> Iterator[CaptionRecord]:
-        yield record._replace(fields={"sentence": value})
+    def records(self) -> Iterator[CaptionRecord]:
+        for record, piece in self._entries():
+            yield record._replace(fields={"sentence": piece.value})
 
-    def _edited(self, piece: Piece, coming: Iterator[Change]) -> str:
-        translation = next(coming).replaced["sentence"]
+    def _edited(self, piece: Piece, pending: Iterator[Change]) -> str:
+        translation = next(pending).replaced["sentence"]
         return json_text(translation) if isinstance(piece.value, str) else piece.text

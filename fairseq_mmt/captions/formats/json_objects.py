@@ -1,26 +1,22 @@
-"""JSON documents of no data set's own form: entries in a list, entries by name, or one entry."""
+"""JSON documents in no known data set's form: entries in a list, by name, or just one."""
 
 import json
-import re
 from collections.abc import Iterator
-from typing import Any
 
-from fairseq_mmt.captions.formats.columns import PICTURE_ENDING, Columns
+from fairseq_mmt.captions.formats.columns import PICTURE_NAME, Columns
 from fairseq_mmt.captions.formats.json_leaves import dotted_keys
-from fairseq_mmt.captions.formats.json_list import JsonList, StringList
+from fairseq_mmt.captions.formats.json_list import JsonList, StringList, with_object
 from fairseq_mmt.captions.formats.nested_edits import edited_entry, entry_changes
 from fairseq_mmt.captions.formats.nesting import Nesting
 from fairseq_mmt.captions.formats.records import CaptionRecord, Change
 from fairseq_mmt.common.json_stream import Piece
 
-_PICTURE_NAME = re.compile(rf"{PICTURE_ENDING}$", re.I)
-
 
 def is_picture_name(key: str | None) -> bool:
-    return bool(key and _PICTURE_NAME.search(key))
+    return bool(key and PICTURE_NAME.search(key))
 
 
-def holds_captions(value: Any, columns: Columns) -> bool:
+def holds_captions(value: object, columns: Columns) -> bool:
     """Whether this is an object with captions, at any depth."""
     if not isinstance(value, dict):
         return False
@@ -33,16 +29,15 @@ class ObjectList(JsonList):
     def records(self) -> Iterator[CaptionRecord]:
         nesting = Nesting(self._columns, self.name)
         self.remarks = nesting.remarks
-        for piece in filter(self._is_entry, self._pieces()):
-            for entry in self._records(self._bare_record(piece), piece.value):
-                for record in [entry] if entry.error else nesting.records(entry):
-                    yield self._completed(record, piece)
+        for entry, piece in self._entries():
+            for record in nesting.records(with_object(entry, piece.value)):
+                yield self._completed(record, piece)
 
     def _completed(self, record: CaptionRecord, piece: Piece) -> CaptionRecord:
         return record
 
-    def _edited(self, piece: Piece, coming: Iterator[Change]) -> str:
-        changes = entry_changes(coming)
+    def _edited(self, piece: Piece, pending: Iterator[Change]) -> str:
+        changes = entry_changes(pending)
         return edited_entry(piece.text, changes) if isinstance(piece.value, dict) else piece.text
 
 
@@ -68,9 +63,8 @@ class NamedStrings(StringList):
         return is_picture_name(piece.key)
 
     def records(self) -> Iterator[CaptionRecord]:
-        for piece in filter(self._is_entry, self._pieces()):
-            fields = {"image": piece.key, "sentence": piece.value}
-            yield self._bare_record(piece)._replace(fields=fields)
+        for record, piece in self._entries():
+            yield record._replace(fields={"image": piece.key, "sentence": piece.value})
 
 
 class OneObject(ObjectList):

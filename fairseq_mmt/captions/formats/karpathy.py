@@ -3,16 +3,15 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from fairseq_mmt.captions.formats.columns import as_text
-from fairseq_mmt.captions.formats.json_list import JsonList
-from fairseq_mmt.captions.formats.records import CaptionRecord, Change
+from fairseq_mmt.captions.formats.json_list import JsonList, with_object
+from fairseq_mmt.captions.formats.records import CaptionRecord, Change, Fields
 from fairseq_mmt.common.json_stream import Piece
 from fairseq_mmt.common.json_text import edited, elements, members, spliced
 
 
-def sentences_of(image: Any) -> list[Any]:
+def sentences_of(image: object) -> list[object]:
     sentences = image.get("sentences") if isinstance(image, dict) else None
     return sentences if isinstance(sentences, list) else []
 
@@ -21,32 +20,33 @@ class Karpathy(JsonList):
     kind = "karpathy"
     caption_key, picture_key = "raw", "file_name"
 
-    def _records(self, record: CaptionRecord, value: Any) -> Iterator[CaptionRecord]:
-        if not (sentences := sentences_of(value)):
-            return
-        shared = {"file_name": self._picture(value), "split": value.get("split")}
-        for number, sentence in enumerate(sentences, 1):
-            own = record._replace(place=f"sentence {number} of {record.place}", text="")
-            is_object = isinstance(sentence, dict)
-            yield from super()._records(own, {**sentence, **shared} if is_object else sentence)
+    def records(self) -> Iterator[CaptionRecord]:
+        for entry, piece in self._entries():
+            if not (sentences := sentences_of(image := piece.value)):
+                continue
+            shared = {"file_name": self._picture(image), "split": image.get("split")}
+            for number, sentence in enumerate(sentences, 1):
+                record = entry._replace(place=f"sentence {number} of {entry.place}", text="")
+                fields = sentence | shared if isinstance(sentence, dict) else sentence
+                yield with_object(record, fields)
 
-    def _picture(self, image: dict[str, Any]) -> str:
+    def _picture(self, image: Fields) -> str:
         inner = as_text(image.get("filepath"))
         name = as_text(image.get("filename") or image.get("file_name"))
         folders = self._columns.folders
         # COCO's names hold their folder's, so they are not mistaken for others outside it.
-        is_implied = inner in name or any(each.absolute().name == inner for each in folders)
-        if is_implied and not any(os.path.isdir(os.path.join(each, inner)) for each in folders):
+        is_implied = inner in name or any(root.absolute().name == inner for root in folders)
+        if is_implied and not any(os.path.isdir(os.path.join(root, inner)) for root in folders):
             return name
         return os.path.normpath(os.path.join(inner, name)) if name else ""
 
-    def _edited(self, piece: Piece, coming: Iterator[Change]) -> str:
+    def _edited(self, piece: Piece, pending: Iterator[Change]) -> str:
         if not (sentences := sentences_of(piece.value)):
             return piece.text
-        *_, member = (each for each in members(piece.text) if each.key == "sentences")
+        *_, member = (member for member in members(piece.text) if member.key == "sentences")
         spans, changes = elements(piece.text, member.value_span.start), []
         for span, sentence in zip(spans, sentences, strict=True):
-            _, replaced, added = next(coming)
+            _, replaced, added = next(pending)
             if isinstance(raw := replaced.get("raw"), str):
                 # Most programs read these, and would go on seeing the source.
                 replaced = {**replaced, "tokens": re.findall(r"\w+", raw.lower())}

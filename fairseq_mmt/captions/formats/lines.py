@@ -2,10 +2,8 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-
-from typing_extensions import Self
 
 from fairseq_mmt.captions.formats.columns import Columns
 from fairseq_mmt.captions.formats.nested_edits import edited_entry, entry_changes
@@ -13,7 +11,6 @@ from fairseq_mmt.captions.formats.nesting import Nesting
 from fairseq_mmt.captions.formats.records import (
     EMPTY,
     MAX_BLANK_LINES,
-    Added,
     CaptionFile,
     CaptionRecord,
     Change,
@@ -24,7 +21,7 @@ from fairseq_mmt.captions.formats.records import (
 )
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.json_text import TOO_DEEP, check_depth, edited, json_text
-from fairseq_mmt.common.user_files import UserFile
+from fairseq_mmt.common.user_files import text_file
 
 
 def is_json(line: str) -> bool:
@@ -47,18 +44,15 @@ def json_object(line: str) -> Fields:
 class LineFile(CaptionFile, TextWriter):
     """A form with a record on each line."""
 
+    blank_error: str | None = EMPTY  # for a blank line that is not at the end
+
     def __init__(self, lines: Iterable[str], name: str, columns: Columns | None = None) -> None:
         """With no ``columns``, nested JSON is not looked into."""
         self._lines, self.name, self._columns = lines, name, columns
         self.is_read_once = isinstance(lines, Iterator)
 
-    @classmethod
-    def of(cls, path: Path, columns: Columns | None = None) -> Self:
-        (file := UserFile(path)).check_is_text()
-        return cls(file, file.name, columns)
-
     def reopened(self, path: Path) -> CaptionFile:
-        return self.of(path, self._columns)
+        return type(self)(text_file(path), str(path), self._columns)
 
     def records(self) -> Iterator[CaptionRecord]:
         last = 0
@@ -68,12 +62,9 @@ class LineFile(CaptionFile, TextWriter):
                     raise too_many_blanks(self.name, number)
                 continue  # until a later line shows that it is not one of the file's last
             for blank in range(last + 1, number):
-                yield self._blank(CaptionRecord(blank, f"line {blank}", {}))
+                yield CaptionRecord(blank, f"line {blank}", {}, self.blank_error)
             last = number
             yield self._read(CaptionRecord(number, f"line {number}", {}, text=line.strip()))
-
-    def _blank(self, record: CaptionRecord) -> CaptionRecord:
-        return record._replace(error=EMPTY)
 
     @abstractmethod
     def _read(self, record: CaptionRecord) -> CaptionRecord:
@@ -82,9 +73,7 @@ class LineFile(CaptionFile, TextWriter):
     @abstractmethod
     def _line(self, change: Change) -> str: ...
 
-    def texts(
-        self, changes: Iterable[Change], added: Sequence[Added], is_file: bool
-    ) -> Iterator[str]:
+    def texts(self, changes: Iterable[Change], added: list[str], is_file: bool) -> Iterator[str]:
         return (self._line(change) + "\n" for change in changes)
 
 
@@ -95,13 +84,11 @@ class JsonLines(LineFile):
         nesting = self._columns and Nesting(self._columns, self.name)
         self.remarks = nesting.remarks if nesting else ()
         for record in super().records():
-            yield from nesting.records(record) if nesting and not record.error else [record]
+            yield from nesting.records(record) if nesting else [record]
 
-    def texts(
-        self, changes: Iterable[Change], added: Sequence[Added], is_file: bool
-    ) -> Iterator[str]:
-        coming = iter(changes)
-        while of_line := entry_changes(coming):
+    def texts(self, changes: Iterable[Change], added: list[str], is_file: bool) -> Iterator[str]:
+        pending = iter(changes)
+        while of_line := entry_changes(pending):
             record = of_line[0].record
             line = edited_entry(record.text, of_line) if record.holder else self._line(of_line[0])
             yield line + "\n"
@@ -114,7 +101,7 @@ class JsonLines(LineFile):
 
 
 class TextLines(LineFile):
-    """A line may be a JSON object too, which gives it a photograph."""
+    """One caption a line. A line may also be a JSON object, which can name a photograph."""
 
     kind, has_room = "text", False
 
@@ -128,12 +115,11 @@ class TextLines(LineFile):
         return one_line(translation)
 
     def reopened(self, path: Path) -> CaptionFile:
-        return _Translations.of(path)
+        return _Translations(text_file(path), str(path))
 
 
 class _Translations(TextLines):
-    def _blank(self, record: CaptionRecord) -> CaptionRecord:
-        return record
+    blank_error = None
 
     def _read(self, record: CaptionRecord) -> CaptionRecord:
         return record._replace(fields={"sentence": record.text})
@@ -148,5 +134,5 @@ def _as_json(record: CaptionRecord) -> CaptionRecord:
 
 def json_line(change: Change) -> str:
     record = change.record
-    own = record.text if record.is_json_line else json_text(record.fields)
-    return edited(own, change.replaced, change.added)
+    text = record.text if record.is_json_line else json_text(record.fields)
+    return edited(text, change.replaced, change.added)

@@ -10,10 +10,10 @@ from fairseq_mmt.common.json_text import edited, elements, members, spliced
 _Edits = dict[Steps, tuple[Fields, Fields]]  # what is replaced and what is added, by object
 
 
-def entry_changes(coming: Iterator[Change]) -> list[Change]:
+def entry_changes(pending: Iterator[Change]) -> list[Change]:
     """Takes the changes of the next entry's records. Empty after the last entry."""
     changes = []
-    for change in coming:
+    for change in pending:
         changes.append(change)
         if not change.record.holder or change.record.holder.is_last:
             break

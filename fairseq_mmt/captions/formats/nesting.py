@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import reduce
 from itertools import pairwise
 from operator import getitem
-from typing import Any
 
 from fairseq_mmt.captions.formats.columns import (
     PICTURE_KEY,
@@ -25,7 +24,7 @@ from fairseq_mmt.captions.formats.records import Added, CaptionRecord, Holder, S
 
 
 class Nesting:
-    """Reads one file's entries in turn. With no flag, the first caption's key holds for all."""
+    """Turns one file's entries into records. With no flag, the first caption's key is used."""
 
     def __init__(self, columns: Columns, name: str) -> None:
         self._columns, self._file_name = columns, name
@@ -34,13 +33,16 @@ class Nesting:
         self._told: set[str] = set()
 
     def _tell(self, remark: str, example: str = "") -> None:
-        """Once for the file."""
+        """Adds a remark, unless the file has it already."""
         if remark not in self._told:
             self._told.add(remark)
             self.remarks.append(f"{self._file_name}: {remark}{example}.")
 
     def records(self, record: CaptionRecord) -> Iterator[CaptionRecord]:
-        """Of an entry, whose object is ``record.fields``."""
+        """Yields a record for each object with captions in the entry ``record.fields``."""
+        if record.error:
+            yield record
+            return
         entry = record.fields
         plain = [key for key, value in entry.items() if value and not holds_objects(value)]
         is_flat = not self._columns.texts and (
@@ -68,12 +70,13 @@ class Nesting:
         return [leaf for leaf in texts if key_of(self._names or (), leaf.name) is not None]
 
     def _lifted(self, leaves: list[Leaf]) -> list[Leaf]:
-        """What an entry with its caption at the top needs from deeper inside."""
+        """The nested values, such as its picture, that an entry with a top-level caption needs."""
         inner = [leaf for leaf in leaves if len(leaf.steps) > 1]
         if self._names is None:  # there are several candidates, and the user must hear of them
             return [leaf for leaf in inner if leaf.is_text and is_nested_caption_key(leaf.name)]
         flagged = [name for _, name in self._columns.by_flag()]
-        has_picture = self._columns.image or any(x.is_picture for x in leaves if len(x.steps) == 1)
+        at_the_top = (leaf for leaf in leaves if len(leaf.steps) == 1)
+        has_picture = self._columns.image or any(leaf.is_picture for leaf in at_the_top)
         return [
             leaf
             for leaf in inner
@@ -92,23 +95,25 @@ class Nesting:
             for steps, held in holders.items()
         }
         added = {steps: self._added_names(keys[steps]) for steps in holders}
-        taken = {leaf.steps for leaf in captions}
-        taken |= {(*steps, key) for steps in holders for key in added[steps]}
-        scopes, elsewhere = _by_scope([x for x in leaves if x.steps not in taken], captions)
+        translated = {leaf.steps for leaf in captions}
+        translated |= {(*steps, key) for steps in holders for key in added[steps]}
+        others = [leaf for leaf in leaves if leaf.steps not in translated]
+        scopes, elsewhere = _by_scope(others, captions)
         for steps in _without_caption(leaves, captions)[:1]:
             example = f", such as {_place(record, steps)}"
             self._tell(f'items with no "{captions[0].name}" are passed over', example)
         values = {steps: self._values(scope) for steps, scope in scopes.items()}
-        pictures = [leaf for leaf in leaves if leaf.is_picture and leaf.steps not in taken]
+        pictures = [leaf for leaf in others if leaf.is_picture]
         # An entry's only picture is also that of the captions further out.
-        only = self._values(pictures) if len(pictures) == 1 and not pictures[0].scope else {}
+        has_one = len(pictures) == 1 and not pictures[0].scope
+        only = [*self._values(pictures).values()] if has_one else []
         for number, (steps, held) in enumerate(holders.items(), 1):
-            own = reduce(getitem, steps, record.fields)  # type: ignore[arg-type]
-            fields = dict(elsewhere if number == 1 else ())
-            fields |= {name: x.value for name, x in only.items() if x.steps[: len(steps)] == steps}
+            holder = reduce(getitem, steps, record.fields)  # type: ignore[arg-type]
+            fields = dict[str, object](elsewhere if number == 1 else ())
+            fields |= {leaf.name: leaf.value for leaf in only if leaf.steps[: len(steps)] == steps}
             fields |= self._around(values[at] for at in _prefixes(steps) if at in values)
             fields |= {name: leaf.value for name, leaf in held.items()}
-            fields |= {name: own[key] for key, name in added[steps].items() if key in own}
+            fields |= {name: holder[key] for key, name in added[steps].items() if key in holder}
             yield record._replace(
                 place=_place(record, steps),
                 fields=fields,
@@ -129,7 +134,7 @@ class Nesting:
         }
 
     def _values(self, scope: list[Leaf]) -> dict[str, Leaf]:
-        """By name. A list of one picture is that picture, and several pictures are none."""
+        """The leaves by name. A list of one picture is that picture; several are left out."""
         by_name = defaultdict[str, list[Leaf]](list)
         for leaf in scope:
             is_list = isinstance(leaf.value, list) and leaf.is_picture and is_picture_key(leaf.name)
@@ -144,8 +149,8 @@ class Nesting:
             self._tell("an entry with several pictures is translated without any")
         return single
 
-    def _around(self, scopes: Iterable[dict[str, Leaf]]) -> dict[str, Any]:
-        """The values of a caption's scopes, which come from the outermost in."""
+    def _around(self, scopes: Iterable[dict[str, Leaf]]) -> dict[str, object]:
+        """Merges the values of a caption's scopes, which come from the outermost in."""
         leaves: dict[str, Leaf] = {}
         for scope in scopes:
             for inner in () if self._columns.image else scope.values():
@@ -162,11 +167,12 @@ def _place(entry: CaptionRecord, steps: Steps) -> str:
 
 
 def _without_caption(leaves: list[Leaf], captions: list[Leaf]) -> list[Steps]:
-    """The items that have no caption, of lists whose other items have. A picture needs none."""
+    """The list items that lack a caption although others have one, except for pictures."""
     having = {at for leaf in captions for at in _prefixes(leaf.steps)}
     having |= {at for leaf in leaves if leaf.is_picture for at in _prefixes(leaf.steps)}
     lists = {leaf.scope[:-1] for leaf in captions if leaf.scope and leaf.scope[-2] != "content"}
-    return [x.scope for x in leaves if x.scope[:-1] in lists and x.scope and x.scope not in having]
+    scopes = (leaf.scope for leaf in leaves if leaf.scope)
+    return [scope for scope in scopes if scope[:-1] in lists and scope not in having]
 
 
 def _hides(inner: Leaf, outer: Leaf) -> bool:
@@ -182,14 +188,14 @@ def _prefixes(steps: Steps) -> Iterator[Steps]:
 
 def _by_scope(
     leaves: list[Leaf], captions: Collection[Leaf]
-) -> tuple[dict[Steps, list[Leaf]], dict[str, list[Any]]]:
-    """Each leaf under the innermost object on the way to a caption that it is in.
+) -> tuple[dict[Steps, list[Leaf]], dict[str, list[object]]]:
+    """Groups the leaves by the innermost object that holds both them and a caption.
 
-    Also gives, by name, the values in those items of lists that are on no such way.
+    Also returns, by name, the values in list items that hold no caption.
     """
     ways = {at for leaf in captions for at in _prefixes(leaf.steps[:-1])}
     talks = {_talk(leaf) for leaf in captions if TURN_KEY.search(leaf.name)}
-    scopes, elsewhere = defaultdict[Steps, list[Leaf]](list), defaultdict[str, list[Any]](list)
+    scopes, elsewhere = defaultdict[Steps, list[Leaf]](list), defaultdict[str, list[object]](list)
     for leaf in leaves:
         *_, nearest = (at for at in _prefixes(leaf.steps) if at in ways)
         talk = next((at for at in _prefixes(leaf.steps) if at in talks), None)

@@ -7,6 +7,7 @@ from fairseq_mmt.captions.formats.columns import PICTURE_ENDING
 from fairseq_mmt.common.errors import InputError
 
 START_BYTES = 2**13  # by which a form is known
+OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _AS_TABLE = "Export its texts as CSV, with a column named caption."
 _UNPACK = "Unpack it, and name the folder or the file of captions in it."
 

@@ -26,11 +26,11 @@ _URL = re.compile(r"(https?:)?(//[^/\s].*?)(?:[,|;]\s*https?://.*)?", re.I | re.
 
 
 class Url(str):
-    """Of a picture that is to be fetched."""
+    """The address of a picture that is to be fetched."""
 
 
 class Pictures:
-    """With no ``image``, a field is known by what it holds. So it must look at all records."""
+    """Learns which fields name pictures from the records that ``look_at`` is shown."""
 
     def __init__(self, file: CaptionFile, columns: Columns) -> None:
         self._file, self._columns = file, columns
@@ -44,19 +44,19 @@ class Pictures:
 
     @property
     def keys(self) -> list[str]:
-        """Those in use, the one that is preferred first."""
-        found = self._with_files or self._with_urls * self._fetches
-        return [self._named] * self._has_named + found
+        """The fields that pictures are taken from, the preferred one first."""
+        guessed = self._with_files or self._with_urls * self._fetches
+        return [self._named] * self._has_named + guessed
 
     @property
     def _suspects(self) -> dict[str, str]:
-        """A field with files' names is likelier than one with ids."""
+        """Fields that seem to name pictures, with an example. File names go before ids."""
         with_names = {k: text for k, text in self._suspected.items() if PICTURE_FILE.search(text)}
         return {} if self.keys else with_names or self._suspected
 
     @property
     def suspected_key(self) -> str | None:
-        """The one field that names pictures, where none of them is there."""
+        """The only field that seems to name pictures, if none of those pictures exists."""
         return next(iter(self._suspects)) if len(self._suspects) == 1 else None
 
     def look_at(self, fields: Fields, caption_keys: Collection[str]) -> None:
@@ -114,7 +114,7 @@ class Pictures:
         return self._path(value)
 
     def _path(self, name: str) -> Path | None:
-        """Also under another letter case or form of accents. A missing one is its row's error."""
+        """A picture's path, also in another letter case or form of accents. It may not exist."""
         if not name.strip():
             return None
         path = self._columns.folder / name
@@ -122,8 +122,8 @@ class Pictures:
             path = self._columns.folder / name.strip()
             with suppress(InputError, OSError, ValueError):
                 path = self._folders.find(name.strip()) or path
-        if self._columns.confined and leads_outside(path, self._columns.folder):
-            raise InputError(outside(name))
+        if self._columns.confined and (fault := outside_fault(name, path, self._columns.folder)):
+            raise InputError(fault)
         return path
 
     @cached_property
@@ -131,7 +131,7 @@ class Pictures:
         return PhotoFolders(self._columns.folders)
 
     def remarks(self) -> list[str]:
-        """What became of the fields, for the user."""
+        """Tells the user which fields pictures are taken from, or why none is used."""
         name = self._file.name
         remarks = [
             f'{name} has no "image", so the photographs are taken from "{key}".'
@@ -158,14 +158,11 @@ def _url(value: object) -> Url | None:
     return Url((match[1] or "https:") + match[2].rstrip()) if match else None
 
 
-def leads_outside(path: Path, folder: Path) -> bool:
-    try:
-        return not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
-    except ValueError:  # a NUL, which no name has
-        return True
-
-
-def outside(name: str) -> str:
+def outside_fault(name: str, path: Path, folder: Path) -> str | None:
+    """The error for a file ``name`` whose ``path`` leads out of ``folder``, also by a link."""
+    with suppress(ValueError):  # a NUL, which no name has
+        if Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
+            return None
     return f"{name} lies outside the job's folder. Put the file into it."
 
 
@@ -175,5 +172,5 @@ def unusable(key: str, value: object, wanted: str, flag: str) -> InputError:
             f'"{key}" is a formula, and the workbook does not hold its value. Open it in a '
             "spreadsheet, and save it."
         )
-    found = "missing" if value is None else f"{as_text(value):.60}"
-    return InputError(f'"{key}" must be {wanted}, but is {found}. {flag} names another key.')
+    shown = "missing" if value is None else f"{as_text(value):.60}"
+    return InputError(f'"{key}" must be {wanted}, but is {shown}. {flag} names another key.')

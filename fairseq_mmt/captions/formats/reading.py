@@ -1,12 +1,18 @@
 """The captions in a file's records, whatever its form."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fairseq_mmt.captions.formats.columns import Columns, as_text, key_of, listed, same_name
 from fairseq_mmt.captions.formats.json_leaves import dotted_keys
 from fairseq_mmt.captions.formats.pictures import Pictures, unusable
-from fairseq_mmt.captions.formats.records import CaptionFile, CaptionRecord, Fields, Uncomputed
+from fairseq_mmt.captions.formats.records import (
+    CaptionFile,
+    CaptionRecord,
+    Fields,
+    Tell,
+    Uncomputed,
+)
 from fairseq_mmt.common.errors import InputError, warn
 
 WORDS = "words"  # a corpus's own lines hold their sentence as a list of these
@@ -18,7 +24,7 @@ class Slot(NamedTuple):
     column: int  # among those that are translated
     key: str
     item: int | None  # where the field is a list of captions
-    value: Any
+    value: object
 
     def caption(self) -> str:
         if isinstance(self.value, Uncomputed) or not isinstance(self.value, str):
@@ -27,16 +33,16 @@ class Slot(NamedTuple):
 
 
 class Captions:
-    """Looks through the file first, so that what is wrong with all of it is said at once."""
+    """Finds the captions in a file. It reads all records first, to refuse a bad file at once."""
 
-    def __init__(self, file: CaptionFile, columns: Columns) -> None:
-        self.file, self.columns = file, columns
+    def __init__(self, file: CaptionFile, columns: Columns, tell: Tell = warn) -> None:
+        self.file, self.columns, self._tell = file, columns, tell
         self.pictures = Pictures(file, columns)
         self.remarks: list[str] = []  # about the whole file
         self.count: int | None = None
         self._unseen = columns.by_flag()
         self._left_empty, self._first_empty = 0, ""  # of the one column that a flag names
-        self._taken: dict[str, None] = {}  # the keys that held captions
+        self._caption_keys: dict[str, None] = {}  # that have held captions so far
         if not file.is_read_once:
             self._survey()
 
@@ -51,14 +57,15 @@ class Captions:
             sample = sample or (None if record.error else record)
         if sample:
             self._check(sample)
-        self._tell()
+        self._tell_of_keys()
         self._tell_of_empty_rows()
 
     def _check(self, sample: CaptionRecord) -> None:
-        name, keys = self.file.name, listed(self._all_keys(sample))
+        name = self.file.name
+        keys = listed(sample.fields if self.file.has_header else dotted_keys(sample.fields))
         for message in self._missing_keys():
             raise InputError(f"{message} There are: {keys}.")
-        if not self._taken:
+        if not self._caption_keys:
             raise InputError(
                 f'{name}, {sample.place}: no key is named "sentence", "caption", "text" or "alt". '
                 f"There are: {keys}. Choose one with --text-column."
@@ -68,15 +75,12 @@ class Captions:
                 self.pictures.key(sample.fields)
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
-            has_others = len(sample.fields) > len(self._taken)
+            has_others = len(sample.fields) > len(self._caption_keys)
             if has_others and not self.pictures.keys and not self.pictures.remarks():
                 self._say(
                     f'{name} has no column "image", so no photograph is used. If another column '
                     "names them, pass --image-column."
                 )
-
-    def _all_keys(self, record: CaptionRecord) -> list[str]:
-        return [*record.fields] if self.file.has_header else dotted_keys(record.fields)
 
     def _look_at(self, record: CaptionRecord) -> None:
         if record.error:
@@ -84,8 +88,8 @@ class Captions:
         fields, keys = record.fields, self.keys(record.fields)
         if self.file.caption_key not in fields:
             self.columns.check_one_candidate(fields)
-        self._unseen = [each for each in self._unseen if key_of(fields, each[1]) is None]
-        self._taken.update((key, None) for key in keys if key in fields)
+        self._unseen = [(flag, key) for flag, key in self._unseen if key_of(fields, key) is None]
+        self._caption_keys.update((key, None) for key in keys if key in fields)
         self.pictures.look_at(fields, keys)
         is_named_alone = len(self.columns.texts) == 1 and keys[0] in fields
         if is_named_alone and not as_text(fields[keys[0]]).strip() and any(fields.values()):
@@ -96,8 +100,8 @@ class Captions:
         for flag, key in self._unseen:
             yield f'nothing in {self.file.name} has the key "{key}". Check {flag}.'
 
-    def _tell(self) -> None:
-        for key in () if self.columns.texts else self._taken:
+    def _tell_of_keys(self) -> None:
+        for key in () if self.columns.texts else self._caption_keys:
             if key not in (self.file.caption_key, WORDS) and not same_name(key, "sentence"):
                 self._say(f'{self.file.name}: the captions are taken from "{key}".')
         for remark in (*self.file.remarks, *self.pictures.remarks()):
@@ -113,7 +117,7 @@ class Captions:
     def _say(self, remark: str) -> None:
         if remark not in self.remarks:
             self.remarks.append(remark)
-            warn(remark)
+            self._tell(remark)
 
     def records(self) -> Iterator[CaptionRecord]:
         if not self.file.is_read_once:
@@ -124,9 +128,9 @@ class Captions:
                 self._look_at(record)
             except InputError as error:
                 record = record._replace(error=str(error))
-            self._tell()
+            self._tell_of_keys()
             yield record
-        for message in self._missing_keys() if self._taken else ():
+        for message in self._missing_keys() if self._caption_keys else ():
             self._say(message)
         self._tell_of_empty_rows()
 
@@ -136,7 +140,7 @@ class Captions:
         keys = self.columns.caption_keys(fields)
         if self.columns.texts or keys[0] in fields:
             return keys
-        return [WORDS if WORDS in fields else next(iter(self._taken), keys[0])]
+        return [WORDS if WORDS in fields else next(iter(self._caption_keys), keys[0])]
 
     def slots(self, fields: Fields) -> list[Slot]:
         slots = []
@@ -146,13 +150,13 @@ class Captions:
             if items and key == WORDS and all(isinstance(word, str) for word in items):
                 slots.append(Slot(column, key, None, " ".join(items)))
             elif items and self.file.has_room:
-                slots += [Slot(column, key, at, each) for at, each in enumerate(items)]
+                slots += [Slot(column, key, at, item) for at, item in enumerate(items)]
             else:
                 slots.append(Slot(column, key, None, value))
         return slots
 
     def is_blank(self, record: CaptionRecord, slot: Slot) -> bool:
-        """Whether it is in order that there is no caption here."""
+        """Whether the slot is empty and may be, so that it is passed over and is no error."""
         if record.error or as_text(slot.value).strip():
             return False
         # A shop's row for a variant has only some of its texts.
@@ -164,10 +168,10 @@ class Captions:
         return self.file.has_header and len(cells) > 1 and not "".join(map(as_text, cells)).strip()
 
     def source(self, fields: Fields, slot: Slot) -> list[str]:
-        """What a caption asks for, in the user's words. A record of the output gives the same."""
+        """A caption, its picture's name and its wishes as text, alike in input and output."""
         keys = (key_of(fields, name) for name in self.pictures.keys)
         pictures = [next((fields[key] for key in keys if key is not None and fields[key]), None)]
         if self.file.has_header and not self.pictures.keys:
             pictures = []
         wishes = self.columns.wishes(fields).values()
-        return [as_text(each).strip() for each in (slot.value, *pictures, *wishes)]
+        return [as_text(value).strip() for value in (slot.value, *pictures, *wishes)]

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from fairseq_mmt.common.errors import InputError
 
 Fields = Mapping[str, Any]
+Tell = Callable[[str], None]  # takes each remark for the user on how a file is read
 Steps = tuple[str | int, ...]  # the keys and positions that lead into nested JSON
 MAX_BLANK_LINES = 2**20  # a whole sheet of Excel's
 _NOT_XML = re.compile("[\0-\b\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -20,10 +21,8 @@ class Holder(NamedTuple):
     """The object that holds a record's captions, within an entry of JSON."""
 
     steps: Steps = ()
-    keys: Mapping[str, str] = MappingProxyType(
-        {}
-    )  # of its captions, by the record's names for them
-    is_last: bool = True  # among its entry's
+    keys: Mapping[str, str] = MappingProxyType({})  # its captions' keys, by their dotted names
+    is_last: bool = True  # among the holders in its entry
 
 
 class CaptionRecord(NamedTuple):
@@ -65,29 +64,23 @@ class Writer(ABC):
     has_room = True  # for added fields. With none, the translation takes the caption's place
 
     @abstractmethod
-    def write(self, changes: Iterable[Change], added: Sequence[Added], path: Path) -> None:
-        """``changes`` has one for each record, in their order."""
+    def write(self, changes: Iterable[Change], added: list[str], path: Path) -> None:
+        """Writes one change for each record, in order. ``added`` names the new fields."""
 
     @abstractmethod
     def reopened(self, path: Path) -> "CaptionFile":
-        """What was written, which the user may have edited since."""
+        """Opens an output that this wrote, which the user may have edited since."""
 
 
 class TextWriter(Writer):
     @abstractmethod
-    def texts(
-        self, changes: Iterable[Change], added: Sequence[Added], is_file: bool
-    ) -> Iterator[str]:
-        """The output, a piece as soon as it is known."""
+    def texts(self, changes: Iterable[Change], added: list[str], is_file: bool) -> Iterator[str]:
+        """Yields the output's text piece by piece, each as soon as it is known."""
 
-    def printed(
-        self, changes: Iterable[Change], added: Sequence[Added], is_file: bool
-    ) -> Iterator[str]:
-        # Half a surrogate pair has no UTF-8, and goes out as an escape.
-        for text in self.texts(changes, added, is_file):
-            yield text.encode(errors="backslashreplace").decode()
+    def printed(self, changes: Iterable[Change], added: list[str], is_file: bool) -> Iterator[str]:
+        return map(escaped, self.texts(changes, added, is_file))
 
-    def write(self, changes: Iterable[Change], added: Sequence[Added], path: Path) -> None:
+    def write(self, changes: Iterable[Change], added: list[str], path: Path) -> None:
         with path.open("w", encoding="utf-8", newline="") as stream:
             for text in self.printed(changes, added, is_file=True):
                 stream.write(text)
@@ -99,10 +92,8 @@ class CaptionFile(Writer):
     remarks: Sequence[str] = ()  # on how it is read, for the user
     has_header = False  # which gives each record the same keys
     is_read_once = False
-    has_other_rows = (
-        False  # such as totals or blank lines, which have neither a caption nor a picture
-    )
-    # Where the form itself says what they are.
+    has_other_rows = False  # such as totals or blank lines, with neither a caption nor a picture
+    # Set by a form that fixes which fields hold these.
     caption_key: str | None = None
     picture_key: str | None = None
 
@@ -110,7 +101,7 @@ class CaptionFile(Writer):
     def records(self) -> Iterator[CaptionRecord]: ...
 
     def surroundings(self) -> str:
-        """A hash of all that is in no record, by which a change to that is noticed."""
+        """A hash of what the file holds outside its records, to notice a change there."""
         return ""
 
 
@@ -120,13 +111,18 @@ def too_many_blanks(name: str, line: int) -> InputError:
     )
 
 
-def added_names(added: Sequence[Added]) -> list[str]:
-    return [name for each in added for name in each]
+def added_names(added: Iterable[Added]) -> list[str]:
+    return [name for names in added for name in names]
 
 
 def cell_text(value: str | Sequence[str] | None) -> str:
-    """An added field, for a form that has neither lists nor null."""
+    """An added field's value as text, for a form that has neither lists nor null."""
     return value if isinstance(value, str) else "; ".join(value or ())
+
+
+def escaped(text: str) -> str:
+    """Text that UTF-8 can hold: half a surrogate pair becomes a backslash escape."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def xml_text(text: str) -> str:

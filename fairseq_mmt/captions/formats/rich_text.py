@@ -4,8 +4,8 @@ Without its formats, "$40" with a footnote mark 1 would be "$401".
 """
 
 from itertools import groupby
-from typing import Any
 
+from lxml.etree import _Element as Element
 from openpyxl.utils.escape import unescape
 
 _SMALL = {
@@ -20,7 +20,7 @@ _ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "e", "er", "re", "ème")
 _STRUCK = "struck"
 
 
-def formatted_text(string: Any) -> str | None:
+def formatted_text(string: Element) -> str | None:
     """The text of a workbook's ``si`` or ``is`` element. None if no format changes it.
 
     Raised and lowered parts become Unicode's small characters, and struck ones ``~~Markdown~~``.
@@ -44,7 +44,7 @@ def formatted_text(string: Any) -> str | None:
     return "".join(parts)
 
 
-def _format_of(run: Any) -> str | None:
+def _format_of(run: Element) -> str | None:
     strike, position = run.find("{*}rPr/{*}strike"), run.find("{*}rPr/{*}vertAlign")
     if strike is not None and strike.get("val") not in ("0", "false"):
         return _STRUCK

@@ -16,13 +16,11 @@ from fairseq_mmt.captions.formats.columns import (
 )
 from fairseq_mmt.captions.formats.records import (
     MAX_BLANK_LINES,
-    Added,
     CaptionFile,
     CaptionRecord,
     Change,
     Correction,
     TextWriter,
-    added_names,
     cell_text,
     too_many_blanks,
 )
@@ -30,14 +28,14 @@ from fairseq_mmt.common import spreadsheets
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.json_text import kept_names
-from fairseq_mmt.common.spreadsheets import DELIMITERS, find_delimiter, table_line, text_cell
-from fairseq_mmt.common.user_files import UserFile
+from fairseq_mmt.common.spreadsheets import DELIMITERS, SheetRow, TableLines, table_line, text_cell
+from fairseq_mmt.common.user_files import UserFile, text_file
 
 _PICTURE_NAME = re.compile(rf'.{PICTURE_ENDING}(#\d+)?"?$', re.I)
 
 
 def opens_a_table(line: str, columns: Columns) -> bool:
-    """For a file whose name does not say: whether its first line names the captions' column."""
+    """Whether a first line is a header that names the captions' column."""
 
     def fits(cells: list[str]) -> bool:
         is_prose = any(cell.strip().endswith((".", "!", "?")) for cell in cells)
@@ -47,11 +45,11 @@ def opens_a_table(line: str, columns: Columns) -> bool:
         is_header = not is_prose and len(cells) > 1 and bool(is_plain or has_pictures)
         return is_header and columns.names_captions(cells)
 
-    return spreadsheets.names_delimiter(line) or find_delimiter([line], fits) is not None
+    return spreadsheets.names_delimiter(line) or bool(spreadsheets.find_delimiter([line], fits))
 
 
 def has_a_picture_cell(line: str) -> bool:
-    """Such a line is a row, and translating it as a sentence would silently lose its picture."""
+    """Whether a line is a table's row with a picture, which as a sentence would lose it."""
     if line.startswith("{"):
         return False
     tabbed, (first, *others) = line.strip().split("\t"), re.split("[,;|]", line.rstrip())
@@ -69,18 +67,6 @@ def is_picture_cell(cell: str) -> bool:
 
 def guarded_cell(value: str | Sequence[str] | None) -> str:
     return value if isinstance(value, Correction) else text_cell(cell_text(value))
-
-
-class TableLines:
-    """Titles and Excel's ``sep=;`` become blank lines, so that the others keep count."""
-
-    def __init__(self, file: UserFile, title_count: int = 0) -> None:
-        self._file, self._title_count = file, title_count
-
-    def __iter__(self) -> Iterator[str]:
-        for at, line in enumerate(self._file):
-            is_hidden = at < self._title_count or (not at and spreadsheets.names_delimiter(line))
-            yield "\n" if is_hidden else line
 
 
 class Table(CaptionFile, TextWriter):
@@ -102,25 +88,25 @@ class Table(CaptionFile, TextWriter):
         line = next(islice(self._lines, first.line - 1, None))
         self._line_end = "\r\n" if line.endswith("\r\n") else "\n"
 
-    def _read_header(self, first: spreadsheets.SheetRow) -> spreadsheets.SheetRow:
+    def _read_header(self, first: SheetRow) -> SheetRow:
         self._columns.check_header(first.cells, f"{self.name}, line {first.line}")
         return first
 
     def _layout(self, lines: TableLines) -> tuple[str, int]:
         """The delimiter, and how many lines stand above the names of the columns."""
-        found = find_delimiter(lines, self._columns.names_captions)
-        first = spreadsheets.first_record(lines, found) if found else None
-        if found and first and (len(first.cells) == 1 or sum(map(bool, first.cells)) > 1):
-            return found, 0
+        fitting = spreadsheets.find_delimiter(lines, self._columns.names_captions)
+        first = spreadsheets.first_record(lines, fitting) if fitting else None
+        if fitting and first and (len(first.cells) == 1 or sum(map(bool, first.cells)) > 1):
+            return fitting, 0
         headings = {}
         for delimiter in DELIMITERS:
             rows = list(islice(spreadsheets.quoted_records(lines, delimiter), MAX_TITLE_ROWS + 1))
             if (at := self._columns.heading_row([row.cells for row in rows])) is not None:
                 headings[delimiter] = rows[at]
-        widest = max(headings, key=lambda each: len(headings[each].cells), default=None)
+        widest = max(headings, key=lambda mark: len(headings[mark].cells), default=None)
         if widest and len(headings[widest].cells) > 1:
             return widest, headings[widest].line - 1
-        return found or max(DELIMITERS, key="".join(islice(lines, 2)).count), 0
+        return fitting or max(DELIMITERS, key="".join(islice(lines, 2)).count), 0
 
     def reopened(self, path: Path) -> CaptionFile:
         return Table(saved_table(path), self._columns)
@@ -132,18 +118,18 @@ class Table(CaptionFile, TextWriter):
     def records(self) -> Iterator[CaptionRecord]:
         read = spreadsheets.split_records if self._is_unquoted else spreadsheets.quoted_records
         rows, blanks = read(self._lines, self._delimiter), []
-        for is_blank, some in groupby(
+        for is_blank, run in groupby(
             (row for row in rows if row.line > self._header.line),
             lambda row: not "".join(row.cells).strip(),
         ):
             if is_blank:  # which are dropped if they are the last
-                blanks = list(islice(some, MAX_BLANK_LINES + 1))
+                blanks = list(islice(run, MAX_BLANK_LINES + 1))
                 if len(blanks) > MAX_BLANK_LINES:
                     raise too_many_blanks(self.name, blanks[-1].line)
             else:
-                yield from map(self._record, chain(blanks, some))
+                yield from map(self._record, chain(blanks, run))
 
-    def _record(self, row: spreadsheets.SheetRow) -> CaptionRecord:
+    def _record(self, row: SheetRow) -> CaptionRecord:
         width, count = len(self._keys), len(row.cells)
         if row.has_broken_quotes:
             fix = 'Put the cell between quotation marks, and write "" for each one inside it.'
@@ -157,38 +143,34 @@ class Table(CaptionFile, TextWriter):
         text += self._delimiter * (width - count)
         return CaptionRecord(row.line, f"line {row.line}", fields, text=text)
 
-    def _broken(self, row: spreadsheets.SheetRow, error: str) -> CaptionRecord:
+    def _broken(self, row: SheetRow, error: str) -> CaptionRecord:
         # Cells too many go back into the last column, so that the added ones stay in theirs.
         last = len(self._keys) - 1
         cells = [*row.cells, *[""] * last][:last]
         cells.append(self._delimiter.join(row.cells[last:]))
         fields = dict(zip(self._keys, cells, strict=True))
-        return CaptionRecord(
-            row.line, f"line {row.line}", fields, error, table_line(cells, self._delimiter)
-        )
+        text = table_line(cells, self._delimiter)
+        return CaptionRecord(row.line, f"line {row.line}", fields, error, text)
 
-    def texts(
-        self, changes: Iterable[Change], added: Sequence[Added], is_file: bool
-    ) -> Iterator[str]:
+    def texts(self, changes: Iterable[Change], added: list[str], is_file: bool) -> Iterator[str]:
         # Without the mark, Excel reads a CSV file in the computer's own code page. A program that
         # read the input may not expect one, so a file that is to take the input's place gains none.
         gains_mark = is_file and bool(added) and self._delimiter != "\t"
-        new = added_names(added)
-        yield "\ufeff" * (self._has_mark or gains_mark) + self._titles + self._header_line(new)
+        yield "\ufeff" * (self._has_mark or gains_mark) + self._titles + self._header_line(added)
         for record, replaced, gained in changes:
-            own = record.text
+            text = record.text
             if replaced:
                 cells = {**record.fields, **{k: guarded_cell(v) for k, v in replaced.items()}}
-                own = self._cells([*cells.values()])
-            yield self._line(own, [guarded_cell(gained.get(name)) for name in new])
+                text = self._cells([*cells.values()])
+            yield self._line(text, [guarded_cell(gained.get(name)) for name in added])
 
     def _header_line(self, new: Sequence[str]) -> str:
         names = kept_names(self._header.cells, new)
         is_renamed = names != self._header.cells or self._header.has_broken_quotes
         return self._line(self._cells(names) if is_renamed else self._header.text, new)
 
-    def _line(self, own: str, added: Sequence[str]) -> str:
-        return own + (self._delimiter + self._cells(added) if added else "") + self._line_end
+    def _line(self, text: str, added: Sequence[str]) -> str:
+        return text + (self._delimiter + self._cells(added) if added else "") + self._line_end
 
     def _cells(self, cells: Sequence[str]) -> str:
         if self._is_unquoted:
@@ -197,9 +179,7 @@ class Table(CaptionFile, TextWriter):
 
 
 def saved_table(path: Path) -> UserFile:
-    file = UserFile(path)
     try:
-        file.check_is_text()
+        return text_file(path)
     except InputError:
         raise InputError('it is not UTF-8. In Excel, save it as "CSV UTF-8"') from None
-    return file

@@ -13,6 +13,7 @@ _OPENINGS = (
     rf"(?P<name>[^\t]+?{PICTURE_ENDING})(?P<number>) *(?:\t|$)\s*",
     rf"(?P<name>[^\t]+?{PICTURE_ENDING}(?:\.\d+)?)(?P<number>#\d+) *[ ,;|] *",
 )
+_TOO_WIDE = "the line has over two columns. Add a first row that names them."
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
@@ -35,9 +36,7 @@ def is_token_line(line: str) -> bool:
 class TokenFile(LineFile):
     kind, has_room, has_other_rows = "tokens", False, True
     caption_key, picture_key = "caption", "file_name"
-
-    def _blank(self, record: CaptionRecord) -> CaptionRecord:
-        return record
+    blank_error = None
 
     def _read(self, record: CaptionRecord) -> CaptionRecord:
         if not (match := _opening(record.text)):
@@ -47,11 +46,9 @@ class TokenFile(LineFile):
         if '""' in caption and _QUOTED.fullmatch(caption):  # as a spreadsheet saves it
             caption = caption[1:-1].replace('""', '"')
         fields = {"file_name": match["name"], "number": match["number"][1:], "caption": caption}
-        error = "the line has over two columns. Add a first row that names them."
         opening = match[0] if caption else f"{match[0]}\t"
-        return record._replace(
-            fields=fields, text=opening, error=error if "\t" in caption else None
-        )
+        fault = _TOO_WIDE if "\t" in caption else None
+        return record._replace(fields=fields, text=opening, error=fault)
 
     def _line(self, change: Change) -> str:
         translation = one_line(change.replaced.get("caption", "")).replace("\t", " ")

@@ -4,14 +4,15 @@ import shutil
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from openpyxl.xml.constants import SHARED_STRINGS
 
 from fairseq_mmt.captions.formats.columns import (
@@ -23,14 +24,12 @@ from fairseq_mmt.captions.formats.columns import (
     listed,
     same_name,
 )
-from fairseq_mmt.captions.formats.excel_tables import tables_of, with_renamed_columns
+from fairseq_mmt.captions.formats.excel_tables import ExcelTable, tables_of
 from fairseq_mmt.captions.formats.records import (
-    Added,
     CaptionFile,
     CaptionRecord,
     Change,
     Uncomputed,
-    added_names,
     cell_text,
 )
 from fairseq_mmt.captions.formats.rich_text import formatted_text
@@ -76,7 +75,7 @@ class Workbook(CaptionFile):
                     raise ValueError(f"{damaged} is damaged")
                 reader.read()
                 _format_shared_strings(reader)
-                self._sheets = self._chosen(reader)
+                self._sheets = self._sheets_to_read(reader)
         except (InputError, MemoryError):
             raise
         except Exception as error:  # openpyxl passes on whatever a damaged part makes it raise
@@ -87,12 +86,12 @@ class Workbook(CaptionFile):
             ) from None
 
     def _check_size(self, archive: ZipFile) -> None:
-        """``zipfile`` unpacks no more of a part than its stated size."""
+        """Refuses a ZIP bomb by the stated sizes, beyond which ``zipfile`` unpacks nothing."""
         parts = archive.infolist()
-        text = sum(each.file_size for each in parts if each.filename.endswith(_TEXT_PARTS))
+        text = sum(part.file_size for part in parts if part.filename.endswith(_TEXT_PARTS))
         size, packed = (sum(getattr(p, k) for p in parts) for k in ("file_size", "compress_size"))
         is_bomb = size > max(_SMALL_PART, MAX_PACKING * packed) or any(
-            each.file_size > max(_SMALL_PART, MAX_PACKING * each.compress_size) for each in parts
+            part.file_size > max(_SMALL_PART, MAX_PACKING * part.compress_size) for part in parts
         )
         if is_bomb or size > MAX_BYTES or text > MAX_XML_BYTES or len(parts) > MAX_PARTS:
             raise InputError(
@@ -101,14 +100,14 @@ class Workbook(CaptionFile):
                 "size. Save the sheet as CSV in UTF-8."
             )
 
-    def _chosen(self, reader: ExcelReader) -> list[_Sheet]:
+    def _sheets_to_read(self, reader: ExcelReader) -> list[_Sheet]:
         parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
         sheets, wanted = reader.wb.worksheets, self._columns.sheet
-        if wanted and not any(same_name(each.title, wanted) for each in sheets):
+        if wanted and not any(same_name(sheet.title, wanted) for sheet in sheets):
             raise InputError(
                 f'{self.name} has no sheet "{wanted}". There are: {listed(parts)}. Check --sheet.'
             )
-        chosen: list[_Sheet] = []
+        headed: list[_Sheet] = []
         tops: dict[str, list[list[str]]] = {}
         for sheet in sheets:
             if same_name(sheet.title, wanted) if wanted else sheet.sheet_state == "visible":
@@ -117,21 +116,20 @@ class Workbook(CaptionFile):
                 top = tops[sheet.title] = [*map(self._as_in_input, first_rows)]
                 if (at := self._columns.heading_row(top)) is not None:
                     xml = SheetXml(reader.archive.read(parts[sheet.title]))
-                    chosen.append(self._read(sheet, parts[sheet.title], at + 1, xml))
-        if not chosen:
+                    headed.append(self._read(sheet, parts[sheet.title], at + 1, xml))
+        if not headed:
             title, top = next(iter(tops.items()), ("", []))
             self._columns.check_header(max(top, key=len, default=[]), self._place(title))
             raise InputError(f"{self._place(title)}: no row at the top names the columns. Add one.")
         # A sheet that explains the columns names them too, but no picture.
-        taken = (
-            [*filter(_names_pictures, chosen)] or [each for each in chosen if each.rows] or chosen
-        )
-        if len(chosen) > 1:
-            titles = listed(each.title for each in taken)
+        filled = [sheet for sheet in headed if sheet.rows]
+        to_read = [*filter(_names_pictures, headed)] or filled or headed
+        if len(headed) > 1:
+            titles = listed(sheet.title for sheet in to_read)
             self.remarks = [
                 f"{self.name}: the sheets that are read: {titles}. --sheet chooses one."
             ]
-        return self._alike(taken)
+        return self._alike(to_read)
 
     def _as_in_input(self, names: list[str]) -> list[str]:
         present, former = set(names), self._former_names
@@ -141,32 +139,30 @@ class Workbook(CaptionFile):
         return f'{self.name}, sheet "{title}"'
 
     def _alike(self, sheets: list[_Sheet]) -> list[_Sheet]:
-        first = sheets[0]
+        """The same sheets, once each is known to hold its captions under the same name."""
+        first, key = sheets[0], self._columns.caption_keys(sheets[0].names)[0]
         for sheet in sheets:
             self._columns.check_header(sheet.names, self._place(sheet.title))
-            one, other = (self._columns.caption_keys(each.names)[0] for each in (first, sheet))
-            if not same_name(one, other):
+            if not same_name(key, other := self._columns.caption_keys(sheet.names)[0]):
                 raise InputError(
-                    f'{self.name}: both "{one}" on the sheet "{first.title}" and "{other}" on '
+                    f'{self.name}: both "{key}" on the sheet "{first.title}" and "{other}" on '
                     f'"{sheet.title}" may hold the captions. Choose with --sheet or --text-column.'
                 )
         return sheets
 
-    def _read(self, sheet: Any, part: str, heading: int, xml: SheetXml) -> _Sheet:
+    def _read(self, sheet: ReadOnlyWorksheet, part: str, heading: int, xml: SheetXml) -> _Sheet:
         last, size = xml.extent()
         if last > _MOST_ROWS or size > MAX_CELLS:
             raise InputError(
                 f"{self._place(sheet.title)} spans over 20 million cells, which is the limit. "
                 "Delete its unused rows and columns, or save it as CSV in UTF-8."
             )
-        found = enumerate(map(_texts, sheet.values), 1)
-        rows = {number: cells for number, cells in found if cells and number >= heading}
+        numbered = enumerate(map(_texts, sheet.values), 1)
+        rows = {number: cells for number, cells in numbered if cells and number >= heading}
         formulas = {place: text for place, text in xml.formulas() if place[0] >= heading}
         width = max([*map(len, rows.values()), *(column for _, column in formulas)])
         rows |= {number: [] for number, _ in formulas if number not in rows}
-        rows = {
-            number: cells + [""] * (width - len(cells)) for number, cells in sorted(rows.items())
-        }
+        rows = {at: cells + [""] * (width - len(cells)) for at, cells in sorted(rows.items())}
         for (number, column), text in formulas.items():
             rows[number][column - 1] = Uncomputed(text) if text else rows[number][column - 1]
         for (number, column), text in xml.formatted_texts():
@@ -175,16 +171,14 @@ class Workbook(CaptionFile):
         names = self._as_in_input(rows.pop(heading))
         for area in xml.merged():  # one picture may stand beside several captions
             at = area.min_col - 1
-            if area.min_row in rows and at < width and not self._is_translated(names, at):
+            if area.min_row in rows and at < width and not self._is_translated(names[at]):
                 for number in filter(rows.get, range(area.min_row, min(area.max_row, last) + 1)):
                     rows[number][at] = rows[area.min_row][at]
         return _Sheet(sheet.title, part, heading, names, rows, set(formulas))
 
-    def _is_translated(self, names: list[str], at: int) -> bool:
+    def _is_translated(self, name: str) -> bool:
         wanted = self._columns.texts
-        return (
-            bool(key_of(wanted, names[at])) if wanted else self._columns.names_captions([names[at]])
-        )
+        return bool(key_of(wanted, name)) if wanted else self._columns.names_captions([name])
 
     def reopened(self, path: Path) -> CaptionFile:
         former_names = {
@@ -195,7 +189,7 @@ class Workbook(CaptionFile):
         return Workbook(UserFile(path), self._columns, former_names)
 
     def surroundings(self) -> str:
-        """Colours, comments and charts cannot be compared, so any saving counts as a change."""
+        """A hash of the whole file, since colours, comments and charts cannot be compared."""
         return stream_fingerprint(self._file.blocks)
 
     def records(self) -> Iterator[CaptionRecord]:
@@ -205,20 +199,17 @@ class Workbook(CaptionFile):
                 place = f'sheet "{sheet.title}", row {number}'
                 yield CaptionRecord(number, place, dict(zip(keys, cells, strict=True)))
 
-    def write(self, changes: Iterable[Change], added: Sequence[Added], path: Path) -> None:
+    def write(self, changes: Iterable[Change], added: list[str], path: Path) -> None:
         for sheet in self._sheets:
             self._check_room(sheet, added)
-        coming, new_parts = iter(changes), dict[str, bytes]()
+        pending, new_parts = iter(changes), dict[str, bytes]()
         with self._file.open() as stream, ZipFile(stream) as source:
-            renamed = dict[str, dict[str, str]]()
-            for sheet in self._sheets:
-                headings = self._fit_tables(source, sheet, added_names(added), new_parts, renamed)
-                new_parts[sheet.part] = self._changed(source, sheet, coming, headings)
-            for table, names in renamed.items():
-                for name in (name for name in source.namelist() if name.endswith(".xml")):
-                    content = new_parts.get(name) or source.read(name)
-                    if (followed := with_renamed_columns(content, table, names)) != content:
-                        new_parts[name] = followed
+            tables = [[*tables_of(source, sheet.part)] if added else [] for sheet in self._sheets]
+            for sheet, of_sheet in zip(self._sheets, tables, strict=True):
+                headings = self._fit_tables(sheet, of_sheet, added, new_parts)
+                new_parts[sheet.part] = self._changed(source, sheet, pending, headings)
+            for table in chain(*tables):
+                table.rename_in_formulas(source, new_parts)
             with ZipFile(path, "w", ZIP_DEFLATED) as target:
                 for part in source.infolist():
                     if part.filename in new_parts:
@@ -227,11 +218,11 @@ class Workbook(CaptionFile):
                     with source.open(part) as old, target.open(copy(part), "w") as new:
                         shutil.copyfileobj(old, new)
 
-    def _check_room(self, sheet: _Sheet, added: Sequence[Added]) -> None:
-        if len(sheet.names) + len(added_names(added)) > _MOST_COLUMNS:
+    def _check_room(self, sheet: _Sheet, added: list[str]) -> None:
+        if len(sheet.names) + len(added) > _MOST_COLUMNS:
             raise InputError(f"{self._place(sheet.title)} has no columns left. Clear its last.")
         for number, column in () if added else sorted(sheet.formulas):
-            if self._is_translated(sheet.names, column - 1):
+            if self._is_translated(sheet.names[column - 1]):
                 raise InputError(
                     f"{self._place(sheet.title)}: {get_column_letter(column)}{number} is a "
                     "formula, which --replace would destroy. Leave out --replace."
@@ -242,32 +233,19 @@ class Workbook(CaptionFile):
         return keys.index(self._columns.caption_keys(keys)[0]) + 1
 
     def _fit_tables(
-        self,
-        source: ZipFile,
-        sheet: _Sheet,
-        new: list[str],
-        parts: dict[str, bytes],
-        renamed: dict[str, dict[str, str]],
+        self, sheet: _Sheet, tables: list[ExcelTable], new: list[str], parts: dict[str, bytes]
     ) -> dict[int, str]:
-        """Gives the headings that are new or renamed, by column.
-
-        The sheet's Excel tables go into ``parts``, and their columns' new names into ``renamed``.
-        """
+        """Returns the new and renamed headings by column. Changed tables go into ``parts``."""
         width, column = len(sheet.names), self._caption_column(sheet)
-        tables = [*tables_of(source, sheet.part)] if new else []
         headed = [table for table in tables if table.is_headed_by(sheet.heading)]
         of_captions = [t for t in tables if t.area.min_col <= column <= t.area.max_col]
-        widened = [
-            table for table in of_captions if table in headed and table.area.max_col == width
-        ]
+        widened = [table for table in {*of_captions} & {*headed} if table.area.max_col == width]
         # In a table, Excel takes "Notes" and "notes" for one name.
-        names = enumerate(
-            [*kept_names(sheet.names, new, str.casefold if widened else str), *new], 1
-        )
+        old = kept_names(sheet.names, new, str.casefold if widened else str)
+        names = enumerate([*old, *new], 1)
         headings = {at: name for at, name in names if at > width or name != sheet.names[at - 1]}
         for table in headed:
-            if new_names := table.rename(headings):
-                renamed[table.name] = new_names
+            table.rename(headings)
             if table in widened:
                 table.extend(new)
             parts[table.part] = table.content()
@@ -281,13 +259,13 @@ class Workbook(CaptionFile):
         return headings
 
     def _changed(
-        self, source: ZipFile, sheet: _Sheet, coming: Iterator[Change], headings: dict[int, str]
+        self, source: ZipFile, sheet: _Sheet, pending: Iterator[Change], headings: dict[int, str]
     ) -> bytes:
         xml, keys = SheetXml(source.read(sheet.part)), distinct(sheet.names)
         like = self._caption_column(sheet)
         new = {at: name for at, name in headings.items() if at > len(keys)}
         xml.put(sheet.heading, headings, like)
-        for record, replaced, gained in islice(coming, len(sheet.rows)):
+        for record, replaced, gained in islice(pending, len(sheet.rows)):
             xml.put(record.line, {keys.index(key) + 1: text for key, text in replaced.items()})
             texts = ((at, cell_text(gained.get(name))) for at, name in new.items())
             xml.put(record.line, {at: text for at, text in texts if text}, like)
@@ -296,7 +274,7 @@ class Workbook(CaptionFile):
 
 
 def _format_shared_strings(reader: ExcelReader) -> None:
-    """openpyxl has read them without their formats."""
+    """Reads raised, lowered and struck parts again, which openpyxl has flattened."""
     if part := reader.package.find(SHARED_STRINGS):
         content = reader.archive.read(part.PartName[1:])
         if b"vertAlign" in content or b"strike" in content:
@@ -309,7 +287,7 @@ def _names_pictures(sheet: _Sheet) -> bool:
 
 
 def _texts(values: Sequence[object]) -> list[str]:
-    """Up to the last cell that holds anything."""
+    """A row's values as text, up to the last cell that holds anything."""
     end = len(values)
     while end and values[end - 1] is None:
         end -= 1

@@ -1,4 +1,4 @@
-"""Carries corrections over to a new run's rows, and finished translations to those that fail."""
+"""Carries an earlier output's corrections, and translations of rows that now fail, to a new one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -10,7 +10,8 @@ from fairseq_mmt.captions.corrections.written import UNKNOWN_TEXT, WrittenRow
 from fairseq_mmt.captions.formats.records import CaptionFile
 from fairseq_mmt.captions.jobs.delivery import NOT_TRANSLATED, Delivery
 from fairseq_mmt.captions.jobs.outputs import NOTHING, OutputRow, output_rows
-from fairseq_mmt.captions.jobs.rows import Outcome, Row
+from fairseq_mmt.captions.jobs.rows import Row
+from fairseq_mmt.captions.requests import Outcome
 
 _PICTURE_IS_GONE = (
     "the picture that it was translated with is not found. Name its folder with --images, or "
@@ -35,7 +36,7 @@ class Corrections:
         self._edits: dict[int, Edit] = {}
         self._earlier_pictures: dict[int, str] = {}  # hashes, for a row whose picture is gone
         self.set_aside: list[tuple[Identity, Edit]] = []
-        self.homeless = 0  # how many of those the earlier output had
+        self.homeless = 0  # the earlier output's corrections that got no row
         self.dropped = 0  # finished translations of captions that now fail with another picture
         self._follow(set_aside)
 
@@ -63,7 +64,7 @@ class Corrections:
     def _give_out(
         self, earlier: Sequence[tuple[Identity, Edit | None]], waiting: dict[int, Identity]
     ) -> list[tuple[Identity, Edit]]:
-        """Takes the rows that it finds out of ``waiting``. Gives back the edits that got no row."""
+        """Assigns edits to rows, which leave ``waiting``. Returns the edits left over."""
         lines, now, left = list(waiting), list(waiting.values()), dict(enumerate(earlier))
         before = [identity for identity, _ in earlier]
         for at, match in matches(before, now, lambda at: now[at].picture).items():
@@ -72,26 +73,24 @@ class Corrections:
             if edit or identity.picture or not now[at].picture:
                 del waiting[lines[at]]
             if edit:
-                seen = {"picture_hash": edit.picture_hash or now[at].picture}
-                self._edits[lines[at]] = edit.model_copy(update=seen).beside_picture(
-                    now[at].picture
-                )
+                edit = edit.but(picture_hash=edit.picture_hash or now[at].picture)
+                self._edits[lines[at]] = edit.beside_picture(now[at].picture)
                 self._earlier_pictures[lines[at]] = identity.picture
         return [(identity, edit) for identity, edit in left.values() if edit]
 
     def _rows(self) -> Iterator[Row]:
-        """Blank ones too, since the user may have given one a translation."""
+        """All rows, also blank ones, since the user may have given one a translation."""
         return (row for entry in self._form.entries() for row in entry.rows)
 
     def _picture_of(self, row: Row) -> str:
         return self._picture_hash(row.request.image) if row.request else ""
 
     def applied(self, row: Row, outcome: Outcome) -> Outcome:
-        """What the row is to hold, given what the translator made of it."""
+        """The translator's outcome, or the correction or earlier translation that replaces it."""
         if (edit := self._edits.get(row.line)) is None:
             return self._with_finished(row, outcome)
         if outcome.error and edit.is_of_unknown_origin:
-            return Outcome({"translation": edit.text}, f"{outcome.error} {KEPT}")
+            return Outcome({"translation": edit.text or ""}, f"{outcome.error} {KEPT}")
         edit = self._edits[row.line] = edit.beside_translation(outcome.text)
         if edit.text is None:
             del self._edits[row.line]
@@ -105,9 +104,8 @@ class Corrections:
         if not self._earlier or not row.request or not (outcome.error or is_blind):
             return outcome
         identity, finished = self._form.identity(row.fields), self._finished
-        earlier = finished.get(("whole", identity.whole)) or finished.get(
-            ("source", identity.source)
-        )
+        same_row = finished.get(("whole", identity.whole))
+        earlier = same_row or finished.get(("source", identity.source))
         pictures = {self._picture_of(row), earlier.identity.picture if earlier else ""} - {""}
         if not earlier or len(pictures) > 1:
             self.dropped += bool(outcome.error) and ("caption", identity.caption) in finished
@@ -119,7 +117,7 @@ class Corrections:
 
     @cached_property
     def _finished(self) -> dict[tuple[str, str], WrittenRow]:
-        """The earlier rows that the translator had done, by some parts of their identity."""
+        """The earlier rows that the translator finished, by each part of their identity."""
         return {
             (part, getattr(row.identity, part)): row
             for row in self._earlier
@@ -127,9 +125,9 @@ class Corrections:
             for part in ("whole", "source", "caption")
         }
 
-    def written_rows(self, made: CaptionFile) -> Iterator[WrittenRow]:
-        """Of the new output as it is read again, since a form may spell a text in its own way."""
-        present = output_rows(self._delivery, made)
+    def written_rows(self, output: CaptionFile) -> Iterator[WrittenRow]:
+        """The rows of the new output as read back, since a format may respell a text."""
+        present = output_rows(self._delivery, output)
         for row in self._rows():
             # Blank lines at the end are no rows.
             text, rest, remarks, *_ = next(present, OutputRow("", NOTHING, NOTHING, {}))
@@ -139,7 +137,5 @@ class Corrections:
 
 
 def _without_seen_doubt(row: WrittenRow) -> Edit | None:
-    """A doubt lasts until its note is deleted. Where notes have no room, it is printed once."""
-    if row.edit and row.remarks == NOTHING:
-        return row.edit.model_copy(update={"doubt": ""})
-    return row.edit
+    """The row's edit, less its doubt if the user deleted that note or it had no column."""
+    return row.edit.but(doubt="") if row.edit and row.remarks == NOTHING else row.edit

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from fairseq_mmt.captions.corrections.delivered import delivered_names
 from fairseq_mmt.captions.formats.reading import WORDS, Slot
@@ -14,18 +14,21 @@ from fairseq_mmt.captions.formats.records import (
     Fields,
     TextWriter,
     Writer,
+    added_names,
     cell_text,
 )
-from fairseq_mmt.captions.jobs.rows import Entry, Form, Outcome
+from fairseq_mmt.captions.jobs.rows import Entry, Form
+from fairseq_mmt.captions.requests import Outcome
 from fairseq_mmt.common.json_text import json_text
 
 Results = Iterable[tuple[Entry, Sequence[Outcome]]]
+_Column = Sequence[tuple[Slot, Outcome]]  # one record's captions in one field
 NOT_TRANSLATED = "[NOT TRANSLATED] "  # before a caption that failed, where no error has room
 _SOURCE_DETAILS = ("size", "words", "regions")
 
 
 class Delivery:
-    """``with_details`` adds all that is known about each translation."""
+    """Writes outcomes in the output's format. ``with_details`` adds what ``--json`` shows."""
 
     def __init__(
         self, form: Form, writer: Writer, replace: bool = False, with_details: bool = False
@@ -51,54 +54,48 @@ class Delivery:
         self.added = [names for at, names in enumerate(self.added) if at not in self._refilled]
 
     def write(self, results: Results, path: Path) -> None:
-        self.writer.write(self._changes(results), self.added, path)
+        self.writer.write(self._changes(results), added_names(self.added), path)
 
-    def print(self, results: Results, stream: TextIO, is_file: bool) -> Iterator[None]:
-        """Yields after each piece, so that the caller can stop."""
+    def printed(self, results: Results, is_file: bool) -> Iterator[str]:
         assert isinstance(self.writer, TextWriter)
-        for text in self.writer.printed(self._changes(results), self.added, is_file):
-            stream.write(text)
-            stream.flush()
-            yield
+        return self.writer.printed(self._changes(results), added_names(self.added), is_file)
 
     def _changes(self, results: Results) -> Iterator[Change]:
         for entry, outcomes in results:
-            replaced, added = dict[str, Any](), dict[str, Any]()
+            replaced, added = dict[str, object](), dict[str, object]()
             for column, prefix in enumerate(self.prefixes):
                 pairs = zip(entry.slots, outcomes, strict=True)
-                own = [(slot, outcome) for slot, outcome in pairs if slot.column == column]
+                captions = [(slot, outcome) for slot, outcome in pairs if slot.column == column]
                 if self.replaces:
-                    replaced |= self._replaced(own)
+                    replaced |= self._replaced(captions)
                 if names := self._refilled.get(column):
-                    for name, value in self._refill_values(own, names).items():
+                    for name, value in self._refill_values(captions, names).items():
                         (replaced if name in entry.record.fields else added)[name] = value
                 elif not self.replaces:
-                    added |= self._added(own, prefix, entry.record.fields)
+                    added |= self._added(captions, prefix, entry.record.fields)
             yield Change(entry.record, replaced, added)
 
-    def _refill_values(self, own: Sequence[tuple[Slot, Outcome]], names: Added) -> dict[str, Any]:
-        """Nothing for a row with no caption, whose cells stay as they are."""
-        if not any(outcome.text or outcome.error for _, outcome in own):
+    def _refill_values(self, captions: _Column, names: Added) -> Fields:
+        """New values for the fields ``names``. None for a row with no caption, which stays."""
+        if not any(outcome.text or outcome.error for _, outcome in captions):
             return {}
-        values = self._added(own, "", {}).values()
+        values = self._added(captions, "", {}).values()
         is_flat = self.writer.kind == "workbook"  # which takes only text in a cell's place
         return dict(zip(names, map(cell_text, values) if is_flat else values, strict=True))
 
-    def _replaced(self, own: Sequence[tuple[Slot, Outcome]]) -> dict[str, Any]:
-        """Among other data, a caption that failed stays, marked: an empty one would erase it."""
-        first, keeps = own[0][0], self.writer.has_room
-        texts = [_text(outcome) or (_marked(slot) if keeps else "") for slot, outcome in own]
-        if keeps and texts == [slot.value for slot, _ in own]:
+    def _replaced(self, captions: _Column) -> Fields:
+        """The captions' field, translated. Among other data, a failed caption stays, marked."""
+        first, keeps = captions[0][0], self.writer.has_room
+        texts = [_text(outcome) or (_marked(slot) if keeps else "") for slot, outcome in captions]
+        if keeps and texts == [slot.value for slot, _ in captions]:
             return {}
         if first.item is not None:
             return {first.key: texts}
         return {first.key: texts[0].split() if first.key == WORDS and keeps else texts[0]}
 
-    def _added(
-        self, own: Sequence[tuple[Slot, Outcome]], prefix: str, fields: Fields
-    ) -> dict[str, Any]:
-        found = [self._fields(outcome) for _, outcome in own]
-        added = found[0] if own[0][0].item is None else _gathered(found)
+    def _added(self, captions: _Column, prefix: str, fields: Fields) -> Fields:
+        by_caption = [self._fields(outcome) for _, outcome in captions]
+        added = by_caption[0] if captions[0][0].item is None else _gathered(by_caption)
         # These describe the source again. Where the record has said the same, once is enough.
         for key in () if prefix else added.keys() & fields.keys():
             is_same = key in _SOURCE_DETAILS and json.loads(json_text(added[key])) == fields[key]
@@ -106,28 +103,30 @@ class Delivery:
                 del added[key]
         return {prefix + key: value for key, value in added.items()}
 
-    def _fields(self, outcome: Outcome) -> dict[str, Any]:
+    def _fields(self, outcome: Outcome) -> dict[str, object]:
+        details = outcome.details if self.with_details else {}
         translation = _text(outcome) or (None if outcome.error else "")
         added = {"translation": translation, "error": outcome.error, "notes": [*outcome.notes]}
-        return {**added, **outcome.details, **added} if self.with_details else added
+        return {**added, **details, **added}  # ours come first, and win
 
 
 def _marked(slot: Slot) -> Any:
-    is_text = isinstance(slot.value, str) and slot.value.strip()
-    return NOT_TRANSLATED + slot.value.removeprefix(NOT_TRANSLATED) if is_text else slot.value
+    if isinstance(slot.value, str) and slot.value.strip():
+        return NOT_TRANSLATED + slot.value.removeprefix(NOT_TRANSLATED)
+    return slot.value
 
 
 def _text(outcome: Outcome) -> str:
     return Correction(outcome.text) if outcome.is_correction else outcome.text
 
 
-def _gathered(found: Sequence[Fields]) -> dict[str, Any]:
-    """For a list of captions. Each error and note starts with its caption's number."""
-    keys = dict.fromkeys(key for each in found for key in each)
-    numbered = list(enumerate(found, 1))
-    errors = (f"{number}: {each['error']}" for number, each in numbered if each["error"])
+def _gathered(by_caption: Sequence[Fields]) -> dict[str, object]:
+    """Merges the fields of a list's captions. Errors and notes get their caption's number."""
+    keys = dict.fromkeys(key for fields in by_caption for key in fields)
+    numbered = list(enumerate(by_caption, 1))
+    errors = (f"{number}: {fields['error']}" for number, fields in numbered if fields["error"])
     return {
-        **{key: [each.get(key) for each in found] for key in keys},
+        **{key: [fields.get(key) for fields in by_caption] for key in keys},
         "error": " ".join(errors) or None,
-        "notes": [f"{number}: {note}" for number, each in numbered for note in each["notes"]],
+        "notes": [f"{number}: {note}" for number, fields in numbered for note in fields["notes"]],
     }

@@ -1,4 +1,4 @@
-"""What is in the output's place already: its corrections, and a copy if not all can stay."""
+"""Reads the corrections in an output that is to be replaced, and copies it if any are at risk."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ from fairseq_mmt.common.replacement import replacing
 
 
 class EarlierOutput:
-    """If there is none, the job starts afresh, whatever the record says."""
+    """The file at the output's path. With none, the job starts afresh, whatever was recorded."""
 
     def __init__(self, delivery: Delivery, output: Path, language: str) -> None:
         self._delivery, self._output = delivery, output

@@ -20,7 +20,7 @@ _SIDE_BY_SIDE = 4
 
 
 class _Session(requests.Session):
-    """It sends no password from ``.netrc``, since the file may be a stranger's."""
+    """A session that sends no password from ``.netrc``, as the URLs may be a stranger's."""
 
     def rebuild_auth(self, prepared_request: object, response: object) -> None:
         pass
@@ -36,32 +36,27 @@ def fetch_all(
 
 
 def _in_time(allowed: Collection[Host], url: str) -> bytes | InputError:
-    """A socket's own timeout starts anew with each byte, so a thread is waited for instead."""
-    result = Future[bytes | str | NotPublicError]()
+    """Fetches in a thread and waits for that, as a socket's timeout restarts with each byte."""
+    result = Future[bytes | InputError]()
 
     def work() -> None:
         try:
             result.set_result(_fetched(url, allowed))
         except NotPublicError as refusal:
-            result.set_result(refusal)
+            result.set_result(InputError(f"{url} was not fetched: {refusal}"))
         except (OSError, HTTPError, ValueError) as error:
-            result.set_result(type(error).__name__)
+            result.set_result(_failure(url, type(error).__name__))
 
     threading.Thread(target=work, daemon=True).start()
-    outcome = result.result() if wait([result], SECONDS).done else _too_slow()
-    if isinstance(outcome, bytes):
-        return outcome
-    if isinstance(outcome, NotPublicError):
-        return InputError(f"{url} was not fetched: {outcome}")
-    return InputError(f"{url} was not fetched ({outcome}). Check the URL, or name a saved file.")
+    return result.result() if wait([result], SECONDS).done else _failure(url)
 
 
-def _too_slow() -> str:
-    return f"it took over {SECONDS:g} seconds"
+def _failure(url: str, reason: str = "") -> InputError:
+    reason = reason or f"it took over {SECONDS:g} seconds"
+    return InputError(f"{url} was not fetched ({reason}). Check the URL, or name a saved file.")
 
 
-def _fetched(url: str, allowed: Collection[Host]) -> bytes | str:
-    """The content, or why there is none."""
+def _fetched(url: str, allowed: Collection[Host]) -> bytes | InputError:
     deadline, content = monotonic() + SECONDS, bytearray()
     with _Session() as session:
         for scheme in ("http://", "https://"):
@@ -72,11 +67,11 @@ def _fetched(url: str, allowed: Collection[Host]) -> bytes | str:
         session.hooks["response"].append(lambda r, **_: r.close() if r.is_redirect else None)
         with session.get(url, stream=True, timeout=2 * SECONDS) as response:
             if not response.ok:
-                return f"the server answered {response.status_code}"
+                return _failure(url, f"the server answered {response.status_code}")
             while block := response.raw.read1(2**16, decode_content=True):
                 content += block
                 if len(content) > MAX_BYTES:
-                    return f"it is over {MAX_BYTES // 2**20} MiB"
+                    return _failure(url, f"it is over {MAX_BYTES // 2**20} MiB")
                 if monotonic() > deadline:
-                    return _too_slow()
+                    return _failure(url)
     return bytes(content)

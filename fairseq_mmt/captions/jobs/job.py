@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, TextIO
 from tqdm import tqdm
 
 from fairseq_mmt.captions.formats.pictures import Url
+from fairseq_mmt.captions.formats.records import escaped
 from fairseq_mmt.captions.jobs.corrections import Corrections
 from fairseq_mmt.captions.jobs.delivery import Delivery, Results
 from fairseq_mmt.captions.jobs.fetching import fetch_all
 from fairseq_mmt.captions.jobs.journal import Journal
-from fairseq_mmt.captions.jobs.rows import Entry, Outcome, Row
+from fairseq_mmt.captions.jobs.rows import Entry, Row
 from fairseq_mmt.captions.jobs.tally import Tally
-from fairseq_mmt.captions.requests import Request, Translation, translation_record
+from fairseq_mmt.captions.requests import Outcome, Request, Translation
 from fairseq_mmt.common.errors import InputError, JobNote, warn
 
 if TYPE_CHECKING:
@@ -38,7 +39,9 @@ class BatchJob:
 
     def print(self, stream: TextIO, is_file: bool, is_unread: Callable[[], bool]) -> None:
         # Printed rows are their own progress, and would break the bar.
-        for _ in self.delivery.print(self.results(shows_bar=not stream.isatty()), stream, is_file):
+        for text in self.delivery.printed(self.results(shows_bar=not stream.isatty()), is_file):
+            stream.write(text)
+            stream.flush()
             if is_unread():
                 break
 
@@ -52,16 +55,15 @@ class BatchJob:
         with tqdm(total=count, unit="row", disable=None if shows_bar and count else True) as bar:
             for batch in self._batches():
                 requests = [row.request for entry in batch for row in entry.rows if row.request]
-                found = iter(self._resumed(requests, journal) if journal else self._made(requests))
+                ready = iter(self._resumed(requests, journal) if journal else self._made(requests))
                 for entry in batch:
                     outcomes = []
                     for row in entry.rows:
-                        outcome = next(found) if row.request else Outcome({}, _shortened(row.error))
-                        outcomes.append(
-                            corrections.applied(row, outcome) if corrections else outcome
-                        )
+                        outcome = next(ready) if row.request else _failed(row.error)
+                        outcome = corrections.applied(row, outcome) if corrections else outcome
+                        outcomes.append(outcome)
                         if not row.is_blank:
-                            self._report(row, outcomes[-1])
+                            self._report(row, outcome)
                             bar.update()
                     yield entry, outcomes
 
@@ -92,38 +94,39 @@ class BatchJob:
         new = {key: request for key, request in by_key.items() if key not in outcomes}
         outcomes.update(zip(new, self._made(list(new.values())), strict=True))
         journal.add({key: outcomes[key].details for key in new if not outcomes[key].error})
-        return [_with_path(outcomes[key], one) for key, one in zip(keys, requests, strict=True)]
+        return [*map(_with_path, (outcomes[key] for key in keys), requests)]
 
     def _made(self, requests: Sequence[Request]) -> list[Outcome]:
         if not requests:
             return []
         urls = (request.image for request in requests if isinstance(request.image, Url))
         fetched = fetch_all(urls, self.allowed_hosts)
-        whole = [_with_picture(each, fetched) for each in requests]
-        good = [each for each in whole if isinstance(each, Request)]
-        found = self.translator().translate_all(
-            good, self.batch_size, nbest=self.nbest, return_errors=True
+        loaded = [_with_picture(request, fetched) for request in requests]
+        sound = [request for request in loaded if isinstance(request, Request)]
+        results = self.translator().translate_all(
+            sound, self.batch_size, nbest=self.nbest, return_errors=True
         )
-        ends = (next(found) if isinstance(each, Request) else each for each in whole)
+        ends = (next(results) if isinstance(request, Request) else request for request in loaded)
         return [self._outcome(*pair) for pair in zip(requests, ends, strict=True)]
 
-    def _outcome(self, request: Request, found: Translation | InputError) -> Outcome:
-        if isinstance(found, InputError):
-            return Outcome({}, _shortened(str(found)))
+    def _outcome(self, request: Request, result: Translation | InputError) -> Outcome:
+        """Notes about the whole job are taken out of the row, and printed once."""
         name = str(request.image) if isinstance(request.image, Path | Url) else None
-        form, notes = self.delivery.form, []
-        for note in found.notes:
+        outcome, form, notes = Outcome.of(result, name), self.delivery.form, []
+        for note in outcome.notes:
             is_general = note == NO_PHOTOGRAPH and not form.has_photographs
             if not is_general and not isinstance(note, JobNote):
                 notes.append(note)
             elif note not in self._said:
                 self._said.add(note)
                 _say(f"{form.name}: {note}")
-        return Outcome({**translation_record(found, name), "notes": notes})
+        if outcome.error is not None:
+            return _failed(outcome.error)
+        return Outcome({**outcome.details, "notes": notes})
 
 
 def _with_path(outcome: Outcome, request: Request) -> Outcome:
-    """The journal may have it from a picture that has moved since."""
+    """The outcome with the picture's present path, which may have moved since it was stored."""
     if "image" not in outcome.details or not isinstance(request.image, Path):
         return outcome
     return outcome._replace(details={**outcome.details, "image": str(request.image)})
@@ -141,8 +144,8 @@ def _say(message: str) -> None:
         warn(message)
 
 
-def _shortened(error: str | None) -> str | None:
-    """An error may quote a cell of any size, and any bytes. Its end says what to do."""
+def _failed(error: str | None) -> Outcome:
+    """A long error loses its middle: it may quote a cell of any size, and ends with the fix."""
     if error and len(error) > _LONGEST_ERROR:
         error = f"{error[: _LONGEST_ERROR // 2]} ... {error[-_LONGEST_ERROR // 2 :]}"
-    return error and error.encode(errors="backslashreplace").decode()
+    return Outcome({}, error and escaped(error))

@@ -5,10 +5,9 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from fairseq_mmt.captions.corrections.identity import picture_hash
-from fairseq_mmt.captions.requests import Request
+from fairseq_mmt.captions.requests import Request, TranslationRecord
 from fairseq_mmt.common.databases import versioned
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import file_state, fingerprint
@@ -23,7 +22,7 @@ CREATE TABLE IF NOT EXISTS pictures (state TEXT PRIMARY KEY, hash TEXT);
 
 
 class Journal:
-    """A row is found by all that its translation depends on, and never by its number.
+    """Finished rows, keyed by all that their translation depends on and never by their number.
 
     So rows may be mended, added or moved between two runs, and the pictures' folder renamed.
     """
@@ -34,7 +33,7 @@ class Journal:
         self._database, self._settings, self._nbest = database, settings, nbest
 
     def picture_hash(self, picture: object) -> str:
-        """Reads each file once, however many rows and runs ask."""
+        """The hash of a picture's content. Each file is read once, across rows and runs."""
         if not isinstance(picture, Path):
             return picture_hash(picture)
         state = fingerprint(file_state(picture))
@@ -60,16 +59,16 @@ class Journal:
         settings = [[_RELEASE_OF_VERSION_1, *self._settings], self._nbest]
         return fingerprint(settings, *parts, *(wishes if any(wishes) else ()))
 
-    def find(self, key: str, request: Request) -> dict[str, Any] | None:
-        """The details of a finished row, which the journal may have had since version 1."""
+    def find(self, key: str, request: Request) -> TranslationRecord | None:
+        """A finished row's record, under its key or the one that version 1 gave it."""
         keys = [key, self._key_of_version_1(request)]
         query = self._database.execute("SELECT details FROM rows WHERE key IN (?, ?)", keys)
         stored = query.fetchone()
         return stored and json.loads(stored[0])
 
-    def add(self, details: Mapping[str, Mapping[str, Any]]) -> None:
+    def add(self, records: Mapping[str, TranslationRecord]) -> None:
         with self._database:
-            rows = [(key, json.dumps(each)) for key, each in details.items()]
+            rows = [(key, json.dumps(record)) for key, record in records.items()]
             self._database.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?)", rows)
 
 

@@ -31,7 +31,7 @@ class OutputRow(NamedTuple):
     text: str | None  # its translation. None if the field for that is gone
     rest: str  # this and the next are hashes, as in ``WrittenRow``
     remarks: str
-    fields: Fields  # as its row of the input had them. Empty if the output has no captions
+    fields: Fields  # without the added ones. Empty if the output has no captions
     fault: str | None = None  # why its record cannot be read
 
 
@@ -58,8 +58,8 @@ def output_rows(delivery: Delivery, output: CaptionFile) -> Iterator[OutputRow]:
             except InputError as error:
                 raise InputError(f"{record.place}: {error}") from None
             remarks = short_hash(*(as_text(fields[key]) for key in names[1:] if fields.get(key)))
-            own_fields = fields_of_slot(originals, slot, slots)
-            yield OutputRow(text and _evened(text), rest, remarks, own_fields, fault)
+            row_fields = fields_of_slot(originals, slot, slots)
+            yield OutputRow(text and _evened(text), rest, remarks, row_fields, fault)
 
 
 def rest_when_replaced(delivery: Delivery, fields: Fields, slot: Slot) -> str:

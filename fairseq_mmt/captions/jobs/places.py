@@ -1,20 +1,20 @@
-"""Refuses an output whose name promises another form, or whose place holds the user's files."""
+"""Refuses an output whose name promises another format, or that would replace the user's files."""
 
 import re
 from pathlib import Path
 
 from fairseq_mmt.captions.formats.columns import PICTURE_ENDING
 from fairseq_mmt.captions.formats.folders import Folder
-from fairseq_mmt.captions.formats.other_forms import OTHER_SUFFIXES
+from fairseq_mmt.captions.formats.other_forms import OTHER_SUFFIXES, OTHER_WORKBOOKS
 from fairseq_mmt.captions.formats.records import TextWriter
 from fairseq_mmt.captions.jobs.delivery import Delivery
 from fairseq_mmt.captions.jobs.swapping import Swap
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.replacement import is_stream
 from fairseq_mmt.common.user_files import suffix_of
+from fairseq_mmt.vision.photos import is_photo
 
 _PICTURE_START_BYTES = 2**20
-_OLD_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 
 
 def check_output_name(output: Path, is_for_one_sentence: bool) -> None:
@@ -28,7 +28,7 @@ def check_output_name(output: Path, is_for_one_sentence: bool) -> None:
                 f"--output would replace {output}, which holds the rows of a job. Name another "
                 "file."
             )
-    form = "a workbook of another kind" if suffix in _OLD_WORKBOOKS else OTHER_SUFFIXES.get(suffix)
+    form = "a workbook of another kind" if suffix in OTHER_WORKBOOKS else OTHER_SUFFIXES.get(suffix)
     if form := "a picture" if has_picture_name else form:
         raise InputError(
             f"--output ends in {suffix}, but it would not be {form}: it has the form of the input. "
@@ -37,8 +37,6 @@ def check_output_name(output: Path, is_for_one_sentence: bool) -> None:
 
 
 def _is_picture(path: Path) -> bool:
-    from fairseq_mmt.vision.photos import is_photo
-
     with path.open("rb") as stream:
         start = stream.read(_PICTURE_START_BYTES)
     return b"\0" in start and is_photo(start)

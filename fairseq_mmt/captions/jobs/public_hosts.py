@@ -19,11 +19,8 @@ _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 # Some versions of Python take these for global: protocol assignments, 6to4 and its relays,
 # documentation, and the address at which Azure's machines reach their host.
-_SPECIAL = tuple(
-    map(
-        ip_network, ("192.0.0.0/24", "2002::/16", "192.88.99.0/24", "3fff::/20", "168.63.129.16/32")
-    )
-)
+_SPECIAL_RANGES = ("192.0.0.0/24", "2002::/16", "192.88.99.0/24", "3fff::/20", "168.63.129.16/32")
+_SPECIAL = [ip_network(block) for block in _SPECIAL_RANGES]
 
 
 class Host(NamedTuple):
@@ -36,7 +33,7 @@ class NotPublicError(Exception):
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:
-    """An IPv6 address that stands for an IPv4 one is judged as that."""
+    """Whether an address is on the internet. IPv4 that is wrapped in IPv6 is judged as IPv4."""
     if isinstance(address, IPv6Address):
         if address.ipv4_mapped or address in _NAT64:
             return is_public(IPv4Address(address.packed[-4:]))
@@ -46,9 +43,9 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
     return address.is_global and not is_special
 
 
-def host_names(given: Iterable[str]) -> frozenset[Host]:
+def host_names(texts: Iterable[str]) -> frozenset[Host]:
     """The hosts of ``--fetch-from``: each a name or an address, perhaps with a port, or a URL."""
-    return frozenset(map(_named_host, given))
+    return frozenset(map(_named_host, texts))
 
 
 def _named_host(text: str) -> Host:
@@ -79,7 +76,9 @@ class PublicOnly(HTTPAdapter):
         self._allowed = allowed
         self._checked_address: str | None = None
 
-    def send(self, request: requests.PreparedRequest, *_: Any, **options: Any) -> requests.Response:
+    def send(
+        self, request: requests.PreparedRequest, *_: object, **options: Any
+    ) -> requests.Response:
         url, self._checked_address = urlsplit(str(request.url)), None
         name, port = url.hostname or "", url.port or _DEFAULT_PORTS[url.scheme]
         if any(Host(_plain_name(name), named) in self._allowed for named in (port, None)):

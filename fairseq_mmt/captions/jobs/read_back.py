@@ -23,7 +23,7 @@ _NO_FIELD = UNKNOWN_TEXT  # the text of a row whose field for the translation is
 
 
 class ReadBack:
-    """``rows`` are the written ones as the user left them, and then any that the user added.
+    """Its ``rows`` are the written ones as the user left them, and then any that were added.
 
     With nothing ``written``, any translation may be a correction.
     """
@@ -43,7 +43,7 @@ class ReadBack:
         else:
             pairs = self._pairs()
             changed = self._changed_fields(pairs)
-            self._take_added_rows(pairs, is_of_unknown_origin=written is None)
+            self._take_added_rows(pairs, is_known=written is not None)
         for at, text in self._without_sorted_column(changed).items():
             # In an untouched output, only a correction that version 1 kept no text of is news.
             if not is_untouched or self.rows[at].text == UNKNOWN_TEXT:
@@ -63,7 +63,7 @@ class ReadBack:
             yield WrittenRow(identity, row.rest, row.remarks, text)
 
     def _complete_version_1(self) -> None:
-        """It kept a hash of each text, and of an identity only the source."""
+        """Fills in texts and identities, of which version 1 stored a hash and the source."""
         texts = {UNKNOWN_TEXT + short_hash(row.text): row.text for row in self._present}
         texts[UNKNOWN_TEXT + short_hash("")] = ""
         identities = self._identities_in_input() if self._delivery.replaces else {}
@@ -85,7 +85,7 @@ class ReadBack:
         return identities
 
     def _changed_lines(self) -> dict[int, str]:
-        """For an output with no captions, whose rows are known by their other fields, if any."""
+        """New texts by row, in an output with no captions, whose other fields identify a row."""
         texts, groups = defaultdict[str, list[str]](list), defaultdict[str, list[int]](list)
         for row in self._present:
             texts[row.rest].append(row.text)
@@ -97,9 +97,8 @@ class ReadBack:
         )
         lines = {rest: self._lines(groups[rest]) for rest in groups.keys() & texts.keys()}
         is_reordered = any(old != new for old, new in zip(before, after, strict=False))
-        may_be_reordered = is_reordered or all(
-            may_be_sorted(lines[key], texts[key]) for key in lines
-        )
+        look_sorted = (may_be_sorted(lines[rest], texts[rest]) for rest in lines)
+        may_be_reordered = is_reordered or all(look_sorted)
         changed: dict[int, str] = {}
         for rest in lines:
             if self._is_untouched:
@@ -114,12 +113,12 @@ class ReadBack:
         return [Line(self.rows[at].text, self.rows[at].identity.source) for at in indexes]
 
     def _pairs(self) -> dict[int, int]:
-        """For each row of an output with captions, the written row that it is."""
+        """Maps each row of an output that has captions to the written row that it is."""
         pairs: dict[int, int] = {}
 
         def unpaired() -> tuple[list[int], list[int]]:
-            taken = {*pairs.values()}
-            old = [at for at in range(len(self.rows)) if at not in taken]
+            paired = {*pairs.values()}
+            old = [at for at in range(len(self.rows)) if at not in paired]
             return old, [at for at in range(len(self._present)) if at not in pairs]
 
         keys: list[Callable[[WrittenRow], Hashable]] = [
@@ -156,19 +155,15 @@ class ReadBack:
                 changed[at] = present.text
         return changed
 
-    def _take_added_rows(self, pairs: dict[int, int], is_of_unknown_origin: bool) -> None:
+    def _take_added_rows(self, pairs: dict[int, int], is_known: bool) -> None:
         not_corrections = {"", _NO_FIELD, *(row.text for row in self.rows if not row.edit)}
         for at, row in enumerate(self._present):
             if at not in pairs and row.text not in not_corrections:
-                edit = Edit(
-                    text=row.text,
-                    is_edited=not is_of_unknown_origin,
-                    is_of_unknown_origin=is_of_unknown_origin,
-                )
+                edit = Edit(text=row.text, is_edited=is_known, is_of_unknown_origin=not is_known)
                 self.rows.append(row._replace(edit=edit))
 
     def _without_sorted_column(self, changed: dict[int, str]) -> dict[int, str]:
-        """If the translations were sorted without their rows, most stand beside other captions."""
+        """``changed``, less the texts that only moved because their column was sorted alone."""
         texts_of_caption = {(self.rows[at].identity.caption, self.rows[at].text) for at in changed}
         strangers = [
             text
@@ -184,12 +179,12 @@ class ReadBack:
 
 
 def _with_new_text(row: WrittenRow, text: str) -> WrittenRow:
-    """An emptied translation is the translator's again."""
+    """The row with the user's text as an edit. An emptied one goes back to the translator."""
     edit = Edit(text=text, is_edited=True, picture_hash=row.identity.picture)
     return row._replace(text=text, edit=edit if text else None)
 
 
 def _without_unmarked_failure(row: WrittenRow) -> WrittenRow:
-    """With version 1, a caption that failed stayed as it was, and is no translation."""
+    """Empties a row whose text is its caption, which is how version 1 left a failure."""
     is_caption = not row.edit and short_hash(row.text) == row.identity.caption
     return row._replace(text="") if is_caption else row

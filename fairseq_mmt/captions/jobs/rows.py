@@ -1,6 +1,6 @@
 """A file's captions as rows, each with its request to the translator."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fairseq_mmt.captions.corrections.identity import Identity, identity_of
@@ -12,7 +12,7 @@ from fairseq_mmt.common.errors import InputError
 
 
 class Row(NamedTuple):
-    """One caption. Its request's picture is a path, a file's bytes, or a ``Url`` to fetch."""
+    """One caption and its request, whose picture is a path, a file's bytes or a ``Url``."""
 
     line: int  # no other row of the job has it
     place: str  # within the input, for messages
@@ -26,20 +26,6 @@ class Row(NamedTuple):
         return not self.request and not self.error
 
 
-class Outcome(NamedTuple):
-    details: Mapping[str, Any]  # what --json prints of a translation
-    error: str | None = None  # with one, a translation is that of an earlier run
-    is_correction: bool = False  # the text is the user's own
-
-    @property
-    def text(self) -> str:
-        return self.details.get("translation", "")
-
-    @property
-    def notes(self) -> Sequence[str]:
-        return self.details.get("notes", ())
-
-
 class Entry(NamedTuple):
     """A record, with a row for each of its slots."""
 
@@ -49,13 +35,15 @@ class Entry(NamedTuple):
 
 
 class Form:
+    """An opened input, whatever its format, as entries and rows."""
+
     def __init__(self, captions: Captions) -> None:
         self.captions, self.file = captions, captions.file
         self.name, self.count = captions.file.name, captions.count
 
     @property
     def has_photographs(self) -> bool:
-        """As far as it has been read."""
+        """Whether any record that was read so far has a picture that is used."""
         return self.captions.pictures.are_used
 
     def rows(self) -> Iterator[Row]:
@@ -67,12 +55,12 @@ class Form:
         return self.captions.source(fields, next((s for s in slots if s.key in fields), slots[0]))
 
     def identity(self, fields: Fields) -> Identity:
-        """Of a row's fields, without the picture's content."""
+        """The hashes that identify the row with these fields, without its picture's content."""
         wishes = self.captions.columns.wishes(fields).values()
         return identity_of(fields, self.source(fields), wishes)
 
     def caption_keys(self) -> list[str]:
-        """Of the first record that can be read."""
+        """The keys that hold captions, in the first record that can be read."""
         sound = (record.fields for record in self.file.records() if not record.error)
         return self.captions.keys(next(sound, {}))
 
@@ -82,7 +70,7 @@ class Form:
             yield Entry(record, slots, [self._filled(row, record, slot) for row, slot in pairs])
 
     def bare_entries(self) -> Iterator[Entry]:
-        """With no requests, for which each picture must be looked for."""
+        """The entries without their requests, which saves looking for each picture."""
         line = 0
         for record in self.captions.records():
             slots, rows = self.captions.slots(record.fields), []
@@ -103,9 +91,9 @@ class Form:
     def _request(self, fields: Fields, slot: Slot) -> Request:
         sentence, picture = slot.caption(), self.captions.pictures.of(fields)
         wishes = self.captions.columns.wishes(fields)
-        if self.file.has_header:
-            return Request(sentence.lstrip(" "), picture, **wishes)
-        return Request(sentence, picture, *_boxes(fields, picture), **wishes)
+        regions, size = (None, None) if self.file.has_header else _boxes(fields, picture)
+        text = sentence.lstrip(" ") if self.file.has_header else sentence
+        return Request(text, picture, regions, size, wishes.get("gender"), wishes.get("formality"))
 
 
 def _alone(row: Row, slot: Slot, slots: Sequence[Slot]) -> Row:
@@ -118,13 +106,12 @@ def _alone(row: Row, slot: Slot, slots: Sequence[Slot]) -> Row:
 def fields_of_slot(fields: Fields, slot: Slot, slots: Sequence[Slot]) -> Fields:
     """A record's fields, with this caption and none of its others."""
     others = {other.key for other in slots}
-    return {key: value for key, value in fields.items() if key not in others} | {
-        slot.key: slot.value
-    }
+    shared = {key: value for key, value in fields.items() if key not in others}
+    return shared | {slot.key: slot.value}
 
 
 def _boxes(fields: Fields, picture: object) -> tuple[Any, Any]:
-    """``regions`` and ``size``. A near miss in their names would silently lose them."""
+    """A record's ``regions`` and ``size``. Refuses a misspelt key, which would be ignored."""
     for key, usual in (("images", "image"), ("region", "regions"), ("sizes", "size")):
         if (value := value_of(fields, key)) and value_of(fields, usual) is None:
             is_meant = _is_of_boxes(value) if key != "images" else not isinstance(value, str)
@@ -135,7 +122,7 @@ def _boxes(fields: Fields, picture: object) -> tuple[Any, Any]:
 
 
 def _is_of_boxes(value: object) -> bool:
-    """Unlike a shop's ``"size": "XL"`` or ``"region": "EU"``."""
+    """Whether a value is geometry, unlike a shop's ``"size": "XL"`` or ``"region": "EU"``."""
     if isinstance(value, list):
-        return not any(isinstance(each, str) for each in value)
+        return not any(isinstance(item, str) for item in value)
     return isinstance(value, dict) and "box" in value

@@ -1,6 +1,7 @@
 """Writes a job's output file. It resumes after a kill, and loses nothing that the user changed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from fairseq_mmt.captions.jobs.job import BatchJob
 from fairseq_mmt.captions.jobs.journal import open_journal
 from fairseq_mmt.captions.jobs.outputs import content_of
 from fairseq_mmt.captions.jobs.places import check_place, makes_a_folder
-from fairseq_mmt.captions.jobs.rows import Form, Outcome, Row
+from fairseq_mmt.captions.jobs.rows import Form
 from fairseq_mmt.captions.jobs.swapping import Swap
+from fairseq_mmt.captions.requests import Outcome
 from fairseq_mmt.common.locks import locked
 from fairseq_mmt.common.replacement import (
     copy_access,
@@ -28,18 +30,17 @@ from fairseq_mmt.common.replacement import (
 
 def write_form(
     form: Form,
-    outcomes: Iterable[tuple[Row, Outcome]],
+    by_line: Mapping[int, Outcome],
     output: Path,
     target_lang: str,
     replace: bool = False,
     refill: bool = False,
 ) -> None:
-    """In the input's form, which for a folder is a folder. A row with no outcome stays empty.
+    """Writes the outcomes, by ``Row.line``, in the input's format. Other rows stay empty.
 
     What is at ``output`` is replaced, with no search for corrections. For ``refill``, see
     ``Delivery.refill``.
     """
-    by_line = {row.line: outcome for row, outcome in outcomes}
     delivery = Delivery(form, writer_for(form, output, target_lang), replace)
     if refill:
         delivery.refill()
@@ -53,7 +54,7 @@ def write_form(
 
 
 def save(job: BatchJob, output: Path, settings: Sequence[object], language: str) -> None:
-    """``settings`` is all besides a row that its translation depends on."""
+    """Runs the job into ``output``. ``settings`` is all besides a row that decides its result."""
     delivery = job.delivery
     check_place(delivery, output)
     if is_stream(output):
@@ -70,25 +71,25 @@ def save(job: BatchJob, output: Path, settings: Sequence[object], language: str)
                     delivery, earlier.rows, earlier.set_aside, journal.picture_hash
                 )
                 delivery.write(job.results(journal, corrections), swap.new_output)
-                made = delivery.writer.reopened(swap.new_output)
+                new_output = delivery.writer.reopened(swap.new_output)
                 written = Written(
                     language=language,
                     kind=delivery.kind,
                     content=content_of(swap.new_output),
-                    surroundings=made.surroundings(),
+                    surroundings=new_output.surroundings(),
                     caption_keys=delivery.form.caption_keys(),
                     set_aside=corrections.set_aside,
                 )
                 with replacing(swap.new_record) as record:
                     _create(record, output)
-                    written.write_with(corrections.written_rows(made), record)
+                    written.write_with(corrections.written_rows(new_output), record)
                     earlier.copy_if_needed(written.content, corrections)
         if not job.tally.failed:
             journal_path.unlink()
 
 
 def _create(path: Path, output: Path, is_folder: bool = False) -> None:
-    """As private as the output is, since it holds the text too."""
+    """Makes an empty file or folder that is as private as the output, whose text it will hold."""
     path.mkdir() if is_folder else path.touch()
     copy_access(output, path)
     with suppress(OSError):
@@ -106,7 +107,8 @@ def _save_to_stream(job: BatchJob, output: Path) -> None:
 
 @contextmanager
 def _alone(output: Path) -> Iterator[None]:
-    with locked(output.resolve(), f"another job is writing {output}. Let it finish.") as lock:
+    refusal = f"another job is writing {output}. Let it finish."
+    with locked(Path(os.path.realpath(output)), refusal) as lock:
         try:
             yield
         finally:

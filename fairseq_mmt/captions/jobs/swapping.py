@@ -13,7 +13,7 @@ from fairseq_mmt.common.temporaries import remove
 
 
 class Swap:
-    """Its files have fixed names, so that the next job can finish or undo what a killed one began.
+    """Uses fixed file names, so that the next job can finish or undo what a killed one began.
 
     ``new_record`` must appear whole, and only once ``new_output`` is whole.
     """
@@ -37,7 +37,7 @@ class Swap:
             self._settle()
 
     def _settle(self) -> None:
-        """The new record counts if, and only if, the new output has gone to its place."""
+        """Keeps the new record only if the new output is in place, and removes what is left."""
         if self.new_record.exists():
             # A folder is swapped by two renames, and this is between them.
             if self.new_output.is_dir() and not self._output.exists():

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fairseq_mmt.captions.jobs.rows import Outcome
+from fairseq_mmt.captions.requests import Outcome
 from fairseq_mmt.common.errors import warn
 
 _MOST_SHOWN, _MOST_SHOWN_ALIKE = 20, 3  # of the rows' errors
@@ -21,7 +21,7 @@ class Tally:
     _shown: Counter[str] = field(default_factory=Counter)
 
     def shows(self, error: str) -> bool:
-        """Whether a row's error is to be printed. Each that is counts towards the limits."""
+        """Whether to print a row's error. Each that is printed counts towards the limits."""
         if self._shown.total() == _MOST_SHOWN or self._shown[error] == _MOST_SHOWN_ALIKE:
             return False
         self._shown[error] += 1
@@ -38,7 +38,7 @@ class Tally:
             self.done += 1
 
     def report(self, output: Path | None) -> int:
-        """Gives the exit status."""
+        """Prints the summary, and returns the exit status."""
         if unshown := self.failed - self._shown.total():
             warn(
                 f"the errors of {_rows(unshown)} more are not shown. An output with a column for "
@@ -46,11 +46,10 @@ class Tally:
             )
         if self.failed:
             verb = "was" if self.failed == 1 else "were"
-            advice = f" The rest are in {output}. The same command redoes only those." * bool(
-                output
-            )
+            advice = f" The rest are in {output}. The same command redoes only those."
             count = f"{_rows(self.failed)} {verb} not translated."
-            print(f"error: {self.first_failure} ({count}{advice})", file=sys.stderr)
+            summary = count + advice if output else count
+            print(f"error: {self.first_failure} ({summary})", file=sys.stderr)
         line = f"{_rows(self.done + self.to_check + self.failed)}: {self.done:,} done, "
         line += f"{self.to_check:,} to be checked, {self.failed:,} failed"
         if self.corrections:

@@ -45,21 +45,24 @@ class Access:
                 raise InputError(
                     f"--allow-origin must be like https://shop.example, but is {origin}."
                 )
-        own = () if _is_loopback(host) else (host, socket.gethostname())
+        local_names = () if _is_loopback(host) else (host, socket.gethostname())
         return cls(
             key,
-            tuple(name.lower() for name in (*own, *hosts)),
+            tuple(name.lower() for name in (*local_names, *hosts)),
             tuple(origin.rstrip("/").lower() for origin in origins),
         )
 
     @property
     def cookie(self) -> tuple[str, str]:
-        """A name and a value. Servers on other ports get it too, so it does not hold the key."""
+        """The page's cookie, as name and value. It hides the key, since other ports get it too."""
         digest = hmac.new(_encoded(self.key or ""), b"page", "sha256").hexdigest()
         return f"mmt-{digest[:8]}", digest[8:]
 
+    async def admit(self, request: Request) -> None:
+        self.check(request, request.query_params.get("api_key"))
+
     def check(self, request: Request, key: str | None = None, if_missing: int = 401) -> None:
-        """The key may also be a bearer token, or the page's cookie may stand for it."""
+        """Refuses a request that has the key neither as ``key``, bearer token nor cookie."""
         name, value = self.cookie
         if not self.key or _is_same(request.cookies.get(name, ""), value):
             return
@@ -81,5 +84,5 @@ def _encoded(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _is_same(given: str, wanted: str) -> bool:
-    return hmac.compare_digest(_encoded(given), _encoded(wanted))
+def _is_same(offered: str, wanted: str) -> bool:
+    return hmac.compare_digest(_encoded(offered), _encoded(wanted))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -15,8 +14,8 @@ from fairseq_mmt.common.errors import InputError, SetupError
 
 
 class Answer(JSONResponse):
-    def render(self, content: Any) -> bytes:
-        """Half a surrogate pair, as from a damaged file, goes out as an escape."""
+    def render(self, content: object) -> bytes:
+        """JSON in UTF-8, with half a surrogate pair, as from a damaged file, as an escape."""
         text = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         return text.encode(errors="backslashreplace")
 

@@ -12,7 +12,7 @@ from fairseq_mmt.captions.server.access import Access
 from fairseq_mmt.captions.server.answers import Answer, answer_errors
 from fairseq_mmt.captions.server.guard import Guard
 from fairseq_mmt.captions.server.libre.routes import PATHS, libre_routes
-from fairseq_mmt.captions.server.page import STATIC, key_check, page_routes
+from fairseq_mmt.captions.server.page import STATIC, page_routes
 from fairseq_mmt.captions.server.review.filling import Filler
 from fairseq_mmt.captions.server.review.routes import review_routes
 from fairseq_mmt.captions.server.review.term_routes import term_routes
@@ -41,7 +41,7 @@ def build_app(workspace: Workspace, access: Access) -> ASGIApp:
     app.include_router(page_routes(model, worker, access))
     routers = [review_routes(workspace, worker), upload_routes(workspace)]
     for router in routers + [term_routes(workspace, worker)] * model.is_ready:
-        app.include_router(router, dependencies=[Depends(key_check(access))])
+        app.include_router(router, dependencies=[Depends(access.admit)])
     app.mount("/static", StaticFiles(directory=STATIC))
     shared = CORSMiddleware(app, access.origins, ["GET", "POST"], ["Authorization"])
     return Guard(shared, access, PATHS)

@@ -25,7 +25,7 @@ _HEADERS = {
 
 
 class Guard:
-    """``shared_paths`` are open to the origins that ``access`` names."""
+    """Checks host, origin and size. ``shared_paths`` are open to the origins in ``access``."""
 
     def __init__(self, app: ASGIApp, access: Access, shared_paths: Collection[str]) -> None:
         self._app, self._access, self._shared_paths = app, access, shared_paths
@@ -51,7 +51,7 @@ class Guard:
         await self._app(scope, _counted(receive, most), send_with_headers)
 
     def _check_host(self, host: str) -> None:
-        """A foreign page can point a name of its own at this machine, but not a number."""
+        """Refuses an unknown host name, which a foreign page may have pointed at this machine."""
         match = _HOST.fullmatch(host.lower())
         name = (match[1] or match[2]) if match else host
         with suppress(ValueError):
@@ -91,7 +91,7 @@ def _check_size(size: int, most: int) -> None:
 
 
 def _counted(receive: Receive, most: int) -> Receive:
-    """A body in chunks states no length."""
+    """``receive`` with a limit on the bytes, since a body in chunks states no length."""
     size = 0
 
     async def counting() -> Message:

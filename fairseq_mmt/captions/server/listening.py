@@ -11,7 +11,7 @@ from fairseq_mmt.common.errors import InputError
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Before the model is loaded, so that a port in use is known at once."""
+    """Opens the port. This comes before the model loads, so that one in use is known at once."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family)
@@ -31,7 +31,7 @@ def address_of(listener: socket.socket) -> str:
 
 
 def server_of(app: ASGIApp) -> uvicorn.Server:
-    """It logs no requests, whose queries may hold captions or the key."""
+    """A server that logs no requests, since their queries may hold captions or the key."""
     config = uvicorn.Config(
         app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=5
     )

@@ -1,8 +1,7 @@
 """The page's own files, and what its Try half asks for."""
 
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends
 from pydantic import BaseModel
@@ -28,22 +27,15 @@ class Trial(BaseModel):
     terms: dict[int, str] = {}
 
 
-def key_check(access: Access) -> Callable[[WebRequest], Awaitable[None]]:
-    async def check(web: WebRequest) -> None:
-        access.check(web, web.query_params.get("api_key"))
-
-    return check
-
-
 async def translated_view(worker: Worker, request: Request, web: WebRequest) -> View:
-    (found,) = await worker.translated([request], web.is_disconnected)
-    if isinstance(found, InputError):
-        raise found
-    return reworded(view_of(found))
+    (outcome,) = await worker.translated([request], web.is_disconnected)
+    if outcome.error:
+        raise InputError(outcome.error)
+    return reworded(view_of(outcome))
 
 
 def page_routes(model: ServedModel, worker: Worker, access: Access) -> APIRouter:
-    router, keyed = APIRouter(), [Depends(key_check(access))]
+    router, keyed = APIRouter(), [Depends(access.admit)]
 
     @router.get("/")
     async def index() -> Response:
@@ -58,7 +50,7 @@ def page_routes(model: ServedModel, worker: Worker, access: Access) -> APIRouter
         return response
 
     @router.get("/page/about", dependencies=keyed)
-    async def about() -> Any:
+    async def about() -> object:
         return {
             "source": {"code": model.source_lang, "name": language_name(model.source_lang)},
             "target": {"code": model.target_lang, "name": language_name(model.target_lang)},
@@ -74,7 +66,7 @@ def page_routes(model: ServedModel, worker: Worker, access: Access) -> APIRouter
         return await picture_response(named(await web.body()), LARGE)
 
     @router.post("/page/try", dependencies=keyed)
-    async def try_caption(web: WebRequest, trial: Trial) -> Any:
+    async def try_caption(web: WebRequest, trial: Trial) -> object:
         image = from_data_url(trial.image) if trial.image else None
         request = Request(trial.caption, image, terms=trial.terms or None)
         return await translated_view(worker, request, web)

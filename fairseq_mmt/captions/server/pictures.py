@@ -24,7 +24,7 @@ _BASE64 = str.maketrans(" -_", "++/", "\r\n")
 
 
 def from_data_url(url: str) -> io.BytesIO:
-    """Only ever bytes, so that no request can name a path or an address to be read."""
+    """Decodes a data: URL. Anything else is refused, so no request can name a path or address."""
     if not (opening := _DATA_URL.match(url)):
         raise InputError(
             'image must be a data: URL, like "data:image/jpeg;base64,...". The server reads no '
@@ -38,7 +38,7 @@ def from_data_url(url: str) -> io.BytesIO:
 
 
 def named(content: bytes) -> io.BytesIO:
-    """Messages call a file by its name."""
+    """The bytes as a stream with a name, which error messages use."""
     stream = io.BytesIO(content)
     stream.name = "the image"
     return stream
@@ -50,7 +50,7 @@ async def picture_response(picture: Path | io.BytesIO, longest_side: int) -> Res
 
 
 def _as_jpeg(picture: Path | io.BytesIO, longest_side: int) -> bytes:
-    """As the translator sees it, also from a format that browsers lack, and with no metadata."""
+    """The picture as the translator sees it, scaled down, in JPEG and with no metadata."""
     photo, stream = _decoded(picture, longest_side), io.BytesIO()
     photo.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
     photo.save(stream, "JPEG", quality=88)
@@ -58,7 +58,7 @@ def _as_jpeg(picture: Path | io.BytesIO, longest_side: int) -> bytes:
 
 
 def _decoded(picture: Path | io.BytesIO, longest_side: int) -> Image.Image:
-    """A JPEG decodes several times faster at a fraction of its size."""
+    """Opens a picture. A JPEG is decoded at a fraction of its size, which is much faster."""
     with suppress(Exception), Image.open(picture, formats=["JPEG"]) as jpeg:
         jpeg.draft(None, (longest_side, longest_side))
         return as_photo(jpeg)

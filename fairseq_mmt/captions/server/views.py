@@ -1,39 +1,44 @@
 """A translation as the page shows it."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
-from typing import Any
-
-from fairseq_mmt.captions.requests import Translation
+from fairseq_mmt.captions.requests import Explanation, Outcome
 from fairseq_mmt.captions.server.wording import for_the_page
-from fairseq_mmt.common.errors import InputError, JobNote
+from fairseq_mmt.common.errors import JobNote
 
-View = Mapping[str, Any]
 _OF_A_CHANGE = ("word", "position", "chosen", "instead_of", "reason")
 
 
-def view_of(found: Translation | InputError) -> View:
-    """Without the empty parts, since the page gets thousands."""
-    if isinstance(found, InputError):
-        return {"error": str(found)}
-    changes = [{name: getattr(each, name) for name in _OF_A_CHANGE} for each in found.changes]
-    parts = {
-        "notes": [note for note in found.notes if not isinstance(note, JobNote)],
-        "job_notes": [str(note) for note in found.notes if isinstance(note, JobNote)],
-        "changes": changes,
-        "without_picture": found.without_picture != found.text and found.without_picture,
-        "ambiguous": [asdict(each) for each in found.ambiguous],
-    }
-    return {"text": found.text} | {name: part for name, part in parts.items() if part}
+class View(Explanation, total=False):
+    """An ``Outcome`` under the keys that the page reads and a review stores."""
+
+    text: str
+    job_notes: list[str]
+    error: str
+
+
+def view_of(outcome: Outcome) -> View:
+    """Leaves out the empty parts, since the page gets thousands of these."""
+    if outcome.error is not None:
+        return {"error": outcome.error}
+    view, details = View(text=outcome.text), outcome.details
+    if notes := [note for note in outcome.notes if not isinstance(note, JobNote)]:
+        view["notes"] = notes
+    if job_notes := [str(note) for note in outcome.notes if isinstance(note, JobNote)]:
+        view["job_notes"] = job_notes
+    if changes := details.get("changes"):
+        view["changes"] = [{name: change[name] for name in _OF_A_CHANGE} for change in changes]
+    if details.get("without_picture", "") not in ("", outcome.text):
+        view["without_picture"] = details["without_picture"]
+    if ambiguous := details.get("ambiguous"):
+        view["ambiguous"] = ambiguous
+    return view
 
 
 def reworded(view: View, has_files_dialog: bool = False) -> View:
-    """With messages that name no flag. What is stored, and so downloaded, keeps the command's."""
-    messages: dict[str, str | list[str]] = {
-        name: [for_the_page(note, has_files_dialog) for note in view[name]]
-        for name in ("notes", "job_notes")
-        if name in view
-    }
+    """A copy whose messages name no flag. Stored and downloaded ones keep the flags."""
+    view = view.copy()
+    for name in ("notes", "job_notes"):
+        if name in view:
+            view[name] = [for_the_page(note, has_files_dialog) for note in view[name]]
     if "error" in view:
-        messages["error"] = for_the_page(view["error"], has_files_dialog)
-    return {**view, **messages}
+        view["error"] = for_the_page(view["error"], has_files_dialog)
+    return view

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from fairseq_mmt.common.errors import warn
 
+_REPLACE = "“Put each translation in its caption's place”"
 _FLAG = re.compile(r'"[^"]*"|(?<![^\s(])(--[a-z][a-z-]+)')  # a user's own words are in quotes
 _SENTENCE_BREAK = re.compile(r"(?<=\.) (?=[A-Z-])")
 _CHOSEN_UNDER_FILES = {
@@ -13,13 +14,11 @@ _CHOSEN_UNDER_FILES = {
     "--images": "the pictures' folder",
     "--sheet": "a sheet",
 }
-_REPLACE = "“Put each translation in its caption's place”"
-_SEE_TERMINAL = "The server's terminal says more."
 
 
 @lru_cache(maxsize=1024)
 def for_the_page(message: str, has_files_dialog: bool = True) -> str:
-    """The message without its flags. One that no button stands for is told to the terminal."""
+    """The message without its flags. If no button stands for one, the terminal gets it whole."""
     message = message.replace("Leave out --replace", f"Untick {_REPLACE}")
     message = message.replace("which --replace would", "which a translation in its place would")
     if not (flags := _flags_in(message)):
@@ -36,7 +35,7 @@ def for_the_page(message: str, has_files_dialog: bool = True) -> str:
     if has_files_dialog and all(choices):
         return " ".join([*sentences, f"Choose {' or '.join(choices)} under Files."])
     warn(message)
-    return " ".join([*sentences, _SEE_TERMINAL])
+    return " ".join([*sentences, "The server's terminal says more."])
 
 
 def _flags_in(text: str) -> list[str]:

@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from fairseq_mmt.captions.requests import Request, Translation
+from fairseq_mmt.captions.requests import Outcome, Request
 from fairseq_mmt.captions.server import limits
-from fairseq_mmt.common.errors import InputError
 
 if TYPE_CHECKING:
     from fairseq_mmt.captions.translator import Translator
 
-Found = Translation | InputError
 _TURN_CHARACTERS = 1000  # after which a turn takes no further caption
 
 
@@ -31,21 +29,21 @@ class Worker:
         turn: list[Request] = []
         for request in requests:
             turn.append(request)
-            is_long = sum(len(each.sentence) for each in turn) >= _TURN_CHARACTERS
+            is_long = sum(len(waiting.sentence) for waiting in turn) >= _TURN_CHARACTERS
             if is_long or len(turn) == self.batch_size:
                 yield turn
                 turn = []
         if turn:
             yield turn
 
-    def submit(self, turn: Sequence[Request], nbest: int = 1) -> Future[list[Found]]:
-        """Turns are taken in order. A caller submits its next only when this one is done."""
+    def submit(self, turn: Sequence[Request], nbest: int = 1) -> Future[list[Outcome]]:
+        """Queues one turn. A caller submits its next only when this one is done."""
         return self._thread.submit(self._translated, turn, nbest)
 
     async def translated(
         self, requests: Sequence[Request], has_left: Callable[[], Awaitable[bool]], nbest: int = 1
-    ) -> list[Found]:
-        """For a client that waits. Nothing more is translated once it ``has_left``."""
+    ) -> list[Outcome]:
+        """Translates turn by turn for a client that waits, and stops once it ``has_left``."""
         if self._waiting >= limits.WAITING_REQUESTS:
             raise HTTPException(
                 429,
@@ -54,32 +52,32 @@ class Worker:
             )
         self._waiting += 1
         try:
-            found = []
+            outcomes = []
             for turn in self.turns(requests):
-                found += await _unless_left(asyncio.wrap_future(self.submit(turn, nbest)), has_left)
-            return found
+                outcomes += await _unless_left(self.submit(turn, nbest), has_left)
+            return outcomes
         finally:
             self._waiting -= 1
 
     def forget(self) -> None:
-        """The next turn loads the translator again, since it reads its glossary only then."""
+        """Drops the translator, so that the next turn loads it again with the new glossary."""
         self._thread.submit(setattr, self, "_translator", None)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def _translated(self, turn: Sequence[Request], nbest: int) -> list[Found]:
+    def _translated(self, turn: Sequence[Request], nbest: int) -> list[Outcome]:
         if self._translator is None:
             gc.collect()  # or two would be in memory at once
             self._translator = self._load()
-        return list(
-            self._translator.translate_all(turn, len(turn), nbest=nbest, return_errors=True)
-        )
+        results = self._translator.translate_all(turn, len(turn), nbest=nbest, return_errors=True)
+        return [Outcome.of(result) for result in results]
 
 
 async def _unless_left(
-    turn: asyncio.Future[list[Found]], has_left: Callable[[], Awaitable[bool]]
-) -> list[Found]:
+    submitted: Future[list[Outcome]], has_left: Callable[[], Awaitable[bool]]
+) -> list[Outcome]:
+    turn = asyncio.wrap_future(submitted)
     while not await has_left():
         await asyncio.wait([turn], timeout=0.5)
         if turn.done():

@@ -170,7 +170,7 @@ def test_a_damaged_file_is_read_or_refused_by_name(tmp_path_factory, name, where
     start = int(where * len(content))
     path.write_bytes(content[:start] + junk + content[start + length :])
     try:
-        write_form(open_form(path, Columns(None, None, CASES)), [], path.with_stem("out"), "de")
+        write_form(open_form(path, Columns(None, None, CASES)), {}, path.with_stem("out"), "de")
     except InputError as error:
         assert name in str(error)
 

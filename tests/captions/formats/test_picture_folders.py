@@ -12,8 +12,8 @@ import pytest
 
 from fairseq_mmt.captions.formats.columns import Columns
 from fairseq_mmt.captions.jobs.forms import open_form
-from fairseq_mmt.captions.jobs.rows import Outcome
 from fairseq_mmt.captions.jobs.saving import write_form
+from fairseq_mmt.captions.requests import Outcome
 from fairseq_mmt.vision.photos import load_photo
 from tests.helpers.echo_translator import SEAL, cases, echo, rows_of  # noqa: F401
 from tests.helpers.files import records_of, write
@@ -229,5 +229,5 @@ def test_a_confined_job_reads_nothing_outside_its_folder(cases):
     assert (url.request.image, good.request.image) == (None, job / "seal.jpg")
     link, seal, wax = (form := open_form(job, columns)).rows()
     assert "outside" in link.error and "outside" in wax.error and "secret" not in str(wax)
-    write_form(form, [(seal, Outcome({"translation": "b"}))], cases / "out", "de")
+    write_form(form, {seal.line: Outcome({"translation": "b"})}, cases / "out", "de")
     assert contents(cases / "out") == {"link.txt": b"", "seal.txt": b"b\n", "wax.txt": b""}

@@ -214,7 +214,7 @@ class Endless(io.RawIOBase):
 def test_endless_input_ends_with_its_cause(echo, tmp_path, monkeypatch, opening, repeated, message):
     monkeypatch.setattr("fairseq_mmt.common.files.MAX_TEXT_BYTES", 1000)
     for name in ("MAX_LINE_BYTES", "MAX_BLANK_LINES"):
-        monkeypatch.setattr(f"fairseq_mmt.captions.formats.standard_input.{name}", 1000)
+        monkeypatch.setattr(f"fairseq_mmt.captions.formats.opening.{name}", 1000)
     for flags, expected in (((), message), (("--output", tmp_path / "out"), "error: the input")):
         monkeypatch.setattr(
             sys, "stdin", io.TextIOWrapper(io.BufferedReader(Endless(opening, repeated)))

@@ -312,3 +312,13 @@ def test_edits_of_a_later_version_are_refused(tmp_path, table, shouter):
         database.execute("PRAGMA user_version = 3")
     with pytest.raises(InputError, match="Upgrade"), running(tmp_path, shouter, "--input", table):
         pass
+
+
+def test_an_edit_that_was_overtaken_is_not_stored(client):
+    review = client.review({"a.txt": "a hat\n"})
+    (row,) = review.rows()
+    change = {"is_accepted": False, "revision": 0, "picture": "", "author": "a tab"}
+    for sequence, text in ((2, "later"), (1, "earlier"), (2, "again")):
+        body = change | {"sequence": sequence, "text": text}
+        answer = client.send("PUT", f"{review.path}/rows/{row['id']}", json=body).json()
+        assert (answer["text"], answer["revision"]) == ("later", 1)

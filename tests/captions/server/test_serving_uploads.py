@@ -4,6 +4,7 @@
 
 import json
 import re
+import warnings
 
 import pytest
 from openpyxl import Workbook
@@ -129,7 +130,11 @@ def test_the_columns_of_an_unclear_table_are_offered(client, name, content, colu
     assert not review.upload({}, text_column=[[*columns][-1]])
 
 
-def test_a_workbook_offers_its_sheets(client, tmp_path):
+def test_a_workbook_offers_its_sheets(client, tmp_path, monkeypatch):
+    def as_in_python_3_10(*, record=False, module=None, catch=warnings.catch_warnings):
+        return catch(record=record, module=module)
+
+    monkeypatch.setattr(warnings, "catch_warnings", as_in_python_3_10)
     workbook = Workbook()
     for title, names in (("One", ["caption", "price"]), ("Two", ["text", "size"])):
         sheet = workbook.create_sheet(title)
@@ -141,6 +146,18 @@ def test_a_workbook_offers_its_sheets(client, tmp_path):
     assert found == (["Sheet", "One", "Two"], {"text": "a", "size": "1"})
     assert offered(review, "b.txt") == ([], {})
     client.send("GET", f"{review.path}/columns", 400, params={"input": "../review.json"})
+
+
+def test_remarks_on_a_folder_go_to_the_page_alone(client, capsys):
+    review = client.review({**SIDECARS, "set/3.png": SEAL, "set/notes.txt": "a"})
+    review.upload({}, input="set")
+    review.rows()
+    review.result()
+    assert review.state()["warnings"] == [
+        "set: text files with no picture are left out: notes.txt.",
+        "set: pictures with no .txt file are left out: 3.png.",
+    ]
+    assert "left out" not in capsys.readouterr().err
 
 
 def test_a_flag_without_a_button_is_told_to_the_terminal(capsys):

@@ -1,6 +1,6 @@
 """Names and compares language codes, and tells which language a text is in."""
 
-from typing import Any
+from typing import TypedDict
 
 import langcodes
 import numpy as np
@@ -14,21 +14,26 @@ _OWN_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}
 _SAMPLE_CHARACTERS = 2000
 
 
+class Guess(TypedDict):
+    confidence: float  # in per cent
+    language: str
+
+
 def language_name(code: str) -> str:
-    """In English. An exported model's languages may have any code."""
+    """A language's English name, or else its code, since an exported model may have any."""
     return Locale("en").languages.get(code.replace("_", "-").partition("-")[0].lower(), code)
 
 
-def is_same_language(asked: str, own: str) -> bool:
-    """Any region will do, but not another script."""
-    tags = _OWN_CODES.get(asked, asked), own
-    if asked == own or not all(map(langcodes.tag_is_valid, tags)):
-        return asked == own
+def is_same_language(asked: str, served: str) -> bool:
+    """Whether two codes name one language in one script. The region does not count."""
+    tags = _OWN_CODES.get(asked, asked), served
+    if asked == served or not all(map(langcodes.tag_is_valid, tags)):
+        return asked == served
     return len({(plain_language(t), langcodes.get(t).maximize().script) for t in tags}) == 1
 
 
-def detected(text: str, source_lang: str, target_lang: str) -> dict[str, Any]:
-    """The source language, unless there is clear evidence: a few words mislead a guess."""
+def detected(text: str, source_lang: str, target_lang: str) -> Guess:
+    """Guesses the source language unless the evidence is clear, as a few words mislead."""
     from py3langid import rank
 
     text = text[:_SAMPLE_CHARACTERS].encode(errors="replace").decode()

@@ -16,8 +16,10 @@ _MAX_FIELDS = 2 * limits.TEXTS + 20
 
 
 class Parameters:
-    def __init__(self, given: Mapping[str, Any]) -> None:
-        self._given = {name: value for name, value in given.items() if value not in (None, "", [])}
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = {
+            name: value for name, value in values.items() if value not in (None, "", [])
+        }
 
     @classmethod
     async def of(cls, request: Request) -> "Parameters":
@@ -28,32 +30,32 @@ class Parameters:
         body = decode(await request.body(), "the request", composed=False)
         if "json" not in kind and not body.lstrip().startswith("{"):
             return cls(query | _gathered(_fields(body)))
-        if not isinstance(given := parse_json(body, "the request"), dict):
+        if not isinstance(sent := parse_json(body, "the request"), dict):
             raise InputError('the request must be a JSON object, like {"q": "A dog runs.", ...}.')
-        return cls(query | given)
+        return cls(query | sent)
 
     def is_list(self, name: str) -> bool:
-        return isinstance(self._given.get(name), list)
+        return isinstance(self._values.get(name), list)
 
     def optional(self, name: str) -> str | None:
-        return self.required(name) if name in self._given else None
+        return self.required(name) if name in self._values else None
 
     def required(self, name: str) -> str:
-        if name not in self._given:
+        if name not in self._values:
             raise InputError(f"the request has no {name}. Add that parameter.")
-        if not isinstance(value := self._given[name], str):
+        if not isinstance(value := self._values[name], str):
             raise InputError(f"{name} must be text, but is {value!r:.60}.")
         return value
 
-    def each(self, name: str) -> list[str]:
-        """One text or a list of them, in which null counts as empty."""
-        values = self._given[name] if self.is_list(name) else [self.required(name)]
+    def listed(self, name: str) -> list[str]:
+        """The parameter as a list of texts, whether it is one or several. Null counts as empty."""
+        values = self._values[name] if self.is_list(name) else [self.required(name)]
         if not all(isinstance(value, str | None) for value in values):
             raise InputError(f"{name} must be text or a list of texts.")
         return [value or "" for value in values]
 
     def texts(self) -> list[str]:
-        texts = self.each("q")
+        texts = self.listed("q")
         if len(texts) > limits.TEXTS or max(map(len, texts)) > limits.CHARACTERS:
             raise HTTPException(
                 413,
@@ -64,7 +66,7 @@ class Parameters:
 
     def alternatives(self) -> int:
         try:
-            count = int(self._given.get("alternatives", 0))
+            count = int(self._values.get("alternatives", 0))
         except (TypeError, ValueError, OverflowError):
             raise InputError("alternatives must be a whole number.") from None
         if count > limits.ALTERNATIVES:
@@ -72,22 +74,22 @@ class Parameters:
         return max(count, 0)
 
     def is_on(self, name: str) -> bool:
-        return str(self._given.get(name)).lower() in ("true", "1")
+        return str(self._values.get(name)).lower() in ("true", "1")
 
 
-def _gathered(fields: list[tuple[str, str]]) -> dict[str, Any]:
-    """A form holds a list as q=a&q=b, or as q[]=a&q[]=b."""
-    found: dict[str, list[str]] = {}
+def _gathered(fields: list[tuple[str, str]]) -> dict[str, object]:
+    """A form's fields by name. It holds a list as q=a&q=b, or as q[]=a&q[]=b."""
+    by_name: dict[str, list[str]] = {}
     for name, value in fields:
-        found.setdefault(name, []).append(value)
+        by_name.setdefault(name, []).append(value)
     return {
         name.removesuffix("[]"): values if len(values) > 1 or name.endswith("[]") else values[0]
-        for name, values in found.items()
+        for name, values in by_name.items()
     }
 
 
 def _fields(body: str) -> list[tuple[str, str]]:
-    """Starlette would read the unescaped accents of ``curl -d`` as Latin-1."""
+    """Parses a form as UTF-8. Starlette would read ``curl -d``'s unescaped accents as Latin-1."""
     try:
         return parse_qsl(body, True, errors="strict", max_num_fields=_MAX_FIELDS)
     except UnicodeDecodeError:

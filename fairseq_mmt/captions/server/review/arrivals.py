@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from unicodedata import normalize
 
+from fairseq_mmt.captions.formats.columns import caseless
 from fairseq_mmt.captions.formats.opening import WORKBOOKS
 from fairseq_mmt.captions.server.review.contents import Contents, is_picture
 from fairseq_mmt.captions.server.review.description import Choices
@@ -17,7 +17,7 @@ Paths = Collection[PurePosixPath]
 
 @dataclass
 class Arrival:
-    """All paths are within the uploads."""
+    """What to do with dropped files. All paths are relative to the uploads."""
 
     choices: Choices  # how to read the review once the files are there
     places: dict[PurePosixPath, PurePosixPath] = field(default_factory=dict)  # by dropped name
@@ -27,7 +27,7 @@ class Arrival:
 
 
 class Reception:
-    """``present`` are the uploads so far, and ``named`` the pictures that the input names."""
+    """Plans arrivals, from the uploads that are ``present`` and the pictures that are ``named``."""
 
     def __init__(self, present: Paths, named: Paths, choices: Choices) -> None:
         self._present, self._named, self._choices = {*present}, {*named}, choices
@@ -39,7 +39,7 @@ class Reception:
         self._images = PurePosixPath(choices.images) if choices.images else self._beside
 
     def arrival(self, names: Sequence[PurePosixPath]) -> Arrival:
-        """``names`` are as they were dropped. A folder's files begin with that folder's name."""
+        """Plans these dropped files. The name of one in a folder begins with that folder's."""
         arrival = Arrival(self._choices.model_copy())
         if not self._present:
             arrival.places = {name: name for name in names}
@@ -50,7 +50,7 @@ class Reception:
             if len(name.parts) > 1:
                 by_folder[name.parts[0]].append(name)
         has_loose_table = bool(Contents.among(loose).tables)
-        homes = [self._place_folder(arrival, own, has_loose_table) for own in by_folder.values()]
+        homes = [self._place_folder(arrival, held, has_loose_table) for held in by_folder.values()]
         self._place_loose(arrival, loose, {*homes})
         places = {*arrival.places.values()}
         if len(places) < len(arrival.places):
@@ -69,12 +69,11 @@ class Reception:
     def _place_folder(
         self, arrival: Arrival, names: Sequence[PurePosixPath], has_loose_table: bool
     ) -> PurePosixPath:
-        """Enters the places of one dropped folder's files, and gives that folder's own."""
+        """Enters where one dropped folder's files go, and returns where the folder goes."""
         folder = names[0].parts[0]
         home = self._known_folder(folder)
-        parent = (
-            home.parent if home else self._beside if self._is_folder or has_loose_table else _TOP
-        )
+        new_home = self._beside if self._is_folder or has_loose_table else _TOP
+        parent = home.parent if home else new_home
         arrival.places |= {name: parent / name for name in names}
         if not (home or has_loose_table or self._is_folder or Contents.among(names).tables):
             self._use_pictures(arrival, names)
@@ -91,12 +90,12 @@ class Reception:
         return _only(name, fitting) if fitting else None
 
     def _use_pictures(self, arrival: Arrival, names: Sequence[PurePosixPath]) -> None:
-        """Of a new folder. It becomes the pictures' folder, or else supplies the missing ones."""
-        by_name = {_folded(path.relative_to(self._images)): path for path in self._named}
+        """Makes a new folder the pictures' folder, or else takes the missing pictures from it."""
+        by_name = {caseless(path.relative_to(self._images)): path for path in self._named}
         supplies = defaultdict[PurePosixPath, dict[PurePosixPath, PurePosixPath]](dict)
         for name in names:
             for folder in name.parents:
-                if picture := by_name.get(_folded(name.relative_to(folder))):
+                if picture := by_name.get(caseless(name.relative_to(folder))):
                     supplies[folder][picture] = name
         most = max(map(len, supplies.values()), default=0)
         best = [folder for folder, pictures in supplies.items() if len(pictures) == most]
@@ -122,19 +121,19 @@ class Reception:
                 )
 
     def _place_loose(self, arrival: Arrival, names: Paths, homes: set[PurePosixPath]) -> None:
-        """A single file replaces its namesake, in whichever folder that is."""
+        """Enters where single files go: each replaces its namesake, in whichever folder that is."""
         namesakes = defaultdict[str, list[PurePosixPath]](list)
         folders_by_stem = defaultdict[str, set[PurePosixPath]](set)
-        missing = {_folded(path): path for path in sorted(self._named - self._present)}
+        missing = {caseless(path): path for path in sorted(self._named - self._present)}
         for path in [*self._present, *missing.values()]:
             if homes.isdisjoint(path.parents):
-                namesakes[_folded(path.name)].append(path)
-                folders_by_stem[_folded(path.stem)].add(path.parent)
+                namesakes[caseless(path.name)].append(path)
+                folders_by_stem[caseless(path.stem)].add(path.parent)
         for name in names:
-            fitting = namesakes[_folded(name)]
+            fitting = namesakes[caseless(name)]
             fitting = [path for path in fitting if path.name == name.name] or fitting
             in_use = [path for path in fitting if path in self._named or path == self._input]
-            twins = folders_by_stem[_folded(name.stem)]  # a picture and its caption's file
+            twins = folders_by_stem[caseless(name.stem)]  # a picture and its caption's file
             if fitting:
                 arrival.places[name] = _only(name.name, in_use or fitting)
             elif self._is_folder and len(twins) == 1:
@@ -143,7 +142,7 @@ class Reception:
                 arrival.places[name] = (self._images if is_picture(name) else self._beside) / name
 
     def _choose_input(self, arrival: Arrival, places: Paths, is_renewed: bool) -> None:
-        """A table that comes without the input takes over from it."""
+        """Makes a dropped table the input, unless the present input was dropped with it."""
         contents = Contents.among({*self._present, *places} - {*arrival.gone})
         tables = [path for path in map(PurePosixPath, contents.tables) if path in places]
         choices = arrival.choices
@@ -180,10 +179,6 @@ class Reception:
 def _folders_of(paths: Iterable[PurePosixPath]) -> set[PurePosixPath]:
     parents = {path.parent for path in paths}
     return {folder for parent in parents for folder in (parent, *parent.parents)}
-
-
-def _folded(name: str | PurePosixPath) -> str:
-    return normalize("NFC", str(name)).casefold()
 
 
 def _only(name: str, fitting: Sequence[PurePosixPath]) -> PurePosixPath:

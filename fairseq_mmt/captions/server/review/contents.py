@@ -1,12 +1,11 @@
 """Tells which of the uploaded files hold the captions, and where the pictures are."""
 
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from fairseq_mmt.captions.formats.columns import PICTURE_ENDING
+from fairseq_mmt.captions.formats.columns import PICTURE_NAME
 from fairseq_mmt.captions.formats.folders import files_in
 from fairseq_mmt.captions.formats.json_documents import JSON_LINES
 from fairseq_mmt.captions.formats.opening import TABLES, WORKBOOKS
@@ -14,17 +13,16 @@ from fairseq_mmt.captions.server.review.description import Choices, Description
 from fairseq_mmt.captions.server.review.uploads import inside
 from fairseq_mmt.common.errors import InputError
 
-_PICTURE = re.compile(PICTURE_ENDING, re.IGNORECASE)
 _LISTS = (*TABLES, *WORKBOOKS, *JSON_LINES, ".json", ".parquet", ".txt", ".token", ".gz")
 _LISTS_TO_CONVERT = (".xls", ".ods", ".numbers")  # reading one says how
 
 
 def is_picture(path: PurePosixPath) -> bool:
-    return bool(_PICTURE.fullmatch(path.suffix))
+    return bool(PICTURE_NAME.fullmatch(path.suffix))
 
 
 class Contents(NamedTuple):
-    """Each is a path within the uploads."""
+    """What the uploads hold, as paths relative to them."""
 
     inputs: list[str]
     folders: list[str]  # that hold pictures, or such folders
@@ -51,7 +49,7 @@ class Contents(NamedTuple):
         return cls(inputs + whole, folders, likely_input, [*map(str, tables)])
 
     def described(self, choices: Choices) -> Description:
-        """Where there are several files that may hold the captions, the user must say."""
+        """The review's description. It names no input if several may be it and none was chosen."""
         name = choices.input or self.likely_input
         for path in filter(None, (name, choices.images)):
             inside(path)
@@ -61,7 +59,7 @@ class Contents(NamedTuple):
         return Description(name=title, choices=choices.model_copy(update={"input": name}))
 
     def only_folder(self) -> str | None:
-        """The one that holds all pictures, if they are in no others."""
-        deepest = max(self.folders, key=lambda each: len(PurePosixPath(each).parts), default="")
+        """The folder that holds all the pictures, if there is just one."""
+        deepest = max(self.folders, key=lambda name: len(PurePosixPath(name).parts), default="")
         chain = {deepest, *map(str, PurePosixPath(deepest).parents)}
         return deepest if {*self.folders} == chain else None

@@ -31,12 +31,12 @@ class Description(StoredRecord):
     content: str = ""  # a hash, by which an input that is not uploaded is known after a move
 
     def located(self, uploads: Path) -> tuple[Path, Columns]:
-        given = self.choices
-        if given.input is None:
+        flags = self.choices
+        if flags.input is None:
             raise InputError("no captions are chosen yet. Choose their file or folder.")
-        path = uploads / given.input  # an absolute path stays as it is
+        path = uploads / flags.input  # an absolute path stays as it is
         beside = path if path.is_dir() else path.parent
-        folder = beside if given.images is None else uploads / given.images
-        names = given.text_column, given.image_column
-        wishes = given.gender_column, given.formality_column
-        return path, Columns(*names, folder, *wishes, confined=self.is_uploaded, sheet=given.sheet)
+        folder = beside if flags.images is None else uploads / flags.images
+        names = flags.text_column, flags.image_column
+        wishes = flags.gender_column, flags.formality_column
+        return path, Columns(*names, folder, *wishes, confined=self.is_uploaded, sheet=flags.sheet)

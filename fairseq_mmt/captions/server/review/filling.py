@@ -4,10 +4,10 @@ import logging
 import threading
 from collections.abc import Callable, Iterable, Sequence
 
-from fairseq_mmt.captions.requests import Request
+from fairseq_mmt.captions.requests import Outcome, Request
 from fairseq_mmt.captions.server.review.review import Review
 from fairseq_mmt.captions.server.views import view_of
-from fairseq_mmt.captions.server.worker import Found, Worker
+from fairseq_mmt.captions.server.worker import Worker
 from fairseq_mmt.common.errors import InputError
 
 _IDLE_SECONDS = 0.1
@@ -31,20 +31,20 @@ class Filler(threading.Thread):
         if self._is_ended.is_set() or not (wanted := review.wanted(self._worker.batch_size)):
             return False
         try:
-            found = self._translated(next(self._worker.turns([each.request for each in wanted])))
-            review.fill(zip(wanted, map(view_of, found), strict=False))
+            turn = next(self._worker.turns([row.request for row in wanted]))
+            review.fill(zip(wanted, map(view_of, self._translated(turn)), strict=False))
         except (InputError, OSError) as error:  # such as a server that is down, or a full disk
             review.halt = str(error)
         return True
 
-    def _translated(self, turn: Sequence[Request]) -> list[Found]:
-        """A caption on which the translator breaks down costs no other."""
+    def _translated(self, turn: Sequence[Request]) -> list[Outcome]:
+        """After a crash, tries each caption alone, so that only the one at fault fails."""
         try:
             return self._worker.submit(turn).result()
         except (InputError, OSError):
             raise
         except Exception:
             if len(turn) > 1:
-                return [found for each in turn for found in self._translated([each])]
+                return [outcome for request in turn for outcome in self._translated([request])]
             logging.getLogger(__name__).exception("the translator failed")
-            return [InputError("the translator failed here. The server's terminal says why.")]
+            return [Outcome({}, "the translator failed here. The server's terminal says why.")]

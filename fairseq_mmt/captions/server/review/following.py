@@ -17,8 +17,8 @@ def followed(
     """For each caption, the row that it was before, or a new one."""
     earlier = _earlier_rows(stored, captions)
     # An edit whose picture was renamed finds its row only once that picture is there.
-    taken = {row.id for row in earlier.values()}
-    set_aside = [row for row in stored if row.edit.text and row.id not in taken]
+    claimed = {row.id for row in earlier.values()}
+    set_aside = [row for row in stored if row.edit.text and row.id not in claimed]
     failed = [
         at
         for at, row in earlier.items()
@@ -32,16 +32,16 @@ def followed(
         parts = {"identity": caption.identity, "cells": caption.cells, "caption": caption.text}
         parts["picture_name"] = caption.picture_name
         if at in earlier:
-            row = earlier[at].model_copy(update=parts)
+            row = earlier[at].but(**parts)
         else:
             row = StoredRow.model_validate({"id": secrets.token_hex(8), **parts})
         row = _with_file_s_translation(row, caption, origins)
-        rows.append(row.model_copy(update={"edit": _beside_picture(row.edit, caption)}))
+        rows.append(row.but(edit=_beside_picture(row.edit, caption)))
     return rows
 
 
 def _earlier_rows(stored: Sequence[StoredRow], captions: Sequence[Caption]) -> dict[int, StoredRow]:
-    """By the caption's index. An edit gets a doubt if its row may be another product."""
+    """Stored rows by their caption's index. An edit is doubted if its row may be another."""
     wholes = {caption.whole_of_version_1: caption.identity.whole for caption in captions}
 
     def identity(row: StoredRow) -> Identity:
@@ -54,43 +54,42 @@ def _earlier_rows(stored: Sequence[StoredRow], captions: Sequence[Caption]) -> d
         row, cells = stored[match.earlier], captions[at].cells
         has_other_cells = any(row.cells[key] != cells[key] for key in row.cells.keys() & cells)
         if not match.is_sure and has_other_cells and row.edit.text is not None:
-            row = row.model_copy(update={"edit": row.edit.doubted(OTHER_CELLS)})
+            row = row.but(edit=row.edit.doubted(OTHER_CELLS))
         rows[at] = row
     return rows
 
 
 def _beside_picture(edit: Edit, caption: Caption) -> Edit:
-    """A picture is read only if its file has changed since the edit."""
+    """The edit, doubted if its picture has changed. Only a file with a new stamp is read."""
     if edit.text is None or caption.picture_stamp in ("", edit.picture_stamp):
         return edit
     if not edit.is_of_unknown_origin:  # nobody may have looked at that
         edit = edit.beside_picture(caption.picture_hash())
-    return edit.model_copy(update={"picture_stamp": caption.picture_stamp})
+    return edit.but(picture_stamp=caption.picture_stamp)
 
 
 def _with_file_s_translation(row: StoredRow, caption: Caption, origins: Origins) -> StoredRow:
-    """Takes over a correction that the input holds, if that is an output and the text is news."""
+    """The row with a correction that the input holds, if that is an output and the text is new."""
     text, hashed = caption.translation, text_hash(caption.translation)
     if not text or hashed == row.in_file:
         return row
     ours = filter(None, (row.edit.text, row.made.get("text")))
-    is_news = hashed not in row.downloaded and not any(is_same_text(text, one) for one in ours)
+    is_news = hashed not in row.downloaded and not any(is_same_text(text, known) for known in ours)
     edit = _merged(row, origins.edit_for(caption.identity, text), caption) if is_news else row.edit
-    return row.model_copy(update={"in_file": hashed, "edit": edit})
+    return row.but(in_file=hashed, edit=edit)
 
 
 def _merged(row: StoredRow, from_file: Edit, caption: Caption) -> Edit:
-    """Where both the page and the file have a correction, a note keeps the one that gives way."""
+    """The edit that wins, of the page's and the file's. Its doubt quotes the other."""
     on_page = row.edit
     if from_file.text is None:
         return on_page
-    changes: dict[str, object] = {"revision": on_page.revision + 1, "author": ""}
+    edit = from_file.but(revision=on_page.revision + 1, author="")
     if on_page.text and on_page.is_edited and text_hash(on_page.text) != row.in_file:
         if text_hash(on_page.text) not in row.downloaded:  # so it is later than the file
             return on_page.doubted(f"the opened file has another translation: {from_file.text}")
         doubt = f"taken from the opened file. On this page it was: {on_page.text}"
-        changes |= {"doubt": doubt, "is_edited": True, "is_of_unknown_origin": False}
-    edit = from_file.model_copy(update=changes)
+        edit = edit.but(doubt=doubt, is_edited=True, is_of_unknown_origin=False)
     if "text" in row.made:
         edit = edit.beside_translation(row.made["text"])
     if not edit.is_of_unknown_origin and not edit.picture_hash:

@@ -17,7 +17,7 @@ _LANGUAGE_IN_NAME = re.compile(r"\.([a-z]{2})(?:[-_]\w{2,4})?(?: ?\(\d{1,3}\))?\
 
 
 class Origins:
-    """By the record of the job that wrote ``path``, and by the reviews in ``workspace``."""
+    """Consults the record of the job that wrote ``path``, and the reviews in ``workspace``."""
 
     def __init__(self, path: Path, workspace: Path) -> None:
         self._path, self._workspace = path, workspace
@@ -36,7 +36,7 @@ class Origins:
         return not named or named[1] == language[:2]
 
     def edit_for(self, identity: Identity, text: str) -> Edit:
-        """One with no text, if the translator wrote it."""
+        """The edit behind a text in the file. It holds no text if the translator wrote that."""
         for key in (identity.whole, identity.source):
             if edit := self._known.get((key, text_hash(text))):
                 return edit

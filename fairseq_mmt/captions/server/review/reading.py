@@ -1,10 +1,7 @@
 """Reads a review's input into captions, and can tell later whether it has changed."""
 
-import io
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -34,10 +31,9 @@ from fairseq_mmt.captions.server import limits
 from fairseq_mmt.captions.server.review.uploads import is_nearly_full
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import fingerprint, write_bytes
-from fairseq_mmt.common.spreadsheets import text_cell
+from fairseq_mmt.common.spreadsheets import bare_cell
 
 _LONG_FILE_BYTES = 2**22
-_ONE_READER = threading.Lock()  # since the standard error is the whole process's
 
 
 class Caption(NamedTuple):
@@ -84,31 +80,30 @@ class Reading(NamedTuple):
 def read(
     path: Path, columns: Columns, extracted: Path, is_in_our_language: Callable[[], bool]
 ) -> Reading:
-    """Pictures that lie inside the input are written to ``extracted``, and not held in memory.
+    """Reads an input's captions. Pictures inside it go to ``extracted``, and not into memory.
 
     If the input is an output, and ``is_in_our_language``, its translations are read too.
     """
     state, captions, missing = _state(path), list[Caption](), set[Path]()
-    with caught_warnings() as warnings:
-        _refuse_a_long_file(path, columns)
-        form = open_form(path, columns)
-        _check_count(form.count or 0)
-        lost_key = form.captions.pictures.suspected_key
-        for entry in form.entries():
-            added = _added_fields(entry) if form.file.has_room else {}
-            added = added if added and is_in_our_language() else {}
-            for slot, row in zip(entry.slots, entry.rows, strict=True):
-                if not row.is_blank:
-                    captions.append(_caption(form, entry, slot, row, added, extracted))
-                    _check_count(len(captions))
-            if lost_key and (name := as_text(entry.record.fields.get(lost_key)).strip()):
-                missing.add(columns.folder / name)
+    _refuse_a_long_file(path, columns)
+    remarks: list[str] = []
+    form = open_form(path, columns, tell=remarks.append)
+    _check_count(form.count or 0)
+    lost_key = form.captions.pictures.suspected_key
+    for entry in form.entries():
+        added = _added_fields(entry) if form.file.has_room else {}
+        added = added if added and is_in_our_language() else {}
+        for slot, row in zip(entry.slots, entry.rows, strict=True):
+            if not row.is_blank:
+                captions.append(_caption(form, entry, slot, row, added, extracted))
+                _check_count(len(captions))
+        if lost_key and (name := as_text(entry.record.fields.get(lost_key)).strip()):
+            missing.add(columns.folder / name)
     if not captions:
         raise InputError(f"{path} holds no captions. Choose another file or folder.")
     missing |= {row.picture for row in captions if row.picture and not row.picture_stamp}
     folders = {columns.folder, *(picture.parent for picture in missing)} if missing else ()
     awaited = {folder: stamp(folder) for folder in folders}
-    remarks = [*dict.fromkeys(warnings)]
     return Reading(path, columns, state, captions, remarks, lost_key is not None, awaited)
 
 
@@ -121,15 +116,14 @@ def stamp(path: Path) -> str:
 
 def _state(path: Path) -> str:
     files = [path / name for name in files_in(path)] if path.is_dir() else [path]
-    return fingerprint([stamp(each) for each in files])
+    return fingerprint([stamp(file) for file in files])
 
 
 def _refuse_a_long_file(path: Path, columns: Columns) -> None:
-    """Opening a form reads all of it, which takes a minute for the whole of COCO."""
+    """Counts records only up to the limit, since ``open_form`` takes a minute for all of COCO."""
     if path.is_file() and path.stat().st_size > _LONG_FILE_BYTES:
-        filled = (
-            each for each in open_captions(path, columns).records() if any(each.fields.values())
-        )
+        records = open_captions(path, columns).records()
+        filled = (record for record in records if any(record.fields.values()))
         _check_count(sum(1 for _ in islice(filled, limits.REVIEW_ROWS + 1)))
 
 
@@ -142,7 +136,7 @@ def _check_count(count: int) -> None:
 
 
 def _added_fields(entry: Entry) -> dict[str, Added]:
-    """By the caption's key."""
+    """The names of the fields that an earlier job added, by their caption's key."""
     keys = {slot.key for slot in entry.slots}
     names = {key: delivered_names(entry.record.fields, key, len(keys) == 1) for key in keys}
     return {key: added for key, added in names.items() if added}
@@ -175,39 +169,17 @@ def _caption(
         path,
         as_unicode(name) if path else "",
         stamp(path) if path else "",
-        _translation(entry, slot, added[slot.key])
-        if slot.key in added and not entry.record.error
-        else "",
+        _translation(entry, slot, added.get(slot.key)),
         form.identity(row.fields).whole if added else None,
     )
 
 
-def _translation(entry: Entry, slot: Slot, names: Added) -> str:
+def _translation(entry: Entry, slot: Slot, names: Added | None) -> str:
+    if not names or entry.record.error:
+        return ""
     count = sum(other.key == slot.key for other in entry.slots)
     try:
         text = as_unicode(delivered_text(entry.record.fields, slot, names, count) or "")
     except InputError as error:
         raise InputError(f"{entry.record.place}: {error}. Mend its {names.translation}.") from None
-    if not text.strip():
-        return ""
-    return text[1:] if text_cell(text[1:]) == text else text  # without a spreadsheet's apostrophe
-
-
-@contextmanager
-def caught_warnings() -> Iterator[list[str]]:
-    """What a form tells the terminal, such as that no picture is used, is for the page too."""
-    found: list[str] = []
-    reader = threading.current_thread()
-
-    class Listener(io.StringIO):
-        def write(self, text: str) -> int:
-            if threading.current_thread() is not reader:
-                return terminal.write(text)
-            if text.startswith("warning: "):
-                found.append(text.removeprefix("warning: "))
-            return len(text)
-
-    with _ONE_READER:
-        terminal = sys.stderr
-        with redirect_stderr(Listener()):
-            yield found
+    return bare_cell(text) if text.strip() else ""

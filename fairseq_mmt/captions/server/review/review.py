@@ -2,11 +2,12 @@
 
 import secrets
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
@@ -22,13 +23,16 @@ from fairseq_mmt.captions.corrections.identity import as_unicode
 from fairseq_mmt.captions.jobs.job import NO_PHOTOGRAPH
 from fairseq_mmt.captions.requests import Request
 from fairseq_mmt.captions.server import limits
+from fairseq_mmt.captions.server.model import ServedModel
 from fairseq_mmt.captions.server.review.description import Description
 from fairseq_mmt.captions.server.review.following import followed
 from fairseq_mmt.captions.server.review.origins import Origins
 from fairseq_mmt.captions.server.review.reading import Caption, Reading, read
 from fairseq_mmt.captions.server.review.rows import ShownRow, edit_view
 from fairseq_mmt.captions.server.review.store import STORE, Store, StoredRow
+from fairseq_mmt.captions.server.review.terms import Terms
 from fairseq_mmt.captions.server.views import View
+from fairseq_mmt.captions.server.wording import for_the_page
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import fingerprint
 
@@ -37,13 +41,14 @@ _PICTURE_IS_GONE = "the picture that it was translated with is not found."
 
 
 class Change(BaseModel):
-    """``revision`` and ``picture`` say what its author was looking at."""
+    """An edit from the page. ``revision`` and ``picture`` say what its author was looking at."""
 
     text: str | None = Field(max_length=limits.TRANSLATION_CHARACTERS)
     is_accepted: bool
     revision: int
     picture: str
     author: str = Field(min_length=1, max_length=64)
+    sequence: int = 0  # rises with each change of one author. 0 is never overtaken
 
 
 class Wanted(NamedTuple):
@@ -53,32 +58,21 @@ class Wanted(NamedTuple):
 
 
 class Review:
-    def __init__(
-        self,
-        folder: Path,
-        settings: Callable[[str], object],
-        target_lang: str,
-        source_lang: str,
-    ) -> None:
-        """``settings`` gives all besides the row that decides a caption's translation."""
-        self.folder, self.uploads, self._settings = folder, folder / "files", settings
-        self._source_lang, self._target_lang = source_lang, target_lang
+    def __init__(self, folder: Path, model: ServedModel, terms: Terms) -> None:
+        self.folder, self.uploads = folder, folder / "files"
+        self._model, self._terms = model, terms
         self.description = Description.read(folder / DESCRIPTION)
         self.halt = ""  # why nothing more is translated
         self.has_pictures = False
         self._store, self._lock = Store(folder / STORE), threading.RLock()
         self._stored = {row.id: row for row in self._store.rows()}
         self._reading: Reading | None = None
-        self._problem = ""
+        self.problem = ""  # why the input cannot be read
         self._captions: dict[str, Caption] = {}
         self._wanted: dict[str, Wanted] = {}
         self._epoch = ""  # a page that knows another must fetch all rows
         self._changed: list[str] = []  # the ids, in this epoch
-
-    @property
-    def problem(self) -> str:
-        """Why the input cannot be read."""
-        return self._plain(self._problem)
+        self._sequences: dict[tuple[str, str], int] = {}  # the last stored, by row and author
 
     def describe(self, description: Description) -> None:
         with self._lock:
@@ -93,40 +87,38 @@ class Review:
                 self._read()
 
     def _read_once(self) -> None:
-        """A page may outlive the server, and go on with the next one."""
-        if not self._reading and not self._problem:
+        """Reads the input if that was not yet tried, as when a page outlives its server."""
+        if not self._reading and not self.problem:
             self._read()
 
     def _read(self) -> None:
         try:
             path, columns = self.description.located(self.uploads)
             origins = Origins(path, self.folder.parent)
-            reading = read(
-                path,
-                replace(columns, language=self._source_lang),
-                self.folder / "extracted",
-                lambda: origins.may_be_in(self._target_lang),
-            )
+            columns = replace(columns, language=self._model.source_lang)
+            is_in_our_language = partial(origins.may_be_in, self._model.target_lang)
+            reading = read(path, columns, self.folder / "extracted", is_in_our_language)
         except (InputError, OSError) as error:
-            self._reading, self._problem, self._captions = None, str(error), {}
+            self._reading, self.problem, self._captions = None, self._plain(str(error)), {}
         else:
             rows = followed(list(self._stored.values()), reading.captions, origins)
             self._write([row for row in rows if row != self._stored.get(row.id)])
             self._captions = dict(zip((row.id for row in rows), reading.captions, strict=True))
-            self._reading, self._problem = reading, ""
+            self._reading, self.problem = reading, ""
         self.has_pictures = any(caption.picture_stamp for caption in self._captions.values())
         self.plan()
 
     def plan(self) -> None:
-        """Lists what has no translation under today's settings, and what failed."""
+        """Queues the rows that failed, or have no translation under the present settings."""
         with self._lock:
             self._wanted, self.halt = {}, ""
             # Rows that a person has dealt with can wait.
             for key in sorted(self._captions, key=lambda key: bool(self._stored[key].edit.text)):
                 caption = self._captions[key]
                 if (request := caption.request) and not self._has_lost_its_picture(key):
-                    own = caption.identity.source, caption.picture_stamp, request.regions
-                    basis = fingerprint(self._settings(caption.text), repr([*own, request.size]))
+                    settings = self._model.settings, self._terms.used_in(caption.text)
+                    inputs = caption.identity.source, caption.picture_stamp, request.regions
+                    basis = fingerprint(settings, repr([*inputs, request.size]))
                     if basis != self._stored[key].basis or "error" in self._stored[key].made:
                         self._wanted[key] = Wanted(key, basis, request)
             self._epoch, self._changed = secrets.token_hex(8), []
@@ -135,12 +127,12 @@ class Review:
         with self._lock:
             return [] if self.halt else list(islice(self._wanted.values(), count))
 
-    def fill(self, made: Iterable[tuple[Wanted, View]]) -> None:
-        """What was asked for before the input or the glossary changed is dropped."""
+    def fill(self, views: Iterable[tuple[Wanted, View]]) -> None:
+        """Stores translations, except those asked for before the input or the glossary changed."""
         with self._lock:
             rows = [
                 self._filled(wanted, view)
-                for wanted, view in made
+                for wanted, view in views
                 if self._wanted.get(wanted.id) == wanted
             ]
             self._write(rows)
@@ -150,43 +142,51 @@ class Review:
     def _filled(self, wanted: Wanted, view: View) -> StoredRow:
         row, caption = self._stored[wanted.id], self._captions[wanted.id]
         if "error" in view:
-            kept = {"text": row.made["text"]} if "text" in row.made else {}
-            return row.model_copy(update={"basis": wanted.basis, "made": {**view, **kept}})
+            earlier = {"text": row.made["text"]} if "text" in row.made else {}
+            return row.but(basis=wanted.basis, made={**view, **earlier})
         edit = row.edit.beside_translation(view["text"])
         if edit.text and row.edit.is_of_unknown_origin:
             edit.picture_hash = caption.picture_hash()
-        changes = {"basis": wanted.basis, "made": dict(view), "edit": edit}
-        return row.model_copy(update={**changes, "is_made_with_picture": bool(caption.picture)})
+        has_picture = bool(caption.picture)
+        return row.but(basis=wanted.basis, made=view, edit=edit, is_made_with_picture=has_picture)
 
-    def edit(self, key: str, change: Change) -> tuple[bool, View]:
-        """Whether it was stored, and the row. It is not, if another tab was there first."""
+    def edit(self, key: str, change: Change) -> tuple[bool, Mapping[str, object]]:
+        """Returns whether the change was stored, and the row as the page shows it."""
         with self._lock:
             self._read_once()
-            if (row := self._stored.get(key)) is None:
-                raise HTTPException(404, "this review has no such row. Reload the page.")
-            old, caption = row.edit, self._captions.get(key)
-            if change.revision != old.revision and change.author != old.author:
-                is_same = (change.text, change.is_accepted) == (old.text, old.is_accepted)
-                return is_same, self._view(key)
-            if change.is_accepted and not (change.text or "").strip():
-                raise InputError("an empty translation cannot be accepted. Write one first.")
-            is_seen = not caption or caption.picture_stamp == change.picture
-            text = change.text and as_unicode(change.text).replace("\0", "")
-            edit = Edit(
-                text=text,
-                is_edited=_is_edited(text, row, caption),
-                is_accepted=change.is_accepted and is_seen,
-                revision=old.revision + 1,
-                author=change.author,
-                picture_stamp=old.picture_stamp,
-                picture_hash=old.picture_hash,
-                doubt="" if is_seen else OTHER_PICTURE,
-            )
-            if caption and (caption.picture_stamp != old.picture_stamp or not old.picture_hash):
-                edit.picture_stamp = caption.picture_stamp
-                edit.picture_hash = caption.picture_hash()
-            self._write([row.model_copy(update={"edit": edit})])
-            return True, self._view(key)
+            # A closing tab sends its last edit at once, and another tab may send that again.
+            if 0 < change.sequence <= self._sequences.get((key, change.author), 0):
+                return True, self._view(key) if key in self._captions else {}
+            if is_stored := self._apply(key, change):
+                self._sequences[key, change.author] = change.sequence
+            return is_stored, self._view(key)
+
+    def _apply(self, key: str, change: Change) -> bool:
+        """False if another tab has changed the row to something else meanwhile."""
+        if (row := self._stored.get(key)) is None:
+            raise HTTPException(404, "this review has no such row. Reload the page.")
+        old, caption = row.edit, self._captions.get(key)
+        if change.revision != old.revision and change.author != old.author:
+            return (change.text, change.is_accepted) == (old.text, old.is_accepted)
+        if change.is_accepted and not (change.text or "").strip():
+            raise InputError("an empty translation cannot be accepted. Write one first.")
+        is_seen = not caption or caption.picture_stamp == change.picture
+        text = change.text and as_unicode(change.text).replace("\0", "")
+        edit = Edit(
+            text=text,
+            is_edited=_is_edited(text, row, caption),
+            is_accepted=change.is_accepted and is_seen,
+            revision=old.revision + 1,
+            author=change.author,
+            picture_stamp=old.picture_stamp,
+            picture_hash=old.picture_hash,
+            doubt="" if is_seen else OTHER_PICTURE,
+        )
+        if caption and (caption.picture_stamp != old.picture_stamp or not old.picture_hash):
+            edit.picture_stamp = caption.picture_stamp
+            edit.picture_hash = caption.picture_hash()
+        self._write([row.but(edit=edit)])
+        return True
 
     def row(self, key: str) -> ShownRow:
         with self._lock:
@@ -195,22 +195,23 @@ class Review:
                 raise HTTPException(404, "the input no longer has this row. Reload the page.")
             return self._shown(key)
 
-    def state(self, epoch: str = "", since: int = 0) -> dict[str, Any]:
-        """All rows, or for a page that has this ``epoch``, those changed ``since``."""
+    def state(self, epoch: str = "", since: int = 0) -> dict[str, object]:
+        """What the page shows: all rows, or those changed ``since``, if it has this ``epoch``."""
         with self._lock:
             self._read_once()
-            is_whole = epoch != self._epoch
+            is_whole, is_uploaded = epoch != self._epoch, self.description.is_uploaded
+            warnings = self._reading.warnings if self._reading else ()
             keys = self._captions if is_whole else dict.fromkeys(self._changed[since:])
             edited = (row for row in self._stored.values() if row.edit.text)
             return {
                 "name": self.description.name,
-                "is_uploaded": self.description.is_uploaded,
+                "is_uploaded": is_uploaded,
                 "epoch": self._epoch,
                 "since": len(self._changed),
                 "is_whole": is_whole,
-                "problem": self.problem,
-                "halt": self.halt,
-                "warnings": [*map(self._plain, self._reading.warnings if self._reading else ())],
+                "problem": for_the_page(self.problem, is_uploaded),
+                "halt": for_the_page(self.halt, is_uploaded),
+                "warnings": [for_the_page(self._plain(text), is_uploaded) for text in warnings],
                 "rows": [self._view(key) for key in keys if key in self._captions],
                 "set_aside": [edit_view(row) for row in edited if row.id not in self._captions],
             }
@@ -223,19 +224,19 @@ class Review:
             return self._reading, [self._shown(key) for key in self._captions]
 
     def note_download(self, rows: Iterable[ShownRow]) -> None:
-        """So that its texts are known when it is opened again."""
+        """Records the hash of each downloaded text, to know it when that file is opened here."""
         with self._lock:
             changed = []
             for shown in rows:
                 row, text = self._stored[shown.stored.id], shown.outcome().text
                 if text and (hashed := text_hash(text)) not in row.downloaded:
                     downloaded = {**row.downloaded, hashed: shown.stored.edit.text is None}
-                    changed.append(row.model_copy(update={"downloaded": downloaded}))
+                    changed.append(row.but(downloaded=downloaded))
             self._store.write(changed)
             self._stored |= {row.id: row for row in changed}
 
     def _has_lost_its_picture(self, key: str) -> bool:
-        """Then its column is not known as the pictures', and the row would be redone without it."""
+        """Whether a finished row's picture is gone, so that it would be redone without one."""
         caption, row = self._captions[key], self._stored[key]
         is_finished = row.is_made_with_picture or bool(caption.translation)
         is_lost = self._reading is not None and self._reading.has_lost_pictures
@@ -248,27 +249,29 @@ class Review:
 
     def _shown(self, key: str) -> ShownRow:
         caption, row = self._captions[key], self._stored[key]
-        made = {} if key in self._wanted else row.made
+        made = View() if key in self._wanted else row.made
         lost = _PICTURE_IS_GONE if self._has_lost_its_picture(key) else None
         if error := caption.error or lost or made.get("error"):
             made = {"error": self._plain(error)}
-            if kept := row.made.get("text") or caption.translation:
-                made |= {"text": kept, "notes": [KEPT] if row.edit.text is None else []}
+            if earlier := row.made.get("text") or caption.translation:
+                made |= {"text": earlier, "notes": [KEPT] if row.edit.text is None else []}
         elif NO_PHOTOGRAPH in made.get("notes", ()) and not self.has_pictures:
             made = {**made, "notes": [note for note in made["notes"] if note != NO_PHOTOGRAPH]}
         return ShownRow(caption, row, made)
 
-    def _view(self, key: str) -> View:
-        return self._shown(key).view() if key in self._captions else edit_view(self._stored[key])
+    def _view(self, key: str) -> Mapping[str, object]:
+        if key not in self._captions:
+            return edit_view(self._stored[key])
+        return self._shown(key).view(self.description.is_uploaded)
 
     def _plain(self, message: str) -> str:
-        """Where the uploads are kept means nothing to the person who sent them."""
+        """The message without the uploads' folder, which means nothing to whoever sent them."""
         uploads = str(self.uploads)
         return message.replace(uploads + "/", "").replace(uploads, "the uploaded files")
 
 
 def _is_edited(text: str | None, row: StoredRow, caption: Caption | None) -> bool:
-    """A text that was only accepted stays unedited, whatever the translator writes later."""
+    """Whether the words are the person's own. An accepted translation never becomes so."""
     if text is None:
         return False
     if row.edit.text is not None and is_same_text(text, row.edit.text):

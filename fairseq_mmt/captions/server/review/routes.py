@@ -1,7 +1,7 @@
 """What the Review half of the page asks for. A request names a review and a row, never a path."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends
 from starlette.background import BackgroundTask
@@ -14,23 +14,20 @@ from fairseq_mmt.captions.server.answers import Answer
 from fairseq_mmt.captions.server.page import translated_view
 from fairseq_mmt.captions.server.pictures import LARGE, SMALL, picture_response
 from fairseq_mmt.captions.server.review.download import write_result
-from fairseq_mmt.captions.server.review.overtaking import EditOrder, NumberedChange
 from fairseq_mmt.captions.server.review.reading import stamp
-from fairseq_mmt.captions.server.review.review import Review
+from fairseq_mmt.captions.server.review.review import Change, Review
 from fairseq_mmt.captions.server.review.workspace import Workspace
-from fairseq_mmt.captions.server.views import View, reworded
-from fairseq_mmt.captions.server.wording import for_the_page
 from fairseq_mmt.captions.server.worker import Worker
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.temporaries import remove, temporary_name
 
 
 def review_routes(workspace: Workspace, worker: Worker) -> APIRouter:
-    router, order = APIRouter(prefix="/page/reviews"), EditOrder()
+    router = APIRouter(prefix="/page/reviews")
     Opened = Annotated[Review, Depends(workspace.review)]  # type: ignore[valid-type]
 
     @router.get("")
-    def listed() -> Any:
+    def listed() -> object:
         return workspace.listed()
 
     @router.delete("/{key}")
@@ -39,23 +36,19 @@ def review_routes(workspace: Workspace, worker: Worker) -> APIRouter:
 
     @router.get("/{key}")
     def state(review: Opened, epoch: str = "", since: int = 0, look: bool = False) -> Response:
-        """A page that has just come into view asks for a ``look`` at the input."""
+        """With ``look``, which a page sends as it comes into view, the input is checked first."""
         if look:
             review.refresh()
-        state, is_uploaded = review.state(epoch, since), review.description.is_uploaded
-        state |= {name: for_the_page(state[name], is_uploaded) for name in ("problem", "halt")}
-        state["warnings"] = [for_the_page(text, is_uploaded) for text in state["warnings"]]
-        state["rows"] = [_reworded_row(row, review) for row in state["rows"]]
-        return Answer(state)
+        return Answer(review.state(epoch, since))
 
     @router.post("/{key}/retry")
     def retry(review: Opened) -> None:
         review.describe(review.description)
 
     @router.put("/{key}/rows/{row}")
-    def edit(review: Opened, row: str, change: NumberedChange) -> Response:
-        is_stored, view = order.edit(review, row, change)
-        return Answer(_reworded_row(view, review), 200 if is_stored else 409)
+    def edit(review: Opened, row: str, change: Change) -> Response:
+        is_stored, view = review.edit(row, change)
+        return Answer(view, 200 if is_stored else 409)
 
     @router.get("/{key}/rows/{row}/picture")
     async def picture(review: Opened, row: str, of: str, large: bool = False) -> Response:
@@ -68,13 +61,13 @@ def review_routes(workspace: Workspace, worker: Worker) -> APIRouter:
         return response
 
     @router.get("/{key}/rows/{row}/senses")
-    def senses(review: Opened, row: str) -> Any:
+    def senses(review: Opened, row: str) -> object:
         return review.row(row).made.get("ambiguous", [])
 
     @router.post("/{key}/rows/{row}/senses")
     async def with_senses(
         review: Opened, row: str, terms: Annotated[dict[int, str], Body()], web: WebRequest
-    ) -> Any:
+    ) -> object:
         caption = (await run_in_threadpool(review.row, row)).caption
         if caption.request is None:
             raise InputError(caption.error)
@@ -91,9 +84,3 @@ def review_routes(workspace: Workspace, worker: Worker) -> APIRouter:
         return FileResponse(path, filename=path.name, background=BackgroundTask(remove, folder))
 
     return router
-
-
-def _reworded_row(row: View, review: Review) -> View:
-    if "made" not in row:  # it has left the input
-        return row
-    return {**row, "made": reworded(row["made"], review.description.is_uploaded)}

@@ -1,12 +1,12 @@
 """One row of a review, as the page and a download show it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fairseq_mmt.captions.corrections.edits import KEPT
-from fairseq_mmt.captions.jobs.rows import Outcome
+from fairseq_mmt.captions.requests import Outcome
 from fairseq_mmt.captions.server.review.reading import Caption
 from fairseq_mmt.captions.server.review.store import StoredRow
-from fairseq_mmt.captions.server.views import View
+from fairseq_mmt.captions.server.views import View, reworded
 
 
 class ShownRow(NamedTuple):
@@ -14,11 +14,11 @@ class ShownRow(NamedTuple):
     stored: StoredRow
     made: View  # empty until the translator has done the row as it now is
 
-    def view(self) -> dict[str, Any]:
-        """The senses would be most of its size, and are fetched when they are asked for."""
-        caption, made = self.caption, dict(self.made)
+    def view(self, has_files_dialog: bool) -> dict[str, object]:
+        """The row for the page, less the senses, which are large and are fetched on request."""
+        caption, made = self.caption, reworded(self.made, has_files_dialog)
         if words := made.get("ambiguous"):
-            made["ambiguous"] = [{key: each[key] for key in ("word", "chosen")} for each in words]
+            made["ambiguous"] = [{key: word[key] for key in ("word", "chosen")} for word in words]
         return edit_view(self.stored) | {
             "place": caption.place,
             "caption": caption.text,
@@ -30,8 +30,8 @@ class ShownRow(NamedTuple):
         edit, made = self.stored.edit, self.made
         if (edit.text is None or edit.is_of_unknown_origin) and ("error" in made or not made):
             error = made.get("error", "this was not translated yet.")
-            kept = edit.text or made.get("text") or self.caption.translation
-            return Outcome({"translation": kept}, f"{error} {KEPT}") if kept else Outcome({}, error)
+            text = edit.text or made.get("text") or self.caption.translation
+            return Outcome({"translation": text}, f"{error} {KEPT}") if text else Outcome({}, error)
         if edit.text is not None and not edit.text.strip():
             return Outcome({}, "the translation was emptied in the review.")
         notes = [] if edit.is_accepted else [*filter(None, [edit.doubt]), *made.get("notes", ())]
@@ -39,6 +39,6 @@ class ShownRow(NamedTuple):
         return Outcome({"translation": edit.text or made["text"], "notes": notes})
 
 
-def edit_view(row: StoredRow) -> dict[str, Any]:
+def edit_view(row: StoredRow) -> dict[str, object]:
     edit = row.edit.model_dump(include={"text", "is_edited", "is_accepted", "revision", "doubt"})
     return {"id": row.id, "caption": row.caption, "picture_name": row.picture_name, **edit}

@@ -5,20 +5,23 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from fairseq_mmt.captions.corrections.edits import Edit, is_same_text
+from pydantic import GetPydanticSchema
+
+from fairseq_mmt.captions.corrections.edits import Changeable, Edit, is_same_text
 from fairseq_mmt.captions.corrections.identity import Identity, ids_among, short_hash
+from fairseq_mmt.captions.server.views import View
 from fairseq_mmt.common.databases import versioned
 from fairseq_mmt.common.errors import SetupError
-from fairseq_mmt.common.records import Record
 
 STORE, STORE_VERSION = "edits.sqlite", 2
 _TABLE = "CREATE TABLE IF NOT EXISTS rows (place INTEGER PRIMARY KEY, id TEXT UNIQUE, content TEXT)"
+_AS_PLAIN_DICT = GetPydanticSchema(lambda _, schema_of: schema_of(dict))  # to keep the keys' order
 
 
-class StoredRow(Record):
-    """It stays when its row leaves the input, since the row may come back, or be edited still."""
+class StoredRow(Changeable):
+    """A row and its edit. It is kept when it leaves the input, since it may come back."""
 
     id: str
     identity: Identity
@@ -26,7 +29,7 @@ class StoredRow(Record):
     caption: str
     picture_name: str
     basis: str = ""  # a hash of all that ``made`` depends on
-    made: dict[str, Any] = {}  # noqa: RUF012
+    made: Annotated[View, _AS_PLAIN_DICT] = View()
     is_made_with_picture: bool = False
     edit: Edit = Edit()
     in_file: str = ""  # the hash of the translation that the input last held, if it is an output
@@ -34,8 +37,8 @@ class StoredRow(Record):
     downloaded: dict[str, bool] = {}  # noqa: RUF012
 
 
-def _upgraded(row: dict[str, Any]) -> dict[str, Any]:
-    """A row of version 1 stays as it is until it is written again."""
+def _upgraded(row: dict[str, Any]) -> object:
+    """Reads a row of version 1, which stays so on disk until it is written again."""
     if "identity" in row:
         return row
     caption, ids = short_hash(row["caption"].strip()), ids_among(row["cells"])
@@ -57,7 +60,7 @@ class Store:
             return [StoredRow.model_validate(_upgraded(json.loads(row))) for (row,) in stored]
 
     def write(self, rows: Iterable[StoredRow]) -> None:
-        """All or none."""
+        """Inserts or updates the rows in one transaction."""
         with self._opened() as database:
             database.executemany(
                 "INSERT INTO rows (id, content) VALUES (?, ?) "

@@ -15,7 +15,6 @@ from fairseq_mmt.captions.formats.records import Fields
 from fairseq_mmt.captions.jobs.forms import open_form
 from fairseq_mmt.captions.server import limits
 from fairseq_mmt.captions.server.review.description import Description
-from fairseq_mmt.captions.server.review.reading import caught_warnings
 from fairseq_mmt.common.errors import InputError
 
 _RECORDS, _MOST_COLUMNS, _EXAMPLE_CHARACTERS = 1000, 500, 80
@@ -42,11 +41,11 @@ class _AnyColumns(_UncheckedColumns):
 
 
 def columns_of(path: Path, sheet: str | None) -> list[Column]:
-    """Those of the first records. Empty for a folder, plain text, or a file that does not open."""
+    """The columns in the first records. Empty for a folder, plain text, or an unreadable file."""
     usual = Columns(None, None, path.parent)
     examples: dict[str, str] = {}
     for kind in () if path.is_dir() else (_UncheckedColumns, _AnyColumns):
-        with suppress(InputError, OSError), caught_warnings():
+        with suppress(InputError, OSError):
             file = open_captions(path, kind(None, None, path.parent, confined=True, sheet=sheet))
             for record in islice(file.records(), _RECORDS):
                 for name, text in _cells(record.fields) if not record.error else ():
@@ -73,7 +72,8 @@ def sheets_of(path: Path) -> list[str]:
     import openpyxl  # which takes a second
 
     # Reading the captions says what is wrong with a workbook, and refuses one that is too large.
-    with suppress(InputError, OSError), warnings.catch_warnings(action="ignore"):
+    with suppress(InputError, OSError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         open_captions(path, _AnyColumns("sentence", None, path.parent))
         with closing(openpyxl.load_workbook(path, read_only=True, keep_links=False)) as workbook:
             return [sheet.title for sheet in workbook.worksheets]
@@ -82,11 +82,11 @@ def sheets_of(path: Path) -> list[str]:
 
 def named_pictures(description: Description, uploads: Path) -> set[PurePosixPath]:
     """Where in the uploads the input expects its pictures, whether or not they are there."""
-    with suppress(InputError, OSError), caught_warnings():
+    with suppress(InputError, OSError):
         path, columns = description.located(uploads)
-        form = open_form(path, columns)
+        form = open_form(path, columns, tell=lambda _: None)
         if key := form.captions.pictures.suspected_key:
-            form = open_form(path, replace(columns, image=key))
+            form = open_form(path, replace(columns, image=key), tell=lambda _: None)
         requests = (row.request for row in islice(form.rows(), limits.REVIEW_ROWS))
         paths = (request.image for request in requests if request)
         names = (str(path.relative_to(uploads)) for path in paths if isinstance(path, Path))

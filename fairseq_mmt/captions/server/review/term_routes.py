@@ -1,7 +1,5 @@
 """The glossary's side of the page."""
 
-from typing import Any
-
 from fastapi import APIRouter
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
@@ -14,23 +12,23 @@ from fairseq_mmt.captions.server.worker import Worker
 def term_routes(workspace: Workspace, worker: Worker) -> APIRouter:
     router, terms = APIRouter(prefix="/page/terms"), workspace.terms
 
-    def changed() -> Any:
+    def changed() -> list[Entry]:
         worker.forget()  # first, so that no row is planned anew and done with the old terms
         for review in workspace.opened():
             review.plan()
         return terms.entries
 
     @router.get("")
-    def listed() -> Any:
+    def listed() -> list[Entry]:
         return terms.entries
 
     @router.post("")
-    def add(entry: Entry) -> Any:
+    def add(entry: Entry) -> list[Entry]:
         terms.add(entry)
         return changed()
 
     @router.post("/remove")
-    def remove(entry: Entry) -> Any:
+    def remove(entry: Entry) -> list[Entry]:
         terms.remove(entry)
         return changed()
 

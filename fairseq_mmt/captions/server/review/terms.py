@@ -6,13 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from fairseq_mmt.captions.glossary import (
-    Glossary,
-    glossary_key,
-    is_kept,
-    mentions,
-    read_glossary,
-)
+from fairseq_mmt.captions.glossary import Glossary, glossary_key, is_kept, mentions, read_glossary
 from fairseq_mmt.captions.server.model import ServedModel
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import replacing
@@ -27,7 +21,7 @@ class Entry(BaseModel):
 
     @property
     def subject(self) -> tuple[str, bool]:
-        """What it speaks of. A name that is kept, "Apple", is not the word "apple"."""
+        """The word that this is about, and whether it is a name: "Apple" is not "apple"."""
         is_name = self.is_binding and is_kept(self.source, self.target)
         return self.source if is_name else glossary_key(self.source), is_name
 
@@ -43,21 +37,21 @@ class Terms:
     def __init__(self, folder: Path, model: ServedModel) -> None:
         self._record, self._table = folder / "terms.json", folder / "glossary.csv"
         self._langs, self._lock = (model.source_lang, model.target_lang), threading.Lock()
-        self._own = read_glossary(model.glossary, *self._langs) if model.glossary else {}
+        self._from_user = read_glossary(model.glossary, *self._langs) if model.glossary else {}
         has_entries = model.is_ready and self._record.exists()
         self.entries = _Entries.read(self._record).entries if has_entries else []
         self._all = self._merged(self.entries)
 
     @property
     def path(self) -> Path | None:
-        """Of a table with all terms, as ``--glossary`` takes it."""
+        """The table of all terms, as ``--glossary`` takes it. None if there are none."""
         return self._table if self._all else None
 
     def used_in(self, caption: str) -> list[str]:
         return [repr(mention.entry) for mention in mentions(self._all, caption)]
 
     def add(self, entry: Entry) -> None:
-        """A binding term replaces the word's others. Those that the picture picks among add up."""
+        """Adds a term. A binding one replaces the word's others, and optional ones add up."""
         source, target = (" ".join(text.split()) for text in (entry.source, entry.target))
         if any(text_cell(text) != text or not text.isprintable() for text in (source, target)):
             raise InputError("a term cannot start with =, +, - or @. Give only its words.")
@@ -73,7 +67,7 @@ class Terms:
 
     def remove(self, entry: Entry) -> None:
         with self._lock:
-            self._save([each for each in self.entries if each != entry])
+            self._save([old for old in self.entries if old != entry])
 
     def _save(self, entries: list[Entry]) -> None:
         merged = self._merged(entries)
@@ -81,10 +75,10 @@ class Terms:
         self.entries, self._all = entries, merged
 
     def _merged(self, entries: list[Entry]) -> Glossary:
-        """Writes the table. The glossary's own reader judges it before it is put in place."""
+        """Writes the user's terms and ``entries`` as one table, if it reads back as a glossary."""
         rows = [
-            *_rows(self._own, replaced={entry.subject for entry in entries}),
-            *([each.source, each.target, "", "" if each.is_binding else "add"] for each in entries),
+            *_rows(self._from_user, replaced={entry.subject for entry in entries}),
+            *([new.source, new.target, "", "" if new.is_binding else "add"] for new in entries),
         ]
         if not rows:
             return {}

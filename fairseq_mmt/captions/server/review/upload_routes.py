@@ -2,7 +2,7 @@
 
 from functools import cache
 from pathlib import PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends
 from starlette.requests import Request as WebRequest
@@ -30,11 +30,11 @@ def upload_routes(workspace: Workspace) -> APIRouter:
     Opened = Annotated[Review, Depends(uploaded)]
 
     @router.post("")
-    def create() -> Any:
+    def create() -> object:
         return {"id": workspace.create()}
 
     @router.post("/{key}/arrivals")
-    def make_room(review: Opened, names: Annotated[list[str], Body()]) -> Any:
+    def make_room(review: Opened, names: Annotated[list[str], Body()]) -> object:
         """Says where these files must go, and removes those that their folders no longer have."""
         dropped, description = [*map(inside, names)], review.description
         present = [*map(PurePosixPath, files_in(review.uploads))]
@@ -49,7 +49,7 @@ def upload_routes(workspace: Workspace) -> APIRouter:
         }
 
     @router.get("/{key}/columns")
-    def columns(review: Opened, input: str, sheet: str = "") -> Any:
+    def columns(review: Opened, input: str, sheet: str = "") -> object:
         path = review.uploads / inside(input)
         sheets = sheets_of(path)
         columns = columns_of(path, sheet if sheet in sheets else None)
@@ -60,11 +60,11 @@ def upload_routes(workspace: Workspace) -> APIRouter:
         await uploads_in(review.uploads).receive(name, web.stream())
 
     @router.get("/{key}/choices")
-    def offered(review: Opened) -> Any:
+    def offered(review: Opened) -> object:
         return Contents.of(review.uploads)._asdict() | {"choices": review.description.choices}
 
     @router.put("/{key}/choices")
-    def choose(review: Opened, choices: Choices) -> Any:
+    def choose(review: Opened, choices: Choices) -> object:
         contents = Contents.of(review.uploads)
         review.describe(description := contents.described(choices))
         if not choices.images and not review.has_pictures and (folder := contents.only_folder()):

@@ -23,7 +23,7 @@ def is_nearly_full(folder: Path) -> bool:
 
 
 def inside(name: str) -> PurePosixPath:
-    """A path that cannot leave the uploads, among which there are no links."""
+    """The name as a path, refused if it could leave the uploads. Those hold no links."""
     path = PurePosixPath(name)
     is_too_long = any(len(part.encode(errors="replace")) > _MAX_NAME_BYTES for part in path.parts)
     if path.is_absolute() or ".." in path.parts or "\\" in name or "\0" in name:
@@ -47,7 +47,7 @@ class Uploads:
         return sum(self._sizes.values())
 
     async def receive(self, name: str, blocks: AsyncIterator[bytes]) -> None:
-        """A file appears whole or not at all."""
+        """Stores one uploaded file, whole or not at all."""
         path = self._folder / inside(name)
         if path == self._folder or path.is_dir() or any(p in self._sizes for p in path.parents):
             raise InputError(f"{name!r:.200} is both a file and a folder. Rename one.")
@@ -68,7 +68,7 @@ class Uploads:
             partial.unlink(missing_ok=True)
 
     def remove(self, names: Iterable[PurePosixPath]) -> None:
-        """With the folders that they leave empty."""
+        """Deletes the files, and the folders that they leave empty."""
         for name in names:
             path = self._folder / name
             self._total -= self._sizes.pop(path, 0)

@@ -6,7 +6,6 @@ import secrets
 import threading
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from starlette.exceptions import HTTPException
 
@@ -23,7 +22,7 @@ from fairseq_mmt.common.temporaries import remove
 
 
 def usual_root() -> Path:
-    """Not the cache, which users delete without a thought."""
+    """The default folder for reviews. It is not in the cache, which users delete freely."""
     data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
     if not os.path.isabs(data):
         raise InputError("this user has no home folder for the reviews. Name one with --workspace.")
@@ -51,20 +50,20 @@ class Workspace:
     def opened(self) -> list[Review]:
         return list(self._open.values())
 
-    def listed(self) -> list[dict[str, Any]]:
-        """The latest first."""
-        found = []
-        for key, description in self._descriptions().items():
-            path = None if description.is_uploaded else description.choices.input
-            changed = (self.folder / key).stat().st_mtime
-            found.append({"id": key, "name": description.name, "path": path, "changed": changed})
-        return sorted(found, key=lambda each: each["changed"] or 0, reverse=True)
+    def listed(self) -> list[dict[str, object]]:
+        """A summary of each review, the latest first."""
+        descriptions, summaries = self._descriptions(), list[dict[str, object]]()
+        times = {key: (self.folder / key).stat().st_mtime for key in descriptions}
+        for key in sorted(times, key=times.__getitem__, reverse=True):
+            review = descriptions[key]
+            path = None if review.is_uploaded else review.choices.input
+            summaries.append({"id": key, "name": review.name, "path": path, "changed": times[key]})
+        return summaries
 
     def review(self, key: str) -> Review:
         with self._lock:
             if key not in self._open:
-                langs = self.model.target_lang, self.model.source_lang
-                self._open[key] = Review(self._folder_of(key), self._settings, *langs)
+                self._open[key] = Review(self._folder_of(key), self.model, self.terms)
             return self._open[key]
 
     def create(self) -> str:
@@ -80,7 +79,7 @@ class Workspace:
             remove(folder)
 
     def open_named(self, choices: Choices) -> str:
-        """The review of a path on this machine, which the command line alone may name."""
+        """Returns the key of a local path's review. Only the command line may name one."""
         path = Path(choices.input or "")
         named = Description(name=path.name, is_uploaded=False, choices=choices, content=_hash(path))
         earlier = self._earlier_review(named)
@@ -93,7 +92,7 @@ class Workspace:
         return key
 
     def _earlier_review(self, named: Description) -> str | None:
-        """Also of an input that has been moved or renamed."""
+        """The key of this input's review, also if the input has been moved or renamed."""
         moved = None
         for key, old in self._descriptions().items():
             if old.choices.input == named.choices.input:
@@ -103,21 +102,18 @@ class Workspace:
         return moved
 
     def _descriptions(self) -> dict[str, Description]:
-        found = {}
+        by_key = {}
         for path in self.folder.glob(f"*/{DESCRIPTION}"):
             try:
-                found[path.parent.name] = Description.read(path)
+                by_key[path.parent.name] = Description.read(path)
             except InputError:  # opening it says why
-                found[path.parent.name] = Description(name="A review that cannot be read")
-        return found
+                by_key[path.parent.name] = Description(name="A review that cannot be read")
+        return by_key
 
     def _folder_of(self, key: str) -> Path:
         if not re.fullmatch("[0-9a-f]{16}", key) or not (self.folder / key).is_dir():
             raise HTTPException(404, "there is no such review. It may have been deleted.")
         return self.folder / key
-
-    def _settings(self, caption: str) -> object:
-        return self.model.settings, self.terms.used_in(caption)
 
 
 def _hash(path: Path) -> str:

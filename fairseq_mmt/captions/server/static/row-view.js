@@ -108,11 +108,11 @@ export class RowView {
 
   async takeSenses(terms) {
     const [others, before] = [this.part(".others"), this.row.text];
-    const own = (this.asked = terms);
+    const asked = (this.asked = terms);
     others.ariaBusy = "true";
     try {
       const { text, notes = [], ambiguous } = await call("POST", `${this.row.path}/senses`, terms);
-      if (own !== this.asked || before !== this.row.text) return; // what was typed meanwhile stays
+      if (asked !== this.asked || before !== this.row.text) return; // what was typed meanwhile stays
       this.replace(text, notes.join("; "));
       this.taken = { text, terms, ambiguous };
       this.drawSenses();

@@ -55,5 +55,5 @@ export function senseGroups(ambiguous, terms, take, latest = []) {
 export function redraw(holder, nodes) {
   const sense = holder.contains(document.activeElement) && document.activeElement.dataset.sense;
   holder.replaceChildren(...nodes);
-  if (sense) [...holder.querySelectorAll(".sense")].find((each) => each.dataset.sense === sense)?.focus();
+  if (sense) [...holder.querySelectorAll(".sense")].find((option) => option.dataset.sense === sense)?.focus();
 }

@@ -47,15 +47,15 @@ function clear() {
 async function usePicture(file) {
   clear();
   showPicture(null);
-  const own = (image = file ? checked(file) : Promise.resolve(null));
+  const checking = (image = file ? checked(file) : Promise.resolve(null));
   try {
-    const found = await own;
-    if (own !== image) return;
-    showPicture(found?.preview);
+    const accepted = await checking;
+    if (checking !== image) return;
+    showPicture(accepted?.preview);
     if (caption.value.trim()) translate();
     else caption.focus();
   } catch (error) {
-    if (own !== image) return;
+    if (checking !== image) return;
     image = Promise.resolve(null);
     show({ error: error.message });
   }
@@ -108,11 +108,11 @@ function show({ text = "", error, changes = [], notes = [], job_notes = [], ambi
   one("#try-result").ariaBusy = "false";
   say(status, "");
   say(one("#try-error"), error);
-  one("#try-text").replaceChildren(...marked(text, [...unasked.map((each) => each.chosen), ...taken]));
+  one("#try-text").replaceChildren(...marked(text, [...unasked.map((change) => change.chosen), ...taken]));
   one("#try-copy").hidden = !text || !navigator.clipboard;
   one("#try-blind").hidden = !without_picture || taken.length > 0;
   one("#try-blind span").textContent = without_picture ?? "";
-  const remarks = [...notes, ...job_notes].map((each) => noteLine(each));
+  const remarks = [...notes, ...job_notes].map((note) => noteLine(note));
   const senses = text ? senseGroups(offered, terms, translate, ambiguous) : [];
   redraw(one("#try-details"), [...changeLines(unasked), ...remarks, ...senses]);
 }

@@ -17,11 +17,11 @@ async function filesOf(entry) {
   const name = entry.fullPath.slice(1);
   if (LITTER.test(name)) return [];
   if (entry.isFile) return [{ name, file: await new Promise((...ends) => entry.file(...ends)) }];
-  const [reader, found] = [entry.createReader(), []];
+  const [reader, files] = [entry.createReader(), []];
   for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
-    found.push((await Promise.all(some.map(filesOf))).flat());
+    files.push((await Promise.all(some.map(filesOf))).flat());
   }
-  return found.flat();
+  return files.flat();
 }
 
 export function onChosen(holder, take) {
