@@ -28,7 +28,7 @@ _EXAMPLE = "A row is a word, its translation, and then, if you like, m, f, n or 
 
 class GlossaryEntry(NamedTuple):
     terms: tuple[Term, ...]
-    # Otherwise they join the dictionary's senses, and only the picture can bring them in.
+    # If not, the terms join the dictionary's senses, and are used only if the picture shows them.
     is_binding: bool
     kept: tuple[str, ...] = ()  # names with the same letters, such as "Apple", which stay
 
@@ -44,23 +44,23 @@ class Mention(NamedTuple):
 
 
 def without_kept_terms(glossary: Glossary) -> tuple[Glossary, list[str]]:
-    """A row like "Apple,Apple" names a term that stays, and says nothing of an apple."""
+    """The entries that have translations, and the names that rows like "Apple,Apple" keep."""
     rest = {key: entry for key, entry in glossary.items() if entry.terms}
     return rest, [term for entry in glossary.values() for term in entry.kept]
 
 
 def mentions(glossary: Glossary, text: str) -> list[Mention]:
     """The glossary's terms in a text, by their spelling alone. Longer terms go first."""
-    words, found, at = list(re.finditer(r"\w+", text)), [], 0
+    words, hits, at = list(re.finditer(r"\w+", text)), [], 0
     while glossary and at < len(words):
         for last in reversed(range(at, min(at + MAX_TERM_WORDS, len(words)))):
             start, end = words[at].start(), words[last].end()
             if key := listed_key(glossary, text[start:end]):
-                found.append(Mention(start, end, text[start:end], glossary[key]))
+                hits.append(Mention(start, end, text[start:end], glossary[key]))
                 at = last
                 break
         at += 1
-    return found
+    return hits
 
 
 def listed_key(glossary: Glossary, words: str, *lemmas: str) -> str | None:
@@ -83,7 +83,7 @@ def glossary_key(text: str) -> str:
 def read_glossary(path: Path, source_lang: str, target_lang: str) -> Glossary:
     lines = table_lines(read_text(path))
     delimiter = find_delimiter(lines, lambda cells: len(cells) > 1) or ","
-    rows = [each for each in records(lines, delimiter) if "".join(each.cells).strip()]
+    rows = [row for row in records(lines, delimiter) if "".join(row.cells).strip()]
     if rows and (columns := _named_columns(rows[0].cells, source_lang, target_lang)):
         rows = [
             row._replace(cells=["".join(row.cells[at : at + 1]) for at in columns])
@@ -98,8 +98,8 @@ def read_glossary(path: Path, source_lang: str, target_lang: str) -> Glossary:
         old = glossary.get(key, new)
         if old.terms and new.terms and old.is_binding != new.is_binding:
             raise InputError(f'{place}: mark all rows of "{key}" add, or none.')
-        terms, kept = dict.fromkeys(old.terms + new.terms), dict.fromkeys(old.kept + new.kept)
-        glossary[key] = GlossaryEntry((*terms,), old.is_binding and new.is_binding, (*kept,))
+        terms, names = dict.fromkeys(old.terms + new.terms), dict.fromkeys(old.kept + new.kept)
+        glossary[key] = GlossaryEntry((*terms,), old.is_binding and new.is_binding, (*names,))
     return glossary
 
 
@@ -141,6 +141,6 @@ def _parse(row: SheetRow, place: str, lang: str, target_lang: str) -> tuple[str,
 
 
 def _article_and_noun(text: str, lang: str) -> tuple[str, str]:
-    """The article is in lower case, and empty if there is none."""
+    """Splits "Die Robbe" into "die" and "Robbe". The article is empty if there is none."""
     match = re.fullmatch(rf"(?i)({_ARTICLES.get(lang, 'la')})(?: |(?<=['’]))(\w.*)", text)
     return (match[1].lower(), match[2]) if match else ("", text)

@@ -15,11 +15,10 @@ from fairseq_mmt.captions.settings import (
 from fairseq_mmt.common.downloads import announce, cache_folder, from_hub, opened
 from fairseq_mmt.common.files import file_state, fingerprint
 from fairseq_mmt.text import sentence_encoder
-from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.vision.stored_vectors import StoredVectors
 
 CONVERSION_VERSION = 1
-# Those that the default model was trained on. In others, every translation would seem invented.
+# The default model was trained on these. In others, every translation would seem invented.
 LANGUAGES = frozenset(
     str.split(
         "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt "
@@ -31,7 +30,7 @@ LANGUAGES = frozenset(
 def meaning_model_of(settings: ReadySettings) -> str | None:
     """The sentence encoder's name, unless none is wanted or the default lacks a language."""
     name = settings.similarity_model
-    is_fit = name != SIMILARITY_MODEL or LANGUAGES.issuperset(map(plain_language, settings.langs))
+    is_fit = name != SIMILARITY_MODEL or LANGUAGES.issuperset(settings.plain_langs)
     return name if name != NO_MODEL and is_fit else None
 
 
@@ -49,16 +48,16 @@ class MeaningModel:
         return cls(name) if (name := meaning_model_of(settings)) else None
 
     def phrases(self, texts: Sequence[str]) -> np.ndarray:
-        """As ``vectors``, for a dictionary's texts, which come again and so are kept on disk."""
+        """The ``vectors`` of a dictionary's texts, cached on disk since the same ones recur."""
         # One at a time, since in int8 a text's vector depends on its batch.
-        return self._stored.of(texts, lambda new: [self.vectors([each])[0] for each in new])
+        return self._stored.of(texts, lambda new: [self.vectors([text])[0] for text in new])
 
     def similarity(self, source: str, translation: str) -> float:
-        """The cosine of their mean states."""
+        """The cosine between the vectors of the two texts."""
         return float(self.sentence(source) @ self.sentence(translation))
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
-        """Each of length 1."""
+        """One row for each text: the mean of its states, scaled to length 1."""
         means = np.stack([states.mean(0) for states in self.encoder.states(texts)])
         return means / np.linalg.norm(means, axis=1, keepdims=True)
 

@@ -11,12 +11,11 @@ from fairseq_mmt.captions.meaning import meaning_model_of
 from fairseq_mmt.captions.settings import ReadySettings
 from fairseq_mmt.common.downloads import cache_folder
 from fairseq_mmt.common.errors import SetupError
-from fairseq_mmt.text.languages import plain_language
 
 
 @contextmanager
 def naming_all_missing(settings: ReadySettings) -> Iterator[None]:
-    """Adds the list to a ``SetupError``. It asks no server, so it costs no further timeouts."""
+    """Adds the other missing parts to a ``SetupError``. It needs no network, so it never waits."""
     try:
         yield
     except SetupError as error:
@@ -29,13 +28,13 @@ def naming_all_missing(settings: ReadySettings) -> Iterator[None]:
 
 
 def _missing_parts(settings: ReadySettings) -> str:
-    """Sentences that name them and how to get them, or none if there are fewer than two."""
+    """A message that lists them and says how to get them. Empty if there are fewer than two."""
     from fairseq_mmt.captions.senses.nouns import is_yet_to_fetch
 
     dictionaries = absent_dictionaries(settings.dictionary)
     titles = [f"the dictionary {name}" for name in dictionaries]
     packages = [f"dict-freedict-{name}" for name in dictionaries]
-    uses_wordnet = plain_language(settings.source_lang) == "en" and not settings.wordnet
+    uses_wordnet = settings.plain_langs[0] == "en" and not settings.wordnet
     if uses_wordnet and not installed_wordnet():
         titles.append("WordNet")
         packages.append("wordnet-base")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -11,7 +11,7 @@ from fairseq_mmt.captions.check.faults import DISTANT, FATAL, GRAVE
 from fairseq_mmt.captions.clean import restoring
 from fairseq_mmt.captions.clean.captions import Cleaned
 from fairseq_mmt.captions.requests import Request, Translation
-from fairseq_mmt.captions.results import Written, translations
+from fairseq_mmt.captions.results import FinishedSentence, translations
 from fairseq_mmt.captions.senses.base import Choice, Reading, Scene
 from fairseq_mmt.captions.settings import ReadySettings
 from fairseq_mmt.captions.stages import stages_of
@@ -43,7 +43,7 @@ class ReadyModel:
     def prepare(self, request: Request, photo: Image.Image | None) -> Prepared:
         """Checks one request, cleans its caption, and looks at its photograph."""
         cleaner, senses, engine, _ = self.stages
-        caption = _caption(request.sentence, photo, request.regions, request.size)
+        caption = _caption(request, photo)
         wishes = self._settings.wishes.but(gender=request.gender, formality=request.formality)
         cleaned = cleaner.clean(request.sentence)
         sources = [sentence.source for sentence in cleaned.sentences]
@@ -65,42 +65,41 @@ class ReadyModel:
     def translate(
         self, prepared: Sequence[Prepared], nbest: int = 1
     ) -> list[list[Translation] | InputError]:
-        engine, tasks = self.stages.engine, [task for one in prepared for task in one.tasks]
+        engine, tasks = self.stages.engine, [task for caption in prepared for task in caption.tasks]
         if self._settings.explain:
             tasks += [task._replace(picture=None) for task in tasks]
         translate = partial(engine.translate, nbest=nbest)
         verdicts = checked(tasks, translate, self.stages.checker, engine.attempts, nbest)
-        found = dict(zip(tasks, verdicts, strict=True))
+        by_task = dict(zip(tasks, verdicts, strict=True))
         if len(tasks) > 1:
             return_freed_memory()
-        return [self._of_caption(one, found) for one in prepared]
+        return [self._of_caption(caption, by_task) for caption in prepared]
 
     def _of_caption(
         self, prepared: Prepared, verdicts: dict[Task, Verdict | InputError]
     ) -> list[Translation] | InputError:
-        written = []
+        finished = []
         for sentence, task, reading in zip(prepared.cleaned.sentences, *prepared[2:], strict=True):
             if isinstance(verdict := verdicts[task], InputError):
                 return verdict
-            blind = verdicts.get(task._replace(picture=None)) if self._knows_blind(task) else None
-            written.append(self._written(sentence, task, reading, verdict, blind))
-        return translations(prepared.caption, prepared.cleaned, written)
+            has_blind = self._settings.explain or task.picture is None
+            blind = verdicts.get(task._replace(picture=None)) if has_blind else None
+            finished.append(self._finished(sentence, task, reading, verdict, blind))
+        return translations(prepared.caption, prepared.cleaned, finished)
 
-    def _knows_blind(self, task: Task) -> bool:
-        return self._settings.explain or task.picture is None
-
-    def _written(
+    def _finished(
         self,
         sentence: restoring.Sentence,
         task: Task,
         reading: Reading,
         verdict: Verdict,
         blind: Verdict | InputError | None,
-    ) -> Written:
+    ) -> FinishedSentence:
+        """Chooses senses, checks what they changed, and puts the markup back."""
         _, senses, engine, checker = self.stages
         choice = senses.choose(task.source.text, reading, verdict.candidates)
         faults, draft = verdict.faults, verdict.candidates[0]
-        changes = [each for each in choice.decisions if each.reason or each.noun.listed_as]
+        changes = [change for change in choice.decisions if change.reason or change.noun.listed_as]
         if changes:
             # The dictionary has no say in these words. The draft's score stays too, since a sense
             # that the engine would not choose is no fault.
@@ -119,29 +118,29 @@ class ReadyModel:
         def restored(candidate: Candidate) -> tuple[str, list[str]]:
             return sentence.restored(engine.marked(task.source, candidate))
 
-        texts = {each: restored(each) for each in choice.candidates}
+        texts = {candidate: restored(candidate) for candidate in choice.candidates}
         unseen = choice.without_picture or (
             blind.candidates[0] if isinstance(blind, Verdict) else None
         )
         notes = [*reading.notes, *(fault.note for fault in faults if fault.note), *choice.notes]
         if not engine.takes_wishes:
             notes += checker.unheard_wishes(task)
-        return Written(
-            [each._replace(text=text) for each, (text, _) in texts.items()],
+        return FinishedSentence(
+            [candidate._replace(text=text) for candidate, (text, _) in texts.items()],
             unseen and (texts.get(unseen) or restored(unseen))[0],
             choice.decisions if choice.without_picture else None,
             [*notes, *texts[choice.candidates[0]][1]],
         )
 
 
-def _caption(text: str, photo: Image.Image | None, regions: Any, size: Any) -> Sentence:
-    words = text[: _MAX_CHARACTERS + 1].split()
+def _caption(request: Request, photo: Image.Image | None) -> Sentence:
+    words = request.sentence[: _MAX_CHARACTERS + 1].split()
     if not words:
         raise InputError("the sentence is empty. Give some words to translate.")
-    if len(text) > _MAX_CHARACTERS or len(words) > MAX_WORDS:
+    if len(request.sentence) > _MAX_CHARACTERS or len(words) > MAX_WORDS:
         raise InputError(
             f"the caption is over {MAX_WORDS:,} words or {_MAX_CHARACTERS:,} characters, "
             "which are the limits. Split it."
         )
-    size = list(full_size(photo)) if photo and size is None else size
-    return parse_sentence({"image": None, "size": size, "regions": regions}, words)
+    size = list(full_size(photo)) if photo and request.size is None else request.size
+    return parse_sentence({"image": None, "size": size, "regions": request.regions}, words)

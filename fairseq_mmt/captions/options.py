@@ -1,6 +1,6 @@
 """The keywords of ``Translator.load``, which are also the flags of ``translate``.
 
-Their order is part of a job's fingerprint, so a new one goes last in its class.
+Their order is part of a job's fingerprint, so a job would not resume if they were reordered.
 """
 
 import math

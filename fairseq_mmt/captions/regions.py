@@ -15,7 +15,7 @@ from fairseq_mmt.text.retokenizing import letters
 
 @dataclass(frozen=True, slots=True, eq=False)
 class FoundRegion(Region):
-    """A result's region. It counts the model's words, of which "man's" may be two."""
+    """A result's region. Its positions count the model's ``words``, where "man's" may be two."""
 
     words: tuple[str, ...] = field(default=(), repr=False)
 
@@ -31,14 +31,14 @@ class FoundRegion(Region):
 
 
 def _fields(region: Region) -> dict:
-    return {each.name: getattr(region, each.name) for each in fields(Region)}
+    return {spec.name: getattr(region, spec.name) for spec in fields(Region)}
 
 
 def plain_regions(regions: object, sentence: str) -> object:
-    """As JSON would hold them, counting the words between spaces. The model checks the rest."""
+    """The regions as JSON values, with positions among the words between spaces. Not checked."""
     if not isinstance(regions, list | tuple):
         return regions
-    return [_plain_region(each, sentence) for each in regions]
+    return [_plain_region(region, sentence) for region in regions]
 
 
 def _plain_region(region: object, sentence: str) -> object:
@@ -55,11 +55,11 @@ def _plain_region(region: object, sentence: str) -> object:
 
 
 def plain(value: object) -> object:
-    """Python callers pass tuples, ranges and arrays where JSON has lists."""
+    """Turns tuples, ranges and NumPy values into the lists and numbers of JSON."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, list | tuple | range):
-        return [each.item() if isinstance(each, np.generic) else each for each in value]
+        return [item.item() if isinstance(item, np.generic) else item for item in value]
     return value
 
 
@@ -69,7 +69,7 @@ def _recounted(positions: Sequence[int], old: Sequence[str], new: Sequence[str])
     spelled = [letters(unescape(word)) for word in old]
     starts = [0, *accumulate(map(len, spelled))]
     ends = list(accumulate(len(letters(word)) for word in new))
-    found = []
+    new_positions = []
     for position in positions:
         if position in range(len(old)) and not spelled[position]:
             continue
@@ -79,5 +79,5 @@ def _recounted(positions: Sequence[int], old: Sequence[str], new: Sequence[str])
                 "these regions are of another sentence's result. Give each as "
                 '{"box": ..., "tokens": ...}, with the positions in this one.'
             )
-        found.append(at)
-    return found
+        new_positions.append(at)
+    return new_positions

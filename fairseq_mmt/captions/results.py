@@ -11,7 +11,7 @@ from fairseq_mmt.captions.values import Candidate
 from fairseq_mmt.common.sentence import Box, Region, Sentence, each_box_once
 
 
-class Written(NamedTuple):
+class FinishedSentence(NamedTuple):
     """One sentence's restored translations, best first."""
 
     candidates: list[Candidate]
@@ -21,41 +21,39 @@ class Written(NamedTuple):
 
 
 def translations(
-    caption: Sentence, cleaned: Cleaned, written: Sequence[Written]
+    caption: Sentence, cleaned: Cleaned, parts: Sequence[FinishedSentence]
 ) -> list[Translation]:
-    """A caption's second best has the second best of each of its sentences, and so on."""
+    """The caption's translations, best first. The nth joins the nth best of each sentence."""
     changes: list[ChangedWord] = []
     ambiguous, regions = [], {}
-    for sentence, own in zip(cleaned.sentences, written, strict=True):
-        if own.decisions is None and own.without_picture:
-            changes += _differences(own.without_picture, own.candidates[0].text)
-        for each in own.decisions or ():
-            word, term, senses = each.noun.text, each.term.text, each.senses
-            at = cleaned.position(sentence, each.noun.end - 1)
-            if each.reason:
-                meaning = each.weighed.meaning if each.weighed else ""
-                changes.append(
-                    ChangedWord(
-                        word, at, term, each.own_word, each.reason, senses, each.box, meaning
-                    )
-                )
-            if each.weighed and len(senses) > 1:
-                ambiguous.append(AmbiguousWord(word, at, each.weighed.translation, senses))
-            if each.is_seen:
-                regions[at] = Region(
-                    each.box or Box(0, 0, *(caption.size or (0, 0))), term, (at,), (at,)
-                )
-    notes = tuple(dict.fromkeys([*cleaned.notes, *(note for own in written for note in own.notes)]))
-    unseen = [own.without_picture for own in written]
-    found = []
-    for rank in range(max((len(own.candidates) for own in written), default=1)):
-        chosen = [own.candidates[min(rank, len(own.candidates) - 1)] for own in written]
-        text, length = cleaned.joined([e.text for e in chosen]), sum(len(e.text) for e in chosen)
-        found.append(
+    whole_picture = Box(0, 0, *(caption.size or (0, 0)))
+    for sentence, part in zip(cleaned.sentences, parts, strict=True):
+        if part.decisions is None and part.without_picture:
+            changes += _differences(part.without_picture, part.candidates[0].text)
+        for decision in part.decisions or ():
+            word, term, senses = decision.noun.text, decision.term.text, decision.senses
+            at = cleaned.position(sentence, decision.noun.end - 1)
+            if decision.reason:
+                meaning = decision.weighed.meaning if decision.weighed else ""
+                draft, reason, box = decision.own_word, decision.reason, decision.box
+                changes.append(ChangedWord(word, at, term, draft, reason, senses, box, meaning))
+            if decision.weighed and len(senses) > 1:
+                ambiguous.append(AmbiguousWord(word, at, decision.weighed.translation, senses))
+            if decision.is_seen:
+                regions[at] = Region(decision.box or whole_picture, term, (at,), (at,))
+    notes = tuple(dict.fromkeys([*cleaned.notes, *(note for part in parts for note in part.notes)]))
+    unseen = [part.without_picture for part in parts]
+    ranked = []
+    for rank in range(max((len(part.candidates) for part in parts), default=1)):
+        candidates = [part.candidates[min(rank, len(part.candidates) - 1)] for part in parts]
+        texts = [candidate.text for candidate in candidates]
+        text, length = cleaned.joined(texts), sum(map(len, texts))
+        score = sum(candidate.score * len(candidate.text) for candidate in candidates)
+        ranked.append(
             Translation(
                 text,
                 tuple(text.split()),
-                sum(each.score * len(each.text) for each in chosen) / max(length, 1),
+                score / max(length, 1),
                 caption.words,
                 each_box_once(regions.values()),
                 caption.size,
@@ -65,12 +63,12 @@ def translations(
                 ambiguous=tuple(ambiguous),
             )
         )
-    return found
+    return ranked
 
 
 def _differences(blind: str, seeing: str) -> Iterator[ChangedWord]:
     old, new = ([word.strip(".,;:!?") for word in text.split()] for text in (blind, seeing))
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
-            chosen, instead_of = " ".join(new[new_start:new_end]), " ".join(old[start:end])
-            yield ChangedWord(None, None, chosen, instead_of, "picture", (), None)
+            new_words, old_words = " ".join(new[new_start:new_end]), " ".join(old[start:end])
+            yield ChangedWord(None, None, new_words, old_words, "picture", (), None)

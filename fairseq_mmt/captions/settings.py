@@ -35,7 +35,7 @@ _LANGUAGE = r"(?i:([a-z]{2,3})(?:[-_]([a-z]{4}))?)(?:(?:_|-(?=[A-Z]{2}))([A-Za-z
 
 
 def language_pair(model: Path) -> tuple[str, str] | None:
-    """Of a name like en-de. A folder of that name wins."""
+    """The two languages of a name like en-de. None for other names, or if it is a folder."""
     match = re.fullmatch(f"{_LANGUAGE}-{_LANGUAGE}", str(model))
     if not match or model.is_dir():
         return None
@@ -71,8 +71,8 @@ class ReadySettings:
     lenpen: float = 1.0
     cpu: bool = False
     server: str | None = None
-    server_requests: int = 4  # side by side
-    server_timeout: float = 300  # seconds for one
+    server_requests: int = 4  # at a time
+    server_timeout: float = 300  # seconds for one request
     explain: bool = False  # a server translates again without the picture
     takes_terms: bool = False  # the text model was fine-tuned to be given terms in its source
 
@@ -80,16 +80,26 @@ class ReadySettings:
     def langs(self) -> tuple[str, str]:
         return self.source_lang, self.target_lang
 
+    @property
+    def plain_langs(self) -> tuple[str, str]:
+        """With no script or region."""
+        from fairseq_mmt.text.languages import plain_language
+
+        return plain_language(self.source_lang), plain_language(self.target_lang)
+
     @classmethod
-    def of(cls, pair: tuple[str, str], given: Mapping[str, Any]) -> "ReadySettings":
-        options = {name: value for name, value in given.items() if value is not None}
+    def of(cls, pair: tuple[str, str], stated: Mapping[str, object]) -> "ReadySettings":
+        """Checks the options of ``Translator.load``, and adds the pair's defaults."""
+        options: dict[str, Any] = {
+            name: value for name, value in stated.items() if value is not None
+        }
         _refuse(options, ("backbone", "unkpen"), "is for an exported model. Leave it out.")
         _check_languages(pair)
         if "server" in options:
             _check_for_server(options)
         else:
             _refuse(options, _SERVER_ONLY, "goes with --server.")
-            options = _local_defaults(pair) | options
+            options = {**_local_defaults(pair), **options}
         names = {field.name for field in fields(cls) if field.type in (str, str | None)}
         for name in options.keys() & names:
             options[name] = _name(name, options[name])
@@ -97,7 +107,7 @@ class ReadySettings:
             options["glossary"] = Path(_name("glossary", options["glossary"]))
         for name in options.keys() & {"dictionary", "keep"}:
             values = options[name] if isinstance(options[name], list | tuple) else [options[name]]
-            options[name] = tuple(_name(name, each) for each in values)
+            options[name] = tuple(_name(name, value) for value in values)
         wishes = Wishes().but(**{name: options.pop(name, None) for name in Wishes._fields})
         return cls(*pair, wishes=wishes, **options)
 
@@ -115,7 +125,7 @@ def _check_languages(pair: tuple[str, str]) -> None:
         raise InputError(f"{'-'.join(pair)} names one language twice. Give a pair like en-de.")
 
 
-def _local_defaults(pair: tuple[str, str]) -> dict[str, Any]:
+def _local_defaults(pair: tuple[str, str]) -> dict[str, object]:
     from fairseq_mmt.text import opus_mt
     from fairseq_mmt.text.languages import plain_language
 
@@ -127,7 +137,7 @@ def _local_defaults(pair: tuple[str, str]) -> dict[str, Any]:
     }
 
 
-def _check_for_server(options: Mapping[str, Any]) -> None:
+def _check_for_server(options: Mapping[str, object]) -> None:
     _refuse(options, (*_LOCAL_ONLY, "beam", "lenpen"), "has no use with --server. Leave it out.")
     if "text_model" not in options:
         raise InputError("--server needs --text-model, with the model's name on that server.")
@@ -138,7 +148,7 @@ def _check_for_server(options: Mapping[str, Any]) -> None:
         raise InputError("--server-timeout must be a number of seconds, up to a day.")
 
 
-def _refuse(options: Mapping[str, Any], names: tuple[str, ...], reason: str) -> None:
+def _refuse(options: Mapping[str, object], names: tuple[str, ...], reason: str) -> None:
     for name in names:
         if options.get(name):
             raise InputError(f"{flag_of(name)} {reason}")

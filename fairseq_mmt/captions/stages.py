@@ -12,7 +12,6 @@ from fairseq_mmt.captions.missing import naming_all_missing
 from fairseq_mmt.captions.senses.base import LeftToTheEngine, Senses
 from fairseq_mmt.captions.settings import SIMILARITY_MODEL, ReadySettings
 from fairseq_mmt.common.errors import SetupError, warn
-from fairseq_mmt.text.languages import plain_language
 
 # Only for these have we measured that the dictionaries are rich enough to judge a translation by.
 _CHECKED_BY_DICTIONARY = (("en", "de"), ("en", "fr"))
@@ -27,7 +26,7 @@ class Stages(NamedTuple):
 
 def stages_of(settings: ReadySettings) -> Stages:
     glossary, keep = without_kept_terms(
-        read_glossary(settings.glossary, *_plain(settings)) if settings.glossary else {}
+        read_glossary(settings.glossary, *settings.plain_langs) if settings.glossary else {}
     )
     senses, engine, checker = (_on_a_server if settings.server else _local)(settings, glossary)
     terms = glossary if engine.takes_wishes else {}
@@ -45,11 +44,8 @@ def _on_a_server(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, E
         if settings.similarity_model != SIMILARITY_MODEL:
             raise
         warn(f"{error} Until then, an invented reply is noticed only by its length or language")
-    return (
-        LeftToTheEngine(),
-        engine,
-        Checker(*_plain(settings), meaning.similarity if meaning else None),
-    )
+    checker = Checker(*settings.plain_langs, meaning.similarity if meaning else None)
+    return LeftToTheEngine(), engine, checker
 
 
 def _local(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, Engine, Checker]:
@@ -59,7 +55,7 @@ def _local(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, Engine,
 
     with naming_all_missing(settings):
         engine, meaning = LocalEngine(settings), MeaningModel.of(settings)
-    parts, langs, coverage = Parts(settings, glossary, meaning), _plain(settings), None
+    parts, langs, coverage = Parts(settings, glossary, meaning), settings.plain_langs, None
     if settings.guess_gender and (parts.lang != "en" or not parts.grammar.knows_genders):
         warn("--guess-gender works only from English into German and French")
     try:
@@ -70,7 +66,3 @@ def _local(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, Engine,
         warn(f"{error} Until then, no word is checked against it")
     checker = Checker(*langs, meaning.similarity if meaning else None, True, coverage)
     return DictionarySenses(parts, engine.rewriter), engine, checker
-
-
-def _plain(settings: ReadySettings) -> tuple[str, str]:
-    return plain_language(settings.source_lang), plain_language(settings.target_lang)

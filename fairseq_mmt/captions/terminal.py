@@ -18,15 +18,15 @@ if TYPE_CHECKING:
 def translate_one(
     load: "Callable[[], Translator]", request: Request, nbest: int, draw: Path | None, as_json: bool
 ) -> str:
-    """What is to be printed."""
+    """The text to print. Notes go to the error stream, and the drawing to ``draw``."""
     photo = None if request.image is None else as_photo(request.image)  # before the model loads
-    found = load().translate(request.sentence, photo, regions=request.regions, nbest=nbest)
+    translation = load().translate(request.sentence, photo, regions=request.regions, nbest=nbest)
     if draw and photo:
-        source = Sentence(found.words, None, found.size, found.regions)
+        source = Sentence(translation.words, None, translation.size, translation.regions)
         save_drawing(draw_links(photo, source), draw)
-    for note in found.notes:
+    for note in translation.notes:
         warn(note)
     if as_json:
-        record = translation_record(found, str(request.image) if photo else None)
+        record = translation_record(translation, str(request.image) if photo else None)
         return json.dumps(record, ensure_ascii=False) + "\n"
-    return "".join(f"{each.text}\n" for each in found.nbest)
+    return "".join(f"{hypothesis.text}\n" for hypothesis in translation.nbest)

@@ -24,7 +24,7 @@ class Traced:
         return self.part(len(self.text) - len(self.text.lstrip()), len(self.text.rstrip()))
 
     def edited(self, edits: Iterable[tuple[int, int, str]]) -> "Traced":
-        """Each edit replaces some characters. They come in order, and do not overlap."""
+        """Applies edits of (start, end, new text), which are in order and do not overlap."""
         texts: list[str] = []
         origins: list[Range] = []
         done = 0
@@ -37,13 +37,13 @@ class Traced:
         return Traced("".join([*texts, self.text[done:]]), (*origins, *self.origins[done:]))
 
     def sub(self, pattern: "str | regex.Pattern", new: Callable[[regex.Match], str]) -> "Traced":
-        found = ((match, new(match)) for match in regex.finditer(pattern, self.text))
+        replacements = ((match, new(match)) for match in regex.finditer(pattern, self.text))
         return self.edited(
-            (match.start(), match.end(), text) for match, text in found if text != match[0]
+            (match.start(), match.end(), text) for match, text in replacements if text != match[0]
         )
 
     def now_at(self, start: int, end: int) -> Range | None:
-        """Where that range of the first text is, without spaces around it."""
+        """Where a range of the original text is now, less spaces at its ends. None if gone."""
         inside = [
             at
             for at, (first, last) in enumerate(self.origins)

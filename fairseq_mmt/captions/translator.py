@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any, Literal, Protocol, overload
+from typing import Any, Protocol, overload
 
 from PIL import Image
 
@@ -52,24 +52,19 @@ class Translator:
         """See ``Request``. The result's ``nbest`` holds up to that many translations."""
         check_count("nbest", nbest, MAX_BEAM)
         prepared = self._prepare(Request(sentence, image, regions, size, gender, formality, terms))
-        (found,) = self._translated([prepared], nbest)
-        if isinstance(found, InputError):
-            raise found
-        return found
+        (outcome,) = self._translated([prepared], nbest)
+        if isinstance(outcome, InputError):
+            raise outcome
+        return outcome
 
     def _translated(self, prepared: Sequence[object], nbest: int) -> list[Translation | InputError]:
         with self._turns.taken():
-            found = self._model.translate(prepared, nbest)
-        return [each if isinstance(each, InputError) else _merged(each) for each in found]
+            outcomes = self._model.translate(prepared, nbest)
+        return [*map(_best_or_error, outcomes)]
 
     @overload
     def translate_all(
-        self,
-        requests: Iterable[Request],
-        batch_size: int = ...,
-        *,
-        nbest: int = ...,
-        return_errors: Literal[False] = ...,
+        self, requests: Iterable[Request], batch_size: int = ..., *, nbest: int = ...
     ) -> Iterator[Translation]: ...
 
     @overload
@@ -79,7 +74,7 @@ class Translator:
         batch_size: int = ...,
         *,
         nbest: int = ...,
-        return_errors: Literal[True],
+        return_errors: bool,
     ) -> Iterator[Translation | InputError]: ...
 
     def translate_all(
@@ -90,10 +85,10 @@ class Translator:
         nbest: int = 1,
         return_errors: bool = False,
     ) -> Iterator[Translation | InputError]:
-        """In order, and without holding more than a batch.
+        """Yields one translation for each request, in order, and holds one batch at a time.
 
-        A bad request raises once all before it are out. With ``return_errors``, its
-        ``InputError`` takes its place and the rest go on.
+        A bad request raises after the earlier ones are yielded. With ``return_errors``, its
+        ``InputError`` is yielded in its place and the rest go on.
         """
         check_count("batch_size", batch_size)
         check_count("nbest", nbest, MAX_BEAM)
@@ -109,10 +104,10 @@ class Translator:
     ) -> Iterator[Translation | InputError]:
         prepared = map(self._prepared_or_error, requests)
         while batch := list(islice(prepared, batch_size)):
-            good = [each for each in batch if not isinstance(each, InputError)]
-            found = iter(self._translated(good, nbest))
-            for each in batch:
-                yield each if isinstance(each, InputError) else next(found)
+            accepted = [request for request in batch if not isinstance(request, InputError)]
+            outcomes = iter(self._translated(accepted, nbest))
+            for request in batch:
+                yield request if isinstance(request, InputError) else next(outcomes)
 
     def _prepared_or_error(self, request: Request) -> object:
         try:
@@ -128,7 +123,7 @@ class Translator:
         sentence = request.sentence
         if not isinstance(sentence, str):
             raise InputError(f"the sentence must be text, but is {sentence!r:.60}.")
-        if any(each == "\0" or "\ud800" <= each <= "\udfff" for each in sentence):
+        if re.search(r"[\0\ud800-\udfff]", sentence):
             raise InputError("the sentence holds bytes that are not text. Save it as UTF-8.")
         sentence = unicodedata.normalize("NFC", sentence)
         side = self._model.photo_side if request.regions is None else None
@@ -140,26 +135,28 @@ class Translator:
             return self._model.prepare(request, photo)
 
 
-def _terms(given: object, words: int) -> dict[int, str]:
-    if given is None:
+def _terms(terms: object, words: int) -> dict[int, str]:
+    if terms is None:
         return {}
-    if not isinstance(given, Mapping) or not all(
+    if not isinstance(terms, Mapping) or not all(
         type(at) is int and 0 <= at < words and isinstance(term, str) and _TERM.fullmatch(term)
-        for at, term in given.items()
+        for at, term in terms.items()
     ):
         raise InputError(
             f'terms must be like {{3: "Robbe"}}, with positions from 0 to {words - 1} and at most '
             "100 characters on one line."
         )
-    return {at: term.strip() for at, term in given.items()}
+    return {at: term.strip() for at, term in terms.items()}
 
 
-def _merged(hypotheses: Sequence[Translation]) -> Translation:
+def _best_or_error(hypotheses: Sequence[Translation] | InputError) -> Translation | InputError:
+    if isinstance(hypotheses, InputError):
+        return hypotheses
     best = hypotheses[0]
     return replace(
         best,
         regions=tuple(FoundRegion.of(region, best.words) for region in best.regions),
-        nbest=tuple(Hypothesis(each.text, each.score) for each in hypotheses),
+        nbest=tuple(Hypothesis(other.text, other.score) for other in hypotheses),
     )
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from fairseq_mmt.common.errors import SetupError
 
-# Those that have loaded a model. A fork has their pools of threads, but none of the threads.
+# The processes that have loaded a model. A fork copies their thread pools, but not the threads.
 _LOADERS: set[int] = set()
 
 

@@ -46,8 +46,8 @@ class Task(NamedTuple):
     source: Source
     wishes: Wishes = Wishes()
     picture: bytes | None = None  # as the engine's ``look`` gave it
-    attempt: int = 0  # how many have failed
-    unwanted: tuple[str, ...] = ()  # the words that spoilt those
+    attempt: int = 0  # how many earlier attempts have failed
+    unwanted: tuple[str, ...] = ()  # the words for which those attempts were refused
     was_misaddressed: bool = False  # with du for Sie, or the other way round
 
 
@@ -60,7 +60,7 @@ class Candidate(NamedTuple):
 
     @property
     def merit(self) -> float:
-        """By which candidates are ranked."""
+        """The value that ranks candidates: the higher, the better."""
         return self.score + _AGREEMENT_WEIGHT * self.agreement
 
 

@@ -14,9 +14,9 @@ class Wishes(NamedTuple):
     gender: str | None = None  # "female" or "male"
     formality: str | None = None  # "formal" or "informal"
 
-    def but(self, **given: object) -> "Wishes":
-        """With those that are not None or blank, in any of their usual spellings."""
-        stated = {name: _understood(name, value) for name, value in given.items()}
+    def but(self, **wishes: object) -> "Wishes":
+        """A copy with these wishes, in any usual spelling. None or a blank changes nothing."""
+        stated = {name: _understood(name, value) for name, value in wishes.items()}
         return self._replace(**{name: value for name, value in stated.items() if value})
 
 

@@ -41,7 +41,7 @@ lemma_of = Lemmatizer(lemmatization_strategy=_strategy).lemmatize
 
 
 def has_term(text: str, term: str, lang: str) -> bool:
-    """In any form, or inside a compound."""
+    """Whether the text has the term, in any form or inside a compound."""
     lemmas = spellings(lang)
     return term.lower() in text.lower() or any(
         lemmas.get(form) == term for word in WORD.findall(text) for form in (word, word.lower())
@@ -70,7 +70,7 @@ def literal(text: str) -> str:
 
 
 def stem_pattern(term: str) -> str:
-    """Matches the term in any case and with another ending."""
+    """A pattern that matches the term in any case and with another ending."""
     words = regex.findall(r"\w+", term)
     stems = (literal(word[: max(4, len(word) - 2)]) for word in words)
     return "(?i)" + r"\w*\W*".join(stems)

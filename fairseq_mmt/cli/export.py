@@ -26,10 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.research.experiments.trained import find_trained
 
-    checkpoints, own = find_trained(args.model)
+    checkpoints, run_search = find_trained(args.model)
     load_plugin(args.user_dir)
     from fairseq_mmt.exported.export import export
 
-    search, linker = _models.search(args, own), LinkerFlags.of(args)
+    search, linker = _models.search(args, run_search), LinkerFlags.of(args)
     export(args.data, checkpoints, args.output, search, linker, args.link_set, args.vectors)
     print(f"wrote {args.output}")

@@ -7,11 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt import __version__
+from fairseq_mmt.captions.options import flag_of
 from fairseq_mmt.captions.settings import language_pair
 from fairseq_mmt.cli import _models, _options, _ready, _streams
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import file_state, parse_json, write_text
+from fairseq_mmt.common.versions import __version__
 from fairseq_mmt.common.workarounds import import_thinc_alone
 from fairseq_mmt.research.experiments.plugin import load_plugin
 
@@ -149,8 +150,8 @@ def _check(args: argparse.Namespace) -> None:
     if args.sentence is not None and (args.gender_column or args.formality_column):
         raise InputError("--gender-column and --formality-column go with rows, not a sentence.")
     of_rows = ("replace", "embed", "fetch_pictures", "sheet")
-    if args.sentence is not None and (given := [name for name in of_rows if getattr(args, name)]):
-        raise InputError(f"--{given[0].replace('_', '-')} goes with --input, not a sentence.")
+    if args.sentence is not None and (flags := [name for name in of_rows if getattr(args, name)]):
+        raise InputError(f"{flag_of(flags[0])} goes with --input, not a sentence.")
     if args.fetch_from:
         from fairseq_mmt.captions.jobs.fetching import host_names
 
@@ -171,10 +172,7 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError("--draw needs --image.")
     if args.images and not args.images.is_dir():
         raise InputError(f"--images must name a folder, but is {args.images}.")
-    if not language_pair(args.model):
-        from fairseq_mmt.exported.folder import read_config
-
-        read_config(args.model)  # before the seconds that torch takes to import
+    _languages(args.model)  # refuses a bad folder before the seconds that torch takes to import
 
 
 def load_translator(args: argparse.Namespace) -> "Translator":
@@ -192,14 +190,14 @@ def _options_of(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def job_settings(args: argparse.Namespace) -> object:
-    """All besides a row that decides its translation."""
+    """Everything but the row itself that decides a translation: the version and the flags."""
     return [__version__, *_settings(args)]
 
 
 def _settings(args: argparse.Namespace) -> list[object]:
-    """The flags, with the state of each file that they name. A job resumes after an upgrade."""
+    """The flags and the state of their files. No version, so a job resumes after an upgrade."""
     options = {**_options_of(args), "model": args.model}
     for name in ("server_requests", "server_timeout"):  # which a user changes in order to resume
         options.pop(name, None)
-    names = [str(each) for v in options.values() for each in (v if isinstance(v, list) else [v])]
+    names = [str(name) for v in options.values() for name in (v if isinstance(v, list) else [v])]
     return [sorted(options), names, [file_state(Path(name)) for name in names]]

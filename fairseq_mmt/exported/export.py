@@ -48,24 +48,24 @@ def export(
     link_set: str | None = None,
     vectors: str | None = None,
 ) -> None:
-    """``linker_flags`` may change how new sentences are linked."""
+    """Writes the folder ``output``. ``linker_flags`` may change how new sentences are linked."""
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise InputError(f"{output} exists and is not empty. Choose another --output.")
     models, task, configs = load_ensemble(checkpoints, data, link_set)
     tables, inputs = task.tables(models[0].arch), [e for m in models for e in m.inputs.values()]
     databin, links = tables.databin, LinkSet(tables.databin, tables.link_set)
-    needs = {need for each in inputs for need in each.needs}
+    needs = {need for model_input in inputs for need in model_input.needs}
     networks = {
         k: _runnable(tables.features_entry(k).network) for k in sorted(feature_kinds(needs))
     }
-    needs_regions = any(each.sees_links for each in inputs)
+    needs_regions = any(model_input.sees_links for model_input in inputs)
     linker = None
     if needs_regions:
         linker = linker_flags.linker_settings(databin.source_lang, training_linker(links))
     labels = [*links.labels, *(linker.labels if linker else ())]
     words = {
         *map(unescape, databin.spellings),
-        *(w for each in labels for w in words_of_label(each)),
+        *(w for label in labels for w in words_of_label(label)),
     }
 
     with replacing(output) as folder:
@@ -118,33 +118,33 @@ def _write_all_vectors(
     words: set[str],
     model_reads_them: bool,
     linker: LinkerSettings | None,
-    given: str | None,
+    location: str | None,
 ) -> dict[str, layout.VectorsFile]:
-    """The model's and the linker's, in one file if they are the same."""
-    databin, own, described = tables.databin, None, {}
+    """Writes the word vectors of the model and of the linker, in one file if they are the same."""
+    databin, of_model, described = tables.databin, None, {}
     if model_reads_them:
-        own = vectors_location(databin, given, tables.needed_by)
-        check_same_vectors(databin, own)
-        _write_vectors(folder, "vectors", own, words)
+        of_model = vectors_location(databin, location, tables.needed_by)
+        check_same_vectors(databin, of_model)
+        _write_vectors(folder, "vectors", of_model, words)
         identity = vectors_entry(databin, tables.needed_by).fingerprint
         described["model"] = layout.VectorsFile(
-            file="vectors", name=Path(own).name, fingerprint=identity
+            file="vectors", name=Path(of_model).name, fingerprint=identity
         )
     if linker and linker.linker == "labels":
         recorded = LinkSet(databin, tables.link_set).entry.made_by.vectors
-        moved = given and (not own or recorded == vectors_entry(databin, "").location)
-        aligning = vectors_location(
-            databin, given if moved else recorded or given, "--linker labels"
+        moved = location and (not of_model or recorded == vectors_entry(databin, "").location)
+        of_linker = vectors_location(
+            databin, location if moved else recorded or location, "--linker labels"
         )
-        file = "vectors" if aligning == own else "linker_vectors"
-        if aligning != own:
-            _write_vectors(folder, file, aligning, words)
-        described["linker"] = layout.VectorsFile(file=file, name=Path(aligning).name)
+        file = "vectors" if of_linker == of_model else "linker_vectors"
+        if of_linker != of_model:
+            _write_vectors(folder, file, of_linker, words)
+        described["linker"] = layout.VectorsFile(file=file, name=Path(of_linker).name)
     return described
 
 
 def _model_settings(config_class: type, saved: DictConfig) -> dict[str, JsonValue]:
-    names = {each.name for each in fields(config_class)} & set(saved) - {"_name"}
+    names = {field.name for field in fields(config_class)} & set(saved) - {"_name"}
     values = {name: saved[name] for name in sorted(names)}
     return json.loads(json.dumps(values, default=str))
 
@@ -159,7 +159,7 @@ def _runnable(network: NetworkIdentity) -> NetworkIdentity:
 
 
 def _portable(name: str) -> str:
-    """A folder's path means nothing on another machine, where a flag names it instead."""
+    """A folder's name alone, since its path means nothing on another machine."""
     return Path(name).name if Path(name).is_absolute() else name
 
 
@@ -183,6 +183,8 @@ def _write_tables(folder: Path, tables: SplitTables, needs: Collection[str]) -> 
 
 
 def _write_vectors(folder: Path, name: str, location: str, words: set[str]) -> None:
-    found = look_up(location, words | set(commonest(location, OTHER_WORDS, words)))
-    kept = sorted(word for word, vector in found.items() if np.isfinite(vector).all())
-    layout.write_word_table(folder, name, kept, unit_length(np.stack([found[w] for w in kept])))
+    vectors = look_up(location, words | set(commonest(location, OTHER_WORDS, words)))
+    usable = sorted(word for word, vector in vectors.items() if np.isfinite(vector).all())
+    layout.write_word_table(
+        folder, name, usable, unit_length(np.stack([vectors[w] for w in usable]))
+    )

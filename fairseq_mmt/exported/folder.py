@@ -41,7 +41,7 @@ class Member(Record):
 
 
 def member_files(number: int) -> tuple[str, str]:
-    """The weights, and the folder of a pretrained backbone. The first model has no number."""
+    """The names of a member's weights and of its pretrained folder. The first has no number."""
     return f"model{number or ''}.safetensors", f"{PRETRAINED_FOLDER}{number or ''}"
 
 
@@ -88,7 +88,7 @@ def read_config(folder: Path) -> ExportConfig:
 
 
 def takes_terms(folder: Path) -> bool:
-    """Whether it is a fine-tuned explicit_terms, which the ready translator can run whole."""
+    """Whether it is one fine-tuned explicit_terms model, which the ready translator can run."""
     if not (folder / PRETRAINED_FOLDER).is_dir() or not (folder / CONFIG).is_file():
         return False
     config = ExportConfig.read(folder / CONFIG)

@@ -47,15 +47,14 @@ class ExportedModel:
         config = layout.read_config(folder)
         for member in config.members:
             check_registered(member.arch, folder)
-        self.source_lang, self.target_lang = config.source_lang, config.target_lang
         self._codec = config.codec(
             (folder / layout.SUBWORDS).read_bytes() if config.subwords else b""
         )
-        self._source = Dictionary.load(str(folder / f"dict.{self.source_lang}.txt"))
-        self._target = Dictionary.load(str(folder / f"dict.{self.target_lang}.txt"))
+        self._source = Dictionary.load(str(folder / f"dict.{config.source_lang}.txt"))
+        self._target = Dictionary.load(str(folder / f"dict.{config.target_lang}.txt"))
         self._device = best_device(cpu := options.get("cpu", False))
-        self._models = [self._load(folder, *each) for each in enumerate(config.members)]
-        self._inputs = [each for model in self._models for each in model.inputs.values()]
+        self._models = [self._load(folder, *member) for member in enumerate(config.members)]
+        self._inputs = [spec for model in self._models for spec in model.inputs.values()]
         self._takes_terms = TargetTerms() in self._inputs
         self._generators: dict[int, SequenceGenerator] = {}  # by beam
         search = {name: options[name] for name in Search._fields if name in options}
@@ -80,12 +79,11 @@ class ExportedModel:
         source = self._tokenized(request, photo)
         if request.terms and not self._takes_terms:
             raise InputError("this model takes no terms. Train explicit_terms, or use en-de.")
-        if any(each.reads for each in self._inputs) and not self._takes_terms:
+        if any(spec.reads for spec in self._inputs) and not self._takes_terms:
             reading = self._photo_reader.read(source, photo, has_boxes=request.regions is not None)
         else:
-            reading = Prepared(
-                source, {}, ("this model does not read the picture",) if photo else ()
-            )
+            notes = ("this model does not read the picture",) if photo else ()
+            reading = Prepared(source, {}, notes)
         return reading._replace(
             notes=(*reading.notes, *self._limitations(source.words, wishes)),
             text=" ".join(request.sentence.split()),
@@ -101,11 +99,11 @@ class ExportedModel:
             yield "this model reads several sentences as one, and may drop some. Give each alone"
 
     def _moved(self, text: str, terms: Mapping[int, str]) -> dict[int, str]:
-        """From the words between spaces to the model's own."""
+        """The terms by position among the model's words, in place of the words between spaces."""
         marks = tuple(Region(Box(0, 0, 1, 1), term, (at,), (at,)) for at, term in terms.items())
         sentence = Sentence(tuple(text.split()), regions=marks)
         moved = tokenized(sentence, self._codec.source, "the sentence").regions
-        return {each.heads[0]: each.label for each in moved}
+        return {mark.heads[0]: mark.label for mark in moved}
 
     def _tokenized(self, request: Request, photo: Image.Image | None) -> Sentence:
         text, regions = request.sentence, request.regions
@@ -127,7 +125,7 @@ class ExportedModel:
         known = self._source
         # Typed text may spell one of fairseq's own symbols.
         ids = map(known.index, self._codec.pieces(words, raw))
-        return [known.unk() if each < known.nspecial else each for each in ids]
+        return [known.unk() if index < known.nspecial else index for index in ids]
 
     @torch.inference_mode()
     def translate(self, prepared: Sequence[Prepared], nbest: int = 1) -> list[list[Translation]]:
@@ -138,21 +136,23 @@ class ExportedModel:
         batch = BatchTables(self._tables, sentences, features, self._photo_reader.shapes)
         encodings, pad = [*map(self._encoded, prepared, batch.examples)], self._source.pad()
         tokens = data_utils.collate_tokens([torch.from_numpy(e.tokens) for e in encodings], pad)
-        collates = {each.key: each.open(batch) for each in self._inputs}
+        collates = {spec.key: spec.open(batch) for spec in self._inputs}
         source = {
             "src_tokens": tokens,
             "src_lengths": (tokens != pad).sum(dim=1),
-            "inputs": gather(collates, [each.example for each in encodings], tokens.shape[1]),
+            "inputs": gather(collates, [e.example for e in encodings], tokens.shape[1]),
         }
-        sample = utils.apply_to_sample(lambda each: each.to(self._device), {"net_input": source})
+        sample = utils.apply_to_sample(
+            lambda tensor: tensor.to(self._device), {"net_input": source}
+        )
         if (beam := max(self._search.beam, nbest)) not in self._generators:
             self._generators = {
                 beam: self._search._replace(beam=beam).generator(self._models, self._target)
             }
-        found = self._generators[beam].generate(self._models, sample)
+        beams = self._generators[beam].generate(self._models, sample)
         return [
-            [self._translation(hypothesis, reading) for hypothesis in own[:nbest]]
-            for own, reading in zip(found, prepared, strict=True)
+            [self._translation(hypothesis, reading) for hypothesis in hypotheses[:nbest]]
+            for hypotheses, reading in zip(beams, prepared, strict=True)
         ]
 
     def _encoded(self, reading: Prepared, example: Example) -> Encoding:

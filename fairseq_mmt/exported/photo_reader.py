@@ -75,7 +75,7 @@ class PhotoReader:
     def _extractors(self) -> dict[str, Extractor]:
         networks, extractors = self._config.feature_networks, {}
         shared: dict[str, Extractor] = {}
-        for kind in sorted(networks, key=lambda kind: kind != "regions"):  # its settings count
+        for kind in sorted(networks, key=lambda kind: kind != "regions"):  # they set the crops
             recorded = networks[kind]
             name = self._names.get("backbone", recorded.name)
             if name not in shared:
@@ -104,13 +104,10 @@ class PhotoReader:
         return replace(sentence, regions=linker.regions(words, mentions, answers, vector_of))
 
     def _with_nouns_on_boxes(self, sentence: Sentence) -> Sentence:
-        """For boxes that come with labels and without words."""
+        """Links nouns to the boxes, if those come with labels and with no words."""
         boxes = sentence.regions
-        if (
-            any(r.tokens for r in boxes)
-            or not any(r.label for r in boxes)
-            or not self._config.vectors
-        ):
+        has_labels_only = any(r.label for r in boxes) and not any(r.tokens for r in boxes)
+        if not has_labels_only or not self._config.vectors:
             return sentence
         (nouns,) = self._noun_tagger.mentions([sentence.words])
         linked = align(sentence.words, nouns, boxes, self._tables.linker_vectors)
@@ -118,13 +115,9 @@ class PhotoReader:
 
     def _features(self, sentence: Sentence, photo: Image.Image) -> dict[str, np.ndarray]:
         boxes = [r.box.scaled(sentence.size or photo.size, photo.size) for r in sentence.regions]
-        found: dict[str, np.ndarray] = {}
-        for extractor in set(self._extractors.values()):
-            kinds = [
-                k
-                for k, each in self._extractors.items()
-                if each is extractor and (boxes or k != "regions")
-            ]
-            if kinds:
-                found |= extractor.features([extractor.inputs(Picture(photo, boxes), kinds)], kinds)
-        return found
+        wanted = [kind for kind in self._extractors if boxes or kind != "regions"]
+        features: dict[str, np.ndarray] = {}
+        for extractor in {self._extractors[kind] for kind in wanted}:
+            kinds = [kind for kind in wanted if self._extractors[kind] is extractor]
+            features |= extractor.features([extractor.inputs(Picture(photo, boxes), kinds)], kinds)
+        return features

@@ -30,8 +30,8 @@ class ExportedTables:
 
     @cached_property
     def linker_vectors(self) -> layout.WordTable:
-        has_own = (self._folder / "linker_vectors.json").exists()
-        return layout.WordTable(self._folder, "linker_vectors") if has_own else self.vectors
+        is_separate = (self._folder / "linker_vectors.json").exists()
+        return layout.WordTable(self._folder, "linker_vectors") if is_separate else self.vectors
 
     @cached_property
     def cca(self) -> dict[str, np.ndarray]:
@@ -61,9 +61,9 @@ class BatchTables(Tables):
         words = regions = 0
         for number, sentence in enumerate(sentences):
             links = link_arrays([sentence], self._label_id, lambda _: False)["links"]
-            own_words = np.arange(words, words := words + len(sentence.words))
-            own_regions = slice(regions, regions := regions + len(sentence.regions))
-            self.examples.append(Example(number, own_words, links, own_regions, number))
+            word_rows = np.arange(words, words := words + len(sentence.words))
+            region_rows = slice(regions, regions := regions + len(sentence.regions))
+            self.examples.append(Example(number, word_rows, links, region_rows, number))
 
     def _label_id(self, label: str) -> int:
         return self._labels.setdefault(label, len(self._labels)) if label else NO_LABEL
@@ -77,7 +77,7 @@ class BatchTables(Tables):
     def label_vectors(self) -> np.ndarray:
         table = self._exported.vectors
         vectors = {word: table(word) for label in self._labels for word in words_of_label(label)}
-        return np.stack([label_vector(each, vectors, table.size) for each in [*self._labels, ""]])
+        return np.stack([label_vector(name, vectors, table.size) for name in [*self._labels, ""]])
 
     def usual_labels(self) -> np.ndarray:
         return np.array(self._usual)
@@ -89,10 +89,10 @@ class BatchTables(Tables):
         values = [np.zeros((1, *self._shapes[kind]), np.float16)]
         rows: list[int] = []
         filled = 1
-        for example, own in zip(self.examples, self._features, strict=True):
+        for example, by_kind in zip(self.examples, self._features, strict=True):
             count = example.region_count if kind == "regions" else 1
-            if kind in own:
-                values.append(own[kind])
+            if kind in by_kind:
+                values.append(by_kind[kind])
                 rows += range(filled, filled := filled + count)
             else:
                 rows += [NO_ROW] * count

@@ -1,4 +1,4 @@
-"""How far a beam's candidates agree. One that the others bear out has seldom lost a clause."""
+"""How far a beam's candidates agree. One that resembles the others has seldom lost a clause."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ _LETTERS = 4  # in the runs that are compared
 
 
 def with_agreement(candidates: Sequence[Candidate], beam: int) -> list[Candidate]:
-    """Each with the share of the other best ones' text that it has, and the best first."""
+    """Sets each one's ``agreement``, the share of its rivals' text that it has, and ranks them."""
     if all(candidate.text.count(" ") < _FEWEST_WORDS for candidate in candidates):
         return list(candidates)
     runs = [_runs(candidate.text) for candidate in candidates]
@@ -20,7 +20,7 @@ def with_agreement(candidates: Sequence[Candidate], beam: int) -> list[Candidate
         shares = [(runs[number] & other).total() / other.total() for other in others]
         return sum(shares) / len(shares) if shares else 1
 
-    rated = (each._replace(agreement=agreement(at)) for at, each in enumerate(candidates))
+    rated = (candidate._replace(agreement=agreement(at)) for at, candidate in enumerate(candidates))
     return sorted(rated, key=lambda candidate: -candidate.merit)
 
 

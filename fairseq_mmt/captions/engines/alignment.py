@@ -1,31 +1,30 @@
 """Finds the words of a translation that stand for a span of its source."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 
 import regex
 
+from fairseq_mmt.captions.engines.text_model import TextModel
 from fairseq_mmt.captions.traced import Range
 from fairseq_mmt.captions.values import Source, span_marks
 
 _WORD = regex.compile(r"[\p{Han}\p{Hira}\p{Kana}]|\w+(?:[-.,:]\w+)*|[%$€£]")
-# What a word must lose to count as the span's own: in nats, and as a share of the largest loss.
+# What a word must lose to count as part of the span: in nats, and as a share of the largest loss.
 _DEPENDS, _SHARE = 1.5, 0.25
-# For each of some sources, the log-probability of each word of one translation.
-Scorer = Callable[[Sequence[str], str, Sequence[Range]], list[list[float]]]
 
 
-def with_marks(source: Source, translation: str, scorer: Scorer) -> str:
-    """A span's words are those that become unlikely once the span is cut out of the source."""
+def with_marks(source: Source, translation: str, model: TextModel) -> str:
+    """Adds ``span_marks`` round the words that become unlikely once a span leaves the source."""
     words = [match.span() for match in _WORD.finditer(translation)]
     if not words or not source.spans:
         return translation
     text = source.text
     cuts = [[span, *_neighbours(text, span)] for span in source.spans]
-    shortened = {cut: _without(text, cut) for own in cuts for cut in own}
-    whole, *others = scorer([text, *shortened.values()], translation, words)
+    shortened = {cut: _without(text, cut) for group in cuts for cut in group}
+    whole, *others = word_scores(model, [text, *shortened.values()], translation, words)
     lost = {
-        cut: [own - without for own, without in zip(whole, scores, strict=True)]
+        cut: [score - without for score, without in zip(whole, scores, strict=True)]
         for cut, scores in zip(shortened, others, strict=True)
     }
     placed: dict[int, range] = {}
@@ -39,13 +38,13 @@ def with_marks(source: Source, translation: str, scorer: Scorer) -> str:
         if not _WORD.search(shortened[start, end]):
             losses = [_DEPENDS + 1] * len(words)
         # Cutting "blue" also upsets the word for "shirt", but cutting "shirt" does so more.
-        own = [
-            loss * all(loss >= lost[each][at] for each in neighbours)
+        direct = [
+            loss * all(loss >= lost[neighbour][at] for neighbour in neighbours)
             for at, loss in enumerate(losses)
         ]
-        if found := _best_run(own, free) or _best_run(losses, free):
-            placed[number], (first, last) = found, span_marks(number)
-            opening, closing = words[found[0]][0], words[found[-1]][1]
+        if run := _best_run(direct, free) or _best_run(losses, free):
+            placed[number], (first, last) = run, span_marks(number)
+            opening, closing = words[run[0]][0], words[run[-1]][1]
             if text[start:end].endswith(tuple(".,:;!?")):
                 closing = regex.match(r"(?: ?[.,:;!?]+)?", translation, pos=closing).end()
             marks += [(opening, 1, number, first), (closing, 0, -number, last)]
@@ -54,10 +53,21 @@ def with_marks(source: Source, translation: str, scorer: Scorer) -> str:
     return translation
 
 
+def word_scores(
+    model: TextModel, sources: Sequence[str], translation: str, words: Sequence[Range]
+) -> list[list[float]]:
+    """For each source, the log-probability of each of the translation's ``words``."""
+    pieces = [
+        slice(*(model.target_length(translation[:at].rstrip()) for at in word)) for word in words
+    ]
+    by_source = model.log_probabilities([(source, translation) for source in sources])
+    return [[sum(scores[word]) for word in pieces] for scores in by_source]
+
+
 def _neighbours(text: str, span: Range) -> list[Range]:
     before = regex.search(r"(?r)\w{3,}(?=\W*$)", text[: span[0]])
     after = regex.compile(r"\W*(\w{3,})").match(text, pos=span[1])
-    return [each for each in (before and before.span(), after and after.span(1)) if each]
+    return [word for word in (before and before.span(), after and after.span(1)) if word]
 
 
 def _without(text: str, span: Range) -> str:

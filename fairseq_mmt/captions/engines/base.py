@@ -1,26 +1,25 @@
 """What every engine offers."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
+
+from PIL import Image
 
 from fairseq_mmt.captions.values import Candidate, Reader, Source, Task
 from fairseq_mmt.common.errors import InputError
 
-if TYPE_CHECKING:
-    from PIL import Image
-
 
 class Engine(Protocol):
     reader: Reader
-    attempts: int  # after which another would bring nothing new
+    attempts: int  # how often a sentence is worth trying
     # Whether it can be told a person's gender and how to address the reader.
     takes_wishes: bool
 
     def check_size(self, source: Source) -> None:
         """Raises an ``InputError`` for a sentence that is too long."""
 
-    def look(self, photo: "Image.Image") -> bytes | None:
-        """What it needs of a photograph, if it can see."""
+    def look(self, photo: Image.Image) -> bytes | None:
+        """The photograph in the form that ``Task.picture`` takes. None if the engine cannot see."""
 
     def translate(self, tasks: Sequence[Task], nbest: int) -> list[list[Candidate] | InputError]:
         """For each task its candidates, the best first. An error costs only its own task."""

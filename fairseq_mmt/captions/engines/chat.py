@@ -1,4 +1,7 @@
-"""Asks a server for a chat completion, as OpenAI, Ollama, llama.cpp and vLLM offer them."""
+"""Asks a server for a chat completion, as OpenAI, Ollama, llama.cpp and vLLM offer them.
+
+The ``openai`` package would nearly double the start-up, and reads an error's body with no limit.
+"""
 
 import json
 import os
@@ -35,12 +38,12 @@ class Reply(NamedTuple):
 
 class _Answer(NamedTuple):
     status: int
-    body: Any
-    pause: float = 0  # that it asks for
+    body: object  # parsed JSON, or else text
+    pause: float = 0  # seconds that the server asks us to wait
 
 
 class ChatClient:
-    """Raises a ``SetupError`` where no other request would do better, or else an ``InputError``."""
+    """Raises a ``SetupError`` if all requests would fail, and an ``InputError`` if only one did."""
 
     def __init__(self, url: str, model: str, timeout: float) -> None:
         self._url, self._model, self._timeout = _checked(url), model, timeout
@@ -51,7 +54,7 @@ class ChatClient:
             )
         self._refused: set[str] = set()
 
-    def complete(self, request: Mapping[str, Any]) -> Reply:
+    def complete(self, request: Mapping[str, object]) -> Reply:
         """Sends the request, less those options that the server refuses."""
         pauses, refused = iter(PAUSES), set(self._refused)
         while True:
@@ -62,24 +65,24 @@ class ChatClient:
             if answer.status == 200:
                 self._refused |= refused  # only now is it sure that those were to blame
                 return self._reply(answer.body)
-            said = self._said(answer.body)
-            self._stop_if_hopeless(answer, said)
-            if answer.status in (400, 422) and (blamed := _blamed(body, said)):
+            message = self._message(answer.body)
+            self._stop_if_hopeless(answer, message)
+            if answer.status in (400, 422) and (blamed := _blamed(body, message)):
                 refused |= blamed
                 continue
             is_passing = answer.status in (0, 408, 429) or answer.status >= 500
             if not is_passing or (pause := next(pauses, None)) is None:
                 if not answer.status:
-                    raise SetupError(f"{self._url} does not answer ({said}). Check --server.")
-                raise InputError(f"the server answered {answer.status} ({said}).")
+                    raise SetupError(f"{self._url} does not answer ({message}). Check --server.")
+                raise InputError(f"the server answered {answer.status} ({message}).")
             pause *= 6 if answer.status == 429 else 1  # to outlast a limit by the minute
             sleep(max(min(answer.pause, _LONGEST_PAUSE), pause * random.uniform(0.75, 1.25)))
 
-    def _stop_if_hopeless(self, answer: _Answer, said: str) -> None:
+    def _stop_if_hopeless(self, answer: _Answer, message: str) -> None:
         status, whole = answer.status, str(answer.body)
-        if re.search(_BLIND, said):
+        if re.search(_BLIND, message):
             raise SetupError(
-                f'"{self._model}" cannot see pictures ({said}). Name a vision model with '
+                f'"{self._model}" cannot see pictures ({message}). Name a vision model with '
                 "--text-model, or give the captions with no --image or column of pictures."
             )
         if status in (401, 403):  # whose message may quote a part of the key
@@ -87,16 +90,17 @@ class ChatClient:
             raise SetupError(f"{self._url} refuses the request ({status}). {state} {KEY_VARIABLE}.")
         if status in (404, 405) or 300 <= status < 400:
             raise SetupError(
-                f"{self._url} answered {status} ({said}). Check that --server ends in /v1, and "
+                f"{self._url} answered {status} ({message}). Check that --server ends in /v1, and "
                 f'that it has the --text-model "{self._model}".'
             )
         # Gemini has OpenAI's words for "no credit" also for a limit that ends within a minute.
-        is_spent = "PerDay" in whole if "RESOURCE_EXHAUSTED" in whole else "current quota" in said
+        is_gemini = "RESOURCE_EXHAUSTED" in whole
+        is_spent = "PerDay" in whole if is_gemini else "current quota" in message
         if status == 402 or (status == 429 and is_spent):
-            raise SetupError(f"{self._url} answered {status} ({said}).")
+            raise SetupError(f"{self._url} answered {status} ({message}).")
 
-    def _post(self, body: Mapping[str, Any]) -> _Answer:
-        """Status 0 is a connection that failed. A redirection is not followed."""
+    def _post(self, body: Mapping[str, object]) -> _Answer:
+        """Sends one request, and follows no redirection. Status 0 is a connection that failed."""
         deadline, content = monotonic() + self._timeout, bytearray()
         late = InputError(
             f"the server took over {self._timeout:g} seconds. Raise --server-timeout, or lower "
@@ -126,7 +130,7 @@ class ChatClient:
         except (requests.RequestException, HTTPError, OSError) as error:
             reason = re.search(r"\[(?:Errno -?\d+|SSL[^\]]*)\] ([^'\")]+)", str(error))
             return _Answer(0, reason[1] if reason else type(error).__name__)
-        text: Any = content.decode(errors="replace")
+        text = content.decode(errors="replace")
         with suppress(ValueError, RecursionError):
             text = json.loads(text)
         with suppress(InvalidHeader, KeyError):
@@ -136,7 +140,7 @@ class ChatClient:
         return _Answer(response.status_code, text, int(delay[1]) + 1 if delay else 0)
 
     def _signed(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        """With no ``auth`` at all, requests would send what ~/.netrc holds."""
+        """Adds the key, if any. With no ``auth`` at all, requests would send that of ~/.netrc."""
         if self._key:
             request.headers["Authorization"] = f"Bearer {self._key}"
         return request
@@ -151,15 +155,15 @@ class ChatClient:
             text = self._without_key(content)
         except (LookupError, TypeError, AttributeError):
             raise InputError(
-                f"the server's reply is no chat completion ({self._said(body)})."
+                f"the server's reply is no chat completion ({self._message(body)})."
             ) from None
         if ending == "length" and (not text.strip() or "think>" in text):
             self._refused |= _LIMITS  # it thinks at length, so only its context shall limit it
         is_from_ollama = body.get("system_fingerprint") == "fp_ollama"
         return Reply(text, "refusal" if message.get("refusal") else ending, is_from_ollama)
 
-    def _said(self, body: Any) -> str:
-        """Each kind of server has its message under other keys."""
+    def _message(self, body: object) -> str:
+        """The error message in a reply, wherever this kind of server puts it, safe to print."""
         body = body[0] if isinstance(body, list) and body else body
         for key in ("error", "message", "detail"):
             body = body.get(key, body) if isinstance(body, dict) else body
@@ -173,15 +177,15 @@ class ChatClient:
         return text.replace(self._key, "[key]") if len(self._key) > 3 and not is_word else text
 
 
-def _blamed(body: Mapping[str, Any], said: str) -> set[str]:
+def _blamed(body: Mapping[str, object], message: str) -> set[str]:
     """The options that a refusal may be about. Many servers refuse a hint without naming it."""
     options = body.keys() - {"messages"}
-    named = {name for name in options if name in said}
-    return named or options & (_LIMITS if "context" in said else _HINTS)
+    named = {name for name in options if name in message}
+    return named or options & (_LIMITS if "context" in message else _HINTS)
 
 
 def _checked(url: str) -> str:
-    """A refused one is not shown, since it may hold a key."""
+    """The server's base URL. A refused one is not shown in the error, since it may hold a key."""
     try:
         parts = urlsplit(url.strip())
         is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

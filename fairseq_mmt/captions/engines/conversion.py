@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fairseq_mmt.captions.settings import DOWNLOAD_SIZES
 from fairseq_mmt.common.downloads import announce, cache_folder, from_hub, opened
@@ -12,6 +12,9 @@ from fairseq_mmt.text import opus_mt
 from fairseq_mmt.text.language_tags import whole_vocabulary
 from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
 CONVERSION_VERSION = 2
 FAMILIES = ("t5", "marian", "m2m_100", "mbart")  # NLLB is an M2M100
 FLAG = "--text-model"
@@ -19,7 +22,7 @@ _Loaded = TypeVar("_Loaded")
 
 
 def converted(name: str, load: Callable[[Path], _Loaded]) -> _Loaded:
-    """Loads the model in int8, with its tokeniser. It needs neither the original nor a network."""
+    """Calls ``load`` on the cached int8 copy of a model and its tokeniser, made on first use."""
     opus_mt.check_exists(name)
     if (exported := Path(name, PRETRAINED_FOLDER)).is_dir():
         name = str(exported)
@@ -32,13 +35,16 @@ def _convert(name: str, folder: Path) -> None:
     import ctranslate2
     import transformers
 
-    def load(offline: bool) -> tuple[Any, Any]:
-        options: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
+    def load(offline: bool) -> "tuple[transformers.PreTrainedModel, Any]":
+        options = {"local_files_only": offline, "trust_remote_code": False}
         config = transformers.AutoConfig.from_pretrained(name, **options)
         if config.model_type not in FAMILIES:
             raise ValueError(f"it is a {config.model_type}, not a T5, Marian, M2M100 or mBART")
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
-        return transformers.AutoModelForSeq2SeqLM.from_pretrained(name, **options), tokenizer
+        model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+            name, local_files_only=offline, trust_remote_code=False
+        )
+        return model, tokenizer
 
     try:
         model, tokenizer = from_hub(name, FLAG, load, DOWNLOAD_SIZES.get(name, ""))
@@ -47,14 +53,14 @@ def _convert(name: str, folder: Path) -> None:
     announce(f"Converting {name} for CTranslate2. This is done once.")
 
     class Converter(ctranslate2.converters.TransformersConverter):
-        def _load(self) -> Any:
+        def _load(self) -> object:
             is_marian = model.config.model_type == "marian"
             return _marian_spec(model, tokenizer) if is_marian else super()._load()
 
-        def load_model(self, *_: object, **__: object) -> Any:
+        def load_model(self, *_: object, **__: object) -> object:
             return model
 
-        def load_tokenizer(self, *_: object, **__: object) -> Any:
+        def load_tokenizer(self, *_: object, **__: object) -> object:
             return tokenizer
 
     source = folder / "source"
@@ -68,10 +74,10 @@ def _convert(name: str, folder: Path) -> None:
         raise SetupError(f'CTranslate2 cannot run "{name}" ({error}). Check {FLAG}.') from None
 
 
-def _marian_spec(model: Any, tokenizer: Any) -> Any:
-    """CTranslate2's own knows one vocabulary only, and starts the decoder from zeros.
+def _marian_spec(model: Any, tokenizer: "PreTrainedTokenizerBase") -> object:
+    """Replaces CTranslate2's Marian converter, which knows one vocabulary and starts from zeros.
 
-    That is the row of ``<pad>`` in a published model, but no longer after fine-tuning.
+    Zeros are the embedding of ``<pad>`` in a published model, but not in a fine-tuned one.
     """
     import torch
     from ctranslate2.converters.transformers import BartLoader

@@ -9,7 +9,7 @@ LIBRARY = "libcublas.so.12"
 
 
 def load_cublas() -> None:
-    """CTranslate2 asks the linker for it by name, which finds a package's copy only once loaded.
+    """Loads the package's copy, since CTranslate2 asks by name and would not find it otherwise.
 
     Without the package, the system's copy is used, if there is one.
     """

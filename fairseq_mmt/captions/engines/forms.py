@@ -21,7 +21,7 @@ class Form(NamedTuple):
         return self.frame + text + "." * (self.stops and not _STOP.search(text))
 
     def without_frame(self, translation: str) -> str:
-        """Empty if the frame's end is not to be found."""
+        """The translation less that of the frame. Empty if the frame's end cannot be found."""
         if not self.frame:
             return translation
         frame, text = [*regex.split("[:：]", translation, maxsplit=1), ""][:2]
@@ -45,12 +45,12 @@ _ADDRESSING = {
 
 
 def addressing_forms(target_lang: str, formality: str | None) -> tuple[Form, ...]:
-    """For an English sentence whose translation addressed the reader wrongly."""
+    """The forms to try for an English sentence whose translation has du for Sie, or the like."""
     return _ADDRESSING.get((target_lang, formality or ""), ())
 
 
 def forms_of(text: str, lang: str) -> tuple[Form, ...]:
-    """In the order in which they are tried."""
+    """The form for each attempt at a sentence."""
     if lang != "en":
         return _PLAIN, _STOPPED, _PLAIN
     if len(text.split()) <= _FRAGMENT_WORDS and not regex.search(

@@ -10,7 +10,7 @@ _FAST = "tokenizer.json"
 
 
 def load_tokenizer(folder: Path) -> Any:
-    """transformers takes seconds to import, and only Marian and M2M100 need it."""
+    """The folder's tokeniser. Only Marian and M2M100 need transformers, which is slow to import."""
     if (folder / _FAST).is_file():
         return _Fast(folder)
     import transformers
@@ -19,17 +19,17 @@ def load_tokenizer(folder: Path) -> Any:
 
 
 class _Fast:
-    """As much of a tokeniser of transformers as we use."""
+    """A tokenizer.json, with the few attributes that we use of a tokeniser of transformers."""
 
     def __init__(self, folder: Path) -> None:
-        self._own = own = Tokenizer.from_file(str(folder / _FAST))
-        own.no_truncation()
-        own.no_padding()
-        self.get_vocab = own.get_vocab
-        added = own.get_added_tokens_decoder().values()
-        self.all_special_tokens = [each.content for each in added if each.special]
+        self._tokenizer = tokenizer = Tokenizer.from_file(str(folder / _FAST))
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        self.get_vocab = tokenizer.get_vocab
+        added = tokenizer.get_added_tokens_decoder().values()
+        self.all_special_tokens = [token.content for token in added if token.special]
         end = json.loads((folder / "tokenizer_config.json").read_bytes())["eos_token"]
         self.eos_token = end["content"] if isinstance(end, dict) else end
 
     def tokenize(self, text: str, verbose: bool = False) -> list[str]:
-        return self._own.encode(text, add_special_tokens=False).tokens
+        return self._tokenizer.encode(text, add_special_tokens=False).tokens

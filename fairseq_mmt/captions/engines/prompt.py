@@ -1,7 +1,6 @@
 """What a language model is told, and how its reply is read."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import regex
 
@@ -46,7 +45,7 @@ _LAYOUT = r"\n|\*\*|</?(?!t\d)\pL"
 
 def request(
     task: Task, langs: tuple[str, str], terms: Sequence[Mention], has_own_prompt: bool
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """A chat completion's body. It has no system message, which some models refuse or drop."""
     codes = {"source_lang_code": usual_tag(langs[0]), "target_lang_code": usual_tag(langs[1])}
     content: object = _instruction(task, langs, terms)
@@ -92,12 +91,14 @@ def _rules_for(task: Task, terms: Sequence[Mention]) -> list[str]:
         f"Do not write these words: {', '.join(task.unwanted)}.": task.unwanted,
     }
     lines = [rule for rule, applies in rules.items() if applies]
-    kept = [fact for fact in source.facts if fact.kind == "kept term"]
-    lines += [f'Leave "{fact.shown}" untranslated.' for fact in kept if WORD.search(fact.shown)]
+    kept_terms = [fact for fact in source.facts if fact.kind == "kept term"]
+    lines += [
+        f'Leave "{fact.shown}" untranslated.' for fact in kept_terms if WORD.search(fact.shown)
+    ]
     for start, end, words, entry in terms:
         choices = " or ".join(f'"{term.text}"' for term in entry.terms)
         verb = "Translate" if entry.is_binding else "Only where the picture shows it, translate"
-        is_kept = any(fact.start < end and start < fact.end for fact in kept)
+        is_kept = any(fact.start < end and start < fact.end for fact in kept_terms)
         if not is_kept and (entry.is_binding or task.picture):
             lines.append(f'{verb} "{words}" as {choices}.')
     return list(dict.fromkeys(lines))
@@ -146,13 +147,13 @@ def _flaw(text: str, ending: str, source: str, lang: str) -> str | None:
 
 
 def _added(form: str, text: str, source: str) -> list[str]:
-    """The text's parts of that form, if it has more of them than the source."""
+    """The text's matches of the pattern ``form``, if it has more of them than the source."""
     parts = regex.findall(form, text)
     return parts if len(parts) > len(regex.findall(form, source)) else []
 
 
 def _is_label(preface: str, source: str, lang: str) -> bool:
-    """Whether its words that the source lacks name the target language, or are all English."""
+    """Whether a preface is like "German:" or "Answer:": a language's name, or added English."""
     names = {language_name(lang, in_lang).lower() for in_lang in ("en", lang)}
     letters = regex.sub(r"\W", "", source.lower())
     words = [word for word in WORD.findall(preface.lower()) if word not in letters]
@@ -161,16 +162,16 @@ def _is_label(preface: str, source: str, lang: str) -> bool:
 
 
 def _marked(text: str, source: Source) -> str:
-    """With no marks at all unless they are whole and properly nested, and each comes once."""
+    """Turns tags into ``span_marks``, or drops them all if any is unpaired, crossed or repeated."""
     opened: list[int] = []
-    seen: set[int] = set()
+    used: set[int] = set()
     for closes, digits in _TAG.findall(text):
         number = int(digits)
         if closes and opened[-1:] == [number]:
             opened.pop()
-        elif not closes and number not in seen and 1 <= number <= len(source.spans):
+        elif not closes and number not in used and 1 <= number <= len(source.spans):
             opened.append(number)
-            seen.add(number)
+            used.add(number)
         else:
             opened.append(0)
     return _TAG.sub(lambda m: "" if opened else span_marks(int(m[2]) - 1)[bool(m[1])], text)

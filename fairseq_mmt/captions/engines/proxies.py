@@ -1,6 +1,6 @@
 """Ordinary words that stand in a source for terms, so that the translator makes all else agree.
 
-For "der Hoodie" it is given "hat". It knows that "Hut" is masculine, which then gives way.
+For "der Hoodie" it is given "hat". It writes the masculine "Hut", which the term then replaces.
 """
 
 import re
@@ -30,21 +30,21 @@ class Proxies:
     def choices(
         self, source: str, draft: str, terms: Mapping[Noun, Term]
     ) -> Iterator[dict[Noun, Proxy]]:
-        """A different proxy for each noun, the best first. At last each term is its own."""
+        """Ways to give each noun a different proxy, best first. The last uses the terms as such."""
         themselves = {noun: Proxy(term.text, term, noun.is_plural) for noun, term in terms.items()}
         ranked = {noun: self._ranked(source, draft, noun, term) for noun, term in terms.items()}
         for rank in range(_TRIED if any(ranked.values()) else 0):
-            chosen = dict(themselves)
+            assigned = dict(themselves)
             for noun, proxies in ranked.items():
-                taken = {proxy.term for proxy in chosen.values()}
-                chosen[noun] = next(
-                    (p for p in proxies[rank:] if p.term not in taken), chosen[noun]
+                taken = {proxy.term for proxy in assigned.values()}
+                assigned[noun] = next(
+                    (p for p in proxies[rank:] if p.term not in taken), assigned[noun]
                 )
-            yield chosen
+            yield assigned
         yield themselves
 
     def _ranked(self, source: str, draft: str, noun: Noun, term: Term) -> list[Proxy]:
-        """The best leaves the draft likeliest, as "jacket" does in the place of "hoodie"."""
+        """Proxies, by how likely they leave the draft: "jacket" is a good one for "hoodie"."""
         is_adjective = noun.use in ("adjective", "first part") and term.text.islower()
         kind = term.gender or ("masc" if term.is_plural else "adjective" * is_adjective)
         written = f" {draft} {term.text}".lower()
@@ -75,7 +75,7 @@ class Proxies:
 
 
 def _renumbered(source: str, noun: Noun, plurals: dict[str, str]) -> dict[tuple[int, int], str]:
-    """An edit that gives the other number to that one of these words which is nearest the noun."""
+    """An edit that makes the word of ``plurals`` nearest the noun plural, or singular again."""
     forms = {new: old for old, new in plurals.items()} if noun.is_plural else plurals
     words = (word for word in re.finditer(r"\w+", source.lower()) if word[0] in forms)
     nearest = min(words, key=lambda word: abs(word.start() - noun.start), default=None)

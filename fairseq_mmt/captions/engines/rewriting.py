@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import sub
 from unicodedata import normalize
 
 import regex
 
+from fairseq_mmt.captions.engines.alignment import word_scores
 from fairseq_mmt.captions.engines.proxies import Proxies
 from fairseq_mmt.captions.engines.text_model import TextModel
 from fairseq_mmt.captions.grammar.base import Filled, Gap, Grammar, Term
@@ -21,7 +23,7 @@ _NEUTRAL_NOUNS = {"en": ("thing", "things")}
 
 
 class Rewriter:
-    """By our rules of grammar, or by translating the sentence with a proxy for the term."""
+    """Fits a term in by rules of grammar, or by translating again with a proxy for the term."""
 
     inflects = False
 
@@ -35,9 +37,9 @@ class Rewriter:
     def listed_slot(
         self, source: str, noun: Noun, translation: str, terms: Iterable[Term]
     ) -> Slot | None:
-        """One of the terms, or the noun left as it is, nearest to where the source has it."""
+        """Where the translation has a term or the untranslated noun, nearest the noun's place."""
         grammar = self._grammar
-        found: list[tuple[float, int, Slot]] = []
+        slots: list[tuple[float, int, Slot]] = []
         first_part = r"(?:\w{3,}?-?)?" if grammar.joins_compounds else ""
         for term in (*terms, Term(noun.text, None, noun.is_plural)):
             pattern = rf"(?<!\w){first_part}({re.escape(term.text)}{grammar.endings})(?![\w-])"
@@ -51,26 +53,22 @@ class Rewriter:
                     is_plural &= len(match[1]) > len(term.text)
                     written = Term(match[1], term.gender, True) if is_plural else term
                     slot = Slot(match.start(), *match.span(1), written)
-                    found.append((distance + misfit, len(found), slot))
+                    slots.append((distance + misfit, len(slots), slot))
         # Of a repeated noun, the second in the source is the second in the translation.
-        repeats, starts = _repeats(source, noun), sorted({slot.word_start for *_, slot in found})
+        repeats, starts = _repeats(source, noun), sorted({slot.word_start for *_, slot in slots})
         if len(repeats) == len(starts) and noun.start in repeats:
             start = starts[repeats.index(noun.start)]
-            found = [ranked for ranked in found if ranked[2].word_start == start]
-        return min(found)[2] if found else None
+            slots = [ranked for ranked in slots if ranked[2].word_start == start]
+        return min(slots)[2] if slots else None
 
     def aligned_slot(self, source: str, noun: Noun, translation: str) -> Slot | None:
-        """The word that becomes least likely once the noun is taken out of the source."""
+        """Where the word is that becomes least likely once the noun is hidden in the source."""
         neutral = _NEUTRAL_NOUNS.get(self._source_lang, ("X", "X"))[noun.is_plural]
         hidden = source[: noun.start] + neutral + source[noun.end :]
-        own, blind = self._model.log_probabilities([(source, translation), (hidden, translation)])
-        losses = []
-        for match in _WORD.finditer(translation):
-            first, last = (
-                self._model.target_length(translation[:end].rstrip()) for end in match.span()
-            )
-            losses.append((sum(own[first:last]) - sum(blind[first:last]), match.span()))
-        loss, (start, end) = max(losses, default=(0, (0, 0)))
+        words = [match.span() for match in _WORD.finditer(translation)]
+        with_noun, without = word_scores(self._model, [source, hidden], translation, words)
+        losses = map(sub, with_noun, without)
+        loss, (start, end) = max(zip(losses, words, strict=True), default=(0, (0, 0)))
         word = translation[start:end]
         if loss < _DEPENDS or not self._grammar.may_be_noun(word):
             return None
@@ -87,8 +85,9 @@ class Rewriter:
             or [before + term.text + after]
             for term in terms
         ]
-        scores = iter(self._model.log_probabilities([(source, f) for own in forms for f in own]))
-        return [max(sum(next(scores)) for _ in own) for own in forms]
+        pairs = [(source, text) for texts in forms for text in texts]
+        scores = iter(self._model.log_probabilities(pairs))
+        return [max(sum(next(scores)) for _ in texts) for texts in forms]
 
     def with_gender(self, term: Term) -> Term:
         articles = self._grammar.telling_articles
@@ -97,7 +96,7 @@ class Rewriter:
         return term._replace(gender=max(zip(scores, articles, strict=True), default=(0, None))[1])
 
     def rewritten(self, change: TermChange) -> str | None:
-        """The rules change the slot alone. Where that is not enough, the translator starts anew."""
+        """The translation with the term in its slot or, where rules cannot do that, a new one."""
         source, noun, translation, slot, term, others = change
         copy = [Term(noun.text.capitalize())] * (noun.use == "first part" and bool(term.gender))
         if compound := self._grammar.opened_by(translation, copy, term.text):  # "Monitorkabel"
@@ -112,8 +111,8 @@ class Rewriter:
         opening = " ".join(before[: -noun.modifiers - _AGREEING_WORDS])
         terms = {**others, noun: term}
         for proxies in self._proxies.choices(source, translation, terms):
-            given = self._proxies.source_with(source, proxies)
-            text: str | None = self._model.translate([given], 1, [opening])[0][0].text
+            proxied = self._proxies.source_with(source, proxies)
+            text: str | None = self._model.translate([proxied], 1, [opening])[0][0].text
             for replaced in sorted(terms, key=lambda replaced: replaced.start):
                 proxy = proxies[replaced].term
                 text = text and self._swapped(source, replaced, text, proxy, terms[replaced])
@@ -154,7 +153,7 @@ class Rewriter:
     def _filled(
         self, source: str, noun: Noun, translation: str, slot: Slot, term: Term
     ) -> Filled | None:
-        """Of the ways in which the rules fit the term in, the translator's likeliest."""
+        """Of the ways in which the rules fit the term in, the likeliest by the model."""
         fillings = self._fillings(noun, translation, slot, term)
         if len(fillings) < 2:
             return next(iter(fillings), None)
@@ -169,7 +168,7 @@ def _repeats(source: str, noun: Noun) -> list[int]:
 
 
 def _has_all(translation: str, terms: Iterable[Term]) -> bool:
-    """In any form, and as often as they are given."""
+    """Whether the translation has each term, in any form and as often as it is listed."""
     counts = Counter(stem_pattern(normalize("NFD", term.text)) for term in terms)
     text = normalize("NFD", translation)  # in which "légère" has the stem of "léger"
     return all(len(regex.findall(stem, text)) >= count for stem, count in counts.items())

@@ -35,7 +35,7 @@ class ServerEngine:
         self._has_own_prompt = self._is_translategemma
 
     def check_size(self, source: Source) -> None:
-        """A caption's own limit is far below any model's."""
+        """Accepts all, since the limit on a caption is far below any model's."""
 
     def look(self, photo: Image.Image) -> bytes:
         """The data URL of a small JPEG, with no place or date of the original."""
@@ -44,21 +44,22 @@ class ServerEngine:
         return picture_url(photo, LONGEST_SIDE, (width, height)).encode()
 
     def translate(self, tasks: Sequence[Task], nbest: int) -> list[list[Candidate] | InputError]:
-        stopped: list[SetupError] = []
+        fatal: list[SetupError] = []
 
         def ask(task: Task) -> list[Candidate] | InputError:
             try:
-                return stopped[0] if stopped else [self._ask_while_it_works(task)]
+                return fatal[0] if fatal else [self._ask_while_it_works(task)]
             except InputError as error:
-                stopped.extend([error] if isinstance(error, SetupError) else [])
+                if isinstance(error, SetupError):
+                    fatal.append(error)
                 return error
 
         # Its threads do not hold up a program that is interrupted.
         with ThreadPool(self._settings.server_requests) as pool:
-            found = pool.map(ask, tasks, chunksize=1)
-        if stopped:
-            raise stopped[0]
-        return found
+            outcomes = pool.map(ask, tasks, chunksize=1)
+        if fatal:
+            raise fatal[0]
+        return outcomes
 
     def _ask_while_it_works(self, task: Task) -> Candidate:
         """Raises a ``SetupError`` if the server is at fault, and not the captions.

@@ -16,11 +16,11 @@ class Specifier(Rewriter):
         self._target_lang = langs[1]
 
     def rewritten(self, change: TermChange) -> str | None:
-        """The best of the beam that has every term. If none has, the rules take over."""
-        terms, given = {**change.others, change.noun: change.term}, change.source
-        for each in sorted(terms, key=lambda each: -each.end):
-            given = given[: each.end] + given_term(terms[each].text) + given[each.end :]
-        for text, _, flaw, *_ in self._model.translate([given], self._model.beam)[0]:
+        """The best candidate that has every term. If none has, ``Rewriter`` takes over."""
+        terms, annotated = {**change.others, change.noun: change.term}, change.source
+        for noun in sorted(terms, key=lambda noun: -noun.end):
+            annotated = annotated[: noun.end] + given_term(terms[noun].text) + annotated[noun.end :]
+        for text, _, flaw, *_ in self._model.translate([annotated], self._model.beam)[0]:
             has_marks = any(text.count(mark) > change.source.count(mark) for mark in "=|")
             has_all = all(has_term(text, t.text, self._target_lang) for t in terms.values())
             if has_all and not has_marks and not flaw:

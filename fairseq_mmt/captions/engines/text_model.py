@@ -17,7 +17,6 @@ from fairseq_mmt.captions.values import Candidate
 from fairseq_mmt.common.downloads import announce
 from fairseq_mmt.common.threads import workers_and_threads
 from fairseq_mmt.text.language_tags import LanguageTags
-from fairseq_mmt.text.languages import plain_language
 from fairseq_mmt.text.letters import SPACE, UNKNOWN, Speller
 
 MAX_SOURCE_TOKENS = 400
@@ -37,9 +36,8 @@ class TextModel:
         self._vocabulary = self._target_vocabulary = set(tokenizer.get_vocab())
         if getattr(tokenizer, "separate_vocabs", False):
             self._target_vocabulary = set(tokenizer.target_encoder)
-        langs = settings.source_lang, settings.target_lang
-        self._tags = LanguageTags(config, tokenizer, langs, name, FLAG)
-        self._speller = Speller(self._target_vocabulary, plain_language(settings.target_lang))
+        self._tags = LanguageTags(config, tokenizer, settings.langs, name, FLAG)
+        self._speller = Speller(self._target_vocabulary, settings.plain_langs[1])
         # The other families have every letter, and so no good use for their unknown piece.
         self._writes_unknown = config["model_type"] == "t5"
         self._silent = self._special - {UNKNOWN} if self._writes_unknown else self._special
@@ -53,7 +51,7 @@ class TextModel:
         return is_known and "".join(pieces).replace(SPACE, " ").strip() == word
 
     def can_write(self, word: str) -> bool:
-        """Whether the word comes back as it is from a translation that is made to have it."""
+        """Whether the word is unchanged after being cut into target pieces and joined again."""
         return self._text(self._pieces_of_target(word), word) == word
 
     def _knows_name(self, phrase: str) -> bool:
@@ -132,14 +130,14 @@ class TextModel:
         )
 
     def _batch_tokens(self, sources: Sequence[Sequence[str]]) -> int:
-        """So that every worker has a batch. Half a source more, lest one be left over."""
-        lengths, workers = [len(each) for each in sources], self._translator.num_translators
+        """A batch size that gives each worker one batch, with slack so no source is left over."""
+        lengths, workers = [*map(len, sources)], self._translator.num_translators
         share = sum(lengths) // workers + max(lengths, default=1) // 2
         return min(share, _BATCH_TOKENS) if workers > 1 else _BATCH_TOKENS
 
-    def _text(self, pieces: Sequence[str], given: str) -> str:
-        """A word of ``given`` may lend the letters that the vocabulary lacks."""
-        return self._speller.text((p for p in pieces if p not in self._silent), given)
+    def _text(self, pieces: Sequence[str], context: str) -> str:
+        """Joins pieces. Letters that the vocabulary lacks may come from a word of ``context``."""
+        return self._speller.text((p for p in pieces if p not in self._silent), context)
 
     def _decoded(self, tokens: list[str], score: float, source: str, opening: str) -> Candidate:
         text = self._text(tokens[len(self._tags.target_tag) :], f"{source} {opening}")
@@ -149,7 +147,7 @@ class TextModel:
         return Candidate(text, per_token / math.log(2), flaw)
 
     def log_probabilities(self, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
-        """Of each target's tokens given its source, in nats. The last is that of its end."""
+        """For each source and target, each target token's score in nats, then that of the end."""
         tokens = [self._source_tokens(source) for source, _ in pairs]
         results = self._translator.score_batch(
             tokens,
@@ -164,14 +162,14 @@ def _longest_translation(source_tokens: Sequence[str]) -> int:
     return min(2 * len(source_tokens) + 20, MAX_SOURCE_TOKENS + 100)
 
 
-def _load(folder: Path, cpu: bool) -> tuple[dict[str, Any], Any, Any]:
+def _load(folder: Path, cpu: bool) -> tuple[dict[str, object], Any, ctranslate2.Translator]:
     source = folder / "source"
     config = json.loads((source / "config.json").read_bytes())
     return config, load_tokenizer(source), _on_best_device(folder / "model", cpu)
 
 
-def _on_best_device(model: Path, cpu: bool) -> Any:
-    """Never in fp16, in which T5 overflows."""
+def _on_best_device(model: Path, cpu: bool) -> ctranslate2.Translator:
+    """Loads the model on a GPU if one works, and never in fp16, in which T5 overflows."""
     if not cpu and ctranslate2.get_cuda_device_count():
         try:
             load_cublas()
