@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from fairseq_mmt import Box, InputError, Region, Request, Translator
-from tests.helpers.commands import generate, hypotheses, mmt, mmt_refuses, train
+from tests.helpers.commands import PACKAGE, generate, hypotheses, mmt, mmt_refuses, train
 from tests.helpers.files import edit_json, records_of, write
 
 
@@ -150,3 +150,12 @@ def test_a_result_s_regions_go_back_in_on_the_same_words(exported, corpus):
     with pytest.raises(InputError, match="another sentence"):
         translator.translate("We see a dog on the ice, and a tree.", photo, regions=first.regions)
     assert "several sentences" in translator.translate("We see a hat. We see a tree.").notes[-1]
+
+
+def test_what_only_a_ready_translator_can_do_is_refused_or_noted():
+    folder = PACKAGE.parent / "tests/released/v2/exported"
+    with pytest.raises(InputError, match="--guess-gender is for a ready translator"):
+        Translator.load(folder, guess_gender=True)
+    translator = Translator.load(folder, guess_gender=False, glossary=None, beam=1)
+    notes = translator.translate("We see a zyzzyva. We see a tree.", formality="du").notes
+    assert "zyzzyva" in notes[-3] and '"informal"' in notes[-2] and "several" in notes[-1]
