@@ -32,7 +32,7 @@ RULES = {
     "one sentence at a time": _instead("clean.captions.sentences", lambda block, _: [block]),
     "copied sentences": _instead("check.faults.Checker._untranslated", _nothing),
     "false friends": _instead("check.faults.Checker._false_friend", _nothing),
-    "dictionary gaps": _instead("check.faults.Checker._dictionary_gaps", _nothing),
+    "dictionary gaps": _instead("check.faults.Checker._gaps", lambda *_: {}),
     "repeats": _instead("check.faults._repeated", _nothing),
     "names": _instead("clean.captions.names", _nothing),
     "numbers": _instead("clean.captions.quantities", _nothing),
