@@ -2,7 +2,7 @@
 
 import lzma
 import shutil
-import ssl
+import sys
 import tarfile
 import zipfile
 import zlib
@@ -10,12 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.client import HTTPException
 from pathlib import Path, PurePosixPath
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING
-from urllib.request import urlopen
-
-from tqdm import tqdm
-from tqdm.utils import CallbackIOWrapper
+from urllib.request import urlretrieve
 
 from fairseq_mmt.common.downloads import announce
 from fairseq_mmt.common.errors import SetupError
@@ -24,7 +21,6 @@ if TYPE_CHECKING:
     from requests import Response
 
 MAX_BYTES = 2**30
-_TIMEOUT_SECONDS = 60
 _DAMAGED = (EOFError, tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 
 
@@ -38,58 +34,37 @@ def fetching(title: str, url: str, fix: str) -> Iterator[None]:
 
 
 @contextmanager
-def downloaded(url: str, title: str = "", max_bytes: int = MAX_BYTES) -> Iterator[IO[bytes]]:
-    """A temporary file with the content at ``url``. With a ``title``, the download is announced."""
+def downloaded(url: str, checksum: str | None = None) -> Iterator[IO[bytes]]:
+    """A temporary file with the content at ``url``. ``checksum`` is like "sha256:1f0c..."."""
     import pooch
 
-    def begin(size: str | None) -> None:
-        bar.total = int(size or 0)
-        if title:
-            announce(f"Fetching {title}" + (f" ({bar.total / 1e6:,.1f} MB)" if bar.total else ""))
-
-    def on_response(response: "Response", **_: object) -> None:
-        if response.ok and not response.is_redirect:
-            # Some servers call a .tar.gz gzip-encoded. Decoded, it would fail its checksum.
-            response.raw.headers.discard("Content-Encoding")
-            begin(response.headers.get("Content-Length"))
-
-    def on_write(size: int) -> None:
-        bar.update(size)
-        if file.tell() > max_bytes:
-            raise ValueError(f"it is over {max_bytes // 2**20:,} MiB")
-
-    bar = tqdm(unit="B", unit_scale=True, leave=False, disable=None, delay=0.5)
-    with NamedTemporaryFile() as file, bar:
-        target = CallbackIOWrapper(on_write, file, "write")
-        if url.lower().startswith(("http:", "https:")):
-            pooch.HTTPDownloader(
-                chunk_size=2**16,
-                timeout=_TIMEOUT_SECONDS,
-                verify=ssl.get_default_verify_paths().cafile or True,  # the system's authorities
-                headers={"Accept-Encoding": "identity"},
-                hooks={"response": on_response},
-            )(url, target, None)
-        else:  # a mirror may be a file: URL, which pooch does not read
-            with urlopen(url, timeout=_TIMEOUT_SECONDS) as source:
-                begin(source.headers.get("Content-Length"))
-                shutil.copyfileobj(source, target)
-        bar.close()
-        file.seek(0)
+    pooch.get_logger().setLevel("ERROR")
+    http = pooch.HTTPDownloader(sys.stderr.isatty(), 2**16, timeout=60, hooks={"response": _check})
+    downloader = _copy if url.startswith("file:") else http
+    with (
+        TemporaryDirectory() as folder,
+        open(pooch.retrieve(url, checksum, "download", folder, None, downloader), "rb") as file,
+    ):
         yield file
 
 
-def fetch_archive(
-    title: str,
-    url: str,
-    place: Callable[[PurePosixPath], Path | None],
-    checksum: tuple[str, str] | None = None,
-) -> None:
-    """``place`` gives a member's path, or None to skip it. ``checksum`` is (algorithm, digest)."""
-    import pooch
+def _check(response: "Response", **_: object) -> None:
+    if int(response.headers.get("Content-Length", 0)) > MAX_BYTES:
+        raise ValueError("it is over 1 GiB")
+    if response.url.endswith("gz"):  # some servers call it gzip-encoded, which spoils its checksum
+        response.raw.headers.discard("Content-Encoding")
 
-    with downloaded(url, title) as file:
-        if checksum and pooch.file_hash(file.name, checksum[0]) != checksum[1].lower():
-            raise ValueError("the download has another checksum than was published")
+
+def _copy(url: str, target: str, _: object) -> None:
+    urlretrieve(url, target)
+
+
+def fetch_archive(
+    title: str, url: str, place: Callable[[PurePosixPath], Path | None], checksum: str | None = None
+) -> None:
+    """Unpacks each member to the path that ``place`` gives it, or skips it if that is None."""
+    announce(f"Fetching {title}")
+    with downloaded(url, checksum) as file:
         total = 0
         for name, size, source in _files(file):
             if (total := total + size) > MAX_BYTES:

@@ -208,11 +208,11 @@ def test_first_use_fetches_and_checks_and_then_needs_no_network(ready, server, t
         return ready.command("download", "en-de", *flags)
 
     checksum = hashlib.sha512((tmp_path / "words.tar.xz").read_bytes()).hexdigest()
-    assert "another checksum" in download("0").err
+    assert "does not match" in download("0").err
     assert "apt install dict-freedict-eng-gsw" in download("0").err
     assert "FreeDict has no dictionary eng-nds" in download(checksum, "eng-nds").err
     failed = download(checksum, tagger="en_gone")
-    assert "Fetching FreeDict's dictionary eng-gsw (0.0 MB)" in failed.err
+    assert "Fetching FreeDict's dictionary eng-gsw" in failed.err
     assert "python -m spacy download en_gone" in failed.err
     assert download(checksum).status == 0
     again = download("0")

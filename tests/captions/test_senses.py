@@ -219,7 +219,7 @@ def test_wordnet_is_fetched_checked_and_refused_if_damaged(tmp_path, monkeypatch
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("MMT_WORDNET_URL", (tmp_path / "all.tar.gz").as_uri())
     monkeypatch.setattr(wordnet, "_SYSTEM_FOLDERS", ())
-    with pytest.raises(InputError, match=r"another checksum.*apt install wordnet-base"):
+    with pytest.raises(InputError, match=r"does not match.*apt install wordnet-base"):
         wordnet.WordNet()
     checksum = hashlib.sha256((tmp_path / "all.tar.gz").read_bytes()).hexdigest()
     monkeypatch.setattr(wordnet, "SHA256", checksum)

@@ -10,7 +10,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from fairseq_mmt.common import archives
-from fairseq_mmt.common.archives import downloaded, fetch_archive, fetching
+from fairseq_mmt.common.archives import fetch_archive, fetching
 from fairseq_mmt.common.errors import SetupError
 
 pytestmark = pytest.mark.quick
@@ -42,21 +42,18 @@ def mirror(request, tmp_path, monkeypatch):
 
 def test_an_archive_is_checked_and_unpacked_inside_its_folder(mirror, tmp_path, capsys):
     fetch = partial(fetch_archive, "words", f"{mirror}/all.tar.gz", (tmp_path / "new").joinpath)
-    with pytest.raises(ValueError, match="another checksum"):
-        fetch(("sha256", "0"))
+    with pytest.raises(ValueError, match="does not match"):
+        fetch("sha256:0")
     assert not (tmp_path / "new").exists()
-    fetch(("sha256", hashlib.sha256((tmp_path / "all.tar.gz").read_bytes()).hexdigest()))
+    fetch("sha256:" + hashlib.sha256((tmp_path / "all.tar.gz").read_bytes()).hexdigest())
     assert (tmp_path / "new/all/words").read_text() == "seals"
     assert not (tmp_path / "outside").exists()
-    assert "Fetching words (0.0 MB)" in capsys.readouterr().err
+    assert "Fetching words" in capsys.readouterr().err
 
 
-def test_too_large_a_download_or_content_is_refused(mirror, tmp_path, monkeypatch):
-    (tmp_path / "large").write_bytes(bytes(2**20 + 1))
-    with pytest.raises(ValueError, match="over 1 MiB"), downloaded(f"{mirror}/large", "", 2**20):
-        pass
+def test_too_large_a_download_or_content_is_refused(mirror, monkeypatch):
     monkeypatch.setattr(archives, "MAX_BYTES", 4)
-    with pytest.raises(ValueError, match="unpacks to over"):
+    with pytest.raises(ValueError, match="it is over" if "http:" in mirror else "unpacks to over"):
         fetch_archive("words", f"{mirror}/all.tar.gz", lambda _: None)
 
 

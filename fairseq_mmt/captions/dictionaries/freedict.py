@@ -70,14 +70,14 @@ def _fetch(name: str, folder: Path) -> None:
 
     with fetching(f"the dictionary {name}", catalogue, fix):
         url, checksum = _release(name, catalogue)
-        fetch_archive(f"FreeDict's dictionary {name}", url, place, ("sha512", checksum))
+        fetch_archive(f"FreeDict's dictionary {name}", url, place, f"sha512:{checksum}")
         if not (folder / f"{name}.index").is_file() or len(list(folder.iterdir())) < 2:
             raise ValueError("the download holds no dictionary")
 
 
 def _release(name: str, catalogue: str) -> tuple[str, str]:
     """The URL and SHA-512 of the dictionary's newest release in dictd's form."""
-    with downloaded(catalogue, max_bytes=2**26) as file:
+    with downloaded(catalogue) as file:
         listed = json.load(file)
     try:
         releases = [

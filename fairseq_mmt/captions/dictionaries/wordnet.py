@@ -107,4 +107,4 @@ def _fetch(folder: Path) -> None:
     fix += "give its dict folder to --wordnet."
     places = {name: folder / name for name in _FILES}
     with fetching("WordNet", url, fix):
-        fetch_archive("WordNet", url, lambda member: places.get(member.name), ("sha256", SHA256))
+        fetch_archive("WordNet", url, lambda member: places.get(member.name), f"sha256:{SHA256}")
