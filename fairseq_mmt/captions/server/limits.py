@@ -1,4 +1,4 @@
-"""What the server takes at most. docs/review-page.md states the same."""
+"""What the server takes at most. docs/translating/review-page.md states the same."""
 
 REQUEST_BYTES = 48 * 2**20
 PICTURE_BYTES = 35 * 2**20  # which fit a request as a data: URL
