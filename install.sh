@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Makes .venv and installs this checkout into it, with the extras that are named: install.sh dev
+# The extra train, which has everything, is added unless the smaller local is named.
 # VENV names another environment, which may exist already; PYTHON names the interpreter.
 # TORCH is cpu, gpu, or none for an install that translates only through a server.
 set -euo pipefail
@@ -12,6 +13,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 venv=${VENV:-$root/.venv}
 [[ $venv == /* ]] || venv=$PWD/$venv
 extras=${1:-}
+[[ ,$extras, == *,local,* ]] || extras=train${extras:+,$extras}
 torch=${TORCH:-}
 [[ $torch =~ ^(cpu|gpu|none|)$ ]] || fail "TORCH must be cpu, gpu, none or unset, but is $torch."
 
@@ -60,7 +62,8 @@ command -v uv >/dev/null || has pip || "$venv/bin/python" -m ensurepip >/dev/nul
 
 # fairseq has no wheel for 3.11.
 compiles_fairseq=
-if [ "$torch" != none ] && [ "$(version_of "$venv/bin/python")" = 3.11 ] && ! has fairseq-fixed; then
+if [ "$torch" != none ] && [[ ,$extras, =~ ,(train|dev), ]] &&
+  [ "$(version_of "$venv/bin/python")" = 3.11 ] && ! has fairseq-fixed; then
   compiles_fairseq=yes
   compiler=${CXX:-c++}
   headers=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
@@ -85,8 +88,7 @@ add() {
 }
 
 if [ "$torch" = none ]; then
-  add --requirement requirements-server.txt
-  add --no-deps --editable .
+  add --editable .
 else
   builds=(torch torchvision torchaudio)
   cpu=(--no-deps --index-url "${TORCH_INDEX_URL:-https://download.pytorch.org/whl/cpu}")
@@ -104,7 +106,7 @@ else
     fi
   fi
   if [ "$torch" = gpu ] || { [ -z "$torch" ] && command -v nvidia-smi >/dev/null; }; then
-    extras=${extras:+$extras,}gpu
+    extras+=,gpu
   fi
   if [ -n "$compiles_fairseq" ]; then
     # An isolated build would download a second torch.
@@ -112,7 +114,7 @@ else
     add torch torchvision numpy cython
     add --no-deps --no-build-isolation fairseq-fixed==0.12.3.1
   fi
-  add --editable ".${extras:+[$extras]}"
+  add --editable ".[$extras]"
 fi
 
 # Outside the checkout, fairseq looks for --user-dir fairseq_mmt beside its own folder, and imports

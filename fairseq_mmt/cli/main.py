@@ -10,15 +10,15 @@ import textwrap
 import warnings
 from collections.abc import Iterable, Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from fairseq_mmt import InputError, __version__
 from fairseq_mmt.cli._streams import outliving_readers
 from fairseq_mmt.common.allocator import reuse_freed_memory
+from fairseq_mmt.common.extras import missing_extra
 from fairseq_mmt.common.failures import plain_words
-from fairseq_mmt.common.files import NO_ROOM
 from fairseq_mmt.common.own_inputs import check_is_no_output, writing_to
+from fairseq_mmt.common.replacement import NO_ROOM
 from fairseq_mmt.common.threads import share_the_machine
 
 _JOBS = {
@@ -29,10 +29,6 @@ _JOBS = {
     "Add to it what a method reads": "extract import-features detect score-links terms vectors "
     "train-vectors cca choices",
 }
-_LIGHT_INSTALL = (
-    "this needs {}, and this install translates only with --server. For all else, run: "
-    "bash install.sh"
-)
 _OUTPUTS = str.split("output draw plot write_csv write_items write_reference write_subset")
 
 
@@ -122,9 +118,10 @@ def _status(args: argparse.Namespace) -> int:
         print(f"error: {plain_words(error) if is_full else error}", file=sys.stderr)
         return 1
     except ModuleNotFoundError as error:
-        if find_spec("torch"):
+        translates = args.run.__module__.endswith((".translate", ".serve", ".download"))
+        if not (advice := missing_extra(error, translates)):
             raise
-        print(f"error: {_LIGHT_INSTALL.format(error.name)}", file=sys.stderr)
+        print(f"error: {advice}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

@@ -21,7 +21,6 @@ from fairseq_mmt.text.word_lists import has_counts, word_list, zipf
 from fairseq_mmt.vision import siglip
 from fairseq_mmt.vision.image_text import TransformersModel
 from fairseq_mmt.vision.photos import as_photo, full_size
-from tests.helpers.commands import PACKAGE
 from tests.helpers.mock_server import MockServer
 from tests.helpers.tiny_ready import picture
 
@@ -84,19 +83,6 @@ def test_a_server_needs_none_of_the_large_packages(tmp_path, monkeypatch):
     assert "A dog runs.,a.png,Ein Hund läuft." in done.stdout and server.asked[0].picture
     done, _ = imported_by("translate", "en-de", "A dog runs.", blocked=large)
     assert re.match("error: this needs .* run: bash install.sh", done.stderr)
-
-
-@pytest.mark.quick
-def test_the_lock_has_every_requirement():
-    tomllib = pytest.importorskip("tomllib")
-    from packaging.requirements import Requirement
-
-    root = PACKAGE.parent
-    locked = dict(re.findall(r"(?m)^([\w-]+)==(\S+)", (root / "requirements.lock").read_text()))
-    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
-    wanted = [*project["dependencies"], *project["optional-dependencies"]["dev"]]
-    wanted += (root / "requirements-server.txt").read_text().splitlines()[1:]
-    assert all(locked[each.name.lower()] in each.specifier for each in map(Requirement, wanted))
 
 
 @pytest.fixture

@@ -5,12 +5,16 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
+from fairseq_mmt.common.extras import MODULES
 from tests.helpers.commands import PACKAGE, Result, succeeded
 from tests.helpers.files import lines_of, write
+from tests.helpers.places import RELEASED
 
 ROOT = PACKAGE.parent
 PROGRAMS = ("bash", "cat", "cksum", "dirname", "grep", "mkdir", "rm", "touch", "uname")
@@ -99,7 +103,7 @@ def test_python_3_11_without_a_compiler_is_told_before_any_download(machine):
 def test_a_gpu_gets_the_cublas_of_ctranslate2(machine):
     machine.add_tool("python3", WORKING)
     machine.add_tool("nvidia-smi")
-    for extras, torch, wanted in (([], "", ".[gpu]"), (["dev"], "cpu", ".[dev]")):
+    for extras, torch, wanted in (([], "", ".[train,gpu]"), (["dev"], "cpu", ".[train,dev]")):
         succeeded(machine.install(*extras, TORCH=torch))
         assert machine.asked()[-1].endswith(f"--editable {wanted}")
 
@@ -118,10 +122,78 @@ def test_the_lock_has_the_cublas_that_ctranslate2_asks_for():
     assert (name, name[-2:]) == (cublas.LIBRARY, cublas.PACKAGE[-2:])
 
 
-def test_both_installs_have_the_floors_that_the_code_needs_and_no_fasttext_to_compile():
-    project = (ROOT / "pyproject.toml").read_text()
-    required = re.findall(r'(?m)^    "(.+)",$', project.partition("optional-dependencies")[0])
-    for_server = lines_of(ROOT / "requirements-server.txt")[1:]
+@needs_its_own_venv
+def test_local_leaves_fairseq_out_until_a_plain_install_adds_it(machine):
+    machine.add_tool("python3", WORKING)
+    for extras in (["local"], ["local"], [], ["ray"], []):
+        succeeded(machine.install(*extras, TORCH="cpu"))
+    installed = [line.split()[-1] for line in machine.asked() if "--editable" in line]
+    assert installed == [".[local]", ".[train]", ".[train,ray]"]
+
+
+@pytest.fixture
+def requirements():
+    """Those of each extra, and under "" those of the package itself."""
+    tomllib = pytest.importorskip("tomllib")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lists = {"": project["dependencies"], **project["optional-dependencies"]}
+    return {
+        extra: [Requirement(line) for line in lines if not line.startswith("fairseq-mmt[")]
+        for extra, lines in lists.items()
+    }
+
+
+def test_the_lock_has_every_requirement_and_no_fasttext_to_compile(requirements):
+    locked = dict(re.findall(r"(?m)^([\w-]+)==(\S+)", (ROOT / "requirements.lock").read_text()))
+    for listed in requirements.values():
+        assert all(locked[package.name.lower()] in package.specifier for package in listed)
+    assert "fasttext" not in locked
     # For max_part_size, and for build_connection_pool_key_attributes.
-    assert {"starlette>=0.44", "requests>=2.32.3"} <= set(for_server) <= set(required)
-    assert "\nfasttext==" not in (ROOT / "requirements.lock").read_text()
+    assert {"starlette>=0.44", "requests>=2.32.3"} <= {*map(str, requirements[""])}
+
+
+def test_whatever_the_package_imports_is_required_or_has_its_extra_named(requirements):
+    source = "\n".join(path.read_text("utf-8") for path in PACKAGE.rglob("*.py"))
+    imported = re.findall(
+        r"(?m)^ *(?:from (?=\S+ import)|import (?=[\w.]+(?:$| as|  #)))(\w+)", source
+    )
+    extra_of = {
+        package.name.lower(): extra for extra in ("", *MODULES) for package in requirements[extra]
+    }
+    extra_of |= {"thinc": "local", "omegaconf": "train"}  # which spaCy and fairseq bring
+    distributions = packages_distributions()
+    for module in {*imported} - {*sys.stdlib_module_names, "fairseq_mmt"}:
+        extra = extra_of[distributions[module][0].lower().replace("_", "-")]
+        assert not extra or module in MODULES[extra].split(), module
+
+
+def without(extras, *words):
+    """Runs ``fairseq-mmt`` as if these extras were not installed."""
+    blocked = [module for extra in extras for module in MODULES[extra].split()]
+    code = f"import sys; sys.modules.update(dict.fromkeys({blocked}))\n"
+    code += "from fairseq_mmt.cli.main import main; sys.exit(main())"
+    command = [sys.executable, "-c", code, *words]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+def test_the_help_needs_no_extra():
+    assert "translate" in succeeded(without(MODULES, "--help")).out
+
+
+@pytest.mark.parametrize(
+    ("lacking", "words", "extra"),
+    [
+        (MODULES, ["translate", "en-de", "A dog runs."], "local"),
+        (MODULES, ["serve", "en-de", "--port", "0"], "local"),
+        (MODULES, ["average", "in", "--output", "out.pt"], "train"),
+        (["train"], ["translate", RELEASED / "v2/exported", "we see a cup ."], "train"),
+    ],
+)
+def test_a_missing_extra_is_one_line_with_its_command(lacking, words, extra, tmp_path, monkeypatch):
+    for variable in ("XDG_CACHE_HOME", "XDG_DATA_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    result = without(lacking, *words)
+    (line,) = result.err.splitlines()
+    assert result.status == 1 and line.startswith("error: ") and "run: bash install.sh" in line
+    assert line.endswith(f'pip install "fairseq-mmt[{extra}]"')

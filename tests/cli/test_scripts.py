@@ -68,7 +68,7 @@ def test_install_takes_the_cpu_build_where_it_can_and_runs_once(case, venv, tmp_
         builds if case == "no GPU" else set()
     )
     assert ("out of reach" in first.err) == (case == "no index") and not again.err
-    project = ".[gpu]" if case == "TORCH=gpu" else "."
+    project = ".[train,gpu]" if case == "TORCH=gpu" else ".[train]"
     assert lines_of(venv / "asked")[-1].endswith(f"requirements.lock --editable {project}")
     assert list(venv.rglob("fairseq_mmt/tasks/multimodal_translation.py"))
     assert not list(venv.rglob("__init__.py"))
@@ -77,10 +77,10 @@ def test_install_takes_the_cpu_build_where_it_can_and_runs_once(case, venv, tmp_
 
 def test_an_install_with_no_torch_is_completed_by_the_next(venv):
     succeeded(script("install.sh", VENV=str(venv), TORCH="none"))
-    assert "requirements-server.txt" in lines_of(venv / "asked")[0]
-    assert lines_of(venv / "asked")[1].endswith("--no-deps --editable .")
+    (asked,) = lines_of(venv / "asked")
+    assert asked.endswith("lock --editable .")
     succeeded(script("install.sh", VENV=str(venv)))
-    assert lines_of(venv / "asked")[-1].removesuffix("[gpu]").endswith("lock --editable .")
+    assert lines_of(venv / "asked")[-1].replace(",gpu", "").endswith("lock --editable .[train]")
 
 
 def test_the_example_goes_from_the_demo_corpus_to_scores(driver, small_corpus, venv, tmp_path):
