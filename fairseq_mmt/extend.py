@@ -1,4 +1,4 @@
-"""What a way of using the picture is written with. Importing this registers the whole plugin."""
+"""The public names for writing a method. Importing this registers the whole plugin."""
 
 from fairseq_mmt.common.workarounds import quiet_import, tidy_fairseq_command
 

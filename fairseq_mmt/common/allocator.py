@@ -14,9 +14,9 @@ _KEPT_BYTES = 2**30
 
 
 def reuse_freed_memory() -> None:
-    """glibc returns each large tensor to the system, which clears its pages again on next use.
+    """Has glibc keep freed memory for the next batch.
 
-    On a CPU that is a large part of an update's time.
+    Otherwise each large tensor's pages are cleared anew, a large part of an update on a CPU.
     """
     if kernels_on() and platform.libc_ver()[0] == "glibc":
         for setting in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
@@ -24,7 +24,7 @@ def reuse_freed_memory() -> None:
 
 
 def keep_few_compiled_products() -> None:
-    """For a job whose shapes change with each batch. Call it before the first product.
+    """Shrinks oneDNN's cache, for batches of changing shapes. Call it before the first product.
 
     oneDNN keeps the code for its last 1,024 shapes. They lie all over the heap, and glibc then
     spends a third of an update on searching the holes between them.
@@ -35,14 +35,14 @@ def keep_few_compiled_products() -> None:
 
 
 def return_freed_memory() -> None:
-    """The reverse: glibc keeps the holes in its heap, which loading a tokeniser leaves many of."""
+    """Gives the holes in glibc's heap back to the system. Loading a tokeniser leaves many."""
     if kernels_on() and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager
 def without_collector() -> Iterator[None]:
-    """Loading makes millions of objects and no garbage, and Python would search them many times."""
+    """Turns garbage collection off, for loading, which makes millions of objects and no garbage."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -4,7 +4,7 @@ import io
 import re
 import shutil
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
@@ -13,8 +13,9 @@ import torch
 
 from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.common.failures import UNSAFE_CHECKPOINT
-from fairseq_mmt.common.files import replacing, write_bytes
+from fairseq_mmt.common.files import write_bytes
 from fairseq_mmt.common.own_inputs import check_is_no_output
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.common.versions import check_version
 
 CHECKPOINT_VERSION = 2
@@ -24,6 +25,7 @@ TEXT_KEY = "text"
 EQUATIONS_KEY = "equations"  # version 1 has none, and used the first
 NETWORKS_KEY = "feature_networks"  # from version 2, for messages
 PATIENCE_KEY = "validations_without_gain"
+StateDict = Mapping[str, Any]  # tensors by name, and under RECORD_KEY the model's record
 _COPIES = ("checkpoint_last", "checkpoint_best")
 
 
@@ -55,7 +57,7 @@ def last_epochs(folder: Path, count: int) -> list[Path]:
 
 
 def average_checkpoints(paths: Sequence[Path], output: Path) -> None:
-    """The result translates and fine-tunes, but has no optimizer to resume with."""
+    """Writes the mean of their weights, which translates and fine-tunes but cannot be resumed."""
     state = read_checkpoint(paths[0])
     weights = state["model"]
     totals = {
@@ -81,7 +83,7 @@ def average_checkpoints(paths: Sequence[Path], output: Path) -> None:
 
 
 def mend_cut_copies(folder: Path) -> None:
-    """fairseq writes one checkpoint safely, and a kill can cut its copies under other names."""
+    """Copies the last and the best checkpoint again, if a kill has cut fairseq's copying short."""
     paths = sorted(folder.glob("checkpoint*.pt"), key=lambda path: path.stat().st_mtime_ns)
     cut = [path for path in paths if path.stem in _COPIES and not zipfile.is_zipfile(path)]
     if not cut or not (whole := next(filter(zipfile.is_zipfile, reversed(paths)), None)):
@@ -92,7 +94,7 @@ def mend_cut_copies(folder: Path) -> None:
             shutil.copyfile(whole, temporary)
 
 
-def _identity(weights: dict[str, Any]) -> dict[str, object]:
+def _identity(weights: StateDict) -> dict[str, object]:
     shapes = {name: value.shape for name, value in weights.items() if name != RECORD_KEY}
     ignored = dict.fromkeys((PATIENCE_KEY, TEXT_KEY, NETWORKS_KEY, "format_version"))
     return {**shapes, EQUATIONS_KEY: 1, **weights[RECORD_KEY], **ignored}

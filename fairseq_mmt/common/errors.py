@@ -17,7 +17,7 @@ class CacheError(SetupError, OSError):
 
 
 class JobNote(str):
-    """A note that would be the same on every row, so a job with many says it once."""
+    """A note that would be the same on every row, so a job prints it only once."""
 
 
 def warn(message: str) -> None:

@@ -1,10 +1,10 @@
-"""Words for a failure of one of fairseq's commands that the user can mend."""
+"""Plain messages for those failures of fairseq's commands that the user can mend."""
 
 import re
 from pickle import UnpicklingError
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import NO_ROOM
+from fairseq_mmt.common.replacement import NO_ROOM
 
 UNSAFE_CHECKPOINT = (
     "the checkpoint is damaged, or holds Python objects, and loading those could run code. "
@@ -42,19 +42,21 @@ _REWORDED = {
 
 
 def plain_words(error: BaseException) -> str | None:
-    """None for a fault that needs its traceback."""
-    for each in (error, error.__context__):  # on resuming, the trainer hides one behind its own
-        if isinstance(each, InputError):
-            return str(each)
-        if isinstance(each, OSError) and each.errno in NO_ROOM:
-            return f"{each}. Make room on the disk, and run this again."
-    said = " ".join(str(error).split())
-    if isinstance(error, UnpicklingError) and "weights_only" in said:
+    """The message for an error that the user can mend, or None if it needs its traceback."""
+    for cause in (error, error.__context__):  # on resuming, the trainer hides one behind its own
+        if isinstance(cause, InputError):
+            return str(cause)
+        if isinstance(cause, OSError) and cause.errno in NO_ROOM:
+            return f"{cause}. Make room on the disk, and run this again."
+    message = " ".join(str(error).split())
+    if isinstance(error, UnpicklingError) and "weights_only" in message:
         return UNSAFE_CHECKPOINT
     for pattern, words in _REWORDED.items():
-        if match := re.search(pattern, said):
-            return words.format(*(each.replace("_", "-") for each in match.groups()), said=match[0])
-    if isinstance(error, FileNotFoundError) or said.startswith("Model file not found"):
-        return f"{said}. Check the path."
-    names_flag = isinstance(error, AssertionError | ValueError) and re.search(r"--[a-z]", said)
-    return said if names_flag or (isinstance(error, ImportError) and "install" in said) else None
+        if match := re.search(pattern, message):
+            flags = (name.replace("_", "-") for name in match.groups())
+            return words.format(*flags, said=match[0])
+    if isinstance(error, FileNotFoundError) or message.startswith("Model file not found"):
+        return f"{message}. Check the path."
+    names_flag = isinstance(error, AssertionError | ValueError) and re.search(r"--[a-z]", message)
+    names_package = isinstance(error, ImportError) and "install" in message
+    return message if names_flag or names_package else None

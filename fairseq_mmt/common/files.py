@@ -13,9 +13,7 @@ from typing import IO, Any
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.own_inputs import check_is_no_output
-from fairseq_mmt.common.replacement import GZIP_MARK as GZIP_MARK
-from fairseq_mmt.common.replacement import NO_ROOM as NO_ROOM
-from fairseq_mmt.common.replacement import replacing as replacing
+from fairseq_mmt.common.replacement import GZIP_MARK, replacing
 
 MAX_TEXT_BYTES = 2**30
 _FINGERPRINT_DIGITS = 16
@@ -35,7 +33,7 @@ def open_bytes(path: Path) -> Iterator[Any]:
 
 
 def decode(content: bytes, name: object, composed: bool = True) -> str:
-    """``composed`` joins the letters and accents that macOS writes apart. Paths must stay apart."""
+    """UTF-8 as text. ``composed`` joins letters and accents (NFC), which paths must not have."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -124,7 +122,7 @@ def write_lines(path: Path, lines: Iterable[object]) -> None:
     write_text(path, "".join(f"{line}\n" for line in lines))
 
 
-def fingerprint(*parts: Any) -> str:
+def fingerprint(*parts: object) -> str:
     """A short hash of byte strings and of values that JSON can hold."""
     digest = hashlib.sha256()
     for part in parts:
@@ -151,9 +149,9 @@ def file_fingerprint(path: Path) -> str:
 
 
 def file_state(path: Path) -> object:
-    """What changes when a file, or one in a folder, is replaced."""
+    """Names, sizes and times of a file or a folder's files. None if they cannot be read."""
     try:
         files = sorted(path.iterdir()) if path.is_dir() else [path]
-        return [(str(each), each.stat().st_size, each.stat().st_mtime_ns) for each in files]
+        return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     except (OSError, ValueError):
         return None

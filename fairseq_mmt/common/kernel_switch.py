@@ -1,4 +1,4 @@
-"""One switch that replaces every kernel with its plain twin."""
+"""One switch that replaces every kernel with plain torch code."""
 
 import os
 

@@ -46,7 +46,7 @@ def in_turn(folder: Path, job: str) -> Iterator[None]:
 
 @contextmanager
 def alone_with_children(folder: Path) -> Iterator[None]:
-    """Refuses a folder that is in use. A command started meanwhile holds it too, even if we die."""
+    """Locks a folder, or refuses one in use. Child processes hold the lock too, even if we die."""
     with locked(folder, f"another process is working in {folder}. Wait for it to end.") as lock:
         os.set_inheritable(lock._context.lock_file_fd or 0, True)
         yield

@@ -1,4 +1,4 @@
-"""How a thing was made. Whatever is kept for later is reused only while its origin is the same."""
+"""The settings and inputs that made a stored result, which is reused only while they match."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -36,6 +36,6 @@ def contents_of(paths: Iterable[Path]) -> str:
 
 
 def sizes_and_ages_of(paths: Iterable[Path]) -> str:
-    """For gigabytes that would take too long to read. A mere copy counts as a change."""
-    found = (path.stat() for path in paths if path.is_file())
-    return fingerprint([(each.st_size, each.st_mtime_ns) for each in found])
+    """A fingerprint of sizes and times, for files too large to read. A copy counts as changed."""
+    statuses = (path.stat() for path in paths if path.is_file())
+    return fingerprint([(status.st_size, status.st_mtime_ns) for status in statuses])

@@ -13,7 +13,7 @@ _outputs: ContextVar[Mapping[str, Path] | None] = ContextVar("outputs", default=
 
 @contextmanager
 def writing_to(outputs: Mapping[str, Path]) -> Iterator[None]:
-    """By their flags. With none, a command can read its own earlier output."""
+    """Declares the command's output files, by flag. With none, it may read its earlier output."""
     token = _outputs.set(outputs)
     try:
         yield
@@ -22,11 +22,11 @@ def writing_to(outputs: Mapping[str, Path]) -> Iterator[None]:
 
 
 def check_is_no_output(*inputs: object) -> None:
-    """Each reader of users' files calls this."""
+    """Refuses a path that is also a declared output. Each reader of users' files calls this."""
     for flag, output in (_outputs.get() or {}).items():
-        for each in inputs:
+        for path in inputs:
             with suppress(OSError, ValueError):
-                if isinstance(each, str | Path) and os.path.samefile(output, each):
+                if isinstance(path, str | Path) and os.path.samefile(output, path):
                     raise InputError(
                         f"{flag} would replace {output}, which is read. Name another file."
                     )

@@ -18,11 +18,11 @@ def html_page(
 
     ``parts`` name more of the package's scripts, which run before it.
     """
-    shared, own = files("fairseq_mmt.common"), files(package)
-    scripts = [shared / "page.js", *(own / f"{each}.js" for each in (*parts, name))]
+    shared, specific = files("fairseq_mmt.common"), files(package)
+    scripts = [shared / "page.js", *(specific / f"{part}.js" for part in (*parts, name))]
     script, style = (
         "\n".join(path.read_text("utf-8") for path in paths)
-        for paths in (scripts, [shared / "page.css", own / f"{name}.css"])
+        for paths in (scripts, [shared / "page.css", specific / f"{name}.css"])
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
@@ -44,7 +44,7 @@ def html_page(
 
 
 def picture_url(photo: Image.Image, longest_side: int, size: tuple[int, int] | None = None) -> str:
-    """``size`` gives a squashed photograph its proportions back. No metadata is copied."""
+    """A small JPEG as a data URL, with no metadata. ``size`` restores a squashed photo's shape."""
     width, height = size or photo.size
     scale = min(longest_side, max(width, height, *photo.size)) / max(width, height)
     small = photo.resize((max(1, round(width * scale)), max(1, round(height * scale))))

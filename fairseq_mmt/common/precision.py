@@ -17,7 +17,7 @@ def has_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     checks = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")  # private, so perhaps gone
-    return device.type == "cpu" and any(getattr(torch.cpu, each, bool)() for each in checks)
+    return device.type == "cpu" and any(getattr(torch.cpu, check, bool)() for check in checks)
 
 
 def uses_bf16(choice: str, device: torch.device) -> bool:
@@ -37,7 +37,7 @@ def compute_dtype(tensor: torch.Tensor) -> torch.dtype:
 
 @contextmanager
 def float32_by_default() -> Iterator[None]:
-    """For loading a network, whose weights a host program's default dtype would round."""
+    """Sets torch's default dtype while a network loads, as a lower one would round its weights."""
     former = torch.get_default_dtype()
     torch.set_default_dtype(torch.float32)
     try:

@@ -43,7 +43,7 @@ class Table(NamedTuple):
     groups: Sequence[tuple[str, int]] = ()
 
     def render(self, form: str = "text") -> str:
-        """LaTeX is a ``tabular`` that needs no package."""
+        """The table in one of ``FORMATS``. LaTeX is a ``tabular`` that needs no package."""
         header, *rows = ([_cell(cell, form) for cell in row] for row in (self.header, *self.rows))
         notes = [_one_line(note) for note in self.notes]
         groups = [(_cell(title, form), count) for title, count in self.groups]

@@ -31,7 +31,7 @@ class Record(BaseModel):
 
     @classmethod
     def checked(cls, value: object, name: str = "the file") -> Self:
-        """Raises an ``InputError`` for the first fault. ``name`` stands for the whole value."""
+        """The value as a record, or an ``InputError`` for its first fault, about ``name``."""
         try:
             return cls.model_validate(value)
         except ValidationError as error:
@@ -49,22 +49,22 @@ class Record(BaseModel):
 
 
 def _place(keys: Sequence[int | str], whole: str) -> str:
-    """Like "seeds of entry 2 of runs"."""
+    """A place in nested data, like "seeds of entry 2 of runs"."""
     names = (f"entry {key + 1}" if isinstance(key, int) else key for key in reversed(keys))
     return " of ".join(names) or whole
 
 
 class UsersRecord(Record):
-    """One that people write, where an unknown key is a slip."""
+    """A record that people write by hand, so an unknown key is refused as a typing mistake."""
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys_only(cls, given: object) -> object:
+    def _known_keys_only(cls, value: object) -> object:
         known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given if isinstance(given, dict) else ():
+        for key in value if isinstance(value, dict) else ():
             if key not in known and key not in cls.model_fields:
                 raise ValueError(f'has the key "{key}". Its keys are {", ".join(known)}.')
-        return given
+        return value
 
 
 class StoredRecord(Record):

@@ -1,4 +1,4 @@
-"""Puts a finished file or folder in its place, and keeps what the user made of that place."""
+"""Puts a finished file or folder in its place, and keeps that place's links and permissions."""
 
 import errno
 import gzip
@@ -37,7 +37,7 @@ class WriteError(InputError):
 
 @contextmanager
 def write_errors_named(path: Path, only_no_room: bool = False) -> Iterator[None]:
-    """``only_no_room`` is for work that also reads, whose other errors may be about any file."""
+    """Raises an ``OSError`` as a ``WriteError``. Work that also reads passes ``only_no_room``."""
     try:
         yield
     except OSError as error:
@@ -58,7 +58,7 @@ def is_stream(path: Path) -> bool:
 
 
 def _descriptor(path: Path) -> int | None:
-    """Opened again by name, such a file would get a position of its own, and be written over."""
+    """The number of the open file that a path like /dev/stdout names. Reopening would overwrite."""
     match = _OPEN_FILE.fullmatch(name := os.path.abspath(path))
     return int(match[1]) if match else _STANDARD_FILES.get(name)
 
@@ -104,7 +104,7 @@ def put_in_place(finished: Path, path: Path) -> None:
 
 
 def copy_access(former: Path, new: Path) -> None:
-    """As far as the file system and this user's rights allow."""
+    """Copies the mode and the owner, as far as the file system and this user's rights allow."""
     with suppress(OSError):
         status = former.stat()
         if stat.S_ISDIR(status.st_mode) == new.is_dir():

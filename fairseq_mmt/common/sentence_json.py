@@ -4,7 +4,7 @@ import json
 import unicodedata
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeGuard
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import parse_json
@@ -107,7 +107,7 @@ def _parse_region(entry: Any, word_count: int, size: tuple[int, int] | None) -> 
     labels = entry.get("head_labels") or [label] * len(heads)
     if not (isinstance(labels, list) and len(labels) == len(heads) and all(map(_is_text, labels))):
         raise InputError(f'"head_labels" must give one label per head, but is {_shown(labels)}.')
-    labels = [unicodedata.normalize("NFC", each).strip() for each in labels]
+    labels = [unicodedata.normalize("NFC", name).strip() for name in labels]
     by_head = dict(sorted(zip(heads, labels, strict=True)))
     head_labels = tuple(by_head.values()) if set(labels) - {label} else ()
     return Region(box, label, tuple(sorted(set(tokens))), tuple(by_head), head_labels)
@@ -128,7 +128,7 @@ def _parse_positions(entry: Mapping[str, object], key: str, word_count: int) -> 
     return positions
 
 
-def _parse_size(size: Any) -> tuple[int, int] | None:
+def _parse_size(size: object) -> tuple[int, int] | None:
     if size is None:
         return None
     if not _are_numbers(size, 2) or any(side < 1 or side != int(side) for side in size):
@@ -136,12 +136,12 @@ def _parse_size(size: Any) -> tuple[int, int] | None:
     return int(size[0]), int(size[1])
 
 
-def _check_words(given: object, words: Sequence[str]) -> None:
-    if not isinstance(given, list) or not all(map(_is_text, given)):
-        raise InputError(f'"words" must be a list of tokens, but is {_shown(given)}.')
-    if given == list(words):
+def _check_words(listed: object, words: Sequence[str]) -> None:
+    if not isinstance(listed, list) or not all(map(_is_text, listed)):
+        raise InputError(f'"words" must be a list of tokens, but is {_shown(listed)}.')
+    if listed == list(words):
         return
-    for position, pair in enumerate(zip_longest(given, words, fillvalue="")):
+    for position, pair in enumerate(zip_longest(listed, words, fillvalue="")):
         if unicodedata.normalize("NFC", pair[0]) != unicodedata.normalize("NFC", pair[1]):
             raise InputError(
                 f'"words" are not the source\'s tokens: word {position} is {_shown(pair[0])} here '
@@ -156,15 +156,11 @@ def _check_keys(record: object, required: str, known: Sequence[str], example: st
     for key in record:
         # Other keys are the user's own, but a near miss would silently lose links.
         for name in known:
-            if (
-                key != name
-                and key.strip().lower().rstrip("s") == name.rstrip("s")
-                and name not in record
-            ):
+            if name not in record and key.strip().lower().rstrip("s") == name.rstrip("s"):
                 raise InputError(f'the key "{key}" must be spelled "{name}".')
 
 
-def _are_numbers(values: object, count: int) -> bool:
+def _are_numbers(values: object, count: int) -> TypeGuard[list[float]]:
     return (
         isinstance(values, list)
         and len(values) == count

@@ -16,7 +16,7 @@ _NAME = re.compile(r"\.partial-([0-9a-f]{8})-(\d{1,9})-[0-9a-f]{8}-(.+)", re.DOT
 
 
 def temporary_name(path: Path) -> Path:
-    """Beside ``path``, so that renaming it is atomic."""
+    """An unused name beside ``path``, so that renaming it is atomic."""
     path.parent.mkdir(parents=True, exist_ok=True)
     _clear_abandoned(path.parent)
     return path.with_name(f".partial-{_machine()}-{os.getpid()}-{uuid.uuid4().hex[:8]}-{path.name}")
@@ -40,7 +40,7 @@ def remove(path: Path) -> None:
 
 
 def _machine() -> str:
-    """Process numbers mean nothing on another node, or in another container."""
+    """A hash of the host and the container, outside which a process number means nothing."""
     space = Path("/proc/self/ns/pid")
     identity = f"{socket.gethostname()} {space.exists() and space.readlink()}"
     return f"{zlib.crc32(identity.encode()):08x}"

@@ -12,7 +12,7 @@ _COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def share_the_machine() -> None:
-    """For this program and those that it starts. Whatever the user has set stays.
+    """Sets threads to wait without spinning, here and in child processes, unless the user has.
 
     By default an idle thread spins for milliseconds, and on a busy machine that is the time in
     which the thread that it waits for could have run.
@@ -26,7 +26,7 @@ def share_the_machine() -> None:
 
 
 def container_limit(root: Path = _CGROUP) -> int | None:
-    """In cores. torch counts the host's, and a container that uses more than its share stalls."""
+    """The container's quota in cores, if any. torch counts the host's, and would then stall."""
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError, ZeroDivisionError):
             quota, period = map(int, " ".join((root / name).read_text() for name in names).split())

@@ -26,7 +26,7 @@ _INSTEAD = (
 
 
 def unknown_flag(flag: str, known: Collection[str], arch: str | None) -> str:
-    """``known`` are the command's flags, with those of the chosen model, criterion and so on."""
+    """The message for a flag that is not among the ``known`` ones of this command and model."""
     unknown = f"{flag} is no flag of this command" + (f" with --arch {arch}." if arch else ".")
     for pattern, offered, advice in _INSTEAD:
         if (match := re.fullmatch(pattern, flag)) and match.expand(offered) in known:

@@ -5,11 +5,11 @@ from fairseq_mmt.common.errors import InputError
 __version__ = "0.3.0"
 
 
-def check_version(found: object, supported: int, name: object) -> None:
-    if type(found) is not int or found < 1:
+def check_version(version: object, supported: int, name: object) -> None:
+    if type(version) is not int or version < 1:
         raise InputError(f"{name} has no valid format version. It is damaged: make it again.")
-    if found > supported:
+    if version > supported:
         raise InputError(
-            f"{name} has format version {found}, and this fairseq_mmt reads up to version "
+            f"{name} has format version {version}, and this fairseq_mmt reads up to version "
             f"{supported}. Upgrade fairseq_mmt."
         )

@@ -11,11 +11,14 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType, TracebackType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.failures import plain_words
 from fairseq_mmt.common.unknown_flags import unknown_arch, unknown_flag
+
+if TYPE_CHECKING:
+    from omegaconf import DictConfig
 
 # fairseq-fixed silently drops the last batch unless its size is a multiple of this setting.
 BATCH_SIZE_MULTIPLE = 1
@@ -32,21 +35,20 @@ def calling_command() -> dict[str, object] | None:
     return next((frame.f_globals for frame in _command_frames()), None)
 
 
-def command_config() -> Any:
-    """That command's whole config, of which fairseq shows a task only a part."""
-    return next(
-        (each.f_locals["cfg"] for each in _command_frames() if "cfg" in each.f_locals), None
-    )
+def command_config() -> "DictConfig | None":
+    """The calling command's whole config, of which fairseq shows a task only a part."""
+    scopes = (frame.f_locals for frame in _command_frames())
+    return next((scope["cfg"] for scope in scopes if "cfg" in scope), None)
 
 
 def command_name() -> str | None:
-    """Like "generate", inside one of fairseq's commands."""
+    """The calling fairseq command's name, like "generate", or None outside one."""
     command = calling_command()
     return Path(str(command["__file__"])).stem if command else None
 
 
 def tidy_fairseq_command() -> None:
-    """Only inside fairseq's own commands, whose process is there to run the plugin."""
+    """Quietens warnings and rewords errors, but only inside one of fairseq's own commands."""
     if calling_command():
         _hide_deprecations()
         _show_input_errors_plainly()
@@ -69,7 +71,7 @@ def _refuse_flags_for_gpus(flags: Collection[str]) -> None:
 
 
 def _explain_unknown_flags() -> None:
-    """argparse would print screens of usage, and then only the flag's name."""
+    """Gives advice on an unknown flag, where argparse would print screens of usage."""
     former_error = argparse.ArgumentParser.error
 
     def error(parser: argparse.ArgumentParser, message: str) -> NoReturn:
@@ -85,7 +87,7 @@ def _explain_unknown_flags() -> None:
 
 
 def _show_input_errors_plainly() -> None:
-    """fairseq's commands catch nothing, so bad input would end in a traceback."""
+    """Prints bad input as one line. fairseq's commands would end in a traceback."""
     former_hook = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
@@ -99,7 +101,7 @@ def _show_input_errors_plainly() -> None:
 
 
 def _hide_deprecations() -> None:
-    """fairseq's commands open with a screen of warnings that users can do nothing about."""
+    """Hides the screen of warnings that fairseq opens with, which users can do nothing about."""
     warnings.filterwarnings("ignore", category=UserWarning, module=r"(hydra(\..*)?|sys)$")
     warnings.filterwarnings("ignore", message=r"`torch\.(cuda\.amp|jit)\.\w+.* is deprecated")
     warnings.filterwarnings("ignore", message="'pin_memory' argument is set as true")
@@ -108,7 +110,7 @@ def _hide_deprecations() -> None:
 
 @contextmanager
 def quiet_import() -> Iterator[None]:
-    """Importing fairseq warns of its own deprecated calls and advertises tensorboardX.
+    """Hides the warnings and the advertisement for tensorboardX that importing fairseq prints.
 
     It also turns on every library's debug messages, unless logging has a handler already.
     """
@@ -125,7 +127,7 @@ def quiet_import() -> Iterator[None]:
 
 
 def import_thinc_alone() -> None:
-    """spaCy's thinc imports torch if it can, which takes seconds and serves no default tagger.
+    """Imports spaCy's thinc without torch, which takes seconds and serves no default tagger.
 
     Only for our own commands, since thinc then stays without it.
     """

@@ -1,8 +1,7 @@
 """Label-smoothed cross-entropy, plus the weighted grounding loss of Eq. 10 and a method's own."""
 
-import math
-from dataclasses import dataclass, field
-from typing import Any, Optional
+from dataclasses import dataclass
+from typing import Optional
 
 from fairseq import utils
 from fairseq.criterions import FairseqCriterion, register_criterion
@@ -12,18 +11,19 @@ from fairseq.tasks import FairseqTask
 from omegaconf import II
 from torch import Tensor, nn
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.criterions.grounding import logged_grounding_loss
+from fairseq_mmt.criterions.logging_means import BITS, Logs, log_mean
+from fairseq_mmt.models.inputs import Batch
 from fairseq_mmt.modules.translation_loss import translation_loss
 
 
 @dataclass
 class GroundedCrossEntropyConfig(FairseqDataclass):
-    label_smoothing: float = field(
-        default=0.0, metadata={"help": "the share of the target that goes to other words"}
-    )
-    grounding_weight: Optional[float] = field(
-        default=None, metadata={"help": "of the grounding loss (default: the architecture's)"}
+    label_smoothing: float = flag(0.0, "the share of the target that goes to other words")
+    grounding_weight: Optional[float] = flag(
+        None, "of the grounding loss (default: the architecture's)"
     )
     sentence_avg: bool = II("optimization.sentence_avg")
 
@@ -49,7 +49,7 @@ class GroundedCrossEntropy(FairseqCriterion):
         self.sentence_avg = sentence_avg
 
     def forward(
-        self, model: nn.Module, sample: dict[str, Any], reduce: bool = True
+        self, model: nn.Module, sample: Batch, reduce: bool = True
     ) -> tuple[Tensor, int, dict[str, Tensor | int]]:
         target = sample["target"]
         real = target != self.padding_idx
@@ -74,8 +74,8 @@ class GroundedCrossEntropy(FairseqCriterion):
             log |= grounding_log
             if self.grounding_weight:
                 loss = loss + self.grounding_weight * grounding
-        if (own := extra["method_loss"]) is not None:
-            loss, log["method_loss"] = loss + own, own.detach()
+        if (extra_loss := extra["method_loss"]) is not None:
+            loss, log["method_loss"] = loss + extra_loss, extra_loss.detach()
         if (gates := extra["gates"]) is not None:
             log["gate"] = (gates.states.detach().float().mean(dim=-1) * gates.mask).sum()
             log["gated_words"] = gates.mask.sum()
@@ -86,24 +86,12 @@ class GroundedCrossEntropy(FairseqCriterion):
         return loss.clone(), sample_size, {"loss": loss.detach(), **log}
 
     @classmethod
-    def reduce_metrics(cls, logging_outputs: list[dict[str, float]]) -> None:
-        """Losses are in bits, as everywhere in fairseq."""
-
-        def total(key: str) -> float:
-            return float(sum(log.get(key, 0) for log in logging_outputs))
-
-        def log_mean(name: str, value: float, count: float) -> None:
-            if count:
-                metrics.log_scalar(name, value / count, count, round=3)
-
-        for name, count in (
-            ("loss", "sample_size"),
-            ("translation_loss", "sample_size"),
-            ("nll_loss", "ntokens"),
-        ):
-            log_mean(name, total(name) / math.log(2), total(count))
-        log_mean("gate", total("gate"), total("gated_words"))
-        log_mean("picture_weight", total("picture_weight"), total("mixed_tokens"))
+    def reduce_metrics(cls, logging_outputs: Logs) -> None:
+        log_mean(logging_outputs, "loss", "sample_size", BITS)
+        log_mean(logging_outputs, "translation_loss", "sample_size", BITS)
+        log_mean(logging_outputs, "nll_loss", "ntokens", BITS)
+        log_mean(logging_outputs, "gate", "gated_words")
+        log_mean(logging_outputs, "picture_weight", "mixed_tokens")
         metrics.log_derived("ppl", lambda meters: utils.get_perplexity(meters["nll_loss"].avg))
 
     @staticmethod

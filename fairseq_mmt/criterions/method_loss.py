@@ -1,26 +1,24 @@
-"""Makes the grounding loss and a method's own count under a criterion that knows of neither."""
+"""Adds the grounding loss and a method's loss to a criterion that knows of neither."""
 
-import math
 from collections.abc import Callable
-from typing import Any
 
-from fairseq.logging import metrics
 from torch import Tensor, nn
 
 from fairseq_mmt.criterions.grounding import logged_grounding_loss
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
+from fairseq_mmt.models.inputs import Batch
 
 # A batch's loss, the number that its gradient is divided by, and its log.
-Judged = tuple[Tensor, int, dict[str, Any]]
-Criterion = Callable[[nn.Module, Any], Judged]
+Judged = tuple[Tensor, int, dict[str, Tensor | float]]
+Criterion = Callable[[nn.Module, Batch], Judged]
 
 
 def counting_method_loss(
     criterion: Criterion, encoder: MultimodalEncoder, grounding_weight: float
 ) -> Criterion:
-    """A criterion that logs ``method_loss`` or ``grounding_loss`` has added that one already."""
+    """Wraps a criterion. If that logs one of the two losses, it has added that one itself."""
 
-    def judge(model: nn.Module, sample: Any) -> Judged:
+    def judge(model: nn.Module, sample: Batch) -> Judged:
         passes: list[Encoded] = []  # a criterion may run the model several times
         with encoder.register_forward_hook(lambda _, __, encoded: passes.append(encoded)):
             loss, sample_size, log = criterion(model, sample)
@@ -36,13 +34,3 @@ def counting_method_loss(
         return loss, sample_size, {**log, "method_size": sample_size} if losses else log
 
     return judge
-
-
-def log_method_loss(logging_outputs: list[dict[str, float]]) -> None:
-    """In bits, as every loss in fairseq."""
-    loss, size = (
-        float(sum(log.get(key, 0) for log in logging_outputs))
-        for key in ("method_loss", "method_size")
-    )
-    if size:
-        metrics.log_scalar("method_loss", loss / math.log(2) / size, size, round=3)

@@ -43,7 +43,7 @@ class Hiding:
         return bool(self.always or self.head_rate or self.picture_rate)
 
     def apply(self, example: Example, seed: Sequence[int]) -> Example:
-        """The same seed hides the same words, whatever the model and the batch."""
+        """The example with words hidden or its picture dropped. Only the seed decides which."""
         if self.always:
             example = example.hiding(self.always(example))
         if not (self.head_rate or self.picture_rate):

@@ -12,15 +12,13 @@ from fairseq_mmt.data.hiding import Hiding
 from fairseq_mmt.databin.stored.examples import Encoding, Example, encode, link_table
 from fairseq_mmt.databin.stored.input_arrays import SplitTables
 from fairseq_mmt.databin.stored.links import Links
-from fairseq_mmt.models.inputs import TRUE_WORDS, Collate, Input, Rewrite, gather
+from fairseq_mmt.models.inputs import TRUE_WORDS, Batch, Collate, Input, Rewrite, gather
 
-# fairseq's dicts, of one sentence and of several.
-Item = dict[str, Any]
-Batch = Item
+Item = dict[str, Any]  # fairseq's, for one sentence
 
 
 class MultimodalDataset(BaseWrapperDataset):
-    """``tables`` is None for a data-bin of ``fairseq-preprocess``, which holds only text.
+    """A split's text with its inputs. ``tables`` is None for ``fairseq-preprocess``'s data-bin.
 
     With ``with_links``, batches also hold the true links, and with ``with_true_words`` the words
     before hiding. ``seed`` is given in training.
@@ -53,13 +51,13 @@ class MultimodalDataset(BaseWrapperDataset):
 
     @cached_property
     def _collates(self) -> dict[str, Collate]:
-        return {each.key: each.open(tables) for each, tables in self._inputs.items()}
+        return {input_.key: input_.open(tables) for input_, tables in self._inputs.items()}
 
     @cached_property
     def _rewrites(self) -> list[Rewrite]:
         text, words = self.dataset.src, (self.dataset.src_dict, self.dataset.tgt_dict)
-        found = (each.rewriter(tables, text, words) for each, tables in self._inputs.items())
-        return [*filter(None, found)]
+        rewrites = (input_.rewriter(tables, text, words) for input_, tables in self._inputs.items())
+        return [*filter(None, rewrites)]
 
     @cached_property
     def links(self) -> Links:
@@ -67,7 +65,7 @@ class MultimodalDataset(BaseWrapperDataset):
         return self._tables.links()
 
     def __getstate__(self) -> dict[str, object]:
-        """A loader's process maps the files again. Pickling a map would copy all of it."""
+        """Leaves out memory maps, which pickle would copy. A loader's process maps them again."""
         return {k: v for k, v in vars(self).items() if k not in ("_collates", "_rewrites", "links")}
 
     def __getitem__(self, index: int) -> Item:
@@ -77,7 +75,7 @@ class MultimodalDataset(BaseWrapperDataset):
         return self.item(self._hiding.apply(Example.of(self.links, index), seed), index)
 
     def item(self, example: Example, number: int) -> Item:
-        """``example`` may be a changed one. ``number`` becomes its id in a batch."""
+        """An example's tokens, also if it was changed. ``number`` becomes its id in a batch."""
         item = self.dataset[example.sentence]
         pieces = self.links.text.pieces_of(example.sentence)
         encoding = encode(example, item["source"].numpy(), pieces, self.dataset.src_dict.unk())
@@ -99,7 +97,7 @@ class MultimodalDataset(BaseWrapperDataset):
             return batch
         by_number = {sample["id"]: sample["encoding"] for sample in samples}
         encodings = [by_number[number] for number in numbers]
-        examples = [each.example for each in encodings]
+        examples = [encoding.example for encoding in encodings]
         width = batch["net_input"]["src_tokens"].shape[1]
         batch["net_input"]["inputs"] = gather(self._collates, examples, width)
         if self._with_true_words:
@@ -113,7 +111,7 @@ class MultimodalDataset(BaseWrapperDataset):
 
     def _true_words(self, encodings: list[Encoding], width: int) -> tuple[torch.Tensor, ...]:
         """The (B, P) stored tokens, and (B, N, P): which of them spell each token's word."""
-        sentences = [each.example.sentence for each in encodings]
+        sentences = [encoding.example.sentence for encoding in encodings]
         stored = [self.dataset.src[sentence] for sentence in sentences]
         tokens = data_utils.collate_tokens(stored, self.dataset.src_dict.pad())
         same_word = np.zeros((len(tokens), width, tokens.shape[1]), bool)
@@ -131,7 +129,7 @@ class MultimodalDataset(BaseWrapperDataset):
         self._epoch = epoch
 
     def ordered_indices(self) -> np.ndarray:
-        """By length. With a seed, sentences of equal length meet in new batches every epoch."""
+        """Sorted by length. With a seed, those of equal length are shuffled anew every epoch."""
         with data_utils.numpy_seed(self._seed, self._epoch):
             return self.dataset.ordered_indices()
 

@@ -1,1 +1,1 @@
-"""All that is written for speed or uses torch's private parts, each with its plain twin."""
+"""Code that is written for speed or uses torch's private parts. Each has a plain fallback."""

@@ -25,18 +25,18 @@ _NO_CACHE = (OSError, RuntimeError, InputError)
 
 
 def load_library() -> ctypes.CDLL | None:
-    """None where it cannot be made."""
+    """The compiled kernels, from the cache or made now. None if they cannot be compiled."""
     named = os.environ.get("CC", "").strip()
     try:
         compiler = shlex.split(named or "cc")
         key = _key(compiler)
         with suppress(*_NO_CACHE):
-            return _load_kept(key)
+            return _load_cached(key)
         with TemporaryDirectory() as folder:
             made = _compile(compiler, Path(folder))
-            _keep(made, key)
+            _cache(made, key)
             with suppress(*_NO_CACHE):  # some machines run nothing from a temporary folder
-                return _load_kept(key)
+                return _load_cached(key)
             return ctypes.CDLL(str(made))
     except (OSError, ValueError, subprocess.SubprocessError) as error:
         said = (getattr(error, "stderr", None) or b"").decode(errors="replace").strip()
@@ -50,11 +50,11 @@ def load_library() -> ctypes.CDLL | None:
 
 
 def _key(compiler: list[str]) -> str:
-    """A cluster's machines may share the cache, and differ in their instructions and libraries."""
+    """A hash of the sources, the compiler and the machine, as a cluster may share the cache."""
     cpuinfo = Path("/proc/cpuinfo")
-    found = cpuinfo.exists() and re.search(r"(?m)^(flags|Features).*", cpuinfo.read_text())
-    machine = platform.system(), platform.machine(), platform.libc_ver(), found and found[0]
-    sources = [each.read_bytes() for each in sorted(_SOURCES.glob("*.[ch]"))]
+    features = cpuinfo.exists() and re.search(r"(?m)^(flags|Features).*", cpuinfo.read_text())
+    machine = platform.system(), platform.machine(), platform.libc_ver(), features and features[0]
+    sources = [path.read_bytes() for path in sorted(_SOURCES.glob("*.[ch]"))]
     return fingerprint(*sources, _FLAGS, compiler, _run([*compiler, "--version"]), machine)
 
 
@@ -62,7 +62,7 @@ def _compile(compiler: list[str], folder: Path) -> Path:
     sources = sorted(_SOURCES.resolve().glob("*.c"))
     _run([*compiler, *_FLAGS, "-c", *sources], folder)
     # Linked without OpenMP, it takes torch's, and so shares its threads.
-    objects = [f"{each.stem}.o" for each in sources]
+    objects = [f"{source.stem}.o" for source in sources]
     _run([*compiler, "-shared", *objects, "-lm", "-o", _LIBRARY], folder)
     if not (folder / _LIBRARY).is_file():
         raise ValueError("it wrote no library")
@@ -80,15 +80,15 @@ def _run(words: list[str | Path], folder: Path | None = None) -> bytes:
     ).stdout
 
 
-def _load_kept(key: str) -> ctypes.CDLL:
-    """Checked first, because loading a library that is cut short kills the process."""
+def _load_cached(key: str) -> ctypes.CDLL:
+    """Loads the library once its checksum is right. One that is cut short kills the process."""
     folder = cache_folder() / "kernels" / key
     if file_fingerprint(folder / _LIBRARY).encode() != (folder / _CHECKSUM).read_bytes():
         raise OSError(f"{folder / _LIBRARY} is damaged")
     return ctypes.CDLL(str(folder / _LIBRARY))
 
 
-def _keep(made: Path, key: str) -> None:
+def _cache(made: Path, key: str) -> None:
     try:
         folder = cache_folder() / "kernels" / key
         write_bytes(folder / _LIBRARY, made.read_bytes())

@@ -17,5 +17,5 @@ class Dropout(nn.Dropout):
         draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
         dropped = round(self.p * _LEVELS)
         levels = draws.view(torch.int16)[: values.numel()].view(values.shape)
-        kept = (levels >= dropped - _LEVELS // 2).view(torch.uint8).to(values.dtype)
-        return (values * kept).mul_(_LEVELS / (_LEVELS - dropped))
+        mask = (levels >= dropped - _LEVELS // 2).view(torch.uint8).to(values.dtype)
+        return (values * mask).mul_(_LEVELS / (_LEVELS - dropped))

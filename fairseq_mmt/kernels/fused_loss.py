@@ -16,7 +16,7 @@ _LOGITS_AT_ONCE = 2**25
 def fused_loss(
     features: Tensor, weight: Tensor, bias: Tensor | None, target: Tensor, uniform: float
 ) -> tuple[Tensor, Tensor]:
-    """``uniform`` is the share of the target that is spread over all words."""
+    """The loss and the NLL. ``uniform`` is the target's share that is spread over all words."""
     return _FusedLoss.apply(features, weight, bias, target, uniform, torch.is_grad_enabled())
 
 
@@ -46,15 +46,15 @@ class _FusedLoss(torch.autograd.Function):
         to_bias: list[Tensor] = []
         for rows, words in zip(features.to(dtype).split(block), target.split(block), strict=True):
             step = _native_step if runs_natively(rows, matrix) else _step
-            found = step(rows, matrix, offsets, words, 1 - uniform)
-            nll = nll + (found.log_totals - found.right_logits).sum()
-            log_total = log_total + found.log_totals.sum()
+            part = step(rows, matrix, offsets, words, 1 - uniform)
+            nll = nll + (part.log_totals - part.right_logits).sum()
+            log_total = log_total + part.log_totals.sum()
             if needs_gradient:
-                to_features.append(product(found.to_logits, matrix))
+                to_features.append(product(part.to_logits, matrix))
                 if context.needs_input_grad[1]:
-                    _accumulate(to_weight, _weight_gradient(found.to_logits, rows).to(weight.dtype))
+                    _accumulate(to_weight, _weight_gradient(part.to_logits, rows).to(weight.dtype))
                 if context.needs_input_grad[2]:
-                    _accumulate(to_bias, found.to_bias.sum(dim=0).to(weight.dtype))
+                    _accumulate(to_bias, part.to_bias.sum(dim=0).to(weight.dtype))
 
         # The smoothed part is linear in the logits, so it needs only the mean word.
         mean_word = weight.mean(dim=0) if uniform else weight.new_zeros(weight.shape[1])
@@ -78,10 +78,10 @@ class _FusedLoss(torch.autograd.Function):
     @once_differentiable
     def backward(context: Context, scale: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         gradients = zip(context.saved_tensors, context.needs_input_grad, strict=False)
-        found = [each if needed else None for each, needed in gradients]
+        wanted = [gradient if needed else None for gradient, needed in gradients]
         if scale != 1:
-            found = [None if each is None else each * scale for each in found]
-        return *found, None, None, None
+            wanted = [None if gradient is None else gradient * scale for gradient in wanted]
+        return *wanted, None, None, None
 
 
 class _Step(NamedTuple):
@@ -118,7 +118,7 @@ def _native_step(
         Array(words.contiguous(), count, dtype=torch.int64),
         Array(rows.new_zeros(size) if bias is None else bias.contiguous(), size),
         Array(logits, count, size),
-        *(Array(each, count) for each in (right, log_totals)),
+        *(Array(result, count) for result in (right, log_totals)),
         Array(sums, parts, size),
     ]
     call("loss_gradient", count, size, parts, float(share), *arrays)
@@ -126,7 +126,7 @@ def _native_step(
 
 
 def _weight_gradient(gradient: Tensor, rows: Tensor) -> Tensor:
-    """Where ``product`` would copy it, it is quicker to transpose the result than the table."""
+    """``gradient.T @ rows``. Where ``product`` would copy the table, the result is transposed."""
     if onednn_takes_transposes() and gradient.dtype == torch.float32:
         return product(rows.T, gradient).T.contiguous()
     return product(gradient.T, rows)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from fairseq.search import BeamSearch
+from fairseq.search import BeamSearch, Search
 from fairseq.sequence_generator import SequenceGenerator
 from torch import Tensor
 
@@ -20,7 +20,7 @@ _FAR_BEHIND = 2.0
 _DROPPED = -1e9
 
 
-def speed_up(generator: Any, quick: bool = False) -> Any:
+def speed_up(generator: SequenceGenerator, quick: bool = False) -> SequenceGenerator:
     """Any of fairseq's generators, changed in place.
 
     ``quick`` multiplies in int8, and gives up on beams that are far behind a finished one.
@@ -32,9 +32,8 @@ def speed_up(generator: Any, quick: bool = False) -> Any:
     if type(generator) is SequenceGenerator:
         generator.__class__ = FastGenerator
         generator.is_quick = quick
-        generator.prunes = quick and all(
-            e.decoder.takes_uneven_beams for e in generator.model.models
-        )
+        models = generator.model.models
+        generator.prunes = quick and all(model.decoder.takes_uneven_beams for model in models)
         # Those are the pretrained models, for which 7 bits have been measured.
         rounds = (quick and uses_int8("auto")) or (generator.prunes and has_seven_bits())
         generator.rounded = {} if rounds else None
@@ -42,9 +41,9 @@ def speed_up(generator: Any, quick: bool = False) -> Any:
 
 
 class FastGenerator(SequenceGenerator):
-    """Finds what fairseq's finds, and leaves every less usual kind of search to it."""
+    """Gives the results of fairseq's beam search, and leaves every less usual search to it."""
 
-    search: Any
+    search: Search
     is_quick: bool
     prunes: bool
     rounded: Rounded | None
@@ -52,7 +51,7 @@ class FastGenerator(SequenceGenerator):
     def _generate(self, sample: dict[str, Any], **options: Tensor | int | None) -> Hypotheses:
         is_usual = (
             type(self.search) is LimitedBeamSearch
-            and all(each is None for each in options.values())
+            and all(option is None for option in options.values())
             and not (self.lm_model or self.repeat_ngram_blocker or self.match_source_len)
             and getattr(self, "token_indices_to_suppress", None) is None
             and self.temperature == 1
@@ -65,14 +64,14 @@ class FastGenerator(SequenceGenerator):
                     return self._search(sample["net_input"])
             return super()._generate(sample, **options)
 
-    def _search(self, source: dict[str, Any]) -> Hypotheses:
-        """There are R rows: one for each unfinished sentence at first, and then its beams."""
+    def _search(self, source: dict[str, Tensor]) -> Hypotheses:
+        """Each sentence's hypotheses, best first. R rows: one a sentence, and later its beams."""
         beam, lengths = self.beam_size, source["src_lengths"]
         limits = self.search.longest(lengths).clamp(min=self.min_len, max=self.max_len - 1)
         penalty = self.len_penalty if self.normalize_scores else 0
         encoded = self.model.forward_encoder(source)
         states: list[dict] = [{} for _ in self.model.models]
-        found: Hypotheses = [[] for _ in lengths]
+        finished: Hypotheses = [[] for _ in lengths]
         sentences = torch.arange(len(lengths))
         tokens = torch.full((len(lengths), 1), self.eos)  # (R, steps + 1)
         # (R, steps + 1), each step's sum so far
@@ -97,10 +96,11 @@ class FastGenerator(SequenceGenerator):
             owners, places = torch.nonzero((is_end & is_near)[:, :beam], as_tuple=True)
             if len(owners):
                 ended = _extended(tokens, totals, rows, words, scores, (owners, places))
-                seen = None if attention is None else attention[rows[owners, places]]
-                self._finish(found, sentences[owners], normalized[owners, places], *ended, seen)
-                best.scatter_reduce_(0, sentences[owners], normalized[owners, places], "amax")
-            goes_on = torch.tensor([len(found[each]) < beam for each in sentences.tolist()])
+                aligned = None if attention is None else attention[rows[owners, places]]
+                final_scores = normalized[owners, places]
+                self._finish(finished, sentences[owners], final_scores, *ended, aligned)
+                best.scatter_reduce_(0, sentences[owners], final_scores, "amax")
+            goes_on = torch.tensor([len(finished[number]) < beam for number in sentences.tolist()])
             goes_on &= endings < 1
             places = is_end.to(torch.int8).argsort(dim=1, stable=True)[:, :beam]
             if self.is_quick:
@@ -110,16 +110,16 @@ class FastGenerator(SequenceGenerator):
             if not len(owners):
                 break
 
-            chosen = owners.repeat_interleave(beam), places[owners].flatten()
-            sentences, order = sentences[owners], rows[chosen]
-            tokens, totals = _extended(tokens, totals, rows, words, scores, chosen)
+            survivors = owners.repeat_interleave(beam), places[owners].flatten()
+            sentences, order = sentences[owners], rows[survivors]
+            tokens, totals = _extended(tokens, totals, rows, words, scores, survivors)
             attention = None if attention is None else attention[order]
             so_far = totals[:, -1].view(-1, beam)
             is_live = (so_far >= so_far[:, :1] - _FAR_BEHIND).flatten() | (not prunes)
             order = decoded[order[is_live]]
             self.model.reorder_incremental_state(states, order)
             encoded = self.model.reorder_encoder_out(encoded, order)
-        return [sorted(own, key=lambda each: -float(each["score"])) for own in found]
+        return [sorted(nbest, key=lambda entry: -float(entry["score"])) for nbest in finished]
 
     def _next(self, tokens: Tensor, encoded: list, states: list) -> tuple[Tensor, Tensor | None]:
         """(R, V) logits, and (R, 1, N) attention if the model has any."""
@@ -150,7 +150,7 @@ class FastGenerator(SequenceGenerator):
 
     def _finish(
         self,
-        found: Hypotheses,
+        finished: Hypotheses,
         sentences: Tensor,
         scores: Tensor,
         tokens: Tensor,
@@ -158,12 +158,12 @@ class FastGenerator(SequenceGenerator):
         attention: Tensor | None,
     ) -> None:
         nothing = scores.new_empty(0)
-        seen = [nothing] * len(tokens) if attention is None else attention.mT
-        parts = zip(sentences.tolist(), tokens[:, 1:], scores, totals.diff(), seen, strict=True)
-        for sentence, *own in parts:
-            if len(found[sentence]) < self.beam_size:
+        aligned = [nothing] * len(tokens) if attention is None else attention.mT
+        parts = zip(sentences.tolist(), tokens[:, 1:], scores, totals.diff(), aligned, strict=True)
+        for sentence, *values in parts:
+            if len(finished[sentence]) < self.beam_size:
                 names = ("tokens", "score", "positional_scores", "attention")
-                found[sentence].append(dict(zip(names, own, strict=True), alignment=nothing))
+                finished[sentence].append(dict(zip(names, values, strict=True), alignment=nothing))
 
 
 def _extended(
@@ -172,10 +172,9 @@ def _extended(
     rows: Tensor,
     words: Tensor,
     scores: Tensor,
-    chosen: tuple[Tensor, Tensor],
+    places: tuple[Tensor, Tensor],
 ) -> tuple[Tensor, Tensor]:
     """The tokens and totals of the chosen continuations."""
-    return (
-        torch.cat([tokens[rows[chosen]], words[chosen][:, None]], dim=1),
-        torch.cat([totals[rows[chosen]], scores[chosen][:, None]], dim=1),
-    )
+    tokens = torch.cat([tokens[rows[places]], words[places][:, None]], dim=1)
+    totals = torch.cat([totals[rows[places]], scores[places][:, None]], dim=1)
+    return tokens, totals

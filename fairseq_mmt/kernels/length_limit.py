@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 class LimitedBeamSearch(BeamSearch):
-    """``limit`` is a and b: a source of n tokens gets at most a * n + b.
+    """With the ``limit`` (a, b), a source of n tokens gets at most a * n + b.
 
     fairseq's own n is that of the longest source in the batch.
     """

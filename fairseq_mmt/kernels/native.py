@@ -1,4 +1,4 @@
-"""Calls the C code in c/. Without a compiler, the twins run."""
+"""Calls the C code in c/. Without a compiler, callers fall back on plain torch."""
 
 import ctypes
 from functools import cache
@@ -20,7 +20,7 @@ def is_native() -> bool:
 
 
 def runs_natively(*tensors: Tensor) -> bool:
-    return all(each.is_cpu and each.dtype == torch.float32 for each in tensors) and is_native()
+    return all(value.is_cpu and value.dtype == torch.float32 for value in tensors) and is_native()
 
 
 class Array:
@@ -46,7 +46,7 @@ class Array:
 
 
 def call(name: str, *arguments: object) -> None:
-    """A list is passed as a pointer to a struct, whose members are all counts or pointers."""
+    """Calls a C function. A list is passed as a pointer to a struct of counts and pointers."""
     getattr(_library(), name)(*map(_as_c, arguments))
 
 

@@ -27,7 +27,7 @@ def as_panels(right: Tensor, bf16: bool = False) -> list[object]:
 
 class _PanelMatrix:
     def __init__(self, weight: Tensor) -> None:
-        self.weight = weight  # held, so that no other matrix comes to lie in its place
+        self.weight = weight  # held, so that its address is not reused
         self._panels, self._zeros = as_panels(weight.T), weight.new_zeros(len(weight))
 
     def forward(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
@@ -45,29 +45,29 @@ class _PanelMatrix:
         return outputs
 
 
-_kept: ContextVar[dict[tuple, _PanelMatrix] | None] = ContextVar("panels", default=None)
+_packed: ContextVar[dict[tuple, _PanelMatrix] | None] = ContextVar("panels", default=None)
 
 
 @contextmanager
 def fixed_weights() -> Iterator[None]:
-    """For a search, whose last steps have few rows. No weight may change inside."""
-    token = _kept.set({})
+    """Inside, products of few rows reuse packed weights, which must not change. For a search."""
+    token = _packed.set({})
     try:
         yield
     finally:
-        _kept.reset(token)
+        _packed.reset(token)
 
 
 def panelled(weight: Tensor, inputs: Tensor) -> _PanelMatrix | None:
-    """None where the product is left to a library."""
-    kept = _kept.get()
-    if kept is None or inputs.shape[:-1].numel() > _FEW_ROWS or weight.dim() != 2:
+    """The weight's packed copy, or None where the product is left to a library."""
+    copies = _packed.get()
+    if copies is None or inputs.shape[:-1].numel() > _FEW_ROWS or weight.dim() != 2:
         return None
     if not inputs.is_cpu or not inputs.dtype == weight.dtype == torch.float32:
         return None
     key = weight.data_ptr(), weight.shape, weight.stride()
-    if key not in kept:
-        if weight.numel() + sum(each.weight.numel() for each in kept.values()) > _MOST_VALUES:
+    if key not in copies:
+        if weight.numel() + sum(copy.weight.numel() for copy in copies.values()) > _MOST_VALUES:
             return None
-        kept[key] = _PanelMatrix(weight)
-    return kept[key]
+        copies[key] = _PanelMatrix(weight)
+    return copies[key]

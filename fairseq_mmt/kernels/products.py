@@ -13,7 +13,7 @@ from fairseq_mmt.common.precision import compute_dtype, is_intel
 from fairseq_mmt.kernels.int8 import rounded
 from fairseq_mmt.kernels.panels import panelled
 
-Context = Any  # autograd's, on which a function keeps what it likes
+Context = Any  # autograd's ctx, which takes any attribute
 _Notes = list[tuple[Tensor, Tensor]]  # each step's input and gradient
 # Below this many multiplications, oneDNN's set-up costs more than its kernel saves.
 _ONEDNN_FROM = 2**21
@@ -92,30 +92,24 @@ def repeated(right: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Te
     if right.dim() == 2 and not torch.is_grad_enabled() and kernels_on():
         return partial(linear, weight=right.T, bias=bias)
     if kernels_on():
-        return _Repeated(right, bias)
+        return _with_one_gradient(right, bias)
     dtype = compute_dtype(right)
     return lambda x: x.to(dtype) @ right.to(dtype) + (0 if bias is None else bias.to(dtype))
 
 
-class _Repeated:
+def _with_one_gradient(right: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
     """Autograd would make a gradient of the size of ``right`` at each step, and add them up.
 
     Here the steps only note their inputs and gradients, and one product at the end covers all.
     """
-
-    def __init__(self, right: Tensor, bias: Tensor | None = None) -> None:
-        dtype = compute_dtype(right)
-        self._right = right.detach().to(dtype)
-        self._bias = None if bias is None else bias.detach().to(dtype)
-        self._notes: _Notes = []
-        # Every step depends on this, so its backward runs after all of theirs.
-        self._anchor = _AllSteps.apply(right, bias, self._notes)
-
-    def __call__(self, inputs: Tensor) -> Tensor:
-        inputs = inputs.to(self._right.dtype)
-        if not self._anchor.requires_grad:
-            return product(inputs, self._right, self._bias)
-        return _OneStep.apply(inputs, self._anchor, self._right, self._bias, self._notes)
+    dtype = compute_dtype(right)
+    matrix, offsets = right.detach().to(dtype), None if bias is None else bias.detach().to(dtype)
+    notes: _Notes = []
+    # Every step depends on this, so its backward runs after all of theirs.
+    anchor = _AllSteps.apply(right, bias, notes)
+    if not anchor.requires_grad:
+        return lambda inputs: product(inputs.to(dtype), matrix, offsets)
+    return lambda inputs: _OneStep.apply(inputs.to(dtype), anchor, matrix, offsets, notes)
 
 
 class _OneStep(torch.autograd.Function):
@@ -148,7 +142,7 @@ class _AllSteps(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Context, _: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, gradients = (torch.cat(each, dim=-2) for each in zip(*context.notes, strict=True))
+        inputs, gradients = (torch.cat(steps, dim=-2) for steps in zip(*context.notes, strict=True))
         context.notes.clear()
         # In the order of the parameter's own memory, or autograd would copy it.
         if context.is_transposed:

@@ -89,16 +89,14 @@ class _Loop(torch.autograd.Function):
     @once_differentiable
     def backward(context: Context, gradient: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         # A backward pass uses the loop's arrays up, so a second one needs them made again.
-        loop, context.loop = (
-            context.loop or context.kind(context.words, *context.saved_tensors),
-            None,
-        )
+        loop = context.loop or context.kind(context.words, *context.saved_tensors)
+        context.loop = None
         return None, None, *loop.gradients(gradient)
 
 
 class _EncoderLayer:
     def __init__(self, words: _Words, inputs: Tensor, *weights: Tensor) -> None:
-        """For each direction, ``nn.GRU``'s two weights and two biases."""
+        """``weights`` are ``nn.GRU``'s two weights and two biases, for each direction."""
         self._words, self._size = words, (size := weights[1].shape[1])
         self._directions = [
             (
@@ -113,19 +111,19 @@ class _EncoderLayer:
     def _run(self, name: str, states: Tensor) -> None:
         words, size = self._words, self._size
         record: list[object] = []
-        for (first, loop), own in zip(self._directions, states, strict=True):
+        for (first, loop), outputs in zip(self._directions, states, strict=True):
             record += loop.record(words, size, 3 * size, "backward" in name)
             record.append(words.rows(first.outputs, 3 * size))
-            record += [words.rows(each, size) for each in (loop.inputs, own)]
+            record += [words.rows(array, size) for array in (loop.inputs, outputs)]
         call(name, words.batch(size, (torch.get_num_threads() + 1) // 2), record)
 
     def gradients(self, gradient: Tensor) -> list[Tensor]:
         self._run("encoder_backward", torch.stack(gradient.chunk(2, dim=1)))
-        found = [self._directions[0][0].to_inputs().add_(self._directions[1][0].to_inputs())]
+        gradients = [self._directions[0][0].to_inputs().add_(self._directions[1][0].to_inputs())]
         for first, loop in self._directions:
             weights, biases = zip(first.gradients(), loop.gradients(), strict=True)
-            found += [*weights, *biases]
-        return found
+            gradients += [*weights, *biases]
+        return gradients
 
 
 def compiled_encoder(gru: nn.GRU, embeddings: Tensor, mask: Tensor) -> Tensor:
@@ -153,7 +151,7 @@ class _Decoder:
         ]
         states, nothing = empty(count, size), [[None] * 3] * len(self._attentions)
         self._run("decoder_forward", states, None, nothing)
-        self.results = states, *(each.clone() for each in self._weights[::2])
+        self.results = states, *(weights.clone() for weights in self._weights[::2])
 
     def _run(self, name: str, states: Tensor, to_mixed: Tensor | None, sums: list[list]) -> None:
         of_embedding, first, middle, second = self._layers
@@ -164,11 +162,11 @@ class _Decoder:
         for layer, parts in ((first, 3), (middle, 3 + reads), (second, 3)):
             record += layer.record(words, size, parts * size, "backward" in name)
         record.append(words.rows(of_embedding.outputs, 3 * size))
-        record += [words.rows(each, size) for each in (first.inputs, middle.inputs)]
+        record += [words.rows(array, size) for array in (first.inputs, middle.inputs)]
         record.append(words.rows(self._contexts, 2, size))
-        record += [words.rows(each, size) for each in (second.inputs, states, to_mixed)]
-        for number, own in enumerate(sums):
-            record += self._attention(number, own)
+        record += [words.rows(array, size) for array in (second.inputs, states, to_mixed)]
+        for number, attention_sums in enumerate(sums):
+            record += self._attention(number, attention_sums)
         call(name, words.batch(size, torch.get_num_threads()), record)
 
     def _attention(self, number: int, sums: list[Tensor | None]) -> list[object]:
@@ -185,7 +183,7 @@ class _Decoder:
             Array(score, size),
             Array(mask, sentences, length, dtype=torch.bool),
             self._words.rows(self._weights[number], length),
-            *(None if each is None else Array(each, *shape) for each, shape in gradients),
+            *(None if total is None else Array(total, *shape) for total, shape in gradients),
         ]
 
     def gradients(self, gradient: Tensor) -> list[Tensor | None]:
@@ -199,13 +197,13 @@ class _Decoder:
             for keys, values, mask, score in self._attentions
         ]
         self._run("decoder_backward", to_states, torch.zeros_like(to_states), sums)
-        found: list[Tensor | None] = [self._layers[0].to_inputs()]
-        found.append(to_states[self._words.starts[:-1]])
+        gradients: list[Tensor | None] = [self._layers[0].to_inputs()]
+        gradients.append(to_states[self._words.starts[:-1]])
         for layer in self._layers:
-            found += layer.gradients()
+            gradients += layer.gradients()
         for to_keys, to_values, to_score in sums:
-            found += [to_keys, to_values, None, to_score.sum(dim=0)]
-        return found
+            gradients += [to_keys, to_values, None, to_score.sum(dim=0)]
+        return gradients
 
 
 def compiled_decoder(
@@ -227,6 +225,7 @@ def compiled_decoder(
     tensors += [weight, nn.functional.pad(second.bias, (0, len(weight) - len(second.bias)))]
     tensors += [of_context.weight, of_context.bias]
     for keys, values, present, score, _ in attentions:
-        tensors += [each.contiguous() for each in (keys.float(), values.float(), present, score)]
-    found = _Loop.apply(_Decoder, words, words.packed(embeddings).float(), start.float(), *tensors)
-    return [words.padded(each) for each in found]
+        tensors += [part.contiguous() for part in (keys.float(), values.float(), present, score)]
+    inputs = words.packed(embeddings).float()
+    results = _Loop.apply(_Decoder, words, inputs, start.float(), *tensors)
+    return [words.padded(result) for result in results]

@@ -12,8 +12,8 @@ def steps_natively(*tensors: Tensor) -> bool:
 
 def compiled_cell(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
     (rows, size), following = state.shape, state.new_empty(state.shape)
-    projections = [Array(each.contiguous(), rows, 3 * size) for each in (from_input, from_state)]
-    states = [Array(each, rows, size) for each in (state.contiguous(), following)]
+    projections = [Array(array.contiguous(), rows, 3 * size) for array in (from_input, from_state)]
+    states = [Array(array, rows, size) for array in (state.contiguous(), following)]
     call("cells", rows, size, *projections, *states)
     return following
 
@@ -26,10 +26,10 @@ def compiled_read(
     rows = sentences * beams
     contexts, weights = keys.new_empty(rows, size), keys.new_empty(rows, length)
     arrays = [
-        *(Array(each.contiguous(), sentences, length, size) for each in (keys, values)),
+        *(Array(array.contiguous(), sentences, length, size) for array in (keys, values)),
         Array(mask.contiguous(), sentences, length, dtype=torch.bool),
         Array(score.contiguous(), size),
-        *(Array(each, rows, size) for each in (queries.contiguous(), contexts)),
+        *(Array(array, rows, size) for array in (queries.contiguous(), contexts)),
         Array(weights, rows, length),
     ]
     call("reads", sentences, beams, length, size, *arrays)

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from fairseq.data import Dictionary
 from fairseq.dataclass import FairseqDataclass
 from fairseq.models import FairseqEncoderDecoderModel
 from fairseq.tasks import FairseqTask
+from omegaconf import DictConfig
 from torch import Tensor, nn
 
 from fairseq_mmt.common.checkpoints import (
@@ -18,7 +19,9 @@ from fairseq_mmt.common.checkpoints import (
     PATIENCE_KEY,
     RECORD_KEY,
     TEXT_KEY,
+    StateDict,
 )
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.versions import check_version
 from fairseq_mmt.models.decoder import Decoder
@@ -33,24 +36,19 @@ from fairseq_mmt.text.codec import TextCodec
 
 @dataclass
 class BackboneConfig(FairseqDataclass):
-    input_sizes: str = field(
-        default="{}", metadata={"help": "filled in from the data-bin: do not set it"}
-    )
-    trained_link_set: str = field(
-        default="human", metadata={"help": "filled in from --link-set: do not set it"}
-    )
-    equations: int = field(
-        default=LATEST_EQUATIONS,
-        metadata={"help": "their version, for a new model; a checkpoint keeps its own"},
+    input_sizes: str = flag("{}", "filled in from the data-bin: do not set it")
+    trained_link_set: str = flag("human", "filled in from --link-set: do not set it")
+    equations: int = flag(
+        LATEST_EQUATIONS, "their version, for a new model; a checkpoint keeps its own"
     )
 
 
-def input_sizes(cfg: Any) -> dict[str, int]:
+def input_sizes(cfg: BackboneConfig | DictConfig) -> dict[str, int]:
     return json.loads(cfg.input_sizes)
 
 
 class MultimodalModel(FairseqEncoderDecoderModel, Revised):
-    """A backbone."""
+    """A backbone's encoder and decoder with a method. ``register_method`` makes each pair."""
 
     config: ClassVar[type[BackboneConfig]]
     # The backbone's config joined with the method's.
@@ -68,8 +66,8 @@ class MultimodalModel(FairseqEncoderDecoderModel, Revised):
         self.codec: TextCodec | None = None
         self.feature_networks: dict[str, object] = {}
         # Takes a checkpoint's record and ``made_with``, and refuses the two if they differ.
-        self.check_fit: Callable[[Mapping[str, Any], Mapping[str, str]], None] | None = None
-        self.loaded_record: Mapping[str, Any] = {}
+        self.check_fit: Callable[[Mapping[str, object], Mapping[str, str]], None] | None = None
+        self.loaded_record: Mapping[str, object] = {}
         self.patience = Patience()
         self.is_finetuned = False  # whether the checkpoint to be loaded is --finetune-from-model
         self.given_grounding_weight: float | None = None  # where the method has that flag
@@ -109,7 +107,7 @@ class MultimodalModel(FairseqEncoderDecoderModel, Revised):
         inputs: Gathered | None = None,
         output_layer: Callable[[Tensor, Tensor, Tensor | None], object] | None = None,
     ) -> tuple[object, dict[str, object]]:
-        """``output_layer(features, weight, bias)`` replaces the logits, for a loss that is faster.
+        """Logits and extras. With ``output_layer(features, weight, bias)``, its result instead.
 
         It runs in here because distributed training watches only this call for unused parameters.
         """
@@ -129,8 +127,8 @@ class MultimodalModel(FairseqEncoderDecoderModel, Revised):
         self.finish_training()
         super().prepare_for_inference_(cfg)
 
-    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
-        """Any method can be fine-tuned from the text-only model of its backbone."""
+    def load_state_dict(self, state_dict: StateDict, *args: Any, **kwargs: Any) -> object:
+        """Loads a checkpoint. To fine-tune, the backbone's text-only one serves any method."""
         if self.is_finetuned:
             fresh, record = self.state_dict(), state_dict.get(RECORD_KEY)
             if record and self.check_fit:  # first, since other dictionaries give other sizes too
@@ -141,12 +139,12 @@ class MultimodalModel(FairseqEncoderDecoderModel, Revised):
         return super().load_state_dict(state_dict, *args, **kwargs)
 
     def load_weights(self, weights: Mapping[str, Tensor], equations: int) -> None:
-        """Of an exported model, which has no data-bin to be checked against."""
+        """Loads an exported model's weights, which have no data-bin to be checked against."""
         use_equations(self, equations)
         nn.Module.load_state_dict(self, {**weights, RECORD_KEY: self.get_extra_state()})
 
     def get_extra_state(self) -> dict[str, object]:
-        """Saved among the weights, the one part of a checkpoint that a resumed run reads too."""
+        """The model's record. It goes among the weights, since a resumed run reads only those."""
         return {
             "format_version": CHECKPOINT_VERSION,
             "arch": self.arch,

@@ -20,7 +20,7 @@ _NOT_OPEN = -1
 
 
 class ChoiceTable(Record):
-    """A model's config holds this, so that a checkpoint or an export needs no other file."""
+    """The open words and their translations. In the config, so a checkpoint needs no other file."""
 
     spellings: list[list[str]]  # of each open word
     counts: list[dict[str, int]]  # each word's translations, with the photographs that have each
@@ -48,8 +48,8 @@ class ChoiceTable(Record):
         numbers: dict[str, int] = {}
         for word, translations in enumerate(self.counts):
             for at, (name, count) in enumerate(translations.items()):
-                own = [numbers.setdefault(part, len(numbers)) for part in (name, f"-{name[-2:]}")]
-                parts[word, at], counts[word, at] = torch.tensor(own), max(count, 1)
+                ids = [numbers.setdefault(part, len(numbers)) for part in (name, f"-{name[-2:]}")]
+                parts[word, at], counts[word, at] = torch.tensor(ids), max(count, 1)
                 pieces[word, at, : len(self.pieces[name])] = torch.tensor(self.pieces[name])
         return parts, counts, pieces
 
@@ -72,7 +72,7 @@ class OpenWords(Input):
 
     def open(self, tables: Tables) -> Collate:
         words = ChoiceTable.model_validate_json(self.table).spellings
-        by_spelling = {spelling: number for number, own in enumerate(words) for spelling in own}
+        by_spelling = {spelling: number for number, forms in enumerate(words) for spelling in forms}
         # HIDDEN picks the last.
         numbers = np.array([by_spelling.get(s, _NOT_OPEN) for s in (*tables.spellings(), "")])
 
@@ -100,9 +100,9 @@ class ChoiceLabels(Input):
             values = np.full((len(examples), width, 2), ABSENT)
             for row, example in zip(values, examples, strict=True):
                 stored, start = text.words_of(example.sentence), text.word_offsets[example.sentence]
-                own, shown = table[start : start + len(stored)], _first_pieces(example)
-                for spelling in set(stored[(own != ABSENT).any(axis=1)].tolist()):
-                    tokens, rows = np.flatnonzero(shown == spelling), own[stored == spelling]
+                labels, shown = table[start : start + len(stored)], _first_pieces(example)
+                for spelling in set(stored[(labels != ABSENT).any(axis=1)].tolist()):
+                    tokens, rows = np.flatnonzero(shown == spelling), labels[stored == spelling]
                     if len(tokens) == len(rows):  # or else one of them is hidden
                         row[tokens] = rows
             return values, values[..., 0] != ABSENT

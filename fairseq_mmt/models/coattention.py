@@ -1,9 +1,10 @@
 """CoAttention, and SupCoAttention, which adds the grounding loss (sections 4.2 and 4.3)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Optional
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.models.inputs import Input, RegionFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes, feature_dropout
 from fairseq_mmt.models.registry import register_method
@@ -16,17 +17,13 @@ from fairseq_mmt.modules.memory import Memory
 
 @dataclass
 class CoAttentionConfig(MethodConfig):
-    region_embed_dim: int = field(
-        default=256, metadata={"help": "size of a region after its nonlinear layer"}
+    region_embed_dim: int = flag(256, "size of a region after its nonlinear layer")
+    coattention_dim: int = flag(256, "size of the attention maps of Eq. 8 and 9")
+    region_dropout: Optional[float] = flag(
+        None, "on a region's features (default: 0.3, or 0 if few)"
     )
-    coattention_dim: int = field(
-        default=256, metadata={"help": "size of the attention maps of Eq. 8 and 9"}
-    )
-    region_dropout: Optional[float] = field(
-        default=None, metadata={"help": "on a region's features (default: 0.3, or 0 if few)"}
-    )
-    grounding_weight: Optional[float] = field(
-        default=None, metadata={"help": "of Eq. 10 (default: 1 for _sup_coattention, and else 0)"}
+    grounding_weight: Optional[float] = flag(
+        None, "of Eq. 10 (default: 1 for _sup_coattention, and else 0)"
     )
 
 

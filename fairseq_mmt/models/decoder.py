@@ -13,7 +13,7 @@ IncrementalState = dict[str, dict] | None
 
 
 class Decoder(FairseqIncrementalDecoder):
-    """A backbone adds ``extract_features``, which takes the arguments of ``forward``."""
+    """A decoder's base. A backbone adds ``extract_features``, with the arguments of ``forward``."""
 
     takes_uneven_beams = False  # whether a search may keep more rows for one sentence than another
 
@@ -46,7 +46,7 @@ class Decoder(FairseqIncrementalDecoder):
         return linear(features, *self.output_parameters())
 
     def cache(self, incremental_state: IncrementalState) -> dict[str, Any]:
-        """Empty at a search's first step, and thrown away outside a search."""
+        """A dict that lasts from one step of a search to the next. Outside a search, a new one."""
         if self.get_incremental_state(incremental_state, "cache") is None:
             self.set_incremental_state(incremental_state, "cache", {})
         cache = self.get_incremental_state(incremental_state, "cache")

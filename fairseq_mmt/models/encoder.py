@@ -47,12 +47,12 @@ class MultimodalEncoder(FairseqEncoder):
         self, src_tokens: Tensor, src_lengths: Tensor | None = None, inputs: Gathered | None = None
     ) -> Encoded:
         declared = {**self.inputs, **self.training_inputs} if self.training else self.inputs
-        own = {name: Memory(*(inputs or {})[each.key]) for name, each in declared.items()}
+        memories = {name: Memory(*(inputs or {})[input_.key]) for name, input_ in declared.items()}
         mask = src_tokens != self.dictionary.pad()
         if inputs and TRUE_WORDS in inputs:
-            own[TRUE_WORDS] = self._mean_embeddings(*inputs[TRUE_WORDS])
+            memories[TRUE_WORDS] = self._mean_embeddings(*inputs[TRUE_WORDS])
         embeddings = self.embed_tokens(src_tokens)
-        embedded = Embedded.of(self.method.embed(embeddings, own), embeddings, self.method)
+        embedded = Embedded.of(self.method.embed(embeddings, memories), embeddings, self.method)
         source = embedded.joined(mask)
         length, whole = mask.shape[1], source.mask.shape[1]
         if self.longest and whole > max(self.longest, length):
@@ -60,7 +60,7 @@ class MultimodalEncoder(FairseqEncoder):
                 f"a prefix of {whole - length:,} positions and a sentence of {length:,} are over "
                 f"the backbone's limit of {self.longest:,}. Shorten one of them."
             )
-        grounded = self.grounded(source, own)
+        grounded = self.grounded(source, memories)
         check_memory(grounded.words, f"the words of {type(self.method).__name__}.ground")
 
         tokens, rated, loss = slice(whole - length, None), grounded.region_scores, embedded.loss

@@ -1,12 +1,13 @@
 """ExplicitConc, ExplicitProj and ExplicitCCA (section 5), with their two controls."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from fairseq.dataclass import ChoiceEnum
 from torch import Tensor
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.models.inputs import (
     Input,
@@ -26,20 +27,16 @@ _Visuals: Any = ChoiceEnum(["pool5", "category"])
 
 @dataclass
 class ExplicitConfig(MethodConfig):
-    control: _Controls = field(
-        default="none",
-        metadata={
-            "help": "train a control that never sees the picture: links_off gives every word its "
-            "own pretrained vector, category_from_word gives a word its usual category in train"
-        },
+    control: _Controls = flag(
+        "none",
+        "train a control that never sees the picture: links_off gives every word its "
+        "own pretrained vector, category_from_word gives a word its usual category in train",
     )
 
 
 @dataclass
 class ExplicitCcaConfig(ExplicitConfig):
-    cca_visual: _Visuals = field(
-        default="pool5", metadata={"help": "the CCA's visual side, as in fairseq-mmt cca --visual"}
-    )
+    cca_visual: _Visuals = flag("pool5", "the CCA's visual side, as in fairseq-mmt cca --visual")
 
 
 class _Explicit(Method):
@@ -48,8 +45,8 @@ class _Explicit(Method):
 
     @classmethod
     def inputs(cls, cfg: ExplicitConfig) -> dict[str, Input]:
-        own: dict[str, Input] = {"own": WordVectors()}
-        return own if cfg.control == "links_off" else {**own, "linked": cls.linked_input(cfg)}
+        words: dict[str, Input] = {"own": WordVectors()}
+        return words if cfg.control == "links_off" else {**words, "linked": cls.linked_input(cfg)}
 
     @classmethod
     def linked_input(cls, cfg: ExplicitConfig, through_cca: bool = False) -> Input:
@@ -62,8 +59,8 @@ class _Explicit(Method):
         self.embedding_size = self.specify.size
 
     def embed(self, embeddings: Tensor, inputs: Mapping[str, Memory]) -> Tensor:
-        own = inputs["own"]
-        vectors = specifying_vectors(own, inputs["linked"]) if "linked" in inputs else own.states
+        words, linked = inputs["own"], inputs.get("linked")
+        vectors = specifying_vectors(words, linked) if linked else words.states
         return self.specify(embeddings, vectors)
 
 

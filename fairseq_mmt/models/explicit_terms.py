@@ -12,6 +12,7 @@ import numpy as np
 from fairseq.data import Dictionary
 from torch import Tensor, nn
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.databin.stored.examples import HIDDEN, Encoding, Example
 from fairseq_mmt.databin.stored.input_arrays import TERMS, SplitTables, Tables
@@ -27,15 +28,10 @@ from fairseq_mmt.text.terms import given_term
 
 @dataclass
 class ExplicitTermsConfig(MethodConfig):
-    plain_sentences: float = field(
-        default=0.3, metadata={"help": "in training, the share of sentences that get no term"}
-    )
-    term_dropout: float = field(
-        default=0.5, metadata={"help": "in the others, the share of terms that is left out"}
-    )
-    term_decoys: float = field(
-        default=0.3,
-        metadata={"help": "the share of terms whose source word is swapped for another noun"},
+    plain_sentences: float = flag(0.3, "in training, the share of sentences that get no term")
+    term_dropout: float = flag(0.5, "in the others, the share of terms that is left out")
+    term_decoys: float = flag(
+        0.3, "the share of terms whose source word is swapped for another noun"
     )
 
 
@@ -48,7 +44,7 @@ class ExplicitTerms(Method):
     @classmethod
     def inputs(cls, cfg: ExplicitTermsConfig) -> dict[str, Input]:
         shares = cfg.plain_sentences, cfg.term_dropout, cfg.term_decoys
-        if not all(0 <= each <= 1 for each in shares):
+        if not all(0 <= share <= 1 for share in shares):
             raise InputError("--plain-sentences, --term-dropout and --term-decoys are from 0 to 1.")
         return {"terms": TargetTerms(*shares)}
 
@@ -91,29 +87,30 @@ class TargetTerms(Input):
 
         def rewrite(encoding: Encoding, chance: np.random.Generator | None) -> Encoding:
             example = encoding.example
-            own = terms[example.sentence] if example.picture == example.sentence else {}
+            shown = terms[example.sentence] if example.picture == example.sentence else {}
             if chance is None:
-                return specify(encoding, own)
+                return specify(encoding, shown)
             dropout = 1 if chance.random() < self.plain_sentences else self.dropout
-            own = {at: term for at, term in own.items() if chance.random() >= dropout}
-            swapped = [at for at in own if chance.random() < self.decoys]
-            return specify(encoding, own, {at: decoys(example, at, chance) for at in swapped})
+            shown = {at: term for at, term in shown.items() if chance.random() >= dropout}
+            swapped = [at for at in shown if chance.random() < self.decoys]
+            return specify(encoding, shown, {at: decoys(example, at, chance) for at in swapped})
 
         return rewrite
 
 
 class _Decoys:
-    """A reference's term is mostly the usual translation, which a model would write unasked.
+    """Draws another noun's tokens, to put before a term in place of its own source word.
 
-    Beside another noun it must be read. That noun has the same last letter, and so the same number.
+    A term is mostly the usual translation, which a model would write unasked. Beside another noun
+    it must be read. That noun has the same last letter, and so the same number.
     """
 
     def __init__(self, terms: Sequence[Terms], links: Links, tokens: Sequence) -> None:
         self._text, self._tokens = links.text, tokens
         self._spellings = links.link_set.databin.spellings
         self._by_ending = defaultdict[str, list[tuple[int, int]]](list)
-        for sentence, own in enumerate(terms):
-            for at in own:
+        for sentence, sentence_terms in enumerate(terms):
+            for at in sentence_terms:
                 self._by_ending[self._ending(sentence, at)].append((sentence, at))
 
     def _ending(self, sentence: int, at: int) -> str:
@@ -139,9 +136,9 @@ class Specifier:
         owners, spellings = encoding.word_of_token, encoding.example.words
         rows: list[tuple[int, int, int, int]] = []  # token, its word, its spelling, a term's piece
         for word in dict.fromkeys(owners.tolist()):
-            own = np.flatnonzero(owners == word)
-            tokens = (swapped or {}).get(word, encoding.tokens[own])
-            rows += [(token, word, spellings[own[0]], 0) for token in tokens]
+            places = np.flatnonzero(owners == word)
+            tokens = (swapped or {}).get(word, encoding.tokens[places])
+            rows += [(token, word, spellings[places[0]], 0) for token in tokens]
             if word in terms:
                 rows += [(token, word, HIDDEN, piece) for token, piece in self._read(terms[word])]
         tokens, owners, spellings, pieces = np.array(rows, np.int64).reshape(-1, 4).T
@@ -152,8 +149,8 @@ class Specifier:
         codec, source = self._codec, self._source
         if codec.pretrained:
             text = given_term(term).strip()
-            return [(source.index(each), 0) for each in codec.pieces(text.split(), text)]
+            return [(source.index(piece), 0) for piece in codec.pieces(text.split(), text)]
         text = term if codec.cased else " ".join(codec.target.words(term))
         ids = [*map(self._target.index, codec.target_pieces(text))]
         # <s> is in no sentence, so its embedding marks a term.
-        return [] if self._target.unk() in ids else [(source.bos(), each) for each in ids]
+        return [] if self._target.unk() in ids else [(source.bos(), number) for number in ids]

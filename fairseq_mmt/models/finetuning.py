@@ -1,18 +1,15 @@
 """The first weights of a model that ``--finetune-from-model`` starts from a checkpoint."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from torch.nn.functional import pad
 
-from fairseq_mmt.common.checkpoints import RECORD_KEY
+from fairseq_mmt.common.checkpoints import RECORD_KEY, StateDict
 from fairseq_mmt.common.errors import InputError
 
 
 def first_weights(
-    fresh: Mapping[str, Any], trained: Mapping[str, Any], backbone: str, added_width: int
-) -> dict[str, Any]:
-    """``fresh``, with each weight that ``trained`` has. Both are state dicts.
+    fresh: StateDict, trained: StateDict, backbone: str, added_width: int
+) -> StateDict:
+    """``fresh``, with each weight that ``trained`` has.
 
     A method may make the source embeddings wider by ``added_width``. The layer that reads them
     gets zeros there, so it starts out as it was trained.
@@ -31,10 +28,8 @@ def first_weights(
         if name == RECORD_KEY:
             continue
         shape = fresh[name].shape if name in fresh else None
-        if name.startswith("encoder.layers.") and shape == (
-            len(weight),
-            weight.shape[-1] + added_width,
-        ):
+        is_in_encoder = name.startswith("encoder.layers.")
+        if is_in_encoder and shape == (len(weight), weight.shape[-1] + added_width):
             weight = pad(weight, (0, added_width))
         if weight.shape != shape:
             raise _other_sizes(name, arch)

@@ -1,4 +1,4 @@
-"""Any method, as a pretrained backbone takes it in."""
+"""Wraps a method for a pretrained backbone, so that at first it changes nothing."""
 
 from collections.abc import Mapping
 

@@ -1,19 +1,20 @@
 """The paper's backbone: a bidirectional GRU, and a conditional GRU with attention."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Optional
 
 import torch
 from fairseq.data import Dictionary
 from torch import Tensor, nn
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.decoder import Decoder, IncrementalState
+from fairseq_mmt.models.embeddings import SharingConfig, check_can_share, new_embedding
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder, sentences_of_beams
 from fairseq_mmt.models.method import Sizes
-from fairseq_mmt.models.sharing import SharingConfig, check_can_share
 from fairseq_mmt.modules.attention import Projected
 from fairseq_mmt.modules.conditional_gru import ConditionalGru, PictureMemory
 from fairseq_mmt.modules.gru import BidirectionalGru
@@ -22,38 +23,21 @@ from fairseq_mmt.modules.linear import Linear
 
 @dataclass
 class GruConfig(SharingConfig):
-    encoder_embed_dim: int = field(default=256, metadata={"help": "size of source embeddings"})
-    encoder_hidden_size: int = field(default=320, metadata={"help": "size of each direction"})
-    encoder_layers: int = field(default=2, metadata={"help": "number of encoder layers"})
-    decoder_embed_dim: int = field(default=256, metadata={"help": "size of target embeddings"})
-    decoder_hidden_size: int = field(default=320, metadata={"help": "size of the decoder's state"})
-    dropout: Optional[float] = field(
-        default=None, metadata={"help": "for each of the next four that is not given"}
-    )
-    encoder_dropout_in: Optional[float] = field(
-        default=None, metadata={"help": "on source embeddings (default: 0.4)"}
-    )
-    encoder_dropout_out: Optional[float] = field(
-        default=None, metadata={"help": "on encoder states (default: 0.5)"}
-    )
-    decoder_dropout_in: Optional[float] = field(
-        default=None, metadata={"help": "on target embeddings (default: 0)"}
-    )
-    decoder_dropout_out: Optional[float] = field(
-        default=None, metadata={"help": "before the output layer (default: 0.5)"}
-    )
+    encoder_embed_dim: int = flag(256, "size of source embeddings")
+    encoder_hidden_size: int = flag(320, "size of each direction")
+    encoder_layers: int = flag(2, "number of encoder layers")
+    decoder_embed_dim: int = flag(256, "size of target embeddings")
+    decoder_hidden_size: int = flag(320, "size of the decoder's state")
+    dropout: Optional[float] = flag(None, "for each of the next four that is not given")
+    encoder_dropout_in: Optional[float] = flag(None, "on source embeddings (default: 0.4)")
+    encoder_dropout_out: Optional[float] = flag(None, "on encoder states (default: 0.5)")
+    decoder_dropout_in: Optional[float] = flag(None, "on target embeddings (default: 0)")
+    decoder_dropout_out: Optional[float] = flag(None, "before the output layer (default: 0.5)")
 
 
 def _dropout(*rates: float | None) -> Dropout:
-    """At the first rate that is given."""
+    """Dropout at the first of the rates that is not None."""
     return Dropout(next(rate for rate in rates if rate is not None))
-
-
-def _embedding(dictionary: Dictionary, size: int) -> nn.Embedding:
-    embedding = nn.Embedding(len(dictionary), size, dictionary.pad())
-    nn.init.kaiming_normal_(embedding.weight)
-    nn.init.zeros_(embedding.weight[dictionary.pad()])
-    return embedding
 
 
 class _EncoderLayers(nn.Module):
@@ -71,7 +55,7 @@ class GruDecoder(Decoder):
     def __init__(self, cfg: GruConfig, words: Dictionary, picture: PictureMemory | None) -> None:
         super().__init__(words)
         embed_size, size = cfg.decoder_embed_dim, cfg.decoder_hidden_size
-        self.embed_tokens = _embedding(words, embed_size)
+        self.embed_tokens = new_embedding(words, embed_size, nn.init.kaiming_normal_)
         self.dropout_in = _dropout(cfg.decoder_dropout_in, cfg.dropout, 0.0)
         self.recurrence = ConditionalGru(embed_size, 2 * cfg.encoder_hidden_size, size, picture)
         self.bottleneck = Linear(size, embed_size)
@@ -113,7 +97,7 @@ class GruDecoder(Decoder):
             cache["state"] = cache["state"].index_select(0, new_order)
 
     def _memories(self, encoded: Encoded, cache: dict[str, Any]) -> list[Projected]:
-        """Projected once, and copied only when a sentence finishes. Its beams share one row."""
+        """The memories to attend to, projected once and copied only when a sentence finishes."""
         if "all" not in cache:
             words, picture, *_ = encoded.grounded
             cache["all"] = cache["active"] = self.recurrence.project(words, picture)
@@ -135,14 +119,9 @@ class GruModel(MultimodalModel):
         states = word_state, cfg.decoder_hidden_size
         sizes = Sizes(cfg.encoder_embed_dim, *states, input_sizes(cfg), cfg.decoder_embed_dim)
         method = cls.method_class(cfg, sizes)
-        source_embedding = _embedding(source, cfg.encoder_embed_dim)
-        encoder = MultimodalEncoder(
-            source,
-            source_embedding,
-            method,
-            method.inputs(cfg),
-            _EncoderLayers(cfg, method.embedding_size),
-        )
+        source_embedding = new_embedding(source, cfg.encoder_embed_dim, nn.init.kaiming_normal_)
+        layers = _EncoderLayers(cfg, method.embedding_size)
+        encoder = MultimodalEncoder(source, source_embedding, method, method.inputs(cfg), layers)
         decoder = GruDecoder(cfg, target, method.picture_memory)
         if cfg.share_all_embeddings:
             check_can_share(source, target)

@@ -1,10 +1,11 @@
 """Imagination (Elliott and Kádár 2017): the encoder also learns to predict the picture's vector."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.models.inputs import Input, PooledFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
@@ -16,12 +17,8 @@ from fairseq_mmt.modules.ranking_loss import ranking_loss
 
 @dataclass
 class ImaginationConfig(MethodConfig):
-    imagination_weight: float = field(
-        default=1.0, metadata={"help": "of the loss for predicting the picture"}
-    )
-    imagination_margin: float = field(
-        default=0.1, metadata={"help": "by which the right picture's cosine must be the highest"}
-    )
+    imagination_weight: float = flag(1.0, "of the loss for predicting the picture")
+    imagination_margin: float = flag(0.1, "by which the right picture's cosine must be the highest")
 
 
 @register_method("imagination")
@@ -48,6 +45,6 @@ class Imagination(Method):
             return Grounded(words)
         real = words.mask[..., None]
         imagined = torch.tanh(self.imagine((words.states * real).sum(dim=1) / real.sum(dim=1)))
-        pictures, present = (each[:, 0] for each in inputs["picture"])
+        pictures, present = (part[:, 0] for part in inputs["picture"])
         loss = ranking_loss(imagined[present], pictures[present], self.margin)
         return Grounded(words, loss=self.weight * loss)

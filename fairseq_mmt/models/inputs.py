@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -15,11 +15,12 @@ from fairseq_mmt.databin.stored.features import NO_ROW
 from fairseq_mmt.databin.stored.input_arrays import CCA, USUAL_LABELS, VECTORS, SplitTables, Tables
 from fairseq_mmt.databin.stored.vectors import unit_length
 
+Batch = dict[str, Any]  # fairseq's, with "net_input", "target" and so on
 # From a batch's examples and its padded sentence length to (B, K, size) values and a (B, K) mask.
 Collate = Callable[[list[Example], int], tuple[np.ndarray, np.ndarray]]
 # A batch's values and mask of each input, by its key.
 Gathered = dict[str, tuple[torch.Tensor, ...]]
-# Changes the tokens of a sentence. It gets a source of chance in training alone.
+# Changes the tokens of a sentence. It gets a random generator only in training.
 Rewrite = Callable[[Encoding, np.random.Generator | None], Encoding]
 TRUE_WORDS = "true_words"
 
@@ -31,7 +32,7 @@ class Input(ABC):
 
     @property
     def sees_links(self) -> bool:
-        """Whether it depends on a sentence's own boxes or links."""
+        """Whether the input depends on a sentence's own boxes or links."""
         return self.needs_links or "regions" in self.needs
 
     @property
@@ -50,7 +51,7 @@ class Input(ABC):
     def rewriter(
         self, tables: SplitTables, text: Sequence, words: Sequence[Dictionary]
     ) -> Rewrite | None:
-        """For an input that goes among the tokens. ``text`` has the split's stored sources."""
+        """A ``Rewrite`` if the input goes among the tokens. ``text`` is the stored source side."""
         return None
 
 

@@ -1,4 +1,4 @@
-"""What a way of using the picture looks like to a backbone."""
+"""The interface between a backbone and a method, which is a way of using the picture."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -23,9 +23,9 @@ class MethodConfig(FairseqDataclass):
     """A method's fields become flags of ``fairseq-train``."""
 
 
-def feature_dropout(given: float | None, usual: float, channels: int) -> float:
-    """A network's channels repeat one another. A few, like the demo's colours, do not."""
-    return usual * (channels >= _MANY_CHANNELS) if given is None else given
+def feature_dropout(rate: float | None, usual: float, channels: int) -> float:
+    """The flag's ``rate``, or else ``usual``, or 0 for channels too few to repeat one another."""
+    return usual * (channels >= _MANY_CHANNELS) if rate is None else rate
 
 
 class Sizes(NamedTuple):

@@ -17,7 +17,7 @@ class Patience:
         return getattr(self._stopping, "num_runs", 0)
 
     def follow(self, should_stop_early: Callable) -> None:
-        """fairseq-train keeps its count on this function, and its best score on another."""
+        """Restores and tracks the count that fairseq-train keeps on ``should_stop_early``."""
         self._stopping = should_stop_early
         if hasattr(save_checkpoint, "best") and not hasattr(should_stop_early, "best"):
             vars(should_stop_early).update(best=save_checkpoint.best, num_runs=self.saved)

@@ -27,17 +27,17 @@ class Embedded(NamedTuple):
     loss: Tensor | None = None
 
     @classmethod
-    def of(cls, result: "Tensor | Gated | Prefixed", given: Tensor, method: object) -> "Embedded":
+    def of(cls, result: "Tensor | Gated | Prefixed", before: Tensor, method: object) -> "Embedded":
         prefix, rest = result if isinstance(result, Prefixed) else (None, result)
         words, gates, loss = rest if isinstance(rest, Gated) else (rest, None, None)
-        name, added = type(method).__name__, words.shape[1] - given.shape[1]
-        if added > 0 and prefix is None and _ends_with(words, given):
+        name, added = type(method).__name__, words.shape[1] - before.shape[1]
+        if added > 0 and prefix is None and _ends_with(words, before):
             present = torch.ones(len(words), added, dtype=torch.bool, device=words.device)
             prefix, words = Memory(words[:, :added], present), words[:, added:]
         elif added:
             raise InputError(
-                f"{name}.embed got {given.shape[1]} positions and returned {words.shape[1]}, so it "
-                "is unclear which are words and which are padding. Keep one for each token, and "
+                f"{name}.embed got {before.shape[1]} positions and returned {words.shape[1]}, so "
+                "it is unclear which are words and which are padding. Keep one for each token, and "
                 "return any further ones as extend.Prefixed(extend.Memory(prefix, mask), words)."
             )
         if prefix:
@@ -68,7 +68,7 @@ def check_memory(memory: Memory, name: str, size: int | None = None) -> None:
 
 
 def without_gaps(layers: Callable[[Tensor, Tensor], Tensor], source: Memory) -> Tensor:
-    """``layers`` expect padding on the right alone. The result is in the order of ``source``."""
+    """Runs ``layers`` with all padding moved to the right, and returns the order of ``source``."""
     embeddings, mask = source
     if not (mask[:, 1:] & ~mask[:, :-1]).any():
         return layers(embeddings, mask)

@@ -1,14 +1,15 @@
 """A pretrained translator as the backbone: T5, Marian, M2M100 or NLLB."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any, Optional
+from typing import TYPE_CHECKING, Any, Optional
 
 from fairseq.data import Dictionary
 from fairseq.dataclass import ChoiceEnum
 from torch import Tensor, nn
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.downloads import quiet_transformers
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.databin.steps.pretrained_text import model_location
@@ -25,34 +26,30 @@ from fairseq_mmt.models.pretrained_stacks import (
 from fairseq_mmt.text.codec import TextCodec
 from fairseq_mmt.text.pretrained import PretrainedText, unpack
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
 _Choice: Any = ChoiceEnum(["auto", "on", "off"])
 _MAX_POSITIONS = 1024
 
 
 @dataclass
 class PretrainedConfig(BackboneConfig):
-    base_model: Optional[str] = field(
-        default=None, metadata={"help": "the pretrained model, if not where prepare found it"}
-    )
-    pretrained_text: str = field(
-        default="", metadata={"help": "filled in from the data-bin: do not set it"}
-    )
-    adapter_rank: int = field(
-        default=16, metadata={"help": "of LoRA on each linear layer; 0 trains the method alone"}
-    )
-    full_finetuning: bool = field(default=False, metadata={"help": "train every weight"})
-    dropout: float = field(default=0.0, metadata={"help": "wherever the pretrained model has it"})
-    frozen_int8: _Choice = field(
-        default="off",
-        metadata={"help": "in training, multiply by frozen weights in int8; auto: where faster"},
+    base_model: Optional[str] = flag(None, "the pretrained model, if not where prepare found it")
+    pretrained_text: str = flag("", "filled in from the data-bin: do not set it")
+    adapter_rank: int = flag(16, "of LoRA on each linear layer; 0 trains the method alone")
+    full_finetuning: bool = flag(False, "train every weight")
+    dropout: float = flag(0.0, "wherever the pretrained model has it")
+    frozen_int8: _Choice = flag(
+        "off", "in training, multiply by frozen weights in int8; auto: where faster"
     )
 
 
 class PretrainedModel(MultimodalModel):
-    """Its checkpoints leave out whatever is frozen."""
+    """A translator of transformers with adapters. Its checkpoints leave out what is frozen."""
 
     config = PretrainedConfig
-    network: Any
+    network: "PreTrainedModel"
 
     @classmethod
     def fit_config(cls, cfg: PretrainedConfig, codec: TextCodec | None) -> None:
@@ -74,17 +71,13 @@ class PretrainedModel(MultimodalModel):
         network = networks.load_network(name, cfg.dropout)
         identity = networks.network_fingerprint(network)
         stack, size = network.get_encoder(), network.config.d_model
-        if (len(stack.embed_tokens.weight), len(network.get_output_embeddings().weight)) != (
-            text.source.size,
-            text.target.size,
-        ):
+        rows = len(stack.embed_tokens.weight), len(network.get_output_embeddings().weight)
+        if rows != (text.source.size, text.target.size):
             raise InputError(f"{name} has another vocabulary than {text.name}. Check --base-model.")
         if not cfg.full_finetuning:
             networks.add_adapters(network, cfg.adapter_rank, uses_int8(str(cfg.frozen_int8)))
-        embedding, sizes = (
-            SourceEmbedding(stack, text.source),
-            Sizes(size, size, size, input_sizes(cfg), size),
-        )
+        embedding = SourceEmbedding(stack, text.source)
+        sizes = Sizes(size, size, size, input_sizes(cfg), size)
         method = cls.method_class(cfg, sizes)
         gradual = GradualMethod(method, sizes, embedding.usual_length())
         model = cls(
@@ -95,7 +88,7 @@ class PretrainedModel(MultimodalModel):
         model._hold(network, max(len(text.source.prefix), len(text.target.prefix)))
         return model.train()
 
-    def _hold(self, network: Any, prefix_length: int) -> None:
+    def _hold(self, network: "PreTrainedModel", prefix_length: int) -> None:
         # Not as a submodule, since its parts are those already.
         object.__setattr__(self, "network", network)
         positions = getattr(network.config, "max_position_embeddings", _MAX_POSITIONS)
@@ -105,12 +98,10 @@ class PretrainedModel(MultimodalModel):
         self.register_load_state_dict_pre_hook(_with_frozen)
 
     def frozen(self) -> dict[str, Tensor]:
-        own = {*map(id, chain(self.network.parameters(), self.network.buffers()))}
-        tensors = chain(
-            self.named_parameters(remove_duplicate=False),
-            _saved_buffers(self),
-        )
-        return {name: each for name, each in tensors if id(each) in own and not each.requires_grad}
+        """The pretrained network's tensors that are not trained, by their names in this model."""
+        ids = {*map(id, chain(self.network.parameters(), self.network.buffers()))}
+        named = chain(self.named_parameters(remove_duplicate=False), _saved_buffers(self))
+        return {key: value for key, value in named if id(value) in ids and not value.requires_grad}
 
     def max_positions(self) -> tuple[int, int]:
         return self._positions, self._positions
@@ -122,7 +113,7 @@ class PretrainedModel(MultimodalModel):
         networks.merge_adapters(self.network)
         self.decoder.frozen_head = self.decoder.output_parameters()[0].detach()
 
-    def save_base(self, folder: Path) -> dict[str, Any]:
+    def save_base(self, folder: Path) -> dict[str, int | None]:
         """Writes a plain model of transformers, with all that was learnt in it.
 
         Returns the settings that build this model on that one.

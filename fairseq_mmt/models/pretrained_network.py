@@ -28,7 +28,7 @@ def load_network(name: str, dropout: float) -> Any:
 
 
 def network_fingerprint(network: nn.Module) -> str:
-    """Of a sample of each weight, whatever names and order a version of transformers gives them."""
+    """A hash of a sample of each weight, whatever names and order transformers gives them."""
     samples = {
         fingerprint(values[:: max(1, len(values) // _SAMPLED_VALUES)].numpy().tobytes())
         for name, weight in network.named_parameters()
@@ -38,7 +38,7 @@ def network_fingerprint(network: nn.Module) -> str:
     return fingerprint(sorted(samples))
 
 
-def add_adapters(network: Any, rank: int, int8: bool) -> None:
+def add_adapters(network: nn.Module, rank: int, int8: bool) -> None:
     """LoRA on every linear layer but the last. All else is frozen."""
     network.requires_grad_(False)
     if not rank:
@@ -52,7 +52,7 @@ def add_adapters(network: Any, rank: int, int8: bool) -> None:
 
 
 def merge_adapters(network: nn.Module) -> None:
-    """Leaves a plain model of transformers, which is faster and no longer trains."""
+    """Adds the adapters into their layers. The plain model is faster, and no longer trains."""
     for parent in list(network.modules()):
         for name, child in parent.named_children():
             if hasattr(child, "lora_A"):

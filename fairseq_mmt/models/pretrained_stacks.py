@@ -52,10 +52,10 @@ class PretrainedEncoder(MultimodalEncoder):
         whole = nn.functional.pad(mask, (start, 0), value=True)
         embeddings = torch.cat([prefix, embeddings.to(prefix.dtype)], dim=1)
         states = without_gaps(self._states, Memory(embeddings, whole))
-        found = self.method.ground(Memory(states[:, start:], mask), inputs)
-        states = torch.cat([states[:, :start], found.words.states], dim=1)
-        whole = nn.functional.pad(found.words.mask, (start, 0), value=True)
-        return found._replace(words=Memory(states, whole))
+        result = self.method.ground(Memory(states[:, start:], mask), inputs)
+        states = torch.cat([states[:, :start], result.words.states], dim=1)
+        whole = nn.functional.pad(result.words.mask, (start, 0), value=True)
+        return result._replace(words=Memory(states, whole))
 
     def _states(self, embeddings: Tensor, mask: Tensor) -> Tensor:
         return self.layers(inputs_embeds=embeddings, attention_mask=mask)[0]
@@ -125,7 +125,7 @@ class PretrainedDecoder(Decoder):
     def reorder_incremental_state_scripting(
         self, incremental_state: IncrementalState, new_order: Tensor
     ) -> None:
-        """A sentence's beams have the same keys of the source, so those mostly stay."""
+        """Reorders the target's keys. The source's are the same for all beams, so they can wait."""
         if cache := self.cache(incremental_state):
             cache["keys"].self_attention_cache.reorder_cache(new_order)
             cache["order"] = new_order

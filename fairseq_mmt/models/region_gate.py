@@ -4,11 +4,12 @@ A naming loss teaches it what the regions show, and ``--head-dropout`` gives it 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.unpadded import on_real_rows
 from fairseq_mmt.models.inputs import TRUE_WORDS, HeadLinks, Input, RegionFeatures
@@ -22,11 +23,9 @@ from fairseq_mmt.modules.naming_loss import naming_loss
 
 @dataclass
 class RegionGateConfig(MethodConfig):
-    region_embed_dim: int = field(default=256, metadata={"help": "size of a region's hidden layer"})
-    region_dropout: float = field(default=0.3, metadata={"help": "on a region's features"})
-    naming_weight: float = field(
-        default=1.0, metadata={"help": "of the loss that teaches regions their words"}
-    )
+    region_embed_dim: int = flag(256, "size of a region's hidden layer")
+    region_dropout: float = flag(0.3, "on a region's features")
+    naming_weight: float = flag(1.0, "of the loss that teaches regions their words")
 
 
 @register_method("region_gate")
@@ -56,15 +55,15 @@ class RegionGate(Method):
         features, present = inputs["regions"]
         # Embeddings have a length of about 1, and so should what is added to them.
         scale = embeddings.shape[-1] ** -0.5
-        regions = on_real_rows(lambda each: self.read(normalized(each)) * scale, features, present)
+        regions = on_real_rows(lambda rows: self.read(normalized(rows)) * scale, features, present)
         linked = (inputs["links"].states & present[:, None]).to(regions.dtype)  # (B, N, M)
         counts = linked.sum(dim=-1, keepdim=True)
         # The mean alone would not tell "men" from "man".
-        seen = linked @ regions / counts.clamp(min=1) + (counts > 1) * self.several
+        visual = linked @ regions / counts.clamp(min=1) + (counts > 1) * self.several
         heads = counts[..., 0] > 0
-        gates = self.gate(embeddings, seen, heads)
+        gates = self.gate(embeddings, visual, heads)
         loss = None
         if self.training and self.naming_weight:
             names = inputs[TRUE_WORDS].states if TRUE_WORDS in inputs else embeddings
-            loss = self.naming_weight * naming_loss(seen[heads], names[heads])
-        return Gated(embeddings + gates.states * seen, gates, loss)
+            loss = self.naming_weight * naming_loss(visual[heads], names[heads])
+        return Gated(embeddings + gates.states * visual, gates, loss)

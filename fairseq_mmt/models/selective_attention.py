@@ -1,11 +1,12 @@
 """Selective Attention (Li et al. 2022): words attend to patches, and a gate mixes the two."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from fairseq.dataclass import ChoiceEnum
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.models.inputs import GridFeatures, Input, PatchFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
@@ -18,9 +19,7 @@ _Kinds: Any = ChoiceEnum(["grid", "patches"])
 
 @dataclass
 class SelectiveAttentionConfig(MethodConfig):
-    attend_to: _Kinds = field(
-        default="grid", metadata={"help": "a ResNet's grid, or a vision Transformer's patches"}
-    )
+    attend_to: _Kinds = flag("grid", "a ResNet's grid, or a vision Transformer's patches")
 
 
 @register_method("selective_attention")

@@ -1,11 +1,12 @@
 """SubrAttention: the decoder attends to the cells of the picture's grid (section 4.1)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Optional
 
 import torch
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.models.inputs import GridFeatures, Input
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes, feature_dropout
@@ -17,8 +18,8 @@ from fairseq_mmt.modules.revisions import Revised
 
 @dataclass
 class SubregionConfig(MethodConfig):
-    grid_dropout: Optional[float] = field(
-        default=None, metadata={"help": "on whole channels of the grid (default: 0.5, or 0 if few)"}
+    grid_dropout: Optional[float] = flag(
+        None, "on whole channels of the grid (default: 0.5, or 0 if few)"
     )
 
 

@@ -1,6 +1,7 @@
 """A Transformer backbone from fairseq's own layers. The defaults are Tiny (Wu et al. 2021)."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,14 +14,15 @@ from fairseq.modules.transformer_layer import (
 )
 from torch import Tensor, nn
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.transformer_layers import speed_up_layers
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.decoder import Decoder, IncrementalState
+from fairseq_mmt.models.embeddings import SharingConfig, check_can_share, new_embedding
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Sizes
-from fairseq_mmt.models.sharing import SharingConfig, check_can_share
 from fairseq_mmt.modules.conditional_gru import PictureMemory
 from fairseq_mmt.modules.linear import Linear
 
@@ -29,19 +31,19 @@ _MAX_POSITIONS = 1024
 
 @dataclass
 class TransformerConfig(SharingConfig):
-    encoder_embed_dim: int = field(default=128, metadata={"help": "width, of the decoder too"})
-    encoder_ffn_embed_dim: int = field(default=256, metadata={"help": "of the decoder too"})
-    encoder_attention_heads: int = field(default=4, metadata={"help": "of the decoder too"})
-    encoder_layers: int = field(default=4, metadata={"help": "number of encoder layers"})
-    decoder_layers: int = field(default=4, metadata={"help": "number of decoder layers"})
-    dropout: float = field(default=0.3, metadata={"help": "on embeddings and on each sublayer"})
-    attention_dropout: float = field(default=0.0, metadata={"help": "on attention weights"})
-    activation_dropout: float = field(default=0.0, metadata={"help": "inside the feed-forward"})
-    normalize_before: bool = field(default=False, metadata={"help": "layer norm before sublayers"})
+    encoder_embed_dim: int = flag(128, "width, of the decoder too")
+    encoder_ffn_embed_dim: int = flag(256, "of the decoder too")
+    encoder_attention_heads: int = flag(4, "of the decoder too")
+    encoder_layers: int = flag(4, "number of encoder layers")
+    decoder_layers: int = flag(4, "number of decoder layers")
+    dropout: float = flag(0.3, "on embeddings and on each sublayer")
+    attention_dropout: float = flag(0.0, "on attention weights")
+    activation_dropout: float = flag(0.0, "inside the feed-forward")
+    normalize_before: bool = flag(False, "layer norm before sublayers")
 
 
 def _layers(kind: type, count: int, cfg: TransformerConfig) -> Any:
-    """fairseq's own config shares its nested parts between models, so layers get a plain one."""
+    """fairseq's layers, with a plain config: its own shares nested parts between models."""
     side = SimpleNamespace(
         embed_dim=cfg.encoder_embed_dim,
         ffn_embed_dim=cfg.encoder_ffn_embed_dim,
@@ -64,13 +66,6 @@ def _layers(kind: type, count: int, cfg: TransformerConfig) -> Any:
     layers = nn.ModuleList(kind(settings) for _ in range(count))
     speed_up_layers(layers, cfg.dropout)
     return layers
-
-
-def _embedding(dictionary: Dictionary, size: int) -> nn.Embedding:
-    embedding = nn.Embedding(len(dictionary), size, dictionary.pad())
-    nn.init.normal_(embedding.weight, std=size**-0.5)
-    nn.init.zeros_(embedding.weight[dictionary.pad()])
-    return embedding
 
 
 class _Positions(nn.Module):
@@ -187,10 +182,11 @@ class TransformerModel(MultimodalModel):
         method = cls.method_class(cfg, Sizes(size, size, size, input_sizes(cfg), size))
         if cfg.share_all_embeddings:
             check_can_share(source, target)
-        source_embedding = _embedding(source, size)
+        init = partial(nn.init.normal_, std=size**-0.5)
+        source_embedding = new_embedding(source, size, init)
         # A data-bin with subwords has one dictionary for both languages.
         is_joint = source.symbols == target.symbols
-        target_embedding = source_embedding if is_joint else _embedding(target, size)
+        target_embedding = source_embedding if is_joint else new_embedding(target, size, init)
         layers = _EncoderLayers(cfg, method.embedding_size)
         encoder = MultimodalEncoder(source, source_embedding, method, method.inputs(cfg), layers)
         encoder.longest = _MAX_POSITIONS

@@ -6,13 +6,14 @@ The choice also moves the output scores directly, as in Nguyen and Chiang (2018)
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.databin.stored.choice_lexicon import ABSENT
 from fairseq_mmt.databin.stored.input_arrays import SplitTables
@@ -31,21 +32,16 @@ _RARE = 20  # photographs. Far fewer say too little for their translation to be 
 
 @dataclass
 class WordChoiceConfig(MethodConfig):
-    choice_table: str = field(
-        default="", metadata={"help": "filled in from the data-bin: do not set it"}
-    )
-    choice_weight: float = field(default=1.0, metadata={"help": "of the choice's own loss"})
-    choice_dropout: float = field(
-        default=0.2, metadata={"help": "in training, the share of words that are handed no choice"}
-    )
-    rare_weight: float = field(
-        default=0.75,
-        metadata={"help": "0 chooses the likeliest translation, and 1 takes all as equally common"},
+    choice_table: str = flag("", "filled in from the data-bin: do not set it")
+    choice_weight: float = flag(1.0, "of the choice's own loss")
+    choice_dropout: float = flag(0.2, "in training, the share of words that are handed no choice")
+    rare_weight: float = flag(
+        0.75, "0 chooses the likeliest translation, and 1 takes all as equally common"
     )
 
 
 class _Standardized(nn.Module):
-    """Each channel, by the mean and deviation of all that training has seen."""
+    """Standardises each channel by its mean and deviation over all of training."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -54,12 +50,12 @@ class _Standardized(nn.Module):
 
     def forward(self, features: Tensor, present: Tensor) -> Tensor:
         """(P, size) in and out, with zeros where there are none."""
-        features, seen = normalized(features), self.seen
-        assert seen.running_mean is not None and seen.running_var is not None
+        features, norm = normalized(features), self.seen
+        assert norm.running_mean is not None and norm.running_var is not None
         if self.training and present.sum() > 1:
-            seen(features[present].to(seen.running_mean.dtype))
-        standard = (features - seen.running_mean) / (seen.running_var + 0.01).sqrt()
-        return self.dropout(standard.to(seen.running_mean.dtype)) * present[:, None]
+            norm(features[present].to(norm.running_mean.dtype))
+        standard = (features - norm.running_mean) / (norm.running_var + 0.01).sqrt()
+        return self.dropout(standard.to(norm.running_mean.dtype)) * present[:, None]
 
 
 @register_method("word_choice")
@@ -93,8 +89,8 @@ class WordChoice(Method):
         self.rare_weight = cfg.rare_weight
         parts, counts, pieces = ChoiceTable.model_validate_json(cfg.choice_table).tensors()
         shares, smoothed = (
-            (own / own.sum(dim=1, keepdim=True)).log()
-            for own in (counts, counts + _RARE * (counts > 0))
+            (table / table.sum(dim=1, keepdim=True)).log()
+            for table in (counts, counts + _RARE * (counts > 0))
         )
         tables = {"parts": parts, "shares": shares, "smoothed": smoothed, "pieces": pieces}
         for name, table in tables.items():
@@ -103,8 +99,8 @@ class WordChoice(Method):
         self.standardize_box = _Standardized(sizes.inputs["regions"])
         self.standardize_picture = _Standardized(sizes.inputs["picture"])
         # Words share a translation's weights, and "Spielerin" shares with "Tänzerin" its ending's.
-        seen = sizes.inputs["regions"] + sizes.inputs["picture"]
-        self.from_picture = nn.Parameter(torch.zeros(part_count, 1, seen))
+        visual_size = sizes.inputs["regions"] + sizes.inputs["picture"]
+        self.from_picture = nn.Parameter(torch.zeros(part_count, 1, visual_size))
         # The last row of a word says whether it is translated by any of its translations.
         self.from_text = nn.Parameter(torch.zeros(words, most + 1, sizes.word_state))
         self.embeddings = nn.Parameter(torch.zeros(part_count, 1, sizes.word_state))
@@ -119,32 +115,32 @@ class WordChoice(Method):
         text = torch.einsum("pcd,pd->pc", self.from_text[word], states).float()
         text, applies = (_TEXT_PACE * states.shape[1] ** -0.5 * text).split(self.parts.shape[1], 1)
         applies = applies[:, 0] + 2  # most open words are translated by one of their translations
-        seen, has_picture = self._seen(inputs, where)
+        visual, has_picture = self._seen(inputs, where)
         weights = self.from_picture[self.parts[word]].sum(dim=(2, 3))  # (P, C, seen)
-        picture = torch.einsum("pcf,pf->pc", weights, seen).float() * seen.shape[1] ** -0.5
+        picture = torch.einsum("pcf,pf->pc", weights, visual).float() * visual.shape[1] ** -0.5
         scores = self.shares[word] + text + _PICTURE_PACE * picture
 
         loss = None
         if self.training:
-            chosen, labels = inputs["labels"].states[where].unbind(dim=1)
+            choice, labels = inputs["labels"].states[where].unbind(dim=1)
             loss = functional.cross_entropy(scores, labels, ignore_index=ABSENT, reduction="sum")
-            is_written = (chosen != ABSENT).float()
+            is_written = (choice != ABSENT).float()
             loss = loss + functional.binary_cross_entropy_with_logits(
                 applies, is_written, reduction="sum"
             )
-            is_handed = (chosen >= 0) & (torch.rand_like(applies) >= self.choice_dropout)
+            is_handed = (choice >= 0) & (torch.rand_like(applies) >= self.choice_dropout)
         else:
             favoured = scores - self.rare_weight * self.smoothed[word].nan_to_num(neginf=0)
-            chosen, is_handed = favoured.argmax(dim=1), has_picture & (applies > 0)
+            choice, is_handed = favoured.argmax(dim=1), has_picture & (applies > 0)
 
         where = where[0][is_handed], where[1][is_handed]
-        word, chosen = word[is_handed], chosen[is_handed]
-        embedded = _EMBEDDING_PACE * self.embeddings[self.parts[word, chosen]].sum(dim=(1, 2))
+        word, choice = word[is_handed], choice[is_handed]
+        embedded = _EMBEDDING_PACE * self.embeddings[self.parts[word, choice]].sum(dim=(1, 2))
         told = words.states.index_put(where, embedded.to(words.states.dtype), accumulate=True)
         return Grounded(
             Memory(told, words.mask),
             loss=None if loss is None else self.choice_weight * loss,
-            steer=partial(self._steer, self.key(_unit_scale(told)), where, word, chosen),
+            steer=partial(self._steer, self.key(_unit_scale(told)), where, word, choice),
         )
 
     def _seen(
@@ -163,7 +159,7 @@ class WordChoice(Method):
         keys: Tensor,
         where: tuple[Tensor, Tensor],
         word: Tensor,
-        chosen: Tensor,
+        choice: Tensor,
         features: Tensor,
         sentences: Tensor,
         output_matrix: Tensor,
@@ -173,8 +169,9 @@ class WordChoice(Method):
         real = (pieces > 0).float()
         vectors = (output_matrix.detach()[pieces].float() * real[..., None]).sum(dim=2)
         vectors = vectors / real.sum(dim=2, keepdim=True).clamp(min=1)  # (P, C, e)
-        own = vectors[torch.arange(len(chosen)), chosen]
-        towards = own - (vectors.sum(dim=1) - own) / (real[..., 0].sum(dim=1, keepdim=True) - 1)
+        target = vectors[torch.arange(len(choice)), choice]
+        rival_count = real[..., 0].sum(dim=1, keepdim=True) - 1
+        towards = target - (vectors.sum(dim=1) - target) / rival_count
         # Adding this to the features widens the gap between those scores by 1.
         towards = towards / towards.square().sum(dim=1, keepdim=True).clamp(min=1e-6)
         values = towards.new_zeros(*keys.shape[:2], towards.shape[1]).index_put(where, towards)
@@ -190,5 +187,5 @@ class WordChoice(Method):
 
 
 def _unit_scale(states: Tensor) -> Tensor:
-    """Each backbone's states have a scale of their own."""
+    """States with a mean square of 1, since each backbone's have a scale of their own."""
     return functional.layer_norm(states, states.shape[-1:])

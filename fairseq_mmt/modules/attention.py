@@ -24,7 +24,7 @@ class Projected(NamedTuple):
 
 
 class AdditiveAttention(nn.Module):
-    """The context comes out projected. As that is linear, the memory is projected instead, once."""
+    """Attention with a projected context. That is linear, so the memory is projected, once."""
 
     def __init__(self, memory_size: int, query_size: int, context_size: int) -> None:
         super().__init__()
@@ -40,25 +40,19 @@ class AdditiveAttention(nn.Module):
         return self.score.weight[0], self.query.weight
 
     def reader(self, memory: Projected) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
-        keys, values, _ = memory
-        if steps_natively(keys, values, self.score.weight) and keys.shape == values.shape:
-            score, query = self.score.weight[0], self.query.repeated()
+        """A function that attends to this memory, for each step of a time loop."""
+        keys, values, mask = memory
+        query, score = self.query.repeated(), self.score.weight[0]
+        if steps_natively(keys, values, score) and keys.shape == values.shape:
             return lambda states: compiled_read(*memory, score, query(states))
-        return Reader(self, memory)
+        keys, mask = keys[:, None], mask[:, None]
+        score, weighted_sum = score.to(keys.dtype), repeated(values)
 
+        def read(states: Tensor) -> tuple[Tensor, Tensor]:
+            """Q states for each of B sentences: (B * Q, a) in, contexts and their weights out."""
+            queries = query(states).view(len(keys), -1, 1, states.shape[-1])
+            scores = torch.tanh_(keys + queries) @ score  # Eq. 1: (B, Q, K)
+            weights = masked_softmax(scores, mask)  # Eq. 2
+            return weighted_sum(weights).flatten(0, 1), weights.flatten(0, 1)  # Eq. 3
 
-class Reader:
-    """Attends to one memory at each step of a time loop."""
-
-    def __init__(self, attention: AdditiveAttention, memory: Projected) -> None:
-        self._keys, self._mask = memory.keys[:, None], memory.mask[:, None]
-        self._query = attention.query.repeated()
-        self._score = attention.score.weight[0].to(memory.keys.dtype)
-        self._weighted_sum = repeated(memory.values)
-
-    def __call__(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """Q states for each of B sentences, as (B * Q, a), to contexts and (B * Q, K) weights."""
-        queries = self._query(states).view(len(self._keys), -1, 1, states.shape[-1])
-        scores = torch.tanh_(self._keys + queries) @ self._score  # Eq. 1: (B, Q, K)
-        weights = masked_softmax(scores, self._mask)  # Eq. 2
-        return self._weighted_sum(weights).flatten(0, 1), weights.flatten(0, 1)  # Eq. 3
+        return read

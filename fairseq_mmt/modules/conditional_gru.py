@@ -16,7 +16,7 @@ from fairseq_mmt.modules.memory import Memory
 
 
 class PictureMemory(NamedTuple):
-    """What the decoder's second memory is like."""
+    """The size and kind of the picture's memory, which the decoder attends to beside the words."""
 
     size: int
     # One vector for the whole sentence is a context already, and needs no attention.

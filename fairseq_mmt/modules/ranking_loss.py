@@ -12,7 +12,7 @@ def ranking_loss(imagined: Tensor, pictures: Tensor, margin: float) -> Tensor:
     """
     # bf16 would round a cosine by a twentieth of the usual margin.
     with torch.autocast(imagined.device.type, enabled=False):
-        left, right = (functional.normalize(each.float(), dim=-1) for each in (imagined, pictures))
+        left, right = (functional.normalize(side.float(), dim=-1) for side in (imagined, pictures))
         cosines = left @ right.T  # (K, K)
     is_other = ~torch.eye(len(cosines), dtype=torch.bool, device=cosines.device)
     return ((margin - cosines.diagonal()[:, None] + cosines).relu() * is_other).sum()

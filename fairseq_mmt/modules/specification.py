@@ -7,9 +7,9 @@ from fairseq_mmt.modules.linear import Linear
 from fairseq_mmt.modules.memory import Memory
 
 
-def specifying_vectors(own: Memory, linked: Memory) -> Tensor:
+def specifying_vectors(words: Memory, linked: Memory) -> Tensor:
     """A linked head gets its region's vector, and every other word its own pretrained one."""
-    return torch.where(linked.mask[..., None], linked.states, own.states)
+    return torch.where(linked.mask[..., None], linked.states, words.states)
 
 
 class Concatenation(nn.Module):

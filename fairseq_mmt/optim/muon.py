@@ -5,12 +5,13 @@ fast as common ones. torch's own takes one matrix at a time, and always in bf16.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 from fairseq.optim import register_optimizer
 from torch import Tensor
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.precision import autocast
 from fairseq_mmt.optim.torch_adam import TorchAdam, TorchAdamConfig
 
@@ -25,9 +26,7 @@ _LONGEST_SHAPE = 8
 
 @dataclass
 class MuonConfig(TorchAdamConfig):
-    weight_decay: float = field(
-        default=0.0, metadata={"help": "each step shrinks the weights by this times the rate"}
-    )
+    weight_decay: float = flag(0.0, "each step shrinks the weights by this times the rate")
 
 
 def orthogonalized(matrices: Tensor) -> Tensor:
@@ -61,7 +60,7 @@ class _MuonAndAdamW(torch.optim.AdamW):
         super().step()
 
     def _take_gradient(self, weight: Tensor) -> Tensor:
-        """Returns it with Nesterov's momentum, and leaves none for AdamW."""
+        """Returns the gradient with Nesterov's momentum, and removes it, so that AdamW skips it."""
         gradient, weight.grad, state = weight.grad, None, self.state[weight]
         assert gradient is not None
         if not state:  # AdamW looks for a step in every state that it loads

@@ -1,7 +1,7 @@
 """torch's fused Adam, whose weight decay is a true L2 term, as in the paper's toolkit."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, List
 
 import torch
@@ -11,16 +11,15 @@ from fairseq.optim import FairseqOptimizer, register_optimizer
 from omegaconf import II
 from torch import Tensor
 
+from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.kernel_switch import kernels_on
 
 
 @dataclass
 class TorchAdamConfig(FairseqDataclass):
-    adam_betas: str = field(default="(0.9, 0.999)", metadata={"help": "betas for Adam"})
-    adam_eps: float = field(default=1e-8, metadata={"help": "epsilon for Adam"})
-    weight_decay: float = field(
-        default=0.0, metadata={"help": "weight of the L2 term, which is added to the gradient"}
-    )
+    adam_betas: str = flag("(0.9, 0.999)", "betas for Adam")
+    adam_eps: float = flag(1e-8, "epsilon for Adam")
+    weight_decay: float = flag(0.0, "weight of the L2 term, which is added to the gradient")
     lr: List[float] = II("optimization.lr")
 
 
@@ -62,7 +61,7 @@ class TorchAdam(FairseqOptimizer):
     ) -> Tensor:
         self._was_measured = True
         gradients = [p.grad.reshape(-1) for p in self.params if p.grad is not None]
-        norm = torch.stack([each @ each for each in gradients]).sum().sqrt() * self._factor
+        norm = torch.stack([flat @ flat for flat in gradients]).sum().sqrt() * self._factor
         if aggregate_norm_fn:
             norm = aggregate_norm_fn(norm)
         if max_norm > 0:

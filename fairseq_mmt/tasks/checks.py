@@ -75,7 +75,7 @@ def check_supervision(tables: SplitTables, scores_regions: bool) -> None:
 
 
 def tell_of_no_supervision(model: MultimodalModel) -> None:
-    """For a criterion whose name promises a grounding loss."""
+    """Tells the user that grounded_cross_entropy has no grounding loss with this model."""
     if model.method_class.scores_regions:
         warn(
             f"{model.arch} is trained with NO grounding loss. For that loss, pass "
@@ -87,7 +87,7 @@ def tell_of_no_supervision(model: MultimodalModel) -> None:
 
 
 def check_attached(databin: DataBin, split: str, is_training: bool) -> None:
-    """For a model that reads pictures. ``attach`` enters the splits that it was not given too."""
+    """Refuses, or outside training warns of, a split that ``attach`` was given no pictures for."""
     if databin.split_entry(split).attached and not any(StoredSplit(databin, split).images):
         lack = f"{split} of {databin.path} has no pictures. Run: {databin.attach_command(split)}"
         if is_training:
@@ -96,18 +96,18 @@ def check_attached(databin: DataBin, split: str, is_training: bool) -> None:
 
 
 def check_links(inputs: Mapping[Input, SplitTables], is_train: bool) -> None:
-    """A test set without links still translates, as every sentence without a region does."""
-    for each, tables in inputs.items():
+    """Refuses training data that lacks the links it needs. A test set gets only a warning."""
+    for input_, tables in inputs.items():
         if not is_train and tables.trained_links not in (None, tables.link_set):
             logger.info(f'{tables.split} is read with its links "{tables.link_set}"')
-        if not each.needs_links:
-            kind = FeatureKind(each.needs[0], tables.link_set)
-            if each.reads and not is_train and not kind.can_exist(tables.databin, [tables.split]):
-                lack = "boxes" if each.sees_links else "pictures"
+        if not input_.needs_links:
+            kind = FeatureKind(input_.needs[0], tables.link_set)
+            if input_.reads and not is_train and not kind.can_exist(tables.databin, [tables.split]):
+                lack = "boxes" if input_.sees_links else "pictures"
                 logger.warning(f"{tables.split} has no {lack}. It is translated WITHOUT pictures.")
             continue
         links = tables.links().links
-        labelled = each.reads == "labels"
+        labelled = input_.reads == "labels"
         if (links["label"] != NO_LABEL if labelled else links["head"]).any():
             continue
         lack = (
@@ -122,8 +122,8 @@ def check_links(inputs: Mapping[Input, SplitTables], is_train: bool) -> None:
 
 
 def check_ensemble(models: Sequence[MultimodalModel]) -> None:
-    """Its models share their source tokens, among which terms are put."""
-    taking = {m.arch: any(TERMS in each.needs for each in m.inputs.values()) for m in models}
+    """Refuses models of which only some read terms, since they share their source tokens."""
+    taking = {m.arch: any(TERMS in input_.needs for input_ in m.inputs.values()) for m in models}
     if len({*taking.values()}) > 1:
         raise InputError(
             f"{' and '.join(taking)} cannot form an ensemble, as only some of them read terms."
@@ -131,29 +131,29 @@ def check_ensemble(models: Sequence[MultimodalModel]) -> None:
 
 
 def check_known_words(name: str, sentences: Sequence[Tensor], words: Dictionary) -> None:
-    """On a sample, since a corpus may be large."""
+    """Warns if most words are not in the dictionary, judging by a sample of the sentences."""
     step = max(1, len(sentences) // _SAMPLED_SENTENCES)
     sample = [sentences[at][:-1] for at in range(0, len(sentences), step)]
     if len(tokens := torch.cat(sample)):
         warn_if_mostly_unknown(name, float((tokens == words.unk()).float().mean()))
 
 
-def check_lengths(too_long: Sequence[int], kept: int, limits: object, may_skip: bool) -> None:
+def check_lengths(too_long: Sequence[int], remaining: int, limits: object, may_skip: bool) -> None:
     if not len(too_long):
         return
-    found = (
+    problem = (
         f"{len(too_long):,} sentences (from 0: {first_few(sorted(too_long))}) have more tokens "
         f"than the limit of {limits}, which is the model's own or --max-tokens"
     )
-    if not (may_skip and kept):
-        skip = ", or pass --skip-invalid-size-inputs-valid-test" if kept else ""
-        raise InputError(f"{found}. Raise that or split them{skip}.")
-    logger.warning(f"{found}. They are skipped.")
+    if not (may_skip and remaining):
+        skip = ", or pass --skip-invalid-size-inputs-valid-test" if remaining else ""
+        raise InputError(f"{problem}. Raise that or split them{skip}.")
+    logger.warning(f"{problem}. They are skipped.")
 
 
 def warn_of_replaced_photographs(databin: DataBin, split: str) -> None:
-    """Training needs no photograph, so it may well run where there are none."""
-    folders = [path for each in databin.manifest.image_folders if (path := Path(each)).is_dir()]
+    """Warns of photographs that changed after extraction. Folders that are absent are skipped."""
+    folders = [path for name in databin.manifest.image_folders if (path := Path(name)).is_dir()]
     try:
         SplitPhotos(folders).require_unchanged(databin, split)
     except InputError as error:

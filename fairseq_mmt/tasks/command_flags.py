@@ -1,10 +1,11 @@
-"""fairseq's own flags that its commands would ignore or stumble over. None goes by in silence."""
+"""Refuses or warns of fairseq's own flags that its commands would ignore or fail on."""
 
 import ast
 from typing import Any
 
 import torch
 from fairseq import utils
+from omegaconf import DictConfig
 
 from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.common.failures import NO_REPLACE_UNK, ONE_WORKER_A_GPU
@@ -22,7 +23,7 @@ _REFUSED = (
     ("train", "common.bf16", _BF16),
     ("train", "common.tpu", "Train on CPUs or GPUs."),
 )
-# These have always been accepted, so they still are.
+# These do no harm, so they get only a warning.
 _IGNORED = (
     (f"{_DECODING} validate", "common.bf16", _BF16),
     ("generate", "generation.sacrebleu", "Pass --scoring sacrebleu."),
@@ -39,9 +40,9 @@ def check() -> None:
     name, cfg = command_name(), command_config()
     if cfg is None:
         return
-    for flag, instead in _given(_REFUSED, name, cfg):
+    for flag, instead in _flags_in_use(_REFUSED, name, cfg):
         raise InputError(f"fairseq-{name} cannot use {flag} with this task. {instead}")
-    for flag, instead in _given(_IGNORED, name, cfg):
+    for flag, instead in _flags_in_use(_IGNORED, name, cfg):
         warn(f"fairseq-{name} ignores {flag}. {instead}")
     if name != "generate" and cfg.dataset.num_shards > 1:
         warn(f"fairseq-{name} ignores --num-shards. Only fairseq-generate has shards.")
@@ -52,7 +53,7 @@ def check() -> None:
 
 
 def check_constraints(arch_with_inputs: str | None) -> None:
-    """fairseq-generate reads no constraints, and fairseq-interactive no pictures."""
+    """Refuses --constraints where it cannot work: with pictures, or in fairseq-generate."""
     if arch_with_inputs:
         raise InputError(
             f"--constraints is for text-only models, and {arch_with_inputs} needs more than the "
@@ -66,8 +67,8 @@ def check_constraints(arch_with_inputs: str | None) -> None:
         )
 
 
-def _given(
-    table: tuple[tuple[str, str, str], ...], name: str | None, cfg: Any
+def _flags_in_use(
+    table: tuple[tuple[str, str, str], ...], name: str | None, cfg: DictConfig
 ) -> list[tuple[str, str]]:
     return [
         ("--" + setting.replace("_", "-"), instead)
@@ -77,7 +78,7 @@ def _given(
     ]
 
 
-def _check_training(cfg: Any) -> None:
+def _check_training(cfg: DictConfig) -> None:
     if cfg.common.fp16 and (cfg.common.cpu or not torch.cuda.is_available()):
         raise InputError("training with --fp16 needs a GPU. On a CPU, pass --autocast auto.")
     if (
@@ -94,7 +95,7 @@ def _check_training(cfg: Any) -> None:
         raise InputError(f"--best-checkpoint-metric {metric} needs --eval-{metric}. Add it.")
 
 
-def _check_decoding(cfg: Any) -> None:
+def _check_decoding(cfg: DictConfig) -> None:
     search = cfg.generation
     if search.beam < 1 or search.nbest < 1:
         raise InputError("--beam and --nbest must be at least 1.")

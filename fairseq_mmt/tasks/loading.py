@@ -34,13 +34,13 @@ class Search(NamedTuple):
     beam: int = 6
     lenpen: float = 1.0
     unkpen: float = 0.0
-    # A source of n tokens gets at most a * n + b. None: as is usual for the model's age.
+    # A source of n tokens gets at most a * n + b. None: the model's default.
     max_len_a: float | None = None
     max_len_b: int | None = None
     quick: bool = False
 
     def completed(self, model: MultimodalModel) -> "Search":
-        """A model of the first release keeps the limit that its scores were made with."""
+        """With the limits of length filled in. A first-release model keeps its old limit."""
         a, b = (0, MAX_OUTPUT_TOKENS) if model.equations == 1 else (2, 10)
         return self._replace(
             max_len_a=a if self.max_len_a is None else self.max_len_a,
@@ -66,17 +66,10 @@ def check_registered(arch: str, name: object) -> None:
         raise InputError(f"{name} is of {arch}, which is unknown. Name its code with --user-dir.")
 
 
-def load_trained(
-    checkpoint: Path, data: Path, link_set: str | None
-) -> tuple[MultimodalModel, MultimodalTranslationTask, DictConfig]:
-    """The model, ready to translate, its task and its saved config."""
-    (model,), task, (cfg,) = load_ensemble([checkpoint], data, link_set)
-    return model, task, cfg
-
-
 def load_ensemble(
     checkpoints: Sequence[Path], data: Path, link_set: str | None
 ) -> tuple[list[MultimodalModel], MultimodalTranslationTask, list[DictConfig]]:
+    """The models, ready to translate, their task, and the config that each was saved with."""
     overrides = {**_TRAINING_ONLY, "data": str(data), "link_set": link_set}
     models, configs, task = [], [], None
     for path in checkpoints:

@@ -23,10 +23,10 @@ from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.precision import autocast
 from fairseq_mmt.common.workarounds import BATCH_SIZE_MULTIPLE, calling_command
 from fairseq_mmt.criterions.grounded_cross_entropy import GroundedCrossEntropy
-from fairseq_mmt.criterions.grounding import log_grounding
-from fairseq_mmt.criterions.method_loss import Criterion, counting_method_loss, log_method_loss
+from fairseq_mmt.criterions.logging_means import BITS, Logs, log_mean
+from fairseq_mmt.criterions.method_loss import Criterion, counting_method_loss
 from fairseq_mmt.data.hiding import HiddenWords, Hiding
-from fairseq_mmt.data.multimodal_dataset import Batch, MultimodalDataset
+from fairseq_mmt.data.multimodal_dataset import MultimodalDataset
 from fairseq_mmt.data.token_files import load_token_files
 from fairseq_mmt.databin.stored.databin import DataBin, is_databin
 from fairseq_mmt.databin.stored.input_arrays import SplitTables
@@ -35,7 +35,7 @@ from fairseq_mmt.databin.stored.splits import StoredSplit
 from fairseq_mmt.databin.stored.terms import REFERENCES, SENSES
 from fairseq_mmt.kernels.generator import speed_up
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
-from fairseq_mmt.models.inputs import HeadLinks, Input
+from fairseq_mmt.models.inputs import Batch, HeadLinks, Input
 from fairseq_mmt.tasks import checks, command_flags
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
 from fairseq_mmt.tasks.fit import Fit, check_split, feature_networks, made_with
@@ -72,8 +72,8 @@ class MultimodalTranslationTask(TranslationTask):
         path = Path(cfg.data)
         # A data-bin of fairseq-preprocess serves a text-only model.
         self._databin = DataBin.open(path) if is_databin(path) else None
-        self._models: list[MultimodalModel] = []  # that were built
-        self._sizes: dict[str, int] = {}  # of what they read
+        self._models: list[MultimodalModel] = []  # several for an ensemble
+        self._sizes: dict[str, int] = {}  # of each table that they read
         self._link_set: str | None = cfg.link_set
         self._is_training = False
         self._training_batch: Batch | None = None
@@ -82,22 +82,19 @@ class MultimodalTranslationTask(TranslationTask):
         self._validation = Validation(cfg, self, self._databin)
 
     def tables(self, needed_by: str, split: str = "train", reads: bool = True) -> SplitTables:
-        """A trained model ``reads`` whichever links the split has, unless a flag names some."""
-        databin, trained = (
-            self._databin or DataBin.open(Path(self.cfg.data)),
-            self._link_set or HUMAN,
-        )
+        """A split's tables. If a trained model ``reads`` links, any set serves, unless named."""
+        databin = self._databin or DataBin.open(Path(self.cfg.data))
+        trained = self._link_set or HUMAN
         if self._is_training:
             # Validation gets no term, so that its references have no say in its translations.
             kind = REFERENCES if split == self.cfg.train_subset else None
             return SplitTables(databin, trained, needed_by, split, term_kind=kind)
-        own = trained
+        link_set = trained
         if reads and not self.cfg.link_set:
-            own = serving_links(
-                databin, trained, [split] if split in databin.splits else databin.splits
-            )
+            splits = [split] if split in databin.splits else databin.splits
+            link_set = serving_links(databin, trained, splits)
         kind = {"senses": SENSES, "oracle": REFERENCES}.get(str(self.cfg.terms))
-        return SplitTables(databin, own, needed_by, split, trained, self._sizes, kind)
+        return SplitTables(databin, link_set, needed_by, split, trained, self._sizes, kind)
 
     def build_model(self, cfg: DictConfig, from_checkpoint: bool = False) -> MultimodalModel:
         model_class = ARCH_MODEL_REGISTRY[cfg._name]
@@ -119,11 +116,12 @@ class MultimodalTranslationTask(TranslationTask):
         else:
             inputs = inputs | model_class.method_class.training_inputs(cfg)
             sizes = {
-                name: self.tables(cfg._name).size(each.needs[0]) for name, each in inputs.items()
+                name: self.tables(cfg._name).size(input_.needs[0])
+                for name, input_ in inputs.items()
             }
             cfg.input_sizes, cfg.trained_link_set = json.dumps(sizes), self._link_set or HUMAN
-        for name, each in inputs.items():
-            self._sizes.setdefault(each.needs[0], input_sizes(cfg)[name])
+        for name, input_ in inputs.items():
+            self._sizes.setdefault(input_.needs[0], input_sizes(cfg)[name])
         codec = self._databin.codec if self._databin else None
         model_class.fit_config(cfg, codec)
         model = FairseqTask.build_model(self, cfg, from_checkpoint)
@@ -136,11 +134,11 @@ class MultimodalTranslationTask(TranslationTask):
         }
         resumes = self._is_training and not model.is_finetuned
         model.check_fit = Fit(self._databin, HUMAN, resumes)
-        for each in inputs.values():
-            tables = self.tables(model.arch, reads=each.sees_links)
-            model.made_with |= made_with(tables, each, from_checkpoint)
-            model.feature_networks |= feature_networks(tables, each)
-            if "regions" in each.needs:
+        for input_ in inputs.values():
+            tables = self.tables(model.arch, reads=input_.sees_links)
+            model.made_with |= made_with(tables, input_, from_checkpoint)
+            model.feature_networks |= feature_networks(tables, input_)
+            if "regions" in input_.needs:
                 model.check_fit = Fit(self._databin, tables.link_set, resumes)
         self._models.append(model)
         checks.check_ensemble(self._models)
@@ -149,10 +147,10 @@ class MultimodalTranslationTask(TranslationTask):
     def _inputs(self, is_train: bool = False) -> dict[Input, str]:
         """What the models need of a split: each input, with a model that reads it."""
         return {
-            each: model.arch
+            input_: model.arch
             for model in self._models
             for declared in (model.inputs, model.encoder.training_inputs if is_train else {})
-            for each in declared.values()
+            for input_ in declared.values()
         }
 
     def build_criterion(self, *args: object, **kwargs: object) -> FairseqCriterion:
@@ -166,10 +164,10 @@ class MultimodalTranslationTask(TranslationTask):
         return criterion
 
     def _set_grounding_weight(self, model: MultimodalModel, criterion: FairseqCriterion) -> None:
-        """The flag is the criterion's or the model's. Without it, the architecture decides."""
-        given = getattr(criterion, "grounding_weight", None)
-        given = model.given_grounding_weight if given is None else given
-        weight = model.method_class.usual_grounding_weight if given is None else given
+        """Takes --grounding-weight from the criterion or the model, or else the method's own."""
+        flagged = getattr(criterion, "grounding_weight", None)
+        flagged = model.given_grounding_weight if flagged is None else flagged
+        weight = model.method_class.usual_grounding_weight if flagged is None else flagged
         if not weight >= 0:
             raise InputError(f"--grounding-weight must be at least 0, but is {weight}.")
         self._grounding_weight = weight
@@ -178,7 +176,7 @@ class MultimodalTranslationTask(TranslationTask):
         if self._is_training and weight:
             tables = self.tables(model.arch, self.cfg.train_subset)
             checks.check_supervision(tables, model.method_class.scores_regions)
-        elif self._is_training and is_ours and given is None:
+        elif self._is_training and is_ours and flagged is None:
             checks.tell_of_no_supervision(model)
 
     def load_dataset(self, split: str, epoch: int = 1, combine: bool = False, **_: object) -> None:
@@ -191,10 +189,10 @@ class MultimodalTranslationTask(TranslationTask):
             )
         text.shuffle = is_train
         inputs = {
-            each: self.tables(arch, split, each.sees_links)
-            for each, arch in self._inputs(is_train).items()
+            input_: self.tables(arch, split, input_.sees_links)
+            for input_, arch in self._inputs(is_train).items()
         }
-        if self._databin and any(each.reads for each in inputs):
+        if self._databin and any(input_.reads for input_ in inputs):
             checks.check_attached(self._databin, split, self._is_training)
             checks.warn_of_replaced_photographs(self._databin, split)
         checks.check_links(inputs, is_train)
@@ -213,10 +211,10 @@ class MultimodalTranslationTask(TranslationTask):
             self.tables(self.cfg._name, split) if self._databin else None,
             inputs,
             hiding,
-            with_links=any(each.scores_regions for each in methods),
+            with_links=any(method.scores_regions for method in methods),
             references=references,
             seed=self.cfg.seed if is_train else None,
-            with_true_words=is_train and any(each.learns_from_true_words for each in methods),
+            with_true_words=is_train and any(method.learns_from_true_words for method in methods),
         )
 
     def _hiding(self, split: str, is_train: bool) -> Hiding:
@@ -272,10 +270,10 @@ class MultimodalTranslationTask(TranslationTask):
         return speed_up(generator, self.cfg.quick and not self._is_training)
 
     def build_bpe(self, args: object) -> object:
-        own = super().build_bpe(args)
-        return own or (PlainText.of(self._databin.codec) if self._databin else None)
+        from_flag = super().build_bpe(args)
+        return from_flag or (PlainText.of(self._databin.codec) if self._databin else None)
 
-    def get_batch_iterator(self, *args: Any, **kwargs: Any) -> EpochBatchIterator:
+    def get_batch_iterator(self, *args: object, **kwargs: Any) -> EpochBatchIterator:
         kwargs["required_batch_size_multiple"] = BATCH_SIZE_MULTIPLE
         return super().get_batch_iterator(*args, **command_flags.for_batches(kwargs))
 
@@ -283,12 +281,12 @@ class MultimodalTranslationTask(TranslationTask):
         self,
         indices: np.ndarray,
         dataset: FairseqDataset,
-        max_positions: Any = None,
+        max_positions: object = None,
         ignore_invalid_inputs: bool = False,
     ) -> np.ndarray:
-        kept, too_long = dataset.filter_indices_by_size(indices, max_positions)
-        checks.check_lengths(too_long, len(kept), max_positions, ignore_invalid_inputs)
-        return kept
+        fitting, too_long = dataset.filter_indices_by_size(indices, max_positions)
+        checks.check_lengths(too_long, len(fitting), max_positions, ignore_invalid_inputs)
+        return fitting
 
     def _autocast(self, model: nn.Module) -> AbstractContextManager[object]:
         # fairseq's own half precision takes the place of "auto".
@@ -326,12 +324,11 @@ class MultimodalTranslationTask(TranslationTask):
             loss, sample_size, log = FairseqTask.valid_step(self, sample, model, counting)
         return loss, sample_size, log | self._validation.statistics(_unwrapped(model), sample)
 
-    def reduce_metrics(
-        self, logging_outputs: list[dict[str, float]], criterion: FairseqCriterion
-    ) -> None:
+    def reduce_metrics(self, logging_outputs: Logs, criterion: FairseqCriterion) -> None:
         FairseqTask.reduce_metrics(self, logging_outputs, criterion)
-        log_grounding(logging_outputs)
-        log_method_loss(logging_outputs)
+        log_mean(logging_outputs, "grounding_loss", "grounded_words", BITS)
+        log_mean(logging_outputs, "grounding_accuracy", "heads", 100, key="grounding_hits")
+        log_mean(logging_outputs, "method_loss", "method_size", BITS)
         self._validation.log(logging_outputs)
 
     def inference_step(
@@ -345,7 +342,7 @@ class MultimodalTranslationTask(TranslationTask):
 
 
 def _add_defaults(cfg: DictConfig, config_class: type) -> None:
-    """Hydra's config has only what the user wrote, and an old checkpoint's lacks newer fields."""
+    """Fills in fields that Hydra's config or an old checkpoint's lacks."""
     defaults = OmegaConf.to_container(OmegaConf.structured(config_class), enum_to_str=True)
     assert isinstance(defaults, dict)
     with open_dict(cfg):
@@ -355,5 +352,5 @@ def _add_defaults(cfg: DictConfig, config_class: type) -> None:
 
 
 def _unwrapped(model: nn.Module) -> MultimodalModel:
-    """Distributed training puts its own modules around a model."""
-    return next(each for each in model.modules() if isinstance(each, MultimodalModel))
+    """Our model, without the modules that distributed training puts around it."""
+    return next(module for module in model.modules() if isinstance(module, MultimodalModel))

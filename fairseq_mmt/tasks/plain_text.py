@@ -7,14 +7,14 @@ from fairseq_mmt.text.subwords import is_piece
 
 
 class PlainText:
-    """Stands where fairseq has its ``--bpe``."""
+    """Encodes and decodes lines in place of fairseq's ``--bpe``."""
 
     def __init__(self, codec: TextCodec) -> None:
         self._codec = codec
 
     @classmethod
     def of(cls, codec: TextCodec) -> "PlainText | None":
-        """fairseq-generate keeps the subword marks of lower-cased text, as it always does."""
+        """None where fairseq needs no help: fairseq-generate keeps lower-cased text's marks."""
         if codec.subwords and not codec.subword_model:
             return None  # the user made the pieces, and types pieces or passes --bpe
         is_typed = command_name() != "generate" and (codec.subwords or codec.tokenizer != "none")
@@ -38,5 +38,5 @@ class PlainText:
 
 
 def _has_marks(codec: TextCodec, line: str) -> bool:
-    """``--post-process`` may have joined the pieces already."""
+    """Whether the line is in subword pieces. ``--post-process`` may have joined them already."""
     return codec.subwords is not None and any(map(is_piece, line.split()))

@@ -7,13 +7,13 @@ from fairseq.data import Dictionary
 from sacrebleu.metrics.bleu import BLEU, BLEUScore
 
 from fairseq_mmt.common.workarounds import calling_command, command_config, command_name
-from fairseq_mmt.data.multimodal_dataset import Batch
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.splits import StoredSplit
+from fairseq_mmt.models.inputs import Batch
 
 
 class PrintedBleu:
-    """Stands where fairseq has its scorer, and gives the figure of ``fairseq-mmt score``."""
+    """Replaces fairseq's scorer, and gives the figure of ``fairseq-mmt score``."""
 
     def __init__(self, databin: DataBin, split: str, words: Dictionary) -> None:
         self._codec, self._words = databin.codec, words
@@ -22,12 +22,11 @@ class PrintedBleu:
 
     @classmethod
     def installed(cls, databin: DataBin, split: str, words: Dictionary) -> "PrintedBleu | None":
-        """None where fairseq's scorer is right already, or the user has chosen another."""
-        command, manifest = calling_command(), databin.manifest
-        if command is None or command_name() != "generate":
+        """Hands the command a scorer, unless fairseq's is right already or the user chose one."""
+        command, cfg, manifest = calling_command(), command_config(), databin.manifest
+        if command is None or cfg is None or command_name() != "generate":
             return None
-        choice = command_config().scoring
-        is_bleu = getattr(choice, "_name", choice) == "bleu"
+        is_bleu = getattr(cfg.scoring, "_name", cfg.scoring) == "bleu"
         if not (is_bleu and (manifest.subwords or manifest.cased)):
             return None
         if not databin.split_entry(split).has_target:
@@ -48,7 +47,7 @@ class PrintedBleu:
             self._outputs[number] = " ".join(self._codec.words_of_pieces(pieces))
 
     def add_string(self, reference: str, output: str) -> None:
-        """fairseq's call, whose reference has lost its unknown words."""
+        """Does nothing, since fairseq passes a reference that has lost its unknown words."""
 
     def _result(self) -> BLEUScore:
         references = [self._references[number] for number in self._outputs]
@@ -60,7 +59,7 @@ class PrintedBleu:
         return self._result().score
 
     def result_string(self) -> str:
-        """In fairseq's own layout, which users' scripts read."""
+        """The score in fairseq's own layout, which users' scripts read."""
         bleu = self._result()
         precisions = "/".join(f"{precision:.1f}" for precision in bleu.precisions)
         lengths = f"ratio={bleu.ratio:.3f}, syslen={bleu.sys_len}, reflen={bleu.ref_len}"

@@ -6,7 +6,7 @@ from fairseq import utils
 from fairseq.sequence_scorer import SequenceScorer
 from torch import nn
 
-from fairseq_mmt.data.multimodal_dataset import Batch
+from fairseq_mmt.models.inputs import Batch
 
 
 class SoftAligningScorer(SequenceScorer):

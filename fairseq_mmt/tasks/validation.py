@@ -14,9 +14,10 @@ from fairseq.logging.meters import MetersDict
 from fairseq.tasks import FairseqTask
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.data.multimodal_dataset import Batch
+from fairseq_mmt.criterions.logging_means import Logs
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.models.base import MultimodalModel
+from fairseq_mmt.models.inputs import Batch
 from fairseq_mmt.tasks.config import MultimodalTranslationConfig
 from fairseq_mmt.text.meteor import Meteor
 from fairseq_mmt.text.metrics import Bleu, Metric
@@ -32,7 +33,7 @@ def _json_flag(text: str | None, flag: str) -> dict[str, object]:
 
 
 class Validation:
-    """Unlike fairseq's own, it reads the true references, and logs nothing unsafe to load."""
+    """BLEU and Meteor. Unlike fairseq's, on the true references, and with no unsafe log entry."""
 
     def __init__(
         self, cfg: MultimodalTranslationConfig, task: FairseqTask, databin: DataBin | None
@@ -48,12 +49,12 @@ class Validation:
     @cached_property
     def _metrics(self) -> list[Metric]:
         is_tokenized = self._cfg.eval_tokenized_bleu or self._cfg.eval_bleu_detok == "space"
-        chosen: list[Metric] = []
+        wanted: list[Metric] = []
         if self._cfg.eval_bleu:
-            chosen.append(Bleu("none" if is_tokenized else "13a"))
+            wanted.append(Bleu("none" if is_tokenized else "13a"))
         if self._cfg.eval_meteor:
-            chosen.append(Meteor(self._cfg.target_lang, self._cfg.meteor_jar))
-        return chosen
+            wanted.append(Meteor(self._cfg.target_lang, self._cfg.meteor_jar))
+        return wanted
 
     def start(self) -> None:
         """Finds a missing Java or jar now, and not after the first epoch."""
@@ -68,8 +69,8 @@ class Validation:
             return {}
         task, words = self._task, self._task.target_dictionary
         generator = task.build_generator([model], self._search)
-        found = task.inference_step(generator, [model], sample)
-        outputs = [words.string(hypotheses[0]["tokens"].cpu()) for hypotheses in found]
+        searched = task.inference_step(generator, [model], sample)
+        outputs = [words.string(hypotheses[0]["tokens"].cpu()) for hypotheses in searched]
         references = sample.get("references") or [
             words.string(utils.strip_pad(target, words.pad()).cpu(), escape_unk=True)
             for target in sample["target"]
@@ -90,7 +91,7 @@ class Validation:
             return self._detokenize(" ".join(self._codec.words_of_pieces(line.split())))
         return self._detokenize(data_utils.post_process(line, self._cfg.eval_bleu_remove_bpe))
 
-    def log(self, logging_outputs: list[dict[str, float]]) -> None:
+    def log(self, logging_outputs: Logs) -> None:
         logged = logging_outputs[0] if logging_outputs else {}
         for metric in self._metrics:
             if keys := [key for key in logged if key.startswith(f"_{metric.name}_")]:

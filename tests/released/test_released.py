@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fairseq_mmt.databin.stored.databin import DataBin
-from fairseq_mmt.tasks.loading import load_trained
+from fairseq_mmt.tasks.loading import load_ensemble
 from tests.helpers.commands import PLUGIN, Result, generate, hypotheses, mmt, run
 from tests.helpers.files import lines_of, records_of, write
 from tests.released.make_methods import METHODS, RUNS, TINY, VARIANTS
@@ -68,7 +68,7 @@ def test_the_answers_are_analysed(release):
 @pytest.mark.parametrize("name", [*(b + suffix for b in TINY for suffix in METHODS), *VARIANTS])
 def test_every_method_translates_and_scores_as_it_did(release, name):
     folder = release / "methods"
-    model, task, _ = load_trained(folder / f"{name}.pt", folder / "data-bin", None)
+    (model,), task, _ = load_ensemble([folder / f"{name}.pt"], folder / "data-bin", None)
     task.load_dataset("valid")
     batch = task.dataset("valid").collater([task.dataset("valid")[at] for at in range(3)])
     found = []

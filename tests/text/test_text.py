@@ -11,7 +11,7 @@ from sentencepiece import SentencePieceTrainer
 
 from fairseq_mmt.common.checkpoints import RECORD_KEY, TEXT_KEY
 from fairseq_mmt.databin.stored.databin import DataBin
-from fairseq_mmt.tasks.loading import load_trained
+from fairseq_mmt.tasks.loading import load_ensemble
 from fairseq_mmt.text.codec import TextCodec, TextForm
 from tests.helpers.places import ROOT
 
@@ -58,7 +58,7 @@ def test_it_survives_being_stored_and_sent_to_a_loader(codec):
 
 
 def test_a_checkpoint_stores_it_and_warns_of_other_subwords(capsys):
-    model, _, _ = load_trained(RELEASED / "mmt_gru.pt", RELEASED / "data-bin", None)
+    (model,), _, _ = load_ensemble([RELEASED / "mmt_gru.pt"], RELEASED / "data-bin", None)
     record = model.state_dict()[RECORD_KEY]
     assert TextCodec.checked(record[TEXT_KEY]) == DataBin.open(RELEASED / "data-bin").codec
     model.set_extra_state(record)

@@ -10,9 +10,10 @@ from fairseq import utils
 from tqdm import tqdm
 
 from fairseq_mmt.common.precision import best_device
-from fairseq_mmt.data.multimodal_dataset import Batch, Item
+from fairseq_mmt.data.multimodal_dataset import Item
 from fairseq_mmt.databin.stored.examples import Example
 from fairseq_mmt.databin.stored.features import NO_ROW
+from fairseq_mmt.models.inputs import Batch
 from fairseq_mmt.research.metrics.test_set import TestSet
 from fairseq_mmt.tasks.loading import Search, load_ensemble
 
