@@ -2,7 +2,8 @@
 
 # By the names that they are imported with.
 MODULES = {
-    "local": "sacremoses scipy spacy thinc timm tokenizers torch torchvision transformers",
+    "local": "onnx onnxruntime sacremoses scipy spacy thinc timm tokenizers torch torchvision "
+    "transformers",
     "train": "fairseq fasttext h5py omegaconf peft sacrebleu sklearn subword_nmt yaml",
 }
 
