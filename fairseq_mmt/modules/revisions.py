@@ -1,4 +1,4 @@
-"""A checkpoint keeps the arithmetic that it was trained with. docs/models.md lists the changes."""
+"""A checkpoint keeps the arithmetic that it was trained with: see docs/research/models.md."""
 
 from torch import nn
 

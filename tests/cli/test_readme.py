@@ -28,13 +28,12 @@ pytestmark = pytest.mark.downloads
 
 
 def documented(pattern):
-    """The words of the first command in a ``sh`` block that matches. The README comes first."""
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))):
-        for block in re.findall(r"(?ms)^```sh\n(.*?)^```", page.read_text("utf-8")):
-            for line in block.replace("\\\n", " ").splitlines():
-                if re.match(pattern, line):
-                    return shlex.split(line, comments=True)
-    pytest.fail(f"the manual has no command like {pattern}")
+    """The words of the first command in the README's ``sh`` blocks that matches."""
+    blocks = re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "README.md").read_text("utf-8"))
+    for line in "".join(blocks).replace("\\\n", " ").splitlines():
+        if re.match(pattern, line):
+            return shlex.split(line, comments=True)
+    pytest.fail(f"the README has no command like {pattern}")
 
 
 @pytest.fixture
