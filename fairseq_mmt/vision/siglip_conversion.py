@@ -1,31 +1,31 @@
-"""Converts a SigLIP of transformers to what ``siglip.py`` runs."""
+"""Converts a SigLIP of transformers to the two ONNX graphs that ``siglip.py`` runs."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from ctranslate2.specs import Wav2Vec2Spec, common_spec, model_spec
-from ctranslate2.specs.transformer_spec import TransformerEncoderLayerSpec
 from PIL import Image
-from safetensors.torch import save_file
 from torch import Tensor, nn
+from transformers.models.siglip import modeling_siglip as siglip
 
+from fairseq_mmt.common.downloads import announce
+from fairseq_mmt.vision.embedder import Embedder
 from fairseq_mmt.vision.image_text import TransformersModel
+from fairseq_mmt.vision.onnx_graph import Graph
 
-# Without VNNI, a processor adds pairs of 8-bit products in 16 bits, which full weights overflow.
-_LARGEST_WEIGHT = 63
 _TEXTS = ("a dog", "eine Tasse (Tasse)", "bank: sloping land beside a body of water", "un château")
 
 
-def probes() -> tuple[list[Image.Image], Sequence[str]]:
-    """Blurs of three grains, and some texts. They show which channels have large values."""
+def probe_vectors(model: Embedder) -> np.ndarray:
+    """The unit vectors of a few texts, and of blurs of three grains."""
     chance = np.random.default_rng(0)
     noise = (chance.integers(256, size=(side, side, 3), dtype=np.uint8) for side in (4, 16, 64))
-    blurs = [Image.fromarray(each).resize((224, 224), Image.Resampling.BILINEAR) for each in noise]
-    return blurs, _TEXTS
+    blurs = (Image.fromarray(dots).resize((224, 224), Image.Resampling.BILINEAR) for dots in noise)
+    vectors = np.vstack([model.sentences(_TEXTS), *map(model.picture, blurs)])
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def is_convertible(model: TransformersModel) -> bool:
@@ -34,24 +34,17 @@ def is_convertible(model: TransformersModel) -> bool:
     return is_siglip and hasattr(processor.tokenizer, "backend_tokenizer")
 
 
-@torch.no_grad()
-def convert(model: TransformersModel, folder: Path) -> None:
-    network, pictures = model.network, model.processor.image_processor
-    vision, text = network.vision_model, network.text_model
-    photos, texts = probes()
-    largest = _largest_inputs(
-        network, lambda: [model.sentences(texts), *map(model.picture, photos)]
-    )
-    _save_stack(vision.encoder.layers, vision.post_layernorm, largest, folder / "picture")
-    _save_stack(text.encoder.layers, text.final_layer_norm, largest, folder / "text")
-    parts = {"embeddings": vision.embeddings, "pooling": vision.head, "head": text.head}
-    weights = nn.ModuleDict(parts).state_dict()
-    weights["positions"] = text.embeddings.position_embedding.weight
-    save_file(
-        {name: each.contiguous() for name, each in weights.items()}, folder / "ends.safetensors"
-    )
-    np.save(folder / "tokens.npy", text.embeddings.token_embedding.weight.half().numpy())
-    tokenizer, length = model.processor.tokenizer, min(len(weights["positions"]), 77)
+def convert(model: TransformersModel, name: str, folder: Path) -> np.ndarray:
+    """Fills ``folder``, and returns the original's ``probe_vectors``."""
+    announce(f"Converting {name} for ONNX Runtime. This is done once.")
+    network, tokenizer = model.network, model.processor.tokenizer
+    with _largest_outputs(network) as largest:
+        vectors = probe_vectors(model)
+    length = min(network.config.text_config.max_position_embeddings, 77)
+    _Tower(largest).save_pictures(model, folder / "picture.onnx")
+    _Tower(largest).save_texts(model, length, folder / "text.onnx")
+    table = network.text_model.embeddings.token_embedding.weight
+    np.save(folder / "tokens.npy", table.half().numpy())
     backend = tokenizer.backend_tokenizer
     backend.enable_truncation(length)
     backend.enable_padding(
@@ -61,71 +54,91 @@ def convert(model: TransformersModel, folder: Path) -> None:
     config = {
         "original": model.key,
         "side": network.config.vision_config.image_size,
-        "heads": network.config.vision_config.num_attention_heads,
-        "epsilon": vision.post_layernorm.eps,
-        "scale": float(network.logit_scale.exp()),
-        "resample": int(pictures.resample),
-        "mean": pictures.image_mean,
-        "deviation": pictures.image_std,
+        "resample": int(model.processor.image_processor.resample),
     }
     (folder / "config.json").write_text(json.dumps(config))
+    return vectors
 
 
-def _largest_inputs(network: nn.Module, run: Callable[[], object]) -> dict[nn.Module, Tensor]:
-    """For each linear layer, by channel."""
-    found: dict[nn.Module, Tensor] = {}
+@contextmanager
+def _largest_outputs(network: nn.Module) -> Iterator[dict[nn.Module, Tensor]]:
+    """Records each layer norm's largest output, by channel, while the network runs."""
+    largest: dict[nn.Module, Tensor] = {}
 
-    def note(layer: nn.Module, inputs: tuple[Tensor]) -> None:
-        own = inputs[0].abs().flatten(0, -2).amax(dim=0)
-        found[layer] = own.maximum(found.get(layer, own))
+    def record(norm: nn.Module, _: object, output: Tensor) -> None:
+        by_channel = output.abs().flatten(0, -2).amax(dim=0)
+        largest[norm] = by_channel.maximum(largest.get(norm, by_channel))
 
-    layers = (each for each in network.modules() if isinstance(each, nn.Linear))
-    hooks = [each.register_forward_pre_hook(note) for each in layers]
-    run()
-    for hook in hooks:
-        hook.remove()
-    return found
-
-
-class _Stack(model_spec.LayerSpec):
-    """With no layers for sound, CTranslate2's wav2vec 2.0 is a Transformer over given vectors."""
-
-    def __init__(self, layers: int, heads: int) -> None:
-        self.num_heads = np.int16(heads)
-        self.layer_norm = common_spec.LayerNormSpec()
-        self.layer = [TransformerEncoderLayerSpec() for _ in range(layers)]
+    with ExitStack() as hooks:
+        for module in network.modules():
+            if isinstance(module, nn.LayerNorm):
+                hooks.enter_context(module.register_forward_hook(record))
+        yield largest
 
 
-def _save_stack(layers: Any, norm: Any, largest: dict[nn.Module, Tensor], folder: Path) -> None:
-    heads = layers[0].self_attn.num_heads
-    spec = Wav2Vec2Spec(1, len(layers), heads, vocab_size=1, return_hidden=True)
-    spec.encoder = stack = _Stack(len(layers), heads)
-    for own, layer in zip(stack.layer, layers, strict=True):
-        attention, mlp, ours = layer.self_attn, layer.mlp, own.self_attention
-        first = [attention.q_proj, attention.k_proj, attention.v_proj]
-        _put_normed(ours.layer_norm, ours.linear[0], layer.layer_norm1, first, largest)
-        _put_normed(own.ffn.layer_norm, own.ffn.linear_0, layer.layer_norm2, [mlp.fc1], largest)
-        _put(ours.linear[1], attention.out_proj.weight, attention.out_proj.bias)
-        _put(own.ffn.linear_1, mlp.fc2.weight, mlp.fc2.bias)
-    stack.layer_norm.gamma, stack.layer_norm.beta = norm.weight, norm.bias
-    spec.register_vocabulary(["none"])
-    spec.config.add_attribute("layer_norm_epsilon", norm.eps)
-    spec.validate()
-    folder.mkdir()
-    spec.save(str(folder))
+class _Tower(Graph):
+    """One of SigLIP's two encoders. Its output is (batch, 1, size)."""
 
+    def __init__(self, largest: Mapping[nn.Module, Tensor]) -> None:
+        super().__init__()
+        self._largest = largest
 
-def _put_normed(
-    own_norm: Any, own: Any, norm: Any, layers: Sequence[Any], largest: dict[nn.Module, Tensor]
-) -> None:
-    """A large channel is shared between the input and the weight (Xiao et al. 2023)."""
-    weight = torch.cat([each.weight for each in layers])
-    shares = (largest[layers[0]] / weight.abs().amax(dim=0)).sqrt().clamp(1e-2, 1e3)
-    own_norm.gamma, own_norm.beta = norm.weight / shares, norm.bias / shares
-    _put(own, weight * shares, torch.cat([each.bias for each in layers]))
+    def save_pictures(self, model: TransformersModel, path: Path) -> None:
+        """From one picture's (1, side, side, 3) levels to its vector times the logits' scale."""
+        add, vision, pixels = self.add, model.network.vision_model, model.processor.image_processor
+        mean, deviation = 255 * np.array([pixels.image_mean, pixels.image_std], np.float32)
+        states = add("Div", add("Sub", "inputs", mean), deviation)
+        states = add("Transpose", states, perm=[0, 3, 1, 2])
+        patches = vision.embeddings.patch_embedding
+        states = add("Conv", states, patches.weight, patches.bias, strides=[*patches.stride])
+        states = add("Transpose", add("Reshape", states, [0, 0, -1]), perm=[0, 2, 1])
+        states = add("Add", states, vision.embeddings.position_embedding.weight)
+        for layer in vision.encoder.layers:
+            states = self._layer(states, layer)
+        # One learnt query attends to the patches, and an MLP follows.
+        head, attention = vision.head, vision.head.attention
+        query, *weights = attention.in_proj_weight.chunk(3)
+        inputs = head.probe @ query.T, *self._normed(states, vision.post_layernorm, *weights)
+        heads = attention.num_heads
+        read = add("MultiHeadAttention", *inputs, attention.in_proj_bias, num_heads=heads)
+        pooled = self._mlp(self._linear(read, attention.out_proj), head.layernorm, head.mlp)
+        vector = add("Mul", add("LpNormalization", pooled), model.network.logit_scale.exp())
+        self.save(path, (vision.config.image_size, vision.config.image_size, 3), vector)
 
+    def save_texts(self, model: TransformersModel, length: int, path: Path) -> None:
+        """From (batch, length, size) token embeddings to unit vectors."""
+        text = model.network.text_model
+        positions = text.embeddings.position_embedding.weight[:length]
+        states = self.add("Add", "inputs", positions)
+        for layer in text.encoder.layers:
+            states = self._layer(states, layer, only_last=layer is text.encoder.layers[-1])
+        (product,) = self._normed(states, text.final_layer_norm, text.head.weight)
+        vectors = self.add("LpNormalization", self.add("Add", product, text.head.bias))
+        self.save(path, positions.shape, vectors)
 
-def _put(own: Any, weight: Tensor, bias: Tensor) -> None:
-    scales = _LARGEST_WEIGHT / weight.abs().amax(dim=1).clamp(min=1e-8)
-    own.weight = (weight * scales[:, None]).round().to(torch.int8)
-    own.weight_scale, own.bias = scales, bias
+    def _layer(self, states: str, layer: siglip.SiglipEncoderLayer, only_last: bool = False) -> str:
+        """With ``only_last``, for the last position alone: a text is read there."""
+        attention = layer.self_attn
+        linears = attention.q_proj, attention.k_proj, attention.v_proj
+        query, *keys = self._normed(states, layer.layer_norm1, *(part.weight for part in linears))
+        if only_last:
+            states, query = (self.add("Gather", rows, [-1], axis=1) for rows in (states, query))
+        bias = torch.cat([part.bias for part in linears])
+        read = self.add("MultiHeadAttention", query, *keys, bias, num_heads=attention.num_heads)
+        states = self.add("Add", states, self._linear(read, attention.out_proj))
+        return self._mlp(states, layer.layer_norm2, layer.mlp)
+
+    def _mlp(self, states: str, norm: nn.LayerNorm, mlp: siglip.SiglipMLP) -> str:
+        inner = self.add("FastGelu", *self._normed(states, norm, mlp.fc1.weight), mlp.fc1.bias)
+        return self.add("Add", states, self._linear(inner, mlp.fc2))
+
+    def _linear(self, states: str, linear: nn.Linear) -> str:
+        return self.add("Add", *self.products(states, linear.weight), linear.bias)
+
+    def _normed(self, states: str, norm: nn.LayerNorm, *weights: Tensor) -> list[str]:
+        """A norm, then ``products``. They share a large channel's size (Xiao et al. 2023)."""
+        shares = self._largest[norm] / torch.cat(weights).abs().amax(dim=0)
+        shares = shares.sqrt().clamp(1e-2, 1e3)
+        gain, bias = norm.weight / shares, norm.bias / shares
+        normed = self.add("LayerNormalization", states, gain, bias, epsilon=norm.eps)
+        return self.products(normed, *(weight * shares for weight in weights))

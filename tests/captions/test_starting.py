@@ -1,11 +1,12 @@
 """What makes the ready translator quick to start: converted weights, tables and few imports."""
 
 import io
+import os
 import re
-import shutil
 import subprocess
 import sys
 import threading
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -101,15 +102,28 @@ def test_the_converted_siglip_gives_the_original_s_logits(converted, ready, tmp_
     assert isinstance(own, siglip.ConvertedSiglip) and own.key != original.key
     assert logits(own) == pytest.approx(logits(original), abs=0.4) and np.ptp(logits(own)) > 5
 
-    (text,) = tmp_path.glob("*/image-text-models/siglip-*/text")
-    shutil.rmtree(text)
+    (text,) = tmp_path.glob("*/image-text-models/siglip-*/text.onnx")
+    text.unlink()
     again = converted()
     assert logits(again) == pytest.approx(logits(own)) and not text.exists()
     assert again.words(["new"]) == pytest.approx(own.sentences(["new"])) and text.exists()
 
 
+def test_a_word_s_vector_does_not_depend_on_its_batch(converted):
+    model = converted()
+    assert model.sentences(TEXTS)[1] == pytest.approx(model.sentences(TEXTS[1:2])[0], abs=1e-6)
+
+
+@pytest.mark.quick
+def test_the_runtime_s_telemetry_is_turned_off(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", Mock())
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    siglip._session(tmp_path / "picture.onnx", threads=1)
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
 def test_a_conversion_that_disagrees_is_not_used(converted, monkeypatch):
-    monkeypatch.setattr(siglip, "_states", lambda _, inputs: inputs)
+    monkeypatch.setattr(siglip, "_run", lambda _, inputs: np.ones((len(inputs), 32)))
     assert isinstance(converted(), TransformersModel)
 
 
@@ -121,7 +135,7 @@ def test_a_picture_that_comes_again_is_embedded_once(converted, monkeypatch):
 
 def test_a_photograph_may_be_reused_while_it_waits_to_be_embedded(converted):
     model, go, photo = converted(), threading.Event(), picture("Robbe")
-    model._beside.submit(go.wait)
+    model._background.submit(go.wait)
     waiting = model.picture_soon(photo)
     photo.paste(picture("Bogen"))
     go.set()
