@@ -39,7 +39,7 @@ def add_link_set(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_cpu(parser: argparse.ArgumentParser) -> None:
+def add_cpu(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from fairseq_mmt.cli import _columns, _linker, _options
+from fairseq_mmt.cli import _corpus, _linker, _options
 from fairseq_mmt.databin.steps.settings import AddSettings
 
 
@@ -30,19 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--items-of", metavar="SPLIT", help="which of those (default: test)")
     group.add_argument("--entities", type=Path, metavar="ZIP_OR_DIR", help="Flickr30K Entities")
 
-    _columns.add_columns(parser)
+    _corpus.add_columns(parser)
 
-    group = parser.add_argument_group("photographs")
-    _options.add_images(group, "further folders; CoMMuTE's own is found without this")
-    missing = group.add_mutually_exclusive_group()
-    missing.add_argument(
-        "--only-with-images", action="store_true", help="drop sentences that have no photograph"
-    )
-    missing.add_argument(
-        "--allow-missing-images", action="store_true", help="keep them, with no picture"
-    )
+    group = _corpus.add_photographs(parser, "further folders; CoMMuTE's own is found without this")
     group.add_argument("--no-detect", action="store_true", help="make no automatic links")
-    group.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+    _options.add_cpu(group)
     group.add_argument("--cache", type=Path, metavar="DIR", help="as for detect and extract")
     parser.add_argument(
         "--vectors", metavar="SOURCE", help="where the word vectors are, if they have moved"

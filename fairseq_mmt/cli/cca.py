@@ -3,9 +3,8 @@
 import argparse
 
 from fairseq_mmt.cli._options import add_databin, add_link_set, share
-from fairseq_mmt.databin.steps.settings import (
-    CcaSettings,
-)
+from fairseq_mmt.databin.steps.settings import CcaSettings
+from fairseq_mmt.databin.stored.databin import DataBin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +25,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.databin.steps.cca import add_cca
-    from fairseq_mmt.databin.stored.databin import DataBin
 
     print(add_cca(DataBin.open(args.data), CcaSettings.of(args)))

@@ -3,9 +3,8 @@
 import argparse
 
 from fairseq_mmt.cli import _linker, _options
-from fairseq_mmt.databin.steps.settings import (
-    DetectSettings,
-)
+from fairseq_mmt.databin.steps.settings import DetectSettings
+from fairseq_mmt.databin.stored.databin import DataBin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,9 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.databin.stored.databin import DataBin
-
-    databin = DataBin.open(args.data)
+    databin = DataBin.open(args.data)  # a wrong path is refused before torch is imported
     from fairseq_mmt.databin.steps.linking.automatic import add_automatic_links
 
     for line in add_automatic_links(databin, DetectSettings.of(args)):

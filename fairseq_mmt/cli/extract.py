@@ -3,9 +3,8 @@
 import argparse
 
 from fairseq_mmt.cli._options import add_databin, add_link_set, add_photo_job
-from fairseq_mmt.databin.steps.settings import (
-    ExtractSettings,
-)
+from fairseq_mmt.databin.steps.settings import ExtractSettings
+from fairseq_mmt.databin.stored.databin import DataBin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,9 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.databin.stored.databin import DataBin
-
-    databin = DataBin.open(args.data)
+    databin = DataBin.open(args.data)  # a wrong path is refused before torch is imported
     from fairseq_mmt.databin.steps.extraction import extract
 
     for line in extract(databin, ExtractSettings.of(args)):

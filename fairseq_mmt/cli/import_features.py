@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 
 from fairseq_mmt.cli._options import add_databin
+from fairseq_mmt.databin.steps.settings import ImportSettings
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
 
 
@@ -37,16 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fairseq_mmt.databin.steps.importing.pictures import import_pictures
-    from fairseq_mmt.databin.steps.importing.regions import ImportSettings, import_regions
-    from fairseq_mmt.databin.stored.databin import DataBin
-    from fairseq_mmt.databin.stored.features import FeatureKind
+    from fairseq_mmt.databin.steps.importing.regions import import_regions
 
-    databin = DataBin.open(args.data)
-    if args.features != "regions":
-        kind, rows = FeatureKind(args.features, args.link_set), (args.image_list, args.dataset)
-        print(import_pictures(databin, kind, args.split, args.file, args.backbone, *rows))
-        return
-    linking = args.label_names, args.tagger if args.link else None, args.vectors
-    settings = ImportSettings(args.file, args.split, args.link_set, args.backbone, *linking)
-    for line in import_regions(databin, settings):
+    step = import_regions if args.features == "regions" else import_pictures
+    for line in step(DataBin.open(args.data), ImportSettings.of(args)):
         print(line)

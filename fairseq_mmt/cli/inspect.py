@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--draw needs --line, to know which sentence to draw.")
     databin = DataBin.open(args.data)
     links = LinkSet(databin, args.link_set).split(args.split)
-    for index in inspection.chosen_indices(links, args.line):
+    for index in inspection.line_indices(links, args.line):
         if args.draw:
             folders = SplitPhotos.of(databin, args.images)
             folders.require_unchanged(databin, args.split)

@@ -3,11 +3,9 @@
 import argparse
 from pathlib import Path
 
-from fairseq_mmt.cli._columns import add_columns
-from fairseq_mmt.cli._options import add_images, positive
-from fairseq_mmt.databin.steps.settings import (
-    PrepareSettings,
-)
+from fairseq_mmt.cli._corpus import add_columns, add_photographs
+from fairseq_mmt.cli._options import positive
+from fairseq_mmt.databin.steps.settings import PrepareSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,11 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     multi30k.add_argument("--multi30k", type=Path, metavar="DIR", help="a clone of the corpus")
     multi30k.add_argument("--entities", type=Path, metavar="ZIP_OR_DIR", help="Flickr30K Entities")
 
-    own = parser.add_argument_group("your own corpus: P.SRC, P.TGT and, for pictures, P.jsonl")
-    own.add_argument("--trainpref", metavar="P")
-    own.add_argument("--validpref", metavar="P", help="several, with commas: valid, valid1, ...")
-    own.add_argument("--testpref", metavar="P", help="several, with commas: test, test1, ...")
-    own.add_argument(
+    corpus = parser.add_argument_group("your own corpus: P.SRC, P.TGT and, for pictures, P.jsonl")
+    corpus.add_argument("--trainpref", metavar="P")
+    corpus.add_argument("--validpref", metavar="P", help="several, with commas: valid, valid1, ...")
+    corpus.add_argument("--testpref", metavar="P", help="several, with commas: test, test1, ...")
+    corpus.add_argument(
         "--tokenize",
         action="store_true",
         help="lower-case and tokenise raw text as Multi30K was, and move the links along",
@@ -66,15 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="take over its case, subwords, dictionaries, vectors and features, to fine-tune",
     )
 
-    photos = parser.add_argument_group("photographs")
-    add_images(photos, "folders to check now and to remember for extract and inspect")
-    missing = photos.add_mutually_exclusive_group()
-    missing.add_argument(
-        "--only-with-images", action="store_true", help="drop sentences that have no photograph"
-    )
-    missing.add_argument(
-        "--allow-missing-images", action="store_true", help="keep them, with no picture"
-    )
+    add_photographs(parser, "folders to check now and to remember for extract and inspect")
     parser.set_defaults(**PrepareSettings.defaults())
 
 

@@ -13,10 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fairseq_mmt.databin.steps.linking.link_scores import score_link_set
+    from fairseq_mmt.databin.steps.linking.link_scores import score_links
     from fairseq_mmt.databin.stored.databin import DataBin
     from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
 
     databin = DataBin.open(args.data)
     truth, automatic = (LinkSet(databin, name).split(args.split) for name in (HUMAN, args.link_set))
-    _options.print_result(score_link_set(truth, automatic), args.format)
+    _options.print_result(score_links(zip(truth, automatic, strict=True)), args.format)

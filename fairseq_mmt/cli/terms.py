@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="take them from a test set's references, as from train's, for --terms oracle",
     )
     _options.add_images(parser, "the photographs (default: the folders given to prepare)")
-    parser.add_argument("--cpu", action="store_true", help="use the CPU although there is a GPU")
+    _options.add_cpu(parser)
     group = parser.add_argument_group("as for the ready translator")
     group.add_argument("--dictionary", action="append", metavar="NAME")
     for name in ("tagger", "image-text-model", "similarity-model", "wordnet"):
@@ -39,8 +39,7 @@ def run(args: argparse.Namespace) -> None:
         for name, entry in databin.manifest.splits.items()
         if name != "valid" and (entry.has_target or not args.oracle)
     ]
-    maker = TermMaker(
-        databin, Parts(settings, meaning=MeaningModel.of(settings)), args.images or ()
-    )
+    parts = Parts(settings, meaning=MeaningModel.of(settings))
+    maker = TermMaker(databin, parts, args.images)
     for line in maker.add(args.splits or usual, args.oracle):
         print(line, flush=True)

@@ -8,18 +8,20 @@ from typing import Any, NamedTuple
 import torch
 from PIL import Image
 from torch import Tensor, nn
-from torchvision.ops import box_convert, nms
+from torchvision.ops import box_convert, box_iou, nms
 
 from fairseq_mmt.common.errors import SetupError
 from fairseq_mmt.common.precision import autocast, best_device, uses_bf16
 from fairseq_mmt.common.sentence import Box
 from fairseq_mmt.vision.folding import fold_frozen_norms
-from fairseq_mmt.vision.pretrained import load_pretrained, weights_fingerprint
+from fairseq_mmt.vision.pretrained import WeightFingerprints, load_pretrained
 
 MAX_DETECTIONS = 100
 _SAME_OBJECT = 0.5
 _LONGEST_SIDE = 1333
 _CACHED_QUERIES = 20_000
+_BOXES_PER_QUERY = 10
+Size = tuple[int, int]
 
 
 class Detection(NamedTuple):
@@ -36,59 +38,51 @@ class Sighting(NamedTuple):
     label_scores: Tensor  # (K, L)
     phrase_scores: Tensor  # (K, Q)
 
+    def detection(self, at: Tensor, score: Tensor, size: Size) -> Detection | None:
+        """Box number ``at`` in pixels, with its best label. None if it is under 2 pixels wide."""
+        box = Box(*(round(edge, 1) for edge in Box(*self.boxes[at].tolist()).scaled((1, 1), size)))
+        if min(box.x1 - box.x0, box.y1 - box.y0) < 2:
+            return None
+        label = self.labels[int(self.label_scores[at].argmax())]
+        return Detection(box, label, round(float(score), 5))
+
 
 class Detector(ABC):
     is_open = True
 
     def __init__(self, name: str, network: Any, precision: str, cpu: bool) -> None:
         self.name = name
-        self.weights = weights_fingerprint(network)
+        self.weights = WeightFingerprints(network).ordered
         self._device, self._autocast = best_device(cpu), precision
         self._network = network.float().eval().requires_grad_(False).to(self._device)
         self._processor = load_pretrained("AutoProcessor", name, "--detector")
         self.precision = "bf16" if uses_bf16(precision, self._device) else "fp32"
 
-    def objects(
-        self, photo: Image.Image, size: tuple[int, int], labels: Sequence[str]
-    ) -> list[Detection]:
+    def objects(self, photo: Image.Image, size: Size, labels: Sequence[str]) -> list[Detection]:
         """The likeliest boxes, each with its best label. Fixed classes replace ``labels``."""
-        seen = self._look_at(photo, size, labels, [])
-        scores = seen.label_scores.amax(dim=1)
-        # An open detector rates many boxes on one object. DETR is trained not to.
-        order = (
-            nms(seen.boxes, scores, _SAME_OBJECT)
-            if self.is_open
-            else scores.argsort(descending=True)
-        )
-        found = (_detection(seen, at, float(scores[at]), size) for at in order[:MAX_DETECTIONS])
-        return [each for each in found if each]
+        sighting = self._look_at(photo, size, labels, [])
+        scores = sighting.label_scores.amax(dim=1)
+        order = scores.argsort(descending=True)
+        if self.is_open:  # it rates many boxes on one object, which DETR is trained not to do
+            order = nms(sighting.boxes, scores, _SAME_OBJECT)
+        best = order[:MAX_DETECTIONS]
+        return [*filter(None, (sighting.detection(at, scores[at], size) for at in best))]
 
     def phrases(
-        self,
-        photo: Image.Image,
-        size: tuple[int, int],
-        labels: Sequence[str],
-        phrases: Sequence[str],
+        self, photo: Image.Image, size: Size, labels: Sequence[str], phrases: Sequence[str]
     ) -> list[Detection | None]:
         """Each phrase's best box. Its label is the best of ``labels``, whatever the phrase says."""
         if not phrases:
             return []
-        seen = self._look_at(photo, size, labels, phrases)
-        if not len(seen.boxes):
+        sighting = self._look_at(photo, size, labels, phrases)
+        if not len(sighting.boxes):
             return [None] * len(phrases)
-        scores, best = seen.phrase_scores.max(dim=0)
-        return [
-            _detection(seen, at, score, size)
-            for at, score in zip(best, scores.tolist(), strict=True)
-        ]
+        scores, best = sighting.phrase_scores.max(dim=0)
+        return [sighting.detection(*pair, size) for pair in zip(best, scores, strict=True)]
 
     @torch.inference_mode()
     def _look_at(
-        self,
-        photo: Image.Image,
-        size: tuple[int, int],
-        labels: Sequence[str],
-        phrases: Sequence[str],
+        self, photo: Image.Image, size: Size, labels: Sequence[str], phrases: Sequence[str]
     ) -> Sighting:
         """A squashed photograph is stretched back to ``size``, and a huge one is scaled down."""
         scale = min(1, _LONGEST_SIDE / max(size))
@@ -99,24 +93,13 @@ class Detector(ABC):
         shown = photo.resize((width, height), Image.Resampling.BICUBIC, reducing_gap=2)
         with autocast(self._autocast, self._device):
             boxes, names, *scores = self._look(shown, labels, phrases)
-        return Sighting(
-            boxes.float().cpu().clamp(0, 1), names, *(each.float().cpu() for each in scores)
-        )
+        scores = [table.float().cpu() for table in scores]
+        return Sighting(boxes.float().cpu().clamp(0, 1), names, *scores)
 
     @abstractmethod
     def _look(
         self, photo: Image.Image, labels: Sequence[str], phrases: Sequence[str]
     ) -> Sighting: ...
-
-
-def _detection(seen: Sighting, at: Tensor, score: float, size: tuple[int, int]) -> Detection | None:
-    box = Box(*(round(edge, 1) for edge in Box(*seen.boxes[at].tolist()).scaled((1, 1), size)))
-    label = seen.labels[int(seen.label_scores[at].argmax())]
-    return (
-        Detection(box, label, round(score, 5))
-        if min(box.x1 - box.x0, box.y1 - box.y0) >= 2
-        else None
-    )
 
 
 class ClosedDetector(Detector):
@@ -138,11 +121,10 @@ class ClosedDetector(Detector):
         # DETR's extra class is "no object". A slot of that class has a box too, around nothing.
         filled = slots.logits[0].argmax(dim=-1) < len(names)
         slots.logits, slots.pred_boxes = slots.logits[:, filled], slots.pred_boxes[:, filled]
-        (found,) = self._processor.post_process_object_detection(slots, 0.0)
-        scores = torch.nn.functional.one_hot(found["labels"], len(names)) * found["scores"][:, None]
-        return Sighting(
-            found["boxes"], [names[at] for at in range(len(names))], scores, scores[:, :0]
-        )
+        (result,) = self._processor.post_process_object_detection(slots, 0.0)
+        scores = nn.functional.one_hot(result["labels"], len(names)) * result["scores"][:, None]
+        classes = [names[at] for at in range(len(names))]
+        return Sighting(result["boxes"], classes, scores, scores[:, :0])
 
 
 class OwlDetector(Detector):
@@ -163,9 +145,8 @@ class OwlDetector(Detector):
         boxes = box_convert(centred, "cxcywh", "xyxy")
         if network.config.model_type == "owlv2":  # it sees the picture padded to a square
             boxes *= max(photo.size) / boxes.new_tensor(photo.size).repeat(2)
-        return Sighting(
-            boxes, labels, *logits.float().sigmoid().split([len(labels), len(phrases)], 1)
-        )
+        scores = logits.float().sigmoid().split([len(labels), len(phrases)], 1)
+        return Sighting(boxes, labels, *scores)
 
     def _embedded(self, texts: list[str]) -> Tensor:
         if len(self._embeddings) > _CACHED_QUERIES:
@@ -183,32 +164,27 @@ class OwlDetector(Detector):
 
 
 class GroundingDinoDetector(Detector):
-    """Through transformers' pipeline, which takes one pass for each query."""
+    """Grounding DINO, run by transformers' pipeline, which takes a pass for each query."""
 
     def _look(self, photo: Image.Image, labels: Sequence[str], phrases: Sequence[str]) -> Sighting:
-        from torchvision.ops import box_iou
         from transformers import pipeline
 
         processor = self._processor
         parts = {"tokenizer": processor.tokenizer, "image_processor": processor.image_processor}
         ask = pipeline("zero-shot-object-detection", self._network, device=self._device, **parts)
         # It was trained on lower-cased queries that end in a full stop, and finds nothing without.
-        queries = [f"{each.lower().rstrip('. ')}." for each in (*labels, *phrases)]
-        found = ask(photo, candidate_labels=list(dict.fromkeys(queries)), threshold=0.0)
-        best: dict[str, list[dict]] = {query: [] for query in queries}
-        for each in found:  # by falling score
-            best[each["label"]] += [each][: 10 - len(best[each["label"]])]
-        found = [each for own in best.values() for each in own]
-        boxes = torch.tensor([[*each["box"].values()] for each in found]).reshape(-1, 4).float()
-        own = torch.tensor([[e["score"] * (e["label"] == q) for q in queries] for e in found])
+        queries = [f"{text.lower().rstrip('. ')}." for text in (*labels, *phrases)]
+        by_query: dict[str, list[dict]] = {query: [] for query in queries}
+        for hit in ask(photo, candidate_labels=list(by_query), threshold=0.0):  # by falling score
+            by_query[hit["label"]].append(hit)
+        hits = [hit for ranked in by_query.values() for hit in ranked[:_BOXES_PER_QUERY]]
+        boxes = torch.tensor([[*hit["box"].values()] for hit in hits]).reshape(-1, 4).float()
+        scores = torch.tensor([[h["score"] * (h["label"] == q) for q in queries] for h in hits])
         # Each pass has its own boxes, so a box borrows the label scores of those that overlap it.
         overlaps = box_iou(boxes, boxes).nan_to_num()
-        label_scores = torch.stack(
-            [(overlaps * own[:, at]).amax(1) for at in range(len(labels))], 1
-        )
-        return Sighting(
-            boxes / torch.tensor(photo.size).repeat(2), labels, label_scores, own[:, len(labels) :]
-        )
+        borrowed = torch.stack([(overlaps * scores[:, at]).amax(1) for at in range(len(labels))], 1)
+        shares = boxes / torch.tensor(photo.size).repeat(2)
+        return Sighting(shares, labels, borrowed, scores[:, len(labels) :])
 
 
 _OPEN_FAMILIES: dict[str, type[Detector]] = {

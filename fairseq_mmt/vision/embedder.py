@@ -1,4 +1,4 @@
-"""What says how well a photograph shows a text."""
+"""The interface of a model that says how well a photograph shows a text."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -34,9 +34,9 @@ class Embedder(ABC):
         return self.picture_soon(photo)()
 
     def picture_soon(self, photo: Image.Image) -> Callable[[], np.ndarray]:
-        """What waits for the vector. The photograph may change or be closed meanwhile.
+        """Returns a function that waits for the vector. The photograph may change meanwhile.
 
-        One that comes again, as with each of its captions, is known by its pixels.
+        A photograph that comes again, as with each of its captions, is embedded only once.
         """
         # A side of 1 or 3 pixels could be taken for the colours.
         if not 8 <= min(photo.size) <= max(photo.size) <= 1024:

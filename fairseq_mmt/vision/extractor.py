@@ -30,7 +30,7 @@ class Picture(NamedTuple):
 
 
 class Pixels(NamedTuple):
-    """What the network needs of one picture, small enough to hold for a whole part."""
+    """The network's input for one picture. It is small, so a whole part fits in memory."""
 
     whole: np.ndarray  # (224, 224, 3)
     crops: list[np.ndarray]
@@ -67,14 +67,14 @@ class Extractor:
         )
 
     def go_by(self, weights: str | None, unordered: str | None) -> bool:
-        """Takes over a recorded fingerprint, if it is of this network."""
+        """Adopts a recorded fingerprint if it is this network's, and returns whether it is."""
         if weights and self.fingerprints.matches(weights, unordered):
             self._weights = weights
             return True
         return False
 
     def pool_by_first_token(self) -> None:
-        """For a model that was trained on such features, though the network has no class token."""
+        """Pools by the first token, as some models were trained, though it is no class token."""
         self._network.pooling = None
 
     def shape(self, kind: str) -> tuple[int, ...]:
@@ -104,22 +104,24 @@ class Extractor:
     @torch.inference_mode()
     def features(self, inputs: Sequence[Pixels], kinds: Collection[str]) -> dict[str, np.ndarray]:
         """Each kind as (pictures or boxes, positions, channels), in float16."""
-        found: dict[str, Tensor] = {}
+        by_kind: dict[str, Tensor] = {}
         by_roi = "regions" in kinds and self._region_mode == "roi"
         if by_roi or set(kinds) - {"regions"}:
             maps = self._run([pixels.whole for pixels in inputs])
-            found["pooled"] = maps.pooled[:, None]
-            found["patches"] = maps.patches
+            by_kind["pooled"] = maps.pooled[:, None]
+            by_kind["patches"] = maps.patches
             if "grid" in kinds:
-                found["grid"] = functional.adaptive_avg_pool2d(maps.grid, GRID_SIDE).flatten(2).mT
+                by_kind["grid"] = functional.adaptive_avg_pool2d(maps.grid, GRID_SIDE).flatten(2).mT
             if by_roi:
                 boxes = [maps.last.new_tensor(pixels.boxes).reshape(-1, 4) for pixels in inputs]
                 scale = maps.last.shape[-1] / SIDE
-                found["regions"] = roi_align(maps.last, boxes, 1, scale, aligned=True).flatten(2).mT
+                by_kind["regions"] = (
+                    roi_align(maps.last, boxes, 1, scale, aligned=True).flatten(2).mT
+                )
         if "regions" in kinds and not by_roi:
             crops = [crop for pixels in inputs for crop in pixels.crops]
-            found["regions"] = self._run(crops).pooled[:, None] if crops else torch.empty(0, 1, 0)
-        features = {kind: found[kind].half().cpu().numpy() for kind in kinds}
+            by_kind["regions"] = self._run(crops).pooled[:, None] if crops else torch.empty(0, 1, 0)
+        features = {kind: by_kind[kind].half().cpu().numpy() for kind in kinds}
         if not all(np.isfinite(values).all() for values in features.values()):
             raise InputError(
                 f"{self._network.name} gives features that float16 cannot hold. "

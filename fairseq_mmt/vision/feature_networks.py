@@ -25,7 +25,7 @@ _FAMILIES: dict[str, Pooling] = {
 
 
 class Maps(NamedTuple):
-    """For B pictures."""
+    """A network's outputs for B pictures."""
 
     grid: Tensor  # (B, C, height / 16, width / 16): a ResNet's third stage
     last: Tensor  # (B, F, h, w): the map that pool5 averages
@@ -83,9 +83,8 @@ class TimmNetwork(FeatureNetwork):
         # Of the stages nearest to the grid's size, the deepest.
         grid = min(reversed(stages), key=lambda stage: abs(stage.shape[-1] - cells))
         pooled = self.network.forward_head(final, pre_logits=True)
-        return Maps(
-            grid, stages[-1], pooled, final if final.dim() == 3 else stages[-1].flatten(2).mT
-        )
+        patches = final if final.dim() == 3 else stages[-1].flatten(2).mT
+        return Maps(grid, stages[-1], pooled, patches)
 
 
 class TransformersNetwork(FeatureNetwork):

@@ -14,7 +14,7 @@ _COCO_PREFIX = re.compile(r"^coco_(train|val|test)201[45]_(?=[0-9]{12}\.)")
 
 
 def _folded(name: str) -> str:
-    """Letter case and the form of accents change when files move between systems."""
+    """A name without its letter case and form of accents, which change between systems."""
     return _COCO_PREFIX.sub("", unicodedata.normalize("NFC", name).casefold())
 
 
@@ -23,24 +23,24 @@ class PhotoFolders:
         for folder in folders:
             if not folder.is_dir():
                 raise InputError(f"{folder} is not a folder. Name the photographs' with --images.")
-        self._folders = list(folders)
+        self.folders = list(folders)
         self._listings: dict[Path, dict[str, list[str]]] = {}
-        self._found: dict[str, Path | None] = {}
+        self._paths: dict[str, Path | None] = {}
 
     def __str__(self) -> str:
-        return ", ".join(map(str, self._folders))
+        return ", ".join(map(str, self.folders))
 
     def find(self, name: str) -> Path | None:
-        if name not in self._found:
+        if name not in self._paths:
             relative = name.replace("\\", "/")
-            paths = [path for folder in self._folders for path in self._matches(folder / relative)]
+            paths = [path for folder in self.folders for path in self._matches(folder / relative)]
             for other in paths[1:]:
                 if not filecmp.cmp(paths[0], other, shallow=False):
                     raise InputError(
                         f"{name} could be {paths[0]} or {other}, and they differ. Remove one."
                     )
-            self._found[name] = paths[0] if paths else None
-        return self._found[name]
+            self._paths[name] = paths[0] if paths else None
+        return self._paths[name]
 
     def require(self, names: Iterable[str | None], fix: str) -> None:
         distinct = list(dict.fromkeys(name for name in names if name))

@@ -22,14 +22,9 @@ def fold_frozen_norms(network: nn.Module) -> None:
             continue
         for (_, conv), (name, norm) in pairwise(list(block.named_children())):
             if isinstance(conv, nn.Conv2d) and type(norm).__name__.endswith("FrozenBatchNorm2d"):
-                kept = dict(norm.named_buffers())
+                values = dict(norm.named_buffers())
+                statistics = values["running_mean"], values["running_var"]
                 conv.weight, conv.bias = fuse_conv_bn_weights(
-                    conv.weight,
-                    conv.bias,
-                    kept["running_mean"],
-                    kept["running_var"],
-                    _EPSILON,
-                    kept["weight"],
-                    kept["bias"],
+                    conv.weight, conv.bias, *statistics, _EPSILON, values["weight"], values["bias"]
                 )
                 setattr(block, name, nn.Identity())

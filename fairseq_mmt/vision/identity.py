@@ -9,7 +9,7 @@ from fairseq_mmt.common.records import Record
 
 
 class NetworkIdentity(Record):
-    """What made some features. A checkpoint must find it again."""
+    """The network and settings that made some features. A checkpoint needs the same again."""
 
     name: str
     weights: str | None = None
@@ -24,6 +24,7 @@ class NetworkIdentity(Record):
         return {name: value for name, value in dump(self).items() if value is not None}
 
     def flags(self) -> dict[str, object]:
-        """Those of ``extract`` that make such features."""
-        given = {"--backbone": self.name, "--region-mode": self.region_mode}
-        return {k: v for k, v in (given | {"--crop-size": self.crop_size}).items() if v}
+        """The flags of ``extract`` that make such features."""
+        values = self.name, self.region_mode, self.crop_size
+        flags = zip(("--backbone", "--region-mode", "--crop-size"), values, strict=True)
+        return {flag: value for flag, value in flags if value}

@@ -8,11 +8,13 @@ import numpy as np
 import torch
 import transformers
 from PIL import Image
+from torch import Tensor
 
 from fairseq_mmt.common.downloads import from_hub
 from fairseq_mmt.common.files import file_state, fingerprint
 from fairseq_mmt.common.precision import best_device, float32_by_default
 from fairseq_mmt.vision.embedder import Embedder
+from fairseq_mmt.vision.pretrained import auto_load
 
 # Version 1 may hold wrong vectors, if a program had changed torch's default dtype.
 EMBEDDINGS_VERSION = 2
@@ -27,12 +29,11 @@ class TransformersModel(Embedder):
     ) -> None:
         @float32_by_default()
         def load(offline: bool) -> tuple[Any, Any]:
-            options: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
-            network = transformers.AutoModel.from_pretrained(name, **options)
+            network = auto_load("AutoModel", name, offline)
             parts = ("get_text_features", "get_image_features", "logit_scale")
             if not all(hasattr(network, part) for part in parts):
                 raise ValueError(f"it is a {network.config.model_type}, not like CLIP or SigLIP")
-            return network, transformers.AutoProcessor.from_pretrained(name, **options)
+            return network, auto_load("AutoProcessor", name, offline)
 
         network, self.processor = from_hub(name, flag, load, download_size)
         self._device = best_device(cpu)
@@ -47,12 +48,12 @@ class TransformersModel(Embedder):
     def _picture(self, photo: Image.Image) -> np.ndarray:
         pixels = self.processor.image_processor(photo, return_tensors="pt")
         with self._without_autocast():
-            found = self.network.get_image_features(**pixels.to(self._device).to(torch.float32))
-        return self._scale * _unit(found)[0]
+            features = self.network.get_image_features(**pixels.to(self._device).to(torch.float32))
+        return self._scale * _unit(features)[0]
 
     @torch.inference_mode()
     def sentences(self, texts: Sequence[str]) -> np.ndarray:
-        config, found = self.network.config, []
+        config, vectors = self.network.config, []
         for start in range(0, len(texts), _BATCH):
             tokens = self.processor.tokenizer(
                 [text.lower() for text in texts[start : start + _BATCH]],
@@ -63,14 +64,15 @@ class TransformersModel(Embedder):
             ).to(self._device)
             mask = None if config.model_type in _PADDED else tokens.get("attention_mask")
             with self._without_autocast():
-                found.append(_unit(self.network.get_text_features(tokens.input_ids, mask)))
-        return np.concatenate(found)
+                vectors.append(_unit(self.network.get_text_features(tokens.input_ids, mask)))
+        return np.concatenate(vectors)
 
     def _without_autocast(self) -> torch.autocast:
-        """A host program's would reach the stored words, and so other programs."""
+        """A host program's autocast would change the stored word vectors, which others read."""
         return torch.autocast(self._device.type, enabled=False)
 
 
-def _unit(features: Any) -> np.ndarray:
-    pooled = getattr(features, "pooler_output", features)  # transformers 4 gives the tensor alone
+def _unit(features: "Tensor | transformers.utils.ModelOutput") -> np.ndarray:
+    # transformers 4 gives the tensor alone.
+    pooled = features if isinstance(features, Tensor) else features["pooler_output"]
     return torch.nn.functional.normalize(pooled, dim=-1).cpu().numpy()

@@ -3,7 +3,6 @@
 import io
 import re
 import sys
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFile
@@ -48,10 +47,11 @@ def with_low_bytes(image: Image.Image) -> Image.Image | None:
     return Image.fromarray(np.dstack([eight_bits(part) for part in parts if part.size]))
 
 
-def _in_other_order(arguments: Any) -> Any:
+def _in_other_order(arguments: tuple | str | None) -> tuple | str:
+    """A tile's decoder arguments, with the bytes of each colour swapped."""
     if isinstance(arguments, tuple):
         return (_in_other_order(arguments[0]), *arguments[1:])
-    return _DEEP_COLOUR.sub(lambda match: match[1] + _OTHER_ORDER[match[2]], arguments)
+    return _DEEP_COLOUR.sub(lambda match: match[1] + _OTHER_ORDER[match[2]], str(arguments))
 
 
 def on_a_ground(image: Image.Image) -> Image.Image:

@@ -38,7 +38,7 @@ def _too_large(name: object) -> str:
 
 
 def full_size(photo: Image.Image) -> tuple[int, int]:
-    """As a viewer shows it, though it may have been decoded smaller."""
+    """The size that a viewer shows, though the photograph may have been decoded smaller."""
     return photo.info.get(_FULL_SIZE, photo.size)
 
 
@@ -91,7 +91,7 @@ def _from_array(pixels: np.ndarray) -> Image.Image:
 
 @cache
 def _formats() -> tuple[str, ...]:
-    """On first use, because importing the plugin must not change what Pillow opens."""
+    """Registers HEIF on first use, as importing the plugin must not change what Pillow opens."""
     from pi_heif import register_heif_opener
 
     register_heif_opener()
@@ -99,7 +99,7 @@ def _formats() -> tuple[str, ...]:
 
 
 def is_photo(content: bytes) -> bool:
-    """By its first bytes."""
+    """Whether the first bytes are those of a format that can be read."""
     with suppress(InputError), _decoding(""), Image.open(io.BytesIO(content), formats=_formats()):
         return True
     return False
@@ -118,7 +118,7 @@ def _decoded(source: Path | IO[bytes], name: object, side: int | None) -> Image.
 
 
 def _loaded(image: Image.Image) -> Image.Image:
-    """Also a JPEG that lacks only its end marker, but not one that lacks part of its picture."""
+    """Loads a JPEG, even one that lacks its end marker, but not one that lacks pixels."""
     if image.format not in ("JPEG", "MPO") or not (stream := getattr(image, "fp", None)):
         return image
     with suppress(OSError):
@@ -175,7 +175,7 @@ def upright_rgb(image: Image.Image) -> Image.Image:
 
 
 def _turn(image: Image.Image) -> Image.Transpose | None:
-    """``ImageOps.exif_transpose`` writes all of EXIF again, and fails on any damaged entry."""
+    """The turn that EXIF asks for. ``ImageOps.exif_transpose`` fails on any damaged entry."""
     with suppress(Exception):
         return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     return None

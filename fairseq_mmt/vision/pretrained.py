@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from torch import Tensor, nn
@@ -11,20 +11,16 @@ from fairseq_mmt.common.downloads import from_hub, quiet_transformers
 from fairseq_mmt.common.files import fingerprint
 
 
-def load_pretrained(auto_class: str, name: str, flag: str) -> Any:
-    """Through one of transformers' Auto classes. Code that comes with a model is never run."""
+def auto_load(auto_class: str, name: str, offline: bool) -> Any:
+    """Loads ``name`` with one of transformers' Auto classes. A model's own code is never run."""
     import transformers
 
-    def load(offline: bool) -> Any:
-        with quiet_transformers():
-            auto = getattr(transformers, auto_class)
-            return auto.from_pretrained(name, local_files_only=offline, trust_remote_code=False)
-
-    return from_hub(name, flag, load)
+    auto = getattr(transformers, auto_class)
+    return auto.from_pretrained(name, local_files_only=offline, trust_remote_code=False)
 
 
-def weights_fingerprint(network: nn.Module) -> str:
-    return _ordered_fingerprint(network.state_dict().values())
+def load_pretrained(auto_class: str, name: str, flag: str) -> Any:
+    return from_hub(name, flag, quiet_transformers()(partial(auto_load, auto_class, name)))
 
 
 def _ordered_fingerprint(tensors: Iterable[Tensor]) -> str:
@@ -32,7 +28,7 @@ def _ordered_fingerprint(tensors: Iterable[Tensor]) -> str:
 
 
 class WeightFingerprints:
-    """transformers renames and reorders a network's weights from one version to the next.
+    """Identifies a network's weights, which transformers reorders from version to version.
 
     Checkpoints know a network by ``ordered``, so that is still what is recorded first.
     """
@@ -43,10 +39,10 @@ class WeightFingerprints:
 
     @cached_property
     def unordered(self) -> str:
-        return fingerprint(sorted(_ordered_fingerprint([each]) for each in self._weights.values()))
+        return fingerprint(sorted(_ordered_fingerprint([t]) for t in self._weights.values()))
 
     def matches(self, ordered: str | None, unordered: str | None) -> bool:
-        """A record from before ``unordered`` may be in the order of transformers 4 or of 5."""
+        """Whether recorded fingerprints are these. Old records lack ``unordered``."""
         if ordered == self.ordered or unordered:
             return ordered == self.ordered or unordered == self.unordered
         orders = (_in_version(list(self._weights), major) for major in (4, 5))
@@ -57,7 +53,7 @@ class WeightFingerprints:
 
 
 def _in_version(names: list[str], major: int) -> list[str]:
-    """Version 5 moved a ViT layer's two norms before its MLP, and extra tokens after positions."""
+    """The weights' names in the order of transformers 4 or 5. They differ in a ViT's layers."""
     moves = [(r"layernorm_(before|after)\.", r"(mlp|intermediate|output\.dense)\b")]
     moves.append((r"position_embeddings$", r"(distillation_token|register_tokens)$"))
     names = list(names)

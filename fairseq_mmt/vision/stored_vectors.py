@@ -29,17 +29,17 @@ class StoredVectors:
             made = dict(zip(new, make(new), strict=True))
             self.add(made)
             known |= made
-        self._recent.update({t: each for t, each in known.items() if t not in self._recent})
+        self._recent.update({t: row for t, row in known.items() if t not in self._recent})
         return np.stack([known[text] for text in texts])
 
     def find(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
-        found = {text: self._recent[text] for text in texts if text in self._recent}
-        others = [text for text in texts if text not in found]
+        vectors = {text: self._recent[text] for text in texts if text in self._recent}
+        others = [text for text in texts if text not in vectors]
         answers = others and self._run(_FIND, [(text,) for text in others])
         for text, row in zip(others, answers or (), strict=False):
             if row and row[0] and row[1] == _checksum(text, row[0]):
-                found[text] = np.frombuffer(row[0], np.float32)
-        return found
+                vectors[text] = np.frombuffer(row[0], np.float32)
+        return vectors
 
     def add(self, vectors: Mapping[str, np.ndarray]) -> None:
         packed = {text: vector.astype(np.float32).tobytes() for text, vector in vectors.items()}
@@ -75,5 +75,5 @@ def _execute(path: Path, statement: str, rows: Sequence[tuple]) -> list[tuple | 
 
 
 def _checksum(text: str, vector: bytes) -> int:
-    """SQLite notices no damage to a value."""
+    """Stored with each vector, because SQLite notices no damage to a value."""
     return zlib.crc32(text.encode() + vector)

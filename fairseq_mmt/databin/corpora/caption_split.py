@@ -27,7 +27,7 @@ _PARTS = {"train": "train|restval", "valid": "val|dev", "test": "test"}
 
 
 class CaptionSplit:
-    """``folders`` are those in which the photographs are looked for, besides the file's own."""
+    """Reads a split. Photographs are looked for in ``folders`` and in the file's own folder."""
 
     _captions: Captions  # once ``read`` has the source's language
 
@@ -70,26 +70,26 @@ class CaptionSplit:
                         yield record, slot
 
     def _part(self, name: str, notes: list[str]) -> set[str] | None:
-        """A file with all parts of a data set gives each split its own, or tests would leak."""
-        found = {_part_of(record) for record in self._captions.records()} - {""}
-        if len(found) < 2 or not any(re.match("|".join(_PARTS.values()), each) for each in found):
+        """The values of "split" to read, if the file holds all parts of a data set. None: all."""
+        parts = {_part_of(record) for record in self._captions.records()} - {""}
+        if len(parts) < 2 or not any(re.match("|".join(_PARTS.values()), part) for part in parts):
             return None
-        fitting = (each for each in _PARTS.values() if re.search(f"(^|[_-])({each})", name.lower()))
+        fitting = (p for p in _PARTS.values() if re.search(f"(^|[_-])({p})", name.lower()))
         pattern = next(fitting, _PARTS["test"])
-        if not (part := {each for each in found if re.match(pattern, each)}):
+        if not (part := {value for value in parts if re.match(pattern, value)}):
             raise InputError(
-                f'no "split" in {self._path} fits {name}. There are: {listed(sorted(found))}. '
+                f'no "split" in {self._path} fits {name}. There are: {listed(sorted(parts))}. '
                 "Name the split after one of them, or give another file."
             )
         notes.append(f'{name}: of {self._path}, those whose "split" is {" or ".join(sorted(part))}')
         return part
 
     def _target_key(self, name: str, language: str, notes: list[str]) -> str | None:
-        """Never ``translation`` unless asked, since a machine may have written that."""
+        """The references' column. ``translation`` must be asked for, as it may be a machine's."""
         keys = {key: None for record in self._captions.records() for key in record.fields}
         wanted = [self._target] if self._target else [language, "reference"]
-        if found := next(filter(None, (key_of(keys, each) for each in wanted)), None):
-            notes.append(f'{name}: the references are taken from "{found}"')
+        if column := next(filter(None, (key_of(keys, title) for title in wanted)), None):
+            notes.append(f'{name}: the references are taken from "{column}"')
         elif self._target or name == "train":
             raise InputError(
                 f'{self._path} has no references named "{wanted[0]}". There are: {listed(keys)}. '
@@ -97,18 +97,17 @@ class CaptionSplit:
             )
         else:
             notes.append(f"{name} has no references. If it should, pass --target-column")
-        return found
+        return column
 
     def _sentence(self, fields: Fields, text: str) -> Sentence:
         name, words = self._picture_name(fields), text.split()
-        if self._captions.file.has_header or not (regions := value_of(fields, "regions")):
-            return parse_sentence({"image": name}, words)
-        return parse_sentence(
-            {"image": name, "size": value_of(fields, "size"), "regions": regions}, words
-        )
+        record: dict[str, object] = {"image": name}
+        if not self._captions.file.has_header and (regions := value_of(fields, "regions")):
+            record |= {"size": value_of(fields, "size"), "regions": regions}
+        return parse_sentence(record, words)
 
     def _picture_name(self, fields: Fields) -> str | None:
-        pictures, own = self._captions.pictures, self._captions.columns.folder
+        pictures, folder = self._captions.pictures, self._captions.columns.folder
         if key := pictures.suspected_key:  # the photographs may come later
             return as_text(fields.get(key)).strip() or None
         picture = pictures.of(fields)
@@ -117,12 +116,12 @@ class CaptionSplit:
         if not isinstance(picture, Path):
             return None
         name = fields[str(pictures.key(fields))].strip()
-        if not self.new_folders and picture.parent == (own / name.replace("\\", "/")).parent:
-            self.new_folders += [own] * os.path.isfile(picture)
+        if not self.new_folders and picture.parent == (folder / name.replace("\\", "/")).parent:
+            self.new_folders += [folder] * os.path.isfile(picture)
         return name
 
     def _extracted(self, picture: bytes) -> str:
-        """A data-bin names its photographs, so those inside a file must become files."""
+        """Saves a picture from inside the file to the cache, as a data-bin needs file names."""
         folder = cache_folder() / "pictures" / fingerprint(str(self._path.resolve()))
         file = folder / fingerprint(picture)
         if not file.is_file() or file.read_bytes() != picture:

@@ -14,19 +14,19 @@ from fairseq_mmt.text.retokenizing import tokenized
 
 
 def items_of_split(path: Path, split: str) -> list[ChoiceItem]:
-    every = read_items(path)
+    all_items = read_items(path)
 
     def plain(name: str) -> str:
         return SPLIT_NAMES.get(name.strip().lower(), name.strip().lower())
 
-    if not (items := [item for item in every if plain(item.split) == plain(split)]):
-        known = ", ".join(dict.fromkeys(item.split for item in every))
+    if not (items := [item for item in all_items if plain(item.split) == plain(split)]):
+        known = ", ".join(dict.fromkeys(item.split for item in all_items))
         raise InputError(f'{path} has no item of "{split}", only of {known}. Check --items-of.')
     return items
 
 
 def read_choice_split(name: str, path: Path, split: str, tokenizer: Tokenizer) -> Split:
-    """It has a sentence for each item of ``split``, and no references."""
+    """A split with one sentence for each item of ``split``, and no references."""
     items = items_of_split(path, split)
     texts = [" ".join(unescape(item.sentence).split()) for item in items]
     sentences = []

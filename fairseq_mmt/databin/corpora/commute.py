@@ -14,14 +14,12 @@ from fairseq_mmt.text.retokenizing import tokenized
 
 
 def image_folders(folder: Path) -> list[Path]:
-    """CoMMuTE keeps its pictures beside its languages."""
-    return [
-        each for each in (folder / "images", folder.resolve().parent / "images") if each.is_dir()
-    ]
+    """The folders of pictures in or beside a language pair's folder."""
+    return [*filter(Path.is_dir, (folder / "images", folder.resolve().parent / "images"))]
 
 
 def commute_folders(root: Path) -> dict[str, Path]:
-    """By name: the folder itself if it holds pairs, and else those in it that do."""
+    """The folders of pairs by name: ``root`` itself if it holds pairs, or else those in it."""
     if any(root.glob("incorrect.*")):
         return {root.resolve().name: root}
     return {path.parent.name: path.parent for path in sorted(root.glob("*/incorrect.*"))}

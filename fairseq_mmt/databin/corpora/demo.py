@@ -49,7 +49,6 @@ class _Example(NamedTuple):
     sentence: Sentence
     german: str
     things: list[Thing]
-    picture: Image.Image
 
 
 def write_demo(folder: Path, seed: int, sizes: dict[str, int]) -> None:
@@ -66,9 +65,7 @@ def write_demo(folder: Path, seed: int, sizes: dict[str, int]) -> None:
 def _write_split(folder: Path, split: str, size: int, chance: random.Random) -> None:
     sentences, references, ambiguous = [], [], []
     for line in range(size):
-        name = f"{split}-{line + 1}.png"
-        example = _example(name, _things(chance), chance)
-        example.picture.save(folder / "images" / name, compress_level=1)
+        example = _example(folder / "images" / f"{split}-{line + 1}.png", _things(chance), chance)
         sentences.append(example.sentence)
         references.append(example.german)
         ambiguous += [f"{t.word} {t.german} {line}" for t in example.things if t.word in _AMBIGUOUS]
@@ -84,9 +81,8 @@ def _write_pairs(folder: Path, count: int, chance: random.Random) -> None:
     for number in range(count):
         seed, pair = chance.random(), []
         for sense, thing in enumerate(_SENSES[chance.choice(_AMBIGUOUS)]):
-            name = f"pair-{number + 1}-{sense + 1}.png"
-            pair.append(_example(name, [thing], random.Random(seed)))
-            pair[-1].picture.save(folder / "images" / name, compress_level=1)
+            path = folder / "images" / f"pair-{number + 1}-{sense + 1}.png"
+            pair.append(_example(path, [thing], random.Random(seed)))
         pairs += [pair, pair[::-1]]
     for name, lines in {
         "src.en": [" ".join(right.sentence.words) for right, _ in pairs],
@@ -106,7 +102,8 @@ def _things(chance: random.Random) -> list[Thing]:
     return [chance.choice(_SENSES[word]) for word in words]
 
 
-def _example(name: str, things: list[Thing], chance: random.Random) -> _Example:
+def _example(path: Path, things: list[Thing], chance: random.Random) -> _Example:
+    """Writes a sentence pair about ``things``, and saves its picture at ``path``."""
     english, german = chance.choice(_PATTERNS[len(things)])
     place, german_place, ground = chance.choice(_PLACES)
 
@@ -126,8 +123,9 @@ def _example(name: str, things: list[Thing], chance: random.Random) -> _Example:
     for number, thing in enumerate(things):
         for case, articles in _ARTICLES.items():
             german = german.replace(f"{number}{case}", f"{articles[thing.gender]} {thing.german}")
-    sentence = Sentence(tuple(source), name, SIZE, tuple(regions))
-    return _Example(sentence, german.replace("PLACE", german_place), things, picture)
+    picture.save(path, compress_level=1)
+    sentence = Sentence(tuple(source), path.name, SIZE, tuple(regions))
+    return _Example(sentence, german.replace("PLACE", german_place), things)
 
 
 def _draw(picture: Image.Image, thing: Thing, left: int, chance: random.Random) -> Box:

@@ -1,5 +1,6 @@
 """The things in the demo's pictures: their names in two languages, and how each is drawn."""
 
+from functools import partial
 from typing import NamedTuple
 
 Colour = tuple[int, int, int]
@@ -28,18 +29,13 @@ _ORANGE, _GREY, _GREEN, _BROWN = (224, 96, 32), (96, 96, 96), (32, 96, 32), (96,
 _LIME, _LILAC = (96, 224, 32), (160, 96, 224)
 
 
-def _ellipse(colour: Colour, *points: int) -> Shape:
-    return Shape("ellipse", colour, points)
+def _shape(kind: str, colour: Colour, *points: int) -> Shape:
+    return Shape(kind, colour, points)
 
 
-def _rectangle(colour: Colour, *points: int) -> Shape:
-    return Shape("rectangle", colour, points)
-
-
-def _polygon(colour: Colour, *points: int) -> Shape:
-    return Shape("polygon", colour, points)
-
-
+_ellipse = partial(_shape, "ellipse")
+_rectangle = partial(_shape, "rectangle")
+_polygon = partial(_shape, "polygon")
 _FACE = _ellipse(_SKIN, 36, 3, 64, 28)
 _LEGS = (_rectangle(_SKIN, 35, 70, 46, 100), _rectangle(_SKIN, 54, 70, 65, 100))
 

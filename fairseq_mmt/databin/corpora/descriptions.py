@@ -41,19 +41,19 @@ class _Line(Record):
     @field_validator("lang")
     @classmethod
     def _is_code(cls, lang: str) -> str:
-        """Or the line would be passed over, as those of other languages are."""
+        """Refuses a mistyped code, whose line would be skipped as one of another language."""
         if not re.fullmatch(r"[a-z]{2,3}([-_]\w+)*", lang := lang.strip().lower(), re.ASCII):
             raise ValueError('must be a code like "de".')
         return lang
 
 
 def _language(code: str) -> str:
-    """Both "de" and "de-AT" are German."""
+    """The code without its region: "de" for "de-AT"."""
     return re.split("[-_]", code.lower())[0]
 
 
 def description_files(path: Path) -> list[Path]:
-    """``path`` is a clone of Multi30K, or a file of JSON Lines."""
+    """The files to read, of a clone of Multi30K or of one file of JSON Lines."""
     if not path.is_dir():
         return [path]
     task = task_folder(path).resolve().with_name("task2")
@@ -63,10 +63,10 @@ def description_files(path: Path) -> list[Path]:
 def read_descriptions(
     path: Path, lang: str, pictures: Collection[str]
 ) -> dict[str, list[Description]]:
-    """Those in one language, of the named pictures, by picture."""
+    """The descriptions in ``lang`` of the named ``pictures``, by picture."""
     by_picture = defaultdict[str, list[Description]](list)
-    every = _of_multi30k(description_files(path), lang) if path.is_dir() else _of_file(path, lang)
-    for description in tqdm(every, f"descriptions in {lang}", leave=False, disable=None):
+    stream = _of_multi30k(description_files(path), lang) if path.is_dir() else _of_file(path, lang)
+    for description in tqdm(stream, f"descriptions in {lang}", leave=False, disable=None):
         if (name := description.sentence.image) and name in pictures and description.text:
             by_picture[name].append(description)
     return dict(by_picture)
@@ -94,12 +94,12 @@ def _of_file(path: Path, lang: str) -> Iterator[Description]:
             continue
         record = parse_json(line, place := f"{path}, line {number}")
         try:
-            given = _Line.checked(record, "the description")
-            sentence = parse_sentence(record, given.text.split())
+            fields = _Line.checked(record, "the description")
+            sentence = parse_sentence(record, fields.text.split())
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         if sentence.image is None:
             raise InputError(f"{place}: no picture is named. Add its name.")
-        if _language(given.lang) == _language(lang):
+        if _language(fields.lang) == _language(lang):
             named = replace(sentence, image=picture_name(sentence.image) or sentence.image)
             yield Description(" ".join(sentence.words), named, place)

@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
@@ -183,6 +184,10 @@ class Entities:
         if len(content) > MAX_FILE_BYTES:
             raise InputError(f"{name} is over 1 MiB, which no file of Entities is.")
         return content, name
+
+
+def open_entities(path: Path | None) -> AbstractContextManager[Entities | None]:
+    return closing(Entities(path)) if path else nullcontext()
 
 
 def _open_zip(path: Path) -> zipfile.ZipFile:

@@ -26,7 +26,7 @@ class _TextFile(NamedTuple):
 
 
 def picture_name(written: str) -> str:
-    """Ambiguous COCO and Flickr30K write name.jpg#id. In "no #3.jpg" it is part of the name."""
+    """Takes the "#id" off name.jpg#id, as Ambiguous COCO has it, but leaves "no #3.jpg" whole."""
     return re.sub(r"#[^#./\\]*$", "", written).strip()
 
 

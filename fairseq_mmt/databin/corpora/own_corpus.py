@@ -24,7 +24,7 @@ def corpus_files(prefix: str, source_lang: str, target_lang: str) -> list[Path]:
 
 
 class Names(NamedTuple):
-    """Of the columns or keys in a file of captions. None: a usual one."""
+    """The columns or keys to read in a file of captions. None stands for the usual one."""
 
     text: str | None
     target: str | None
@@ -32,7 +32,7 @@ class Names(NamedTuple):
 
 
 def is_caption_file(prefix: str, langs: Sequence[str]) -> bool:
-    """A prefix of text files comes first: a folder of pictures often has the same name."""
+    """Whether ``prefix`` is a file or folder of captions, with no text files of that prefix."""
     return os.path.exists(prefix) and not corpus_files(prefix, *langs)[0].exists()
 
 
@@ -61,17 +61,18 @@ def tokenized_split(
     may_be_tokenized: bool,
     place: Callable[[int, bool], str],
 ) -> Split:
-    """With ``may_be_tokenized``, text in Multi30K's form stays so: a second pass splits escapes."""
+    """Tokenises both sides. With ``may_be_tokenized``, text in Multi30K's form stays as it is."""
 
-    def tokenizer(own: Tokenizer, lines: list[str]) -> Tokenizer:
-        return ON_WHITESPACE if may_be_tokenized and is_normalized(lines) else own
+    def choose(usual: Tokenizer, lines: list[str]) -> Tokenizer:
+        # A second pass would split Moses' escapes.
+        return ON_WHITESPACE if may_be_tokenized and is_normalized(lines) else usual
 
-    raw, targets = RawText([" ".join(each.words) for each in sentences], references), None
+    raw, targets = RawText([" ".join(sentence.words) for sentence in sentences], references), None
     if references is not None:
-        own = tokenizer(codec.target, references)
-        targets = [words_of(line, own, place(at, True)) for at, line in enumerate(references)]
-    own = tokenizer(codec.source, raw.source)
-    sentences = [tokenized(each, own, place(at, False)) for at, each in enumerate(sentences)]
+        tokenizer = choose(codec.target, references)
+        targets = [words_of(line, tokenizer, place(at, True)) for at, line in enumerate(references)]
+    tokenizer = choose(codec.source, raw.source)
+    sentences = [tokenized(s, tokenizer, place(at, False)) for at, s in enumerate(sentences)]
     for at, sentence in enumerate(sentences):
         check_words(sentence.words, place(at, False))
     return Split(name, sentences, targets, range(1, len(sentences) + 1), len(sentences), raw=raw)
@@ -87,9 +88,3 @@ def read_pictures(path: Path, words: list[tuple[str, ...]], source: Path | str) 
         for number, (line, line_words) in enumerate(zip(lines, words, strict=True), 1)
     )
     return [replace(s, image=picture_name(s.image) or s.image) if s.image else s for s in sentences]
-
-
-def numbered_prefixes(name: str, prefixes: str | None) -> dict[str, str]:
-    """fairseq's naming of a list with commas: test, test1, test2."""
-    listed = prefixes.split(",") if prefixes else []
-    return {f"{name}{number or ''}": prefix for number, prefix in enumerate(listed)}

@@ -1,7 +1,6 @@
 """Text files with one sentence a line."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from fairseq_mmt.common.errors import InputError, check_line_counts
 from fairseq_mmt.common.files import read_lines
@@ -9,14 +8,6 @@ from fairseq_mmt.common.sentence import MAX_WORDS
 from fairseq_mmt.text.codec import ON_WHITESPACE, Tokenizer
 
 _RESERVED = frozenset({"<s>", "</s>", "<pad>"})
-
-
-class Side(NamedTuple):
-    """A language, and where its dictionary comes from."""
-
-    lang: str
-    min_count: int
-    dictionary: Path | None
 
 
 def check_words(words: tuple[str, ...], place: str) -> None:

@@ -12,36 +12,31 @@ _COLUMNS = "id, x, y, width, height, English and the translation"
 
 
 def convert_visual_genome(path: Path, prefix: str, target_lang: str) -> str:
-    """A sentence describes its whole box, so all of its words are linked, and none is a head."""
+    """Writes the files and returns a summary. All words link to the box, and none is a head."""
     sentences, targets, boxless = [], [], 0
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             continue
+        place = f"{path}, line {number}"
         cells = [cell.strip() for cell in line.rstrip().split("\t")]
         if len(cells) not in (6, 7):
             raise InputError(
-                f"{path}, line {number}: there are {len(cells)} columns, and it needs {_COLUMNS}, "
-                "parted by tabs."
+                f"{place}: there are {len(cells)} columns, and it needs {_COLUMNS}, parted by tabs."
             )
-        if not (
-            cells[0] and all(c.removeprefix("-").isdecimal() and len(c) < 7 for c in cells[1:5])
-        ):
+        has_numbers = all(c.removeprefix("-").isdecimal() and len(c) < 7 for c in cells[1:5])
+        if not (cells[0] and has_numbers):
             if number == 1 and not any(character.isdigit() for character in "".join(cells)):
                 continue  # the columns' names
-            raise InputError(
-                f"{path}, line {number}: an id and four whole numbers must come first."
-            )
+            raise InputError(f"{place}: an id and four whole numbers must come first.")
         if re.fullmatch(r"\d[.,]\d+E\+\d+", cells[0], re.IGNORECASE):
             raise InputError(
-                f"{path}, line {number}: a spreadsheet has rounded the id to {cells[0]}. Save "
-                "that column as text."
+                f"{place}: a spreadsheet has rounded the id to {cells[0]}. Save that column as "
+                "text."
             )
         x, y, width, height = map(int, cells[1:5])
         words, box = tuple(cells[5].split()), Box(max(x, 0), max(y, 0), x + width, y + height)
         if not words:
-            raise InputError(
-                f"{path}, line {number}: the English sentence is empty. Remove the line."
-            )
+            raise InputError(f"{place}: the English sentence is empty. Remove the line.")
         is_box = box.x1 > box.x0 and box.y1 > box.y0 and max(box) > 1
         boxless += not is_box
         regions = (Region(box, tokens=tuple(range(len(words)))),) if is_box else ()
@@ -57,7 +52,7 @@ def convert_visual_genome(path: Path, prefix: str, target_lang: str) -> str:
     if boxless:
         warn(f"{boxless:,} boxes in {path} are empty, so their sentences get no region")
     files = {
-        "en": [" ".join(each.words) for each in sentences],
+        "en": [" ".join(sentence.words) for sentence in sentences],
         "jsonl": [*map(to_json, sentences)],
     }
     if any(targets):

@@ -1,7 +1,6 @@
 """The sentences that the flags of ``add-split`` name."""
 
 import re
-from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from fairseq_mmt.databin.corpora import own_corpus
 from fairseq_mmt.databin.corpora.caption_split import CaptionSplit
 from fairseq_mmt.databin.corpora.choice_split import read_choice_split
 from fairseq_mmt.databin.corpora.commute import read_commute
-from fairseq_mmt.databin.corpora.entities import Entities
+from fairseq_mmt.databin.corpora.entities import open_entities
 from fairseq_mmt.databin.corpora.multi30k import annotated, read_image_list, read_multi30k
 from fairseq_mmt.databin.corpora.own_corpus import is_caption_file
 from fairseq_mmt.databin.steps.settings import AddSettings
@@ -27,7 +26,7 @@ _RESERVED = re.compile(
 def read_added(
     databin: DataBin, settings: AddSettings, notes: list[str], folders: list[Path]
 ) -> Split:
-    """With no text among the flags, those of the stored split.
+    """Reads the split that the flags name, or the stored one if they name no text.
 
     Adds to ``folders`` those in which a file of captions has its photographs.
     """
@@ -51,7 +50,7 @@ def read_added(
     _check_name(databin, name)
     if settings.entities and databin.source_lang != "en":
         raise InputError("--entities describes English captions. Leave it out.")
-    with closing(Entities(settings.entities)) if settings.entities else nullcontext() as entities:
+    with open_entities(settings.entities) as entities:
         if root := settings.multi30k:
             return read_multi30k(root, *databin.langs, entities, notes, True, [name])[0]
         if settings.commute:
@@ -70,11 +69,11 @@ def read_added(
         else:
             split, source = read_back(databin, name), databin.path / name
         if settings.image_list:
-            if settings.pref and any(each.image for each in split.sentences):
+            if settings.pref and any(sentence.image for sentence in split.sentences):
                 named_in = source if is_one_file else f"{settings.pref}.jsonl"
                 raise InputError(f"{named_in} names the pictures. Leave out --image-list.")
             split = _with_names(split, settings.image_list, source)
-        if not all(each.image for each in split.sentences) and entities:
+        if not all(sentence.image for sentence in split.sentences) and entities:
             raise InputError("--entities needs each sentence's picture. Give --image-list.")
         if entities:
             linked = annotated(split.sentences, entities, source, name, notes)
@@ -86,7 +85,7 @@ def _with_names(split: Split, image_list: Path, source: Path) -> Split:
     images = read_image_list(image_list)
     check_line_counts(image_list, len(images), source, split.line_count)
     pairs = zip(split.sentences, split.lines, strict=True)
-    return replace(split, sentences=[replace(each, image=images[n - 1]) for each, n in pairs])
+    return replace(split, sentences=[replace(s, image=images[n - 1]) for s, n in pairs])
 
 
 def _check_name(databin: DataBin, name: str) -> None:

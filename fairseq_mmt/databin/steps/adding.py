@@ -8,7 +8,7 @@ from fairseq_mmt.common.locks import in_turn
 from fairseq_mmt.databin.corpora.commute import image_folders
 from fairseq_mmt.databin.steps import summary
 from fairseq_mmt.databin.steps.added_text import read_added
-from fairseq_mmt.databin.steps.inheritance import Inheritance
+from fairseq_mmt.databin.steps.inheritance import inherit
 from fairseq_mmt.databin.steps.photographed import with_photos
 from fairseq_mmt.databin.steps.settings import AddSettings
 from fairseq_mmt.databin.steps.split_storage import remove_split, staged
@@ -48,52 +48,48 @@ def _check_is_ours(databin: DataBin, name: str) -> None:
 
 def _add(databin: DataBin, settings: AddSettings) -> Iterator[str]:
     notes: list[str] = []
-    given = list(settings.images)
-    split = read_added(databin, settings, notes, given)
+    named = list(settings.images)
+    split = read_added(databin, settings, notes, named)
     _check_is_ours(databin, split.name)
-    given = given or (image_folders(settings.commute) if settings.commute else [])
-    folders = [*dict.fromkeys([*databin.present_image_folders(), *map(Path.resolve, given)])]
-    is_named = any(each.image for each in split.sentences)
-    if given and not is_named:
+    named = named or (image_folders(settings.commute) if settings.commute else [])
+    is_named = any(sentence.image for sentence in split.sentences)
+    if named and not is_named:
         raise InputError(
             f"{split.name} names no picture, so --images is of no use. Name each line's picture "
             "with --image-list FILE, or in a .jsonl file beside the text."
         )
-    if folders and is_named:
-        split = _photographed(databin, split, SplitPhotos(folders), settings, notes)
+    if is_named and (photos := SplitPhotos.extended(databin, named, split.name)).folders:
+        split = _photographed(databin, split, photos, settings, notes)
     if databin.manifest.vectors:
         check_same_vectors(databin, vectors_location(databin, settings.vectors, ""))
     yield from _store(databin, split, settings, notes)
-    if given:
+    if named:
         with databin.updating() as manifest:
-            manifest.image_folders = [*map(str, folders)]
+            manifest.image_folders = [*map(str, photos.folders)]
     databin = DataBin.open(databin.path)
-    yield from Inheritance(databin, databin, settings)([split.name])
+    yield from inherit(databin, databin, [split.name], settings)
     yield f'{databin.path} has the split "{split.name}"'
 
 
 def _photographed(
     databin: DataBin, split: Split, photos: SplitPhotos, settings: AddSettings, notes: list[str]
 ) -> Split:
-    for other in databin.splits:  # a new folder may hold another picture under a name in use
-        if other != split.name:
-            photos.of_split(databin, other)
-    has_none = not any(photos.find(each.image) for each in split.sentences if each.image)
+    has_none = not any(photos.find(s.image) for s in split.sentences if s.image)
     if not settings.texts and databin.may_lack_photographs(split.name):
         if settings.images and has_none:
             raise InputError(f"no photograph of {split.name} is in {photos}. Check --images.")
         settings = settings.but(allow_missing_images=True)
-    if not (kept := with_photos([split], photos, settings, notes)):
+    if not (remaining := with_photos([split], photos, settings, notes)):
         raise InputError(f"no photograph of {split.name} is in {photos}. Check --images.")
-    return kept[0]
+    return remaining[0]
 
 
 def _store(
     databin: DataBin, split: Split, settings: AddSettings, notes: list[str]
 ) -> Iterator[str]:
-    """Files that were added before and have been corrected since need no ``--replace``."""
+    """Stores the split. A corrected version of the same files needs no ``--replace``."""
     former = databin.manifest.splits.get(split.name)
-    source = next((str(Path(each).resolve()) for each in settings.texts), None)
+    source = next((str(Path(text).resolve()) for text in settings.texts), None)
     with staged(databin, split) as new:
         is_changed = former is None or new.differs()
         if former and is_changed:

@@ -12,19 +12,25 @@ from fairseq.data.indexed_dataset import MMapIndexedDataset, best_fitting_int_dt
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import read_lines
-from fairseq_mmt.databin.corpora.parallel_text import Side
 from fairseq_mmt.databin.stored.databin import DataBin
 
 
-def dictionary_for(side: Side, training_text: Sequence[Sequence[str]] | None) -> Dictionary:
-    if side.dictionary:
-        return _read_dictionary(side.dictionary)
+def dictionary_for(
+    lang: str, path: Path | None, training_text: Sequence[Sequence[str]], min_count: int
+) -> Dictionary:
+    """Reads the dictionary at ``path``, or else builds one from the text."""
+    if path:
+        return _read_dictionary(path)
     if not training_text:
         raise InputError(
-            f"there is no {side.lang} training text to build a dictionary from. Check the "
+            f"there is no {lang} training text to build a dictionary from. Check the "
             "language code, or give --srcdict and --tgtdict."
         )
-    return _build_dictionary(training_text, side.min_count)
+    dictionary = Dictionary()
+    for word, count in Counter(chain.from_iterable(training_text)).items():
+        dictionary.add_symbol(word, count)
+    dictionary.finalize(threshold=min_count)
+    return dictionary
 
 
 def dictionary_of(symbols: Iterable[str]) -> Dictionary:
@@ -42,14 +48,6 @@ def write_dictionary(databin: DataBin, lang: str, dictionary: Dictionary) -> Non
     stream = io.StringIO()
     dictionary.save(stream)
     databin.write_text(f"dict.{lang}.txt", stream.getvalue())
-
-
-def _build_dictionary(sentences: Iterable[Sequence[str]], min_count: int) -> Dictionary:
-    dictionary = Dictionary()
-    for word, count in Counter(chain.from_iterable(sentences)).items():
-        dictionary.add_symbol(word, count)
-    dictionary.finalize(threshold=min_count)
-    return dictionary
 
 
 def _read_dictionary(path: Path) -> Dictionary:

@@ -6,9 +6,7 @@ import numpy as np
 from sklearn.covariance import shrunk_covariance
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.databin.steps.settings import (
-    CcaSettings,
-)
+from fairseq_mmt.databin.steps.settings import CcaSettings
 from fairseq_mmt.databin.stored.cca import CcaKind, Projection, write_cca
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.features import NO_ROW, FeatureKind, read_features

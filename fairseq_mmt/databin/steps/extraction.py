@@ -15,9 +15,7 @@ from fairseq_mmt.common.files import file_fingerprint, fingerprint, write_text
 from fairseq_mmt.common.locks import in_turn
 from fairseq_mmt.common.sentence import Box
 from fairseq_mmt.common.sentence_json import checked_box
-from fairseq_mmt.databin.steps.settings import (
-    ExtractSettings,
-)
+from fairseq_mmt.databin.steps.settings import SHARD_IS_DONE, ExtractSettings
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
 from fairseq_mmt.databin.stored.features import (
     NO_ROW,
@@ -78,7 +76,7 @@ class _Job:
         return self.path.with_suffix(".fingerprint")
 
     def is_finished(self) -> bool:
-        """Version 0.1.0 left no checksum in a cache."""
+        """Whether the cached file is whole and unchanged. Version 0.1.0 left no checksum."""
         if not _is_whole(self.path, self.shape):
             return False
         recorded = self.checksum.exists() and self.checksum.read_text(errors="replace")
@@ -93,10 +91,10 @@ def extract(
 ) -> Iterator[str]:
     """Yields lines of summary. A run of one shard among several leaves the data-bin as it is.
 
-    ``like`` has, for each kind, features that the very same network must have made.
+    ``like`` has existing features by kind. The network must be the one that made them.
     """
     with ExitStack() as locks:
-        if settings.shard[1] == 1:  # shards only add parts, and merging removes them
+        if settings.num_shards == 1:  # shards only add parts, and merging removes them
             locks.enter_context(in_turn(databin.path / FOLDER, "extract"))
             if settings.cache:
                 locks.enter_context(in_turn(settings.cache, "extraction"))
@@ -107,7 +105,11 @@ def extract(
 def _extract(
     databin: DataBin, settings: ExtractSettings, like: Mapping[str, FeaturesEntry]
 ) -> Iterator[str]:
-    folders, cache, shard = settings.photographs(databin), settings.cache, settings.shard
+    folders, cache, is_shard = (
+        settings.photographs(databin),
+        settings.cache,
+        settings.num_shards > 1,
+    )
     mode = settings.region_mode, settings.crop_size
     extractor = Extractor(settings.backbone, *mode, settings.autocast, settings.cpu)
     for entry in databin.manifest.features.values():
@@ -137,8 +139,8 @@ def _extract(
                 job.checksum.unlink(missing_ok=True)  # it was that of the file just replaced
             elif _is_damaged(databin, job, split):
                 job.path.unlink()
-        _extract_parts(photos, jobs, extractor, shard, split)
-        if shard[1] > 1:
+        _extract_parts(settings.shard_of(photos, PART_PICTURES), jobs, extractor, split)
+        if is_shard:
             continue
         note_photographs(databin, split, folders.of_split(databin, split))
         for job in jobs:
@@ -149,8 +151,8 @@ def _extract(
             merged += [job.path, job.checksum]
         counts = ", ".join(f"{job.shape[0]:,} {job.kind.name}" for job in jobs)
         yield f"{split}: {counts or 'nothing to extract'}"
-    if shard[1] > 1:
-        yield "this shard is done. When all are, run once more without --num-shards to merge them"
+    if is_shard:
+        yield SHARD_IS_DONE
         return
     if not any(done.values()) and not (settings.splits and settings.allow_missing_images):
         raise InputError(
@@ -212,17 +214,11 @@ def _plan(
 
 
 def _extract_parts(
-    photos: Sequence[_Photo],
-    jobs: Sequence[_Job],
-    extractor: Extractor,
-    shard: tuple[int, int],
-    split: str,
+    parts: Mapping[int, Sequence[_Photo]], jobs: Sequence[_Job], extractor: Extractor, split: str
 ) -> None:
     jobs = [job for job in jobs if not job.is_finished()]
     if not jobs:
         return
-    starts = range(0, len(photos), PART_PICTURES)[shard[0] :: shard[1]]
-    parts = {start // PART_PICTURES: photos[start : start + PART_PICTURES] for start in starts}
     todo = {n: [job for job in jobs if not _is_whole(job.part(n))] for n in parts}
     total = sum(map(len, parts.values()))
     finished = sum(len(parts[number]) for number in parts if not todo[number])

@@ -8,7 +8,7 @@ from fairseq_mmt.databin.stored.links import Links
 from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 
 
-def chosen_indices(links: Links, line: int | None) -> range:
+def line_indices(links: Links, line: int | None) -> range:
     count = len(links.text)
     if line is None:
         return range(count)

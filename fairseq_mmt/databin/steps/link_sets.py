@@ -12,11 +12,8 @@ from fairseq_mmt.databin.steps.word_vectors import add_vectors
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.linker_settings import MAX_LABELS, LinkerSettings
 from fairseq_mmt.databin.stored.links import HUMAN, LinkSet, write_link_set
-from fairseq_mmt.databin.stored.manifest import (
-    LinkMaker,
-)
+from fairseq_mmt.databin.stored.manifest import LinkMaker
 from fairseq_mmt.databin.stored.vectors import Vectors
-from fairseq_mmt.text.content_words import content_word_test
 
 
 def check_new_name(name: str) -> None:
@@ -28,7 +25,7 @@ def check_new_name(name: str) -> None:
 
 
 def training_linker(links: LinkSet) -> LinkerSettings:
-    """For links that no linker made, a detector chooses among the labels that training saw."""
+    """The linker that made ``links``, or for people's links one that uses their labels."""
     if made := links.entry.made_by.linker:
         return made
     settings = LinkerSettings.usual("phrases", links.databin.source_lang)
@@ -44,7 +41,7 @@ def store_link_set(
     origin: Origin,
     may_replace: bool = True,
 ) -> Iterator[str]:
-    """Other splits of the set stay if they were made the same way. Yields lines of summary."""
+    """Stores links, and yields lines of summary. Other splits stay if made the same way."""
     check_new_name(name)
     databin.manifest = DataBin.open(databin.path).manifest
     former = databin.manifest.links.get(name)
@@ -60,7 +57,7 @@ def store_link_set(
     elif others:
         yield f"removed the {name} links of {', '.join(others)}, which were made another way"
     ordered = {split: whole[split] for split in databin.splits if split in whole}
-    entry = write_link_set(databin, name, ordered, content_word_test(databin.source_lang), made_by)
+    entry = write_link_set(databin, name, ordered, made_by)
     with databin.updating() as manifest:
         manifest.links[name] = entry.model_copy(update={"origin": origin})
     for split, sentences in splits.items():

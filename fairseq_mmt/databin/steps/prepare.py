@@ -1,7 +1,7 @@
 """From a corpus's files to a new data-bin of text and links."""
 
 import re
-from contextlib import closing, nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from fairseq_mmt.common.errors import InputError
@@ -11,7 +11,7 @@ from fairseq_mmt.common.workarounds import quiet_import
 from fairseq_mmt.databin.corpora import own_corpus
 from fairseq_mmt.databin.corpora.caption_split import CaptionSplit
 from fairseq_mmt.databin.corpora.commute import read_commute
-from fairseq_mmt.databin.corpora.entities import Entities
+from fairseq_mmt.databin.corpora.entities import open_entities
 from fairseq_mmt.databin.corpora.multi30k import read_multi30k
 from fairseq_mmt.databin.corpora.own_corpus import is_caption_file
 from fairseq_mmt.databin.steps import summary
@@ -67,17 +67,15 @@ def prepare(settings: PrepareSettings) -> str:
                 made.path.rename(temporary)
     lines = [summary.format_summary(summaries, notes)]
     if settings.like:
-        from fairseq_mmt.databin.steps.inheritance import Inheritance
+        from fairseq_mmt.databin.steps.inheritance import inherit
 
         databin = DataBin.open(destdir)
-        lines += Inheritance(databin, DataBin.open(settings.like), InheritSettings())(
-            databin.splits
-        )
+        lines += inherit(databin, DataBin.open(settings.like), databin.splits, InheritSettings())
     return "\n".join(lines)
 
 
 def _empty_manifest(settings: PrepareSettings) -> Manifest:
-    """``write_corpus`` enters the subwords."""
+    """A manifest with no splits yet. ``write_corpus`` enters the subwords."""
     is_tokenized = settings.multi30k or settings.tokenize or settings.pretrained
     like = DataBin.open(settings.like).manifest if settings.like else None
     if like and (like.source_lang, like.target_lang) != settings.langs:
@@ -85,18 +83,13 @@ def _empty_manifest(settings: PrepareSettings) -> Manifest:
             f"{settings.like} translates {like.source_lang} to {like.target_lang}. Give -s and -t "
             "those languages, or leave out --like."
         )
-    return Manifest(
-        source_lang=settings.source_lang,
-        target_lang=settings.target_lang,
+    return Manifest.empty(
+        settings.langs,
         tokenizer=like.tokenizer if like else "multi30k" if is_tokenized else "none",
         subwords=None,
         cased=like.cased if like else settings.cased or bool(settings.pretrained),
         origin=settings.origin(),
-        image_folders=[],
         allow_missing_images=settings.allow_missing_images,
-        splits={},
-        links={},
-        files={},
     )
 
 
@@ -148,20 +141,19 @@ def check_destdir(destdir: Path, overwrite: bool) -> None:
 def _read(
     settings: PrepareSettings, codec: TextCodec, notes: list[str], folders: list[Path]
 ) -> list[Split]:
-    """Adds to ``folders`` those in which a file of captions has its photographs."""
-    langs, annotations, is_like = settings.langs, settings.entities, bool(settings.like)
-    names = settings.column_names(
-        any(is_caption_file(p, langs) for p in settings.prefixes.values())
-    )
+    """Reads every split. Adds to ``folders`` those where a file of captions has its photographs."""
+    langs, is_like = settings.langs, bool(settings.like)
+    has_captions = any(is_caption_file(prefix, langs) for prefix in settings.prefixes.values())
+    names = settings.column_names(has_captions)
     splits = []
     if settings.multi30k:
-        with closing(Entities(annotations)) if annotations else nullcontext() as entities:
+        with open_entities(settings.entities) as entities:
             splits = read_multi30k(settings.multi30k, *langs, entities, notes, codec.cased)
     for name, prefix in settings.prefixes.items():
         if is_caption_file(prefix, langs):
             captions = CaptionSplit(Path(prefix), names, settings.images)
             splits.append(captions.read(name, codec, is_like, notes))
-            folders += [each for each in captions.new_folders if each not in folders]
+            folders += [folder for folder in captions.new_folders if folder not in folders]
         else:
             splits.append(own_corpus.read_split(name, prefix, codec, is_like))
     return [*splits, read_commute(settings.commute, *langs)] if settings.commute else splits

@@ -20,9 +20,9 @@ class PretrainedVocabulary(NamedTuple):
 
 
 def model_location(name: str) -> str:
-    """A folder by its whole path. An export stands for the model in it."""
+    """The absolute path of a model's folder, or of the one in an export, or else the name."""
     inner = Path(name, PRETRAINED_FOLDER)
-    return next((str(each.resolve()) for each in (inner, Path(name)) if each.is_dir()), name)
+    return next((str(path.resolve()) for path in (inner, Path(name)) if path.is_dir()), name)
 
 
 def read_vocabulary(name: str, langs: tuple[str, str]) -> PretrainedVocabulary:
@@ -50,17 +50,16 @@ def read_vocabulary(name: str, langs: tuple[str, str]) -> PretrainedVocabulary:
 
 
 def _load(name: str, offline: bool) -> tuple[Any, Any]:
-    import transformers
+    from fairseq_mmt.vision.pretrained import auto_load
 
-    options: dict[str, Any] = {"local_files_only": offline, "trust_remote_code": False}
-    config = transformers.AutoConfig.from_pretrained(name, **options)
+    config = auto_load("AutoConfig", name, offline)
     if config.model_type not in FAMILIES:
         raise ValueError(f"it is a {config.model_type}, not a T5, Marian, M2M100 or NLLB")
-    return config, transformers.AutoTokenizer.from_pretrained(name, **options)
+    return config, auto_load("AutoTokenizer", name, offline)
 
 
 def _symbols(side: PretrainedSide, ids: Mapping[str, int]) -> list[str]:
-    """A row without a piece that a dictionary can hold gets a name, as fairseq's padding does."""
+    """A dictionary's symbols. A row with no usable piece is named as fairseq's padding is."""
     pieces = {
         row: piece
         for piece, row in ids.items()

@@ -4,12 +4,12 @@ The command line and a grid both fill these in. Importing them costs no torch.
 """
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, TypeVar
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, JsonValue
 from typing_extensions import Self
 
 from fairseq_mmt.common.errors import InputError
@@ -18,12 +18,7 @@ from fairseq_mmt.common.origins import Origin, contents_of, sizes_and_ages_of
 from fairseq_mmt.common.records import UsersRecord
 from fairseq_mmt.databin.corpora.descriptions import description_files
 from fairseq_mmt.databin.corpora.multi30k import task_folder
-from fairseq_mmt.databin.corpora.own_corpus import (
-    Names,
-    corpus_files,
-    is_caption_file,
-    numbered_prefixes,
-)
+from fairseq_mmt.databin.corpora.own_corpus import Names, corpus_files, is_caption_file
 from fairseq_mmt.databin.stored.cca import CcaKind
 from fairseq_mmt.databin.stored.choices import choices_files
 from fairseq_mmt.databin.stored.databin import DataBin
@@ -34,6 +29,8 @@ from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import StoredSplit
 
 FEATURE_NETWORK = "resnet152.tv_in1k"
+SHARD_IS_DONE = "this shard is done. When all are, run once more without --num-shards to merge them"
+_Item = TypeVar("_Item")
 
 
 def as_flag(name: str) -> str:
@@ -48,20 +45,19 @@ class StepSettings(UsersRecord):
 
     @classmethod
     def defaults(cls) -> dict[str, object]:
-        return {
-            name: each.default for name, each in cls.model_fields.items() if not each.is_required()
-        }
+        fields = cls.model_fields.items()
+        return {name: field.default for name, field in fields if not field.is_required()}
 
     @classmethod
     def of(cls, args: Namespace) -> Self:
-        given = {name: getattr(args, name, None) for name in cls.model_fields}
-        return cls.checked({name: value for name, value in given.items() if value is not None})
+        flags = {name: getattr(args, name, None) for name in cls.model_fields}
+        return cls.checked({name: value for name, value in flags.items() if value is not None})
 
     def but(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 
     def words(self) -> Iterator[str]:
-        """As a user would type them."""
+        """The flags that are not at their defaults, as words of a command line."""
         for flag, value in self.model_dump(by_alias=True, exclude_defaults=True).items():
             yield flag
             if value is not True:
@@ -74,7 +70,7 @@ class StepSettings(UsersRecord):
 
 
 class ColumnSettings(StepSettings):
-    """For text that comes in a file of captions."""
+    """The flags that name the columns in a file of captions."""
 
     text_column: str | None = None
     target_column: str | None = None
@@ -127,9 +123,13 @@ class PrepareSettings(ColumnSettings):
 
     @property
     def prefixes(self) -> dict[str, str]:
-        """By split."""
-        given = {"train": self.trainpref, "valid": self.validpref, "test": self.testpref}
-        return {k: v for each in given.items() for k, v in numbered_prefixes(*each).items()}
+        """Each split's prefix. A list with commas is named as by fairseq: test, test1, test2."""
+        lists = {"train": self.trainpref, "valid": self.validpref, "test": self.testpref}
+        return {
+            f"{split}{number or ''}": prefix
+            for split, prefixes in lists.items()
+            for number, prefix in enumerate(prefixes.split(",") if prefixes else ())
+        }
 
     def origin(self) -> Origin:
         inputs = {"the corpus": contents_of(self._files())}
@@ -146,26 +146,23 @@ class PrepareSettings(ColumnSettings):
                 yield from (Path(prefix), *sorted(Path(prefix).rglob("*")))
             else:
                 yield from corpus_files(prefix, *self.langs)
-        for folder in ("image_splits", "tok", "raw"):
-            yield from (
-                sorted(task_folder(self.multi30k).glob(f"{folder}/*")) if self.multi30k else ()
-            )
+        if self.multi30k:
+            for folder in ("image_splits", "tok", "raw"):
+                yield from sorted(task_folder(self.multi30k).glob(f"{folder}/*"))
         yield from sorted(self.commute.glob("*")) if self.commute else ()
         yield from _entities_files(self.entities)
-        yield from filter(
-            None, (self.srcdict, self.tgtdict, self.bpe_codes, self.sentencepiece_model)
-        )
+        models = self.bpe_codes, self.sentencepiece_model
+        yield from filter(None, (self.srcdict, self.tgtdict, *models))
 
 
-def _entities_files(path: Path | None) -> list[Path]:
-    inside = sorted(path.rglob("*")) if path else []
-    return (
-        [path, *(p for p in inside if p.suffix.lower() in (".zip", ".txt", ".xml"))] if path else []
-    )
+def _entities_files(path: Path | None) -> Iterator[Path]:
+    if path:
+        inside = sorted(path.rglob("*"))
+        yield from (path, *(p for p in inside if p.suffix.lower() in (".zip", ".txt", ".xml")))
 
 
 def located(vectors: str) -> str:
-    """A file or folder by its whole path, and a spaCy pipeline by its name."""
+    """The absolute path of a file or folder of vectors. A spaCy pipeline's name stays as it is."""
     return str(Path(vectors).resolve()) if Path(vectors).exists() else vectors
 
 
@@ -177,7 +174,7 @@ def vectors_origin(source: str) -> Origin:
 
 
 class PhotoJobSettings(StepSettings):
-    """Of a long job over a data-bin's photographs."""
+    """The flags of a long job over a data-bin's photographs."""
 
     incidental = {"cache", "num_shards", "shard_id", "cpu", "features"}
 
@@ -190,15 +187,16 @@ class PhotoJobSettings(StepSettings):
     num_shards: int = 1
     shard_id: int = 0
 
-    @property
-    def shard(self) -> tuple[int, int]:
-        return self.shard_id, self.num_shards
+    def shard_of(self, items: Sequence[_Item], size: int) -> dict[int, Sequence[_Item]]:
+        """Cuts ``items`` into parts of ``size``, and returns this shard's by their numbers."""
+        starts = range(0, len(items), size)[self.shard_id :: self.num_shards]
+        return {start // size: items[start : start + size] for start in starts}
 
     def splits_of(self, databin: DataBin) -> list[str]:
         return self.splits or databin.splits
 
     def photographs(self, databin: DataBin) -> SplitPhotos:
-        """Checks that the job can start."""
+        """The folders of photographs, after checking that the job can start."""
         if not 0 <= self.shard_id < self.num_shards:
             raise InputError(
                 f"--shard-id must be from 0 to --num-shards - 1, but is {self.shard_id}."
@@ -206,7 +204,11 @@ class PhotoJobSettings(StepSettings):
         folders = SplitPhotos.of(databin, self.images)
         if not self.allow_missing_images:
             whole = [s for s in self.splits_of(databin) if not databin.may_lack_photographs(s)]
-            folders.require_for(databin, whole)
+            folders.require(
+                (name for split in whole for name in StoredSplit(databin, split).images),
+                "Add their folder to --images, or pass --allow-missing-images to keep their "
+                "sentences with no picture. To drop them, run prepare with --only-with-images.",
+            )
         return folders
 
     def _photographs_state(self, databin: DataBin) -> dict[str, str]:
@@ -235,9 +237,9 @@ class LinkerFlags(StepSettings):
         if self.detector:
             base = replace(base, detector=self.detector, threshold=None)
         names = ("threshold", "detector_size", "tagger", "multilingual_model")
-        given = {name: getattr(self, name) for name in names}
-        given["labels"] = self.labels and read_labels(self.labels)
-        return replace(base, **{name: value for name, value in given.items() if value is not None})
+        flags = {name: getattr(self, name) for name in names}
+        flags["labels"] = self.labels and read_labels(self.labels)
+        return replace(base, **{name: value for name, value in flags.items() if value is not None})
 
 
 class DetectSettings(PhotoJobSettings, LinkerFlags):
@@ -247,8 +249,8 @@ class DetectSettings(PhotoJobSettings, LinkerFlags):
     tune_threshold: bool = False
 
     def origin(self, databin: DataBin) -> Origin:
-        given = (LinkSet(databin, HUMAN).split(split) for split in self.splits_of(databin))
-        texts = [(each.fingerprint, each.text.fingerprint_of("source.txt")) for each in given]
+        splits = (LinkSet(databin, HUMAN).split(split) for split in self.splits_of(databin))
+        texts = [(links.fingerprint, links.text.fingerprint_of("source.txt")) for links in splits]
         inputs = {"the sentences": fingerprint(texts), **self._photographs_state(databin)}
         if self.labels:
             inputs["the labels"] = contents_of([self.labels])
@@ -283,7 +285,7 @@ class AddSettings(InheritSettings, ColumnSettings):
 
     @property
     def texts(self) -> list[str | Path]:
-        return [each for each in (self.pref, self.commute, self.multi30k, self.choices) if each]
+        return [text for text in (self.pref, self.commute, self.multi30k, self.choices) if text]
 
 
 class AttachSettings(StepSettings):
@@ -299,6 +301,28 @@ class AttachSettings(StepSettings):
     vectors: str | None = None
 
 
+class ImportSettings(StepSettings):
+    file: Path
+    split: str
+    features: str
+    backbone: str
+    link_set: str
+    image_list: Path | None = None
+    dataset: str | None = None
+    label_names: Path | None = None
+    link: bool = False
+    tagger: str = LinkerSettings.tagger
+    vectors: str | None = None
+
+    @property
+    def kind(self) -> FeatureKind:
+        return FeatureKind(self.features, self.link_set)
+
+    def origin(self, contents: str) -> Origin:
+        flags: dict[str, JsonValue] = {"FILE": str(self.file), "--split": self.split}
+        return Origin(settings=flags, inputs={"the file": contents})
+
+
 class ExtractSettings(PhotoJobSettings):
     features: list[str] = ["regions"]
     link_set: str = HUMAN
@@ -308,8 +332,8 @@ class ExtractSettings(PhotoJobSettings):
 
     def origin(self, databin: DataBin, kind: FeatureKind) -> Origin:
         shown = fingerprint([kind.made_for(databin, split) for split in self.splits_of(databin)])
-        own = self if kind.name == "regions" else self.but(link_set=HUMAN)
-        return own._origin({"the pictures and boxes": shown, **self._photographs_state(databin)})
+        job = self if kind.name == "regions" else self.but(link_set=HUMAN)
+        return job._origin({"the pictures and boxes": shown, **self._photographs_state(databin)})
 
 
 class _DescriptionSettings(StepSettings):
@@ -347,7 +371,7 @@ class PairsSettings(_DescriptionSettings):
     cpu: bool = False
 
     def origin(self, databin: DataBin) -> Origin:
-        """``databin`` is the one with the real pairs."""
+        """``databin`` holds the real pairs, from which the new ones are made."""
         splits = [name for name in databin.splits if not databin.was_added(name)]
         inputs = {
             "the model": contents_of([self.path, self.path / "model.pt"]),

@@ -13,8 +13,8 @@ from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
 from fairseq_mmt.databin.stored.features import FeatureKind
 from fairseq_mmt.databin.stored.links import HUMAN, LinkSet, link_arrays, write_link_set
 from fairseq_mmt.databin.stored.manifest import Manifest
+from fairseq_mmt.databin.stored.photographs import photograph_records
 from fairseq_mmt.databin.stored.splits import RawText, Split, StoredSplit
-from fairseq_mmt.text.content_words import content_word_test
 
 
 def read_back(databin: DataBin, name: str) -> Split:
@@ -40,7 +40,7 @@ class StagedSplit:
     def __init__(self, databin: DataBin, split: Split, scratch: Path) -> None:
         self._databin, self._split = databin, split
         self._in_place: dict[str, str] = {}  # the split's files that are there already
-        new = {word for each in split.sentences for word in each.words} - set(databin.spellings)
+        new = {word for s in split.sentences for word in s.words} - set(databin.spellings)
         self._spellings = databin.spellings + sorted(new)
         self._stage = DataBin(scratch, databin.manifest.model_copy(deep=True))
         self._write({word: number for number, word in enumerate(self._spellings)})
@@ -58,13 +58,12 @@ class StagedSplit:
         )
 
     def differs(self) -> bool:
-        """From the stored split of its name. That one may lack the text as it was written."""
+        """Whether it differs from the stored split of its name, apart from the raw text."""
         databin, name, written = self._databin, self._split.name, self._stage.written
         if not databin.split_entry(name).has_shape_of(self._stage.split_entry(name)):
             return True
-        if any(
-            written.get(file) != databin.manifest.files[file] for file in databin.files_of(name)
-        ):
+        files = databin.manifest.files
+        if any(written.get(file) != files[file] for file in databin.files_of(name)):
             return True
         try:
             stored = list(LinkSet(databin, HUMAN).split(name))
@@ -73,11 +72,11 @@ class StagedSplit:
         return _links_identity(stored) != _links_identity(self._split.sentences)
 
     def install(self, added_from: str | None) -> None:
-        """Links and features that were made for another text or other pictures go."""
+        """Moves the split into the data-bin. Links and features made for other data are dropped."""
         databin, split, written = self._databin, self._split, self._stage.written
-        given, files = LinkSet(databin, HUMAN), databin.manifest.files
+        human, files = LinkSet(databin, HUMAN), databin.manifest.files
         sentences: dict[str, Sequence[Sentence]] = {
-            name: [] if name == split.name else list(given.split(name)) for name in databin.splits
+            name: [] if name == split.name else list(human.split(name)) for name in databin.splits
         }
         sentences[split.name] = split.sentences
         linked = [f"{FOLDER}/{split.name}/{file}.txt" for file in ("source", "images")]
@@ -89,8 +88,7 @@ class StagedSplit:
             spellings_file = f"{FOLDER}/spellings.{fingerprint(self._spellings)}.json"
             databin.write_list(spellings_file, self._spellings)
             databin.spellings = self._spellings
-        is_content_word = content_word_test(databin.source_lang)
-        links = write_link_set(databin, HUMAN, sentences, is_content_word, given.entry.made_by)
+        links = write_link_set(databin, HUMAN, sentences, human.entry.made_by)
         entry = self._stage.split_entry(split.name).model_copy(update={"added_from": added_from})
         with databin.updating() as manifest:
             for file in written:
@@ -100,21 +98,26 @@ class StagedSplit:
                 _drop_links(manifest, split.name)
             manifest.splits[split.name], manifest.links[HUMAN] = entry, links
             manifest.spellings = spellings_file
-            manifest.files = {n: f for n, f in manifest.files.items() if n not in outdated} | listed
+            manifest.unlist(outdated)
+            manifest.files |= listed
         for file in outdated:
             (databin.path / file).unlink(missing_ok=True)
-        if unfit := [key for key in databin.manifest.features if self._is_unfit(key)]:
+        if unfit := list(_unfit_features(databin, split.name)):
             with databin.updating() as manifest:
                 _drop_features(manifest, split.name, unfit)
 
-    def _is_unfit(self, key: str) -> bool:
-        databin, split = self._databin, self._split.name
-        own = databin.manifest.features[key].splits.get(split)
-        return own is not None and own.made_for != FeatureKind.of_key(key).made_for(databin, split)
+
+def _unfit_features(databin: DataBin, split: str) -> Iterator[str]:
+    """The keys of features that were made for other pictures or boxes than the split now has."""
+    for key, entry in databin.manifest.features.items():
+        name, _, link_set = key.partition(".")
+        stored = entry.splits.get(split)
+        if stored and stored.made_for != FeatureKind(name, link_set).made_for(databin, split):
+            yield key
 
 
 def remove_split(databin: DataBin, name: str) -> None:
-    """Reads none of its files, so a damaged split can go too."""
+    """Removes a split without reading its files, so a damaged one can go too."""
     files = databin.files_of(name)
     ours = [file for file in files if "/" in file or not databin.split_entry(name).attached]
     with databin.updating() as manifest:
@@ -122,17 +125,13 @@ def remove_split(databin: DataBin, name: str) -> None:
         _drop_links(manifest, name)
         _drop_features(manifest, name, list(manifest.features))
         manifest.terms = {k: v for k, v in manifest.terms.items() if k.partition(".")[2] != name}
-        manifest.files = {n: f for n, f in manifest.files.items() if n not in files}
+        manifest.unlist(files)
         if manifest.origin:  # so that a pipeline whose corpus has such a split makes it again
             manifest.origin.inputs["the list of splits"] = fingerprint(list(manifest.splits))
     for path in [*(databin.path / file for file in ours), *photograph_records(databin, name)]:
         path.unlink(missing_ok=True)
     if (folder := databin.path / FOLDER / name).is_dir() and not any(folder.iterdir()):
         remove(folder)
-
-
-def photograph_records(databin: DataBin, split: str) -> list[Path]:
-    return sorted((databin.path / FOLDER / "photographs").glob(f"{split}.*.json"))
 
 
 def _links_identity(sentences: Sequence[Sentence]) -> str:
@@ -142,7 +141,7 @@ def _links_identity(sentences: Sequence[Sentence]) -> str:
 
 
 def _drop_links(manifest: Manifest, split: str) -> None:
-    """With the features of their boxes. The other splits keep their very files."""
+    """Unlists the split's links and their boxes' features. Other splits keep their files."""
     for name, entry in list(manifest.links.items()):
         if split in entry.splits:
             entry.files = [file for file in entry.files if file not in entry.files_of(split)]
@@ -154,7 +153,7 @@ def _drop_links(manifest: Manifest, split: str) -> None:
 
 def _drop_features(manifest: Manifest, split: str, keys: Sequence[str]) -> None:
     for key in keys:
-        if (entry := manifest.features.get(key)) and (own := entry.splits.pop(split, None)):
-            entry.files = [file for file in entry.files if file not in (own.values, own.rows)]
+        if (entry := manifest.features.get(key)) and (gone := entry.splits.pop(split, None)):
+            entry.files = [file for file in entry.files if file not in (gone.values, gone.rows)]
             if not entry.splits:
                 del manifest.features[key]

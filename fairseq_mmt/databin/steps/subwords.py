@@ -20,18 +20,25 @@ class SubwordChoice(NamedTuple):
     kind: SubwordKind
     size_or_file: int | Path
 
+    @classmethod
+    def of(cls, bpe: int | Path | None, pieces: int | Path | None) -> "SubwordChoice | None":
+        """From the flags for BPE and for SentencePiece, if either is set."""
+        if bpe:
+            return cls("subword_nmt", bpe)
+        return cls("sentencepiece", pieces) if pieces else None
+
 
 def subword_model(choice: SubwordChoice, text: Sequence[Sequence[str]]) -> bytes:
-    """``text`` is the training text of both languages."""
-    kind, given = choice
-    if isinstance(given, Path):
-        return _read_codes(given) if kind == "subword_nmt" else _read_sentencepiece(given)
+    """Reads the model's file, or learns a model from ``text``, which has both languages."""
+    kind, source = choice
+    if isinstance(source, Path):
+        return _read_codes(source) if kind == "subword_nmt" else _read_sentencepiece(source)
     if not text:
         raise InputError(
             "subwords are learned on train, and there is none. Give --bpe-codes or "
             f"--sentencepiece-model the {MODEL_FILE} of the data-bin that was trained on."
         )
-    return (_learn_codes if kind == "subword_nmt" else _learn_sentencepiece)(text, given)
+    return (_learn_codes if kind == "subword_nmt" else _learn_sentencepiece)(text, source)
 
 
 def _learn_codes(text: Sequence[Sequence[str]], merges: int) -> bytes:

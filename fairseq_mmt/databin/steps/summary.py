@@ -26,38 +26,34 @@ class Unknown(NamedTuple):
 
 
 class SplitSummary(NamedTuple):
-    split: str
-    sentences: int
-    links: int
-    links_with_several_boxes: int
-    regions: int
-    sentences_without_region: int
+    split: Split
     unknown_source: Unknown
-    unknown_target: Unknown | str
+    unknown_target: Unknown | None = None
+
+    def cells(self) -> dict[str, str]:
+        """The split's row of the table, by column."""
+        sentences = self.split.sentences
+        boxes_per_head = _boxes_per_head(sentences)
+        return {
+            "split": self.split.name,
+            "sentences": f"{len(sentences):,}",
+            "links": f"{len(boxes_per_head):,}",
+            "with several boxes": f"{sum(count > 1 for count in boxes_per_head.values()):,}",
+            "regions": f"{sum(len(sentence.regions) for sentence in sentences):,}",
+            "sentences with no region": f"{sum(not s.regions for s in sentences):,}",
+            "unknown source words": str(self.unknown_source),
+            "unknown target words": str(self.unknown_target or "no text"),
+        }
 
 
-def summarize_split(split: Split, source: Unknown, target: Unknown | None = None) -> SplitSummary:
-    """A link is counted once per head word, which is once per linked phrase."""
-    boxes_per_head = Counter(
-        (number, head)
-        for number, sentence in enumerate(split.sentences)
-        for region in sentence.regions
-        for head in region.heads
-    )
-    return SplitSummary(
-        split.name,
-        len(split.sentences),
-        len(boxes_per_head),
-        sum(count > 1 for count in boxes_per_head.values()),
-        sum(len(sentence.regions) for sentence in split.sentences),
-        sum(not sentence.regions for sentence in split.sentences),
-        source,
-        target or "no text",
-    )
+def _boxes_per_head(sentences: Sequence[Sentence]) -> Counter[tuple[int, int]]:
+    """By sentence and head word. A linked phrase has one head, and so counts as one link."""
+    regions = ((number, region) for number, s in enumerate(sentences) for region in s.regions)
+    return Counter((number, head) for number, region in regions for head in region.heads)
 
 
 def summarize_links(sentences: Sequence[Sentence]) -> str:
-    heads = sum(len({head for r in sentence.regions for head in r.heads}) for sentence in sentences)
+    heads = len(_boxes_per_head(sentences))
     regions = sum(len(sentence.regions) for sentence in sentences)
     without = sum(not sentence.regions for sentence in sentences)
     return (
@@ -67,7 +63,7 @@ def summarize_links(sentences: Sequence[Sentence]) -> str:
 
 
 def corpus_notes(splits: Sequence[Split]) -> list[str]:
-    """What would spoil an experiment without stopping it."""
+    """Notes on what would spoil an experiment without stopping it, such as shared pictures."""
     notes = []
     pictures = {split.name: {s.image for s in split.sentences if s.image} for split in splits}
     for first, second in combinations(pictures, 2):
@@ -88,17 +84,8 @@ def corpus_notes(splits: Sequence[Split]) -> list[str]:
 
 
 def format_summary(summaries: Sequence[SplitSummary], notes: Sequence[str]) -> str:
-    header = [
-        "split",
-        "sentences",
-        "links",
-        "with several boxes",
-        "regions",
-        "sentences with no region",
-        "unknown source words",
-        "unknown target words",
-    ]
-    for each in summaries:
-        warn_if_mostly_unknown(each.split, each.unknown_source.share)
-    rows = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in s] for s in summaries]
-    return "\n".join([text_table(header, rows), *(f"- {note}" for note in notes)])
+    for summary in summaries:
+        warn_if_mostly_unknown(summary.split.name, summary.unknown_source.share)
+    rows = [summary.cells() for summary in summaries]
+    table = text_table([*rows[0]] if rows else [], [[*row.values()] for row in rows])
+    return "\n".join([table, *(f"- {note}" for note in notes)])

@@ -53,7 +53,7 @@ class TermMaker:
     images: Sequence[Path] = ()
 
     def add(self, splits: Sequence[str], oracle: bool) -> Iterator[str]:
-        """Yields a line of summary for each. A split that has its terms is passed over."""
+        """Yields a line of summary for each split. One that has its terms already is skipped."""
         for split in splits:
             self.databin.split_entry(split)
         for split in dict.fromkeys(splits if oracle else ["train", *splits]):
@@ -82,10 +82,10 @@ class TermMaker:
         terms = []
         for at, source in enumerate(tqdm(written, split, unit="sentence", disable=None)):
             if references:
-                found = self._in_reference(source, references[at].split())
+                nouns = self._in_reference(source, references[at].split())
             else:
-                found = self._by_senses(source, photos.get(text.images[at]))
-            terms.append(_by_position(source, sentences[at], found))
+                nouns = self._by_senses(source, photos.get(text.images[at]))
+            terms.append(_by_position(source, sentences[at], nouns))
         write_terms(databin, split, kind, terms, origin)
         if photos:
             made = databin.manifest.terms[f"{kind}.{split}"].files[0]
@@ -96,7 +96,7 @@ class TermMaker:
         )
 
     def _in_reference(self, source: str, reference: Sequence[str]) -> Iterator[tuple[Noun, str]]:
-        """Of a noun's translations in the reference, the one nearest to the noun's place."""
+        """Yields each noun with its translation in the reference: of several, the nearest."""
         lang = self.parts.target_lang
         places = {
             reading: at / len(reference)
@@ -116,35 +116,39 @@ class TermMaker:
                 yield noun, min(distances, key=distances.__getitem__)
 
     def _by_senses(self, source: str, photo: Path | None) -> Iterator[tuple[Noun, str]]:
-        """Only where the evidence is against a term that the model might write unasked."""
+        """Yields nouns with a term, where the evidence is against what the model would write."""
         parts = self.parts
-        every = parts.noun_finder.nouns(source)
-        nouns = [noun for noun in every if parts.candidates(noun).is_open]
+        all_nouns = parts.noun_finder.nouns(source)
+        nouns = [noun for noun in all_nouns if parts.candidates(noun).is_open]
         view = view_soon(parts, load_photo(photo))() if photo and nouns else None
         for noun in nouns:
-            weighing = Weighing(parts, Weights(), source, noun, view, every)
-            own = parts.candidates(noun)
+            weighing = Weighing(parts, Weights(), source, noun, view, all_nouns)
+            options = parts.candidates(noun)
             if usual := self._usual_terms.get(noun.text.lower()):
-                term = next(iter(weighing.better_than(own.as_listed(own.named(usual)))), None)
+                term = next(
+                    iter(weighing.better_than(options.as_listed(options.named(usual)))), None
+                )
             else:
-                term = plain_term(weighing, own.offered)
+                term = plain_term(weighing, options.offered)
             if term:
                 yield noun, term.text
 
     @cached_property
     def _usual_terms(self) -> dict[str, str]:
         """By source word, the term that a model learns for it from train."""
-        found = defaultdict[str, Counter[str]](Counter)
+        counts = defaultdict[str, Counter[str]](Counter)
         terms = read_terms(self.databin, "train", REFERENCES, "a test set's choice of terms")
-        for line, own in zip(StoredSplit(self.databin, "train").sources, terms, strict=True):
+        for line, hits in zip(StoredSplit(self.databin, "train").sources, terms, strict=True):
             words = line.split()
-            for at, term in own.items():
-                found[words[at].lower()][term] += 1
-        return {w: own.most_common(1)[0][0] for w, own in found.items() if own.total() >= _LEARNT}
+            for at, term in hits.items():
+                counts[words[at].lower()][term] += 1
+        return {
+            w: hits.most_common(1)[0][0] for w, hits in counts.items() if hits.total() >= _LEARNT
+        }
 
 
 def plain_term(weighing: Weighing, offered: Sequence[Term]) -> Term | None:
-    """With no translation at hand: an unbeaten term that beats one which a draft might have."""
+    """The term that beats a likely draft's and is beaten by none, or None."""
     if not weighing.has_evidence:
         return None
     drafts = np.argsort(-weighing.usual(offered), kind="stable")[:_LIKELY_DRAFTS]
@@ -152,12 +156,14 @@ def plain_term(weighing: Weighing, offered: Sequence[Term]) -> Term | None:
     return next((term for term in winners if not weighing.better_than(term)), None)
 
 
-def _by_position(source: str, words: Sequence[str], found: Iterable[tuple[Noun, str]]) -> Terms:
-    """A term goes only to a word that is spelt as its noun is."""
+def _by_position(
+    source: str, words: Sequence[str], noun_terms: Iterable[tuple[Noun, str]]
+) -> Terms:
+    """The terms by their word's position. The word must be spelt as the noun is."""
     spellings = [letters(unescape(word)) for word in words]
     ends = [*accumulate(map(len, spellings))]
     terms = {}
-    for noun, term in found:
+    for noun, term in noun_terms:
         at = bisect_left(ends, len(letters(source[: noun.end])))
         if spellings[at : at + 1] == [letters(noun.text)]:
             terms[at] = term

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.databin.steps.split_storage import photograph_records, read_back, staged
+from fairseq_mmt.databin.steps.split_storage import read_back, staged
 from fairseq_mmt.databin.stored.databin import DataBin, contents_match
 from fairseq_mmt.databin.stored.large_files import link_or_copy
 from fairseq_mmt.databin.stored.links import HUMAN, LinkSet, write_link_set
 from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
+from fairseq_mmt.databin.stored.photographs import photograph_records
 from fairseq_mmt.databin.stored.splits import StoredSplit
-from fairseq_mmt.text.content_words import content_word_test
 
 
 class Update:
-    """``made`` has just been made from the corpus, and is to succeed ``former``."""
+    """Compares the existing data-bin ``former`` with ``made``, which is to replace it."""
 
     def __init__(self, former: DataBin, made: DataBin) -> None:
         self._former, self._made = former, made
@@ -29,16 +29,16 @@ class Update:
         self._folders = self._image_folders()
 
     def _image_folders(self) -> list[str]:
-        """The corpus's, and of the former ones those that the added splits still need."""
+        """The new corpus's folders, and those former ones that the added splits still need."""
         folders = list(self._made.manifest.image_folders)
         names = {name for s in self._added for name in StoredSplit(self._former, s).images if name}
-        for each in dict.fromkeys([*folders, *self._former.manifest.image_folders]):
-            if not Path(each).is_dir():
+        for folder in dict.fromkeys([*folders, *self._former.manifest.image_folders]):
+            if not Path(folder).is_dir():
                 continue
-            found = set(filter(SplitPhotos([Path(each)]).find, names))
-            names -= found
-            if found and each not in folders:
-                folders.append(each)
+            present = set(filter(SplitPhotos([Path(folder)]).find, names))
+            names -= present
+            if present and folder not in folders:
+                folders.append(folder)
         return folders
 
     def notes(self) -> Iterator[str]:
@@ -50,7 +50,7 @@ class Update:
                 yield f"{name} was added by add-split, and is kept"
 
     def renewed(self) -> bool:
-        """If the former holds what has just been made, it only takes over the new origin."""
+        """If ``former`` holds the same as ``made``, gives it the new origin and returns True."""
         try:
             if not self._is_same():
                 return False
@@ -64,17 +64,19 @@ class Update:
 
     def _is_same(self) -> bool:
         former, made = self._former, self._made
-        own = [name for name in made.splits if name not in self._added]
-        if {*former.splits} != {*own, *self._added}:
+        splits = [name for name in made.splits if name not in self._added]
+        if {*former.splits} != {*splits, *self._added}:
             return False
         if former.manifest.codec() != made.manifest.codec():
             return False
-        if not all(former.split_entry(name).has_shape_of(made.split_entry(name)) for name in own):
+        if not all(
+            former.split_entry(name).has_shape_of(made.split_entry(name)) for name in splits
+        ):
             return False
         # add-split writes the spellings and the links of all splits anew, under other names.
         apart = made.manifest.files_of_parts() | {f for s in self._added for f in made.files_of(s)}
-        files = {name: each for name, each in made.manifest.files.items() if name not in apart}
-        if not all(contents_match(former.path / name, each) for name, each in files.items()):
+        files = {name: key for name, key in made.manifest.files.items() if name not in apart}
+        if not all(contents_match(former.path / name, key) for name, key in files.items()):
             return False
         was, now = LinkSet(former, HUMAN), LinkSet(made, HUMAN)
         if was.entry.made_by != now.entry.made_by or not {*made.spellings} <= {*former.spellings}:
@@ -82,11 +84,11 @@ class Update:
         return all(
             (was.labels == now.labels and was.split(s).fingerprint == now.split(s).fingerprint)
             or list(was.split(s)) == list(now.split(s))
-            for s in own
+            for s in splits
         )
 
     def carry_added_splits(self) -> None:
-        """In the new dictionaries and subwords, with the links and features that they had."""
+        """Copies the added splits to ``made``, in its subwords, with their links and features."""
         former, made = self._former, self._made
         if not self._added:
             return
@@ -106,24 +108,23 @@ class Update:
         self._carry_parts(self._added)
 
     def _carry_parts(self, splits: Sequence[str]) -> None:
-        """They have no origin, so a pipeline goes on to make them for the other splits."""
+        """Copies links and features with no origin, so that a pipeline makes the other splits'."""
         former, made, links, features = self._former, self._made, {}, {}
-        is_content_word = content_word_test(made.source_lang)
         for name, entry in former.manifest.links.items():
-            if name != HUMAN and (own := [split for split in splits if split in entry.splits]):
-                sentences = {split: list(LinkSet(former, name).split(split)) for split in own}
-                links[name] = write_link_set(made, name, sentences, is_content_word, entry.made_by)
+            if name != HUMAN and (linked := [split for split in splits if split in entry.splits]):
+                sentences = {split: list(LinkSet(former, name).split(split)) for split in linked}
+                links[name] = write_link_set(made, name, sentences, entry.made_by)
         for key, stored in former.manifest.features.items():
-            kept = {
-                split: each
-                for split, each in stored.splits.items()
-                if split in splits and (former.path / each.values).is_file()
+            carried = {
+                split: part
+                for split, part in stored.splits.items()
+                if split in splits and (former.path / part.values).is_file()
             }
-            for each in kept.values():
-                link_or_copy(former.path / each.values, made.path / each.values)
-                made.write_array(each.rows, former.read_array(each.rows))
-            if files := [file for each in kept.values() for file in (each.values, each.rows)]:
-                changes = {"splits": kept, "files": files, "origin": None}
+            for part in carried.values():
+                link_or_copy(former.path / part.values, made.path / part.values)
+                made.write_array(part.rows, former.read_array(part.rows))
+            if files := [file for part in carried.values() for file in (part.values, part.rows)]:
+                changes = {"splits": carried, "files": files, "origin": None}
                 features[key] = stored.model_copy(update=changes)
         with made.updating() as manifest:
             manifest.links |= links

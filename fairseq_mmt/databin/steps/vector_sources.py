@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 from tqdm import tqdm
@@ -13,6 +13,10 @@ from tqdm import tqdm
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import GZIP_MARK, decode, open_bytes
 from fairseq_mmt.common.spacy_pipelines import load_pipeline
+
+if TYPE_CHECKING:
+    from fasttext.FastText import _FastText
+    from spacy.vocab import Vocab
 
 MAX_VECTOR_SIZE = 4096
 _MAX_LINE_BYTES = 2**20
@@ -42,7 +46,7 @@ def look_up(source: str, words: Collection[str]) -> dict[str, np.ndarray]:
 
 
 def commonest(source: str, count: int, other_than: Collection[str]) -> list[str]:
-    """Lower-cased. Every kind of source lists its words by falling frequency."""
+    """The source's first ``count`` words, in lower case. Sources list common words first."""
     words: dict[str, None] = {}
     for word in map(str.lower, _listed_words(source)):
         if len(words) == count:
@@ -95,16 +99,16 @@ def _check_size(size: int, path: Path) -> None:
         )
 
 
-def _cut_short(path: Path, found: int, count: int) -> InputError:
+def _cut_short(path: Path, rows: int, count: int) -> InputError:
     return InputError(
-        f"{path} holds {found:,} vectors, but its first line promises {count:,}. Download it "
+        f"{path} holds {rows:,} vectors, but its first line promises {count:,}. Download it "
         "again, or correct that line if you shortened the file yourself."
     )
 
 
 def _text_rows(stream: BinaryIO, path: Path) -> Iterator[tuple[int, str, bytes]]:
-    """``.vec`` and word2vec's text form. GloVe's, which has no first line of sizes, works too."""
-    count, size, found = None, None, 0
+    """Yields the line, word and values of a ``.vec``, word2vec or GloVe text file."""
+    count, size, rows = None, None, 0
     for number, line in enumerate(iter(lambda: stream.readline(_MAX_LINE_BYTES), b""), 1):
         line = line.removeprefix(codecs.BOM_UTF8).rstrip().replace(b"\t", b" ")
         if not line:
@@ -127,10 +131,10 @@ def _text_rows(stream: BinaryIO, path: Path) -> Iterator[tuple[int, str, bytes]]
                     "expected. The file is cut short or holds no word vectors."
                 )
             word, values = b" ".join(fields[:-size]), b" ".join(fields[-size:])
-        found += 1
+        rows += 1
         yield number, _word(word), values
-    if count is not None and found < count:
-        raise _cut_short(path, found, count)
+    if count is not None and rows < count:
+        raise _cut_short(path, rows, count)
 
 
 def _word(spelling: bytes) -> str:
@@ -162,7 +166,7 @@ def _word2vec_rows(stream: BinaryIO, path: Path) -> Iterator[tuple[int, str, byt
         yield number, word, buffer[space + 1 : start]
 
 
-def _fasttext_model(path: Path) -> Any:
+def _fasttext_model(path: Path) -> "_FastText":
     import fasttext
 
     if path.suffix.lower() == ".gz":
@@ -175,7 +179,7 @@ def _fasttext_model(path: Path) -> Any:
 
 
 def _check_fasttext_length(path: Path) -> None:
-    """fastText reads past the end of a cut file without noticing, or never returns."""
+    """Refuses a cut file, in which fastText would read past the end or never return."""
     head = np.fromfile(path, "<i4", 19).tolist()
     if len(head) == 19:
         size, buckets, words = head[2], head[10], head[17]
@@ -185,7 +189,7 @@ def _check_fasttext_length(path: Path) -> None:
 
 
 @lru_cache(maxsize=1)
-def _spacy_vocab(name: str) -> Any:
+def _spacy_vocab(name: str) -> "Vocab":
     try:
         vocab = load_pipeline(name, enable=[]).vocab
     except (OSError, ValueError):
@@ -203,9 +207,9 @@ def _spacy_vocab(name: str) -> Any:
 
 
 def _from_spacy(name: str, words: Collection[str]) -> dict[str, np.ndarray]:
-    vocab, found = _spacy_vocab(name), {}
+    vocab, vectors = _spacy_vocab(name), {}
     for word in words:
         spellings = (word, word.lower(), word.capitalize())
-        if known := next((each for each in spellings if vocab.has_vector(each)), None):
-            found[word] = np.asarray(vocab.get_vector(known))
-    return found
+        if known := next(filter(vocab.has_vector, spellings), None):
+            vectors[word] = np.asarray(vocab.get_vector(known))
+    return vectors

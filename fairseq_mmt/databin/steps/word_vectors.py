@@ -3,17 +3,14 @@
 import tempfile
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fairseq_mmt.common.errors import InputError, first_few, warn
 from fairseq_mmt.common.files import fingerprint, replacing, write_lines
 from fairseq_mmt.common.sentence import label_parts
-from fairseq_mmt.databin.steps.settings import (
-    located,
-    vectors_origin,
-)
+from fairseq_mmt.databin.steps.settings import located, vectors_origin
 from fairseq_mmt.databin.steps.vector_sources import look_up
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
@@ -25,27 +22,35 @@ from fairseq_mmt.databin.stored.vectors import (
 )
 from fairseq_mmt.text.moses import unescape
 
+if TYPE_CHECKING:
+    from fasttext.FastText import _FastText
+
 
 def add_vectors(databin: DataBin, source: str) -> str:
-    """Returns a line that says how many words were found."""
+    """Stores the vectors from ``source``, and returns a line that says how many it has."""
     labels = [label for name in databin.manifest.links for label in LinkSet(databin, name).labels]
     in_labels = {word for label in labels for word in words_of_label(label)}
     words = databin.spellings + sorted(in_labels - set(databin.spellings))
     dictionary = _dictionary_words(databin)
-    found = look_up(source, {unescape(word) for word in (*words, *dictionary)})
-    if not any(vector.any() for vector in found.values()):
+    vectors = look_up(source, {unescape(word) for word in (*words, *dictionary)})
+    if not any(vector.any() for vector in vectors.values()):
         raise InputError(
             f"{source} has a vector for no word of {databin.path}. Check its language."
         )
-    if broken := sorted(word for word, vector in found.items() if not np.isfinite(vector).all()):
+    if broken := sorted(word for word, vector in vectors.items() if not np.isfinite(vector).all()):
         raise InputError(f"{source} has vectors that are not finite: {first_few(broken)}.")
-    table = _table(found, words)
+    table = _table(vectors, words)
     write_vectors(
-        databin, words, table, located(source), _identity(found, dictionary), vectors_origin(source)
+        databin,
+        words,
+        table,
+        located(source),
+        _identity(vectors, dictionary),
+        vectors_origin(source),
     )
-    if unknown := sorted(word for word in in_labels if unescape(word) not in found):
+    if unknown := sorted(word for word in in_labels if unescape(word) not in vectors):
         warn(f"{source} lacks {len(unknown):,} words of the labels: {first_few(unknown)}")
-    known = sum(unescape(word) in found for word in words)
+    known = sum(unescape(word) in vectors for word in words)
     return (
         f"{known:,} of {len(words):,} words have a vector of {table.shape[1]} values; "
         "others get zeros"
@@ -57,37 +62,37 @@ def _dictionary_words(databin: DataBin) -> list[str]:
     return [entry.partition(" ")[0].removeprefix("▁") for entry in entries[:-1]]
 
 
-def _table(found: Mapping[str, np.ndarray], words: Sequence[str]) -> np.ndarray:
-    zero = np.zeros_like(next(iter(found.values())))
-    return unit_length(np.stack([found.get(unescape(word), zero) for word in words]))
+def _table(vectors: Mapping[str, np.ndarray], words: Sequence[str]) -> np.ndarray:
+    zero = np.zeros_like(next(iter(vectors.values())))
+    return unit_length(np.stack([vectors.get(unescape(word), zero) for word in words]))
 
 
-def _identity(found: Mapping[str, np.ndarray], dictionary: Sequence[str]) -> str:
-    """By the dictionary's words, so that another test set or format still fits a checkpoint."""
-    return fingerprint(_table(found, dictionary).astype(np.float16).tobytes())
+def _identity(vectors: Mapping[str, np.ndarray], dictionary: Sequence[str]) -> str:
+    """A fingerprint of the dictionary's vectors alone, so that a new test set changes none."""
+    return fingerprint(_table(vectors, dictionary).astype(np.float16).tobytes())
 
 
 def check_same_vectors(databin: DataBin, source: str) -> None:
     dictionary = _dictionary_words(databin)
-    found = look_up(source, set(map(unescape, dictionary)))
-    if not found or _identity(found, dictionary) != vectors_entry(databin, "").fingerprint:
+    vectors = look_up(source, set(map(unescape, dictionary)))
+    if not vectors or _identity(vectors, dictionary) != vectors_entry(databin, "").fingerprint:
         raise InputError(
             f"{source} is not what the vectors of {databin.path} came from. Check --vectors."
         )
 
 
-def vectors_location(databin: DataBin, given: str | None, needed_by: str) -> str:
-    """The given file or pipeline, or else the one that the data-bin's vectors came from."""
-    return located(given) if given else vectors_entry(databin, needed_by).location
+def vectors_location(databin: DataBin, named: str | None, needed_by: str) -> str:
+    """The ``named`` file or pipeline, or else the one that the data-bin's vectors came from."""
+    return located(named) if named else vectors_entry(databin, needed_by).location
 
 
 def vector_lookup(source: str, words: Collection[str]) -> Callable[[str], np.ndarray]:
     """Unit vectors for these words, rounded as a data-bin rounds them. Others get zeros."""
-    found = look_up(source, words)
-    if not found:
+    known = look_up(source, words)
+    if not known:
         raise InputError(f"{source} has a vector for none of the words. Check its language.")
-    zero = np.zeros_like(next(iter(found.values())))
-    return lambda word: unit_length(found.get(word, zero)).astype(np.float16).astype(np.float32)
+    zero = np.zeros_like(next(iter(known.values())))
+    return lambda word: unit_length(known.get(word, zero)).astype(np.float16).astype(np.float32)
 
 
 def train_fasttext(databin: DataBin, output: Path, size: int, epochs: int) -> None:
@@ -118,7 +123,7 @@ def train_fasttext(databin: DataBin, output: Path, size: int, epochs: int) -> No
                 raise InputError(f"cannot write {output} to its end. Make room on the disk.")
 
 
-def _spread(model: Any) -> None:
+def _spread(model: "_FastText") -> None:
     """Whitens the vectors. On a small text, words with like neighbours end up all but equal."""
     words = np.stack([model.get_word_vector(word) for word in model.words]).astype(np.float64)
     mean = words.mean(axis=0)

@@ -10,9 +10,7 @@ from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
 from fairseq_mmt.databin.stored.features import FeatureKind, features_entry
 from fairseq_mmt.databin.stored.links import LinkSet
-from fairseq_mmt.databin.stored.manifest import (
-    CcaEntry,
-)
+from fairseq_mmt.databin.stored.manifest import CcaEntry
 from fairseq_mmt.databin.stored.vectors import vectors_entry
 
 

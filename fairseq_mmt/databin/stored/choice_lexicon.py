@@ -50,7 +50,7 @@ class OpenWord(Record):
         return known_ending(target_word, self._numbers)
 
     def numbers_in(self, target: Iterable[str]) -> set[int]:
-        """Those of its translations that a sentence uses."""
+        """The numbers of the translations that a target sentence uses."""
         return {ending.number for ending in map(self.ending_of, target) if ending} - {SYNONYM}
 
 
@@ -72,11 +72,11 @@ class ChoiceLexicon(Record):
         return {s: number for number, word in enumerate(self.words) for s in word.spellings}
 
     def open_words(self, source: Sequence[str]) -> dict[int, OpenWord]:
-        """By position."""
+        """The sentence's open words, by position."""
         return {at: self.words[self.numbers[w]] for at, w in enumerate(source) if w in self.numbers}
 
     def slots(self, source: Sequence[str], target: Sequence[str]) -> list[Slot]:
-        """Each target word serves one source word. Those nearest in place are paired first."""
+        """Pairs each open word with a target word of its own, nearest positions first."""
         open_words = self.open_words(source)
         matches = sorted(
             (abs(at / len(source) - place / len(target)), at, place, ending.number)

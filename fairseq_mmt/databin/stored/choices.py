@@ -23,16 +23,14 @@ class Choices(Record):
         return self.labels.get(image or "", {}).get(word.word)
 
     def table(self, text: StoredSplit) -> np.ndarray:
-        """(words of the split, 2): what its target has, and its label. ABSENT stands for none."""
+        """(words, 2): the translation in each word's reference, and its label, or ABSENT."""
         table = np.full((len(text.words), 2), ABSENT, np.int16)
         lines = zip(text.word_offsets, text.sources, text.references, text.images, strict=False)
         for start, source, target, image in lines:
             for slot in self.lexicon.slots(source.split(), target.split()):
                 label = self.label(image, slot.word)
-                table[start + slot.source_position] = (
-                    slot.written,
-                    ABSENT if label is None else label,
-                )
+                label = ABSENT if label is None else label
+                table[start + slot.source_position] = slot.written, label
         return table
 
 
@@ -45,7 +43,7 @@ def write_choices(databin: DataBin, choices: Choices, origin: Origin) -> None:
 
 
 def choices_files(databin: DataBin, needed_by: str) -> Sequence[str]:
-    """Their names hold a fingerprint of their contents."""
+    """The files of the choices. Their names hold a fingerprint of their contents."""
     if databin.manifest.choices is None:
         raise InputError(
             f"{needed_by} needs the words that describers chose, and {databin.path} has none. "

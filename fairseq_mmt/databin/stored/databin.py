@@ -14,10 +14,7 @@ from fairseq_mmt.common.files import file_fingerprint, replacing, write_text
 from fairseq_mmt.common.locks import in_turn
 from fairseq_mmt.common.own_inputs import check_is_no_output
 from fairseq_mmt.databin.stored.large_files import unshared
-from fairseq_mmt.databin.stored.manifest import (
-    Manifest,
-    SplitEntry,
-)
+from fairseq_mmt.databin.stored.manifest import Manifest, SplitEntry
 from fairseq_mmt.text.codec import TextCodec
 
 FOLDER = "mmt"
@@ -42,7 +39,7 @@ def _attach_flags(split: str) -> str:
 
 
 class _CodecWithoutModel(TextCodec):
-    """Joins the pieces that a user made, but cannot split a new word."""
+    """For a user's own subwords: it joins pieces, but cannot split a new word."""
 
     def pieces_by_word(self, words: Iterable[str], raw: str | None = None) -> list[Sequence[str]]:
         raise InputError(NO_SUBWORD_MODEL)
@@ -54,6 +51,8 @@ class DataBin:
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path = path
         self.manifest = manifest
+        self.source_lang, self.target_lang = manifest.source_lang, manifest.target_lang
+        self.langs = self.source_lang, self.target_lang
         self._checked: set[str] = set()
         self.written: dict[str, str] = {}
 
@@ -68,18 +67,6 @@ class DataBin:
         manifest = Manifest.read(path / _MANIFEST)
         check_is_no_output(*(path / name for name in manifest.files))
         return cls(path, manifest)
-
-    @property
-    def source_lang(self) -> str:
-        return self.manifest.source_lang
-
-    @property
-    def target_lang(self) -> str:
-        return self.manifest.target_lang
-
-    @property
-    def langs(self) -> tuple[str, str]:
-        return self.source_lang, self.target_lang
 
     @property
     def splits(self) -> list[str]:
@@ -103,7 +90,7 @@ class DataBin:
         return self.read_list(self.manifest.spellings)
 
     def text_identity(self) -> list[str | None]:
-        """Of the dictionaries and the subword model."""
+        """The fingerprints of the dictionaries and the subword model."""
         names = (f"dict.{self.source_lang}.txt", f"dict.{self.target_lang}.txt", MODEL_FILE)
         return [*map(self.manifest.files.get, names)]
 
@@ -136,19 +123,19 @@ class DataBin:
         return self.manifest.splits[split]
 
     def files_of(self, split: str) -> list[str]:
-        """Its text, without its links and features."""
+        """The files of a split's text, without its links and features."""
         starts = f"{FOLDER}/{split}/", self.tokens_stem(split, "")
         return [name for name in self.manifest.files if name.startswith(starts)]
 
     def was_added(self, split: str) -> bool:
-        """By ``add-split``. In version 0.1.0, only that kept raw text in an uncased data-bin."""
+        """Whether ``add-split`` made it. Version 0.1.0 shows that only by a file of raw text."""
         if (source := self.split_entry(split).added_from) is not None:
             return bool(source)
         has_raw = f"{FOLDER}/{split}/raw_source.txt" in self.manifest.files
         return has_raw and not self.manifest.cased
 
     def may_lack_photographs(self, split: str) -> bool:
-        """Whether the user has taken it in although some are missing."""
+        """Whether the user has accepted that some of the split's photographs are missing."""
         if self.manifest.allow_missing_images:
             return True
         if (entry := self.split_entry(split)).attached:
@@ -156,7 +143,7 @@ class DataBin:
         return self.was_added(split) and self.split_entry(split).photographs != "all"
 
     def present_image_folders(self) -> list[Path]:
-        return [path for each in self.manifest.image_folders if (path := Path(each)).is_dir()]
+        return [path for path in map(Path, self.manifest.image_folders) if path.is_dir()]
 
     def fingerprints(self, names: Sequence[str]) -> list[str]:
         return [self.manifest.files[name] for name in names]
@@ -207,22 +194,19 @@ class DataBin:
         whole. The manifest is read again first, since another step may have run meanwhile.
         """
         with in_turn(self.path / FOLDER, "update"):
-            yield from self._update()
-
-    def _update(self) -> Iterator[Manifest]:
-        latest = DataBin.open(self.path).manifest
-        before = latest.files_of_parts()
-        yield latest
-        listed = latest.files_of_parts()
-        outdated = before - listed
-        latest.files = {name: own for name, own in latest.files.items() if name not in outdated}
-        latest.files |= {name: own for name, own in self.written.items() if name in listed}
-        self.manifest = latest
-        self.save()
-        for name in outdated:
-            path = (self.path / name).parent.resolve() / Path(name).name
-            if path.is_relative_to(self.path.resolve() / FOLDER):
-                path.unlink(missing_ok=True)
+            latest = DataBin.open(self.path).manifest
+            before = latest.files_of_parts()
+            yield latest
+            listed = latest.files_of_parts()
+            outdated = before - listed
+            latest.unlist(outdated)
+            latest.files |= {name: key for name, key in self.written.items() if name in listed}
+            self.manifest = latest
+            self.save()
+            for name in outdated:
+                path = (self.path / name).parent.resolve() / Path(name).name
+                if path.is_relative_to(self.path.resolve() / FOLDER):
+                    path.unlink(missing_ok=True)
 
 
 def offsets(lengths: Sequence[int]) -> np.ndarray:

@@ -40,7 +40,7 @@ class Example(NamedTuple):
         return self._replace(links=self.links[:0], regions=slice(0, 0), picture=NO_ROW)
 
     def with_picture_of(self, other: int, split: Links) -> "Example":
-        """Each link goes to a region of the other's with another label, if it has any.
+        """Swaps in sentence ``other``'s picture. Links go to regions with other labels, if any.
 
         Of m such regions, a link to region k takes number k mod m, and its label.
         """
@@ -48,12 +48,10 @@ class Example(NamedTuple):
         labels = split.regions["label"][regions]
         links = self.links.copy() if len(labels) else self.links[:0]
         if len(links):
-            own = split.regions["label"][self.regions].tolist()
-            others = (np.flatnonzero(labels != label) for label in own)
-            moved = [
-                each[k % len(each)] if len(each) else k % len(labels)
-                for k, each in enumerate(others)
-            ]
+            moved = []
+            for k, label in enumerate(split.regions["label"][self.regions].tolist()):
+                others = np.flatnonzero(labels != label)
+                moved.append(others[k % len(others)] if len(others) else k % len(labels))
             links["region"] = np.array(moved)[links["region"]]
             links["label"] = np.where(links["head"], labels[links["region"]], NO_LABEL)
         return self._replace(links=links, regions=regions, picture=other)
@@ -68,7 +66,7 @@ class Encoding(NamedTuple):
 
 
 def encode(example: Example, tokens: np.ndarray, pieces: np.ndarray | None, unk: int) -> Encoding:
-    """``pieces`` counts each word's tokens. A hidden word becomes one ``<unk>``, however long."""
+    """Spreads words over their ``pieces`` tokens each. A hidden word becomes one ``<unk>``."""
     hidden = example.words == HIDDEN
     positions = np.arange(len(hidden))
     if pieces is None:
@@ -86,7 +84,7 @@ def encode(example: Example, tokens: np.ndarray, pieces: np.ndarray | None, unk:
 
 
 def region_width(examples: list[Example]) -> int:
-    """At least 1, so that a batch with no region still goes through every layer."""
+    """The most regions of an example, and at least 1, so that every layer still runs."""
     return max(1, *(example.region_count for example in examples))
 
 

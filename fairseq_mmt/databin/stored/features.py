@@ -12,7 +12,7 @@ from fairseq_mmt.common.files import file_fingerprint, fingerprint, replacing
 from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
 from fairseq_mmt.databin.stored.large_files import has_contents, unshared
-from fairseq_mmt.databin.stored.links import AUTOMATIC, HUMAN, LinkSet, serving_links
+from fairseq_mmt.databin.stored.links import AUTOMATIC, LinkSet, serving_links
 from fairseq_mmt.databin.stored.manifest import FeaturesEntry, SplitFeatures
 from fairseq_mmt.databin.stored.splits import StoredSplit
 from fairseq_mmt.vision.identity import NetworkIdentity
@@ -26,11 +26,6 @@ class FeatureKind(NamedTuple):
 
     name: str
     link_set: str
-
-    @classmethod
-    def of_key(cls, key: str) -> "FeatureKind":
-        name, _, link_set = key.partition(".")
-        return cls(name, link_set or HUMAN)
 
     @property
     def key(self) -> str:
@@ -54,7 +49,7 @@ class FeatureKind(NamedTuple):
         return any(any(StoredSplit(databin, split).images) for split in splits)
 
     def command(self, databin: DataBin, network: NetworkIdentity | None = None) -> str:
-        """With no ``network``, for the one that the data-bin has."""
+        """The command that makes these features with ``network``, or else with the data-bin's."""
         entries = databin.manifest.features
         entry = entries.get(self.key) or next(iter(entries.values()), None)
         network = network or (entry.network if entry else None)
@@ -63,17 +58,16 @@ class FeatureKind(NamedTuple):
             words += ["--link-set", self.link_set]
         if network and network.imported:
             return f"{databin.command('import-features')} ..., for the features {network.name}"
-        words += [
-            str(word) for pair in (network.flags() if network else {}).items() for word in pair
-        ]
+        for flag, value in network.flags().items() if network else ():
+            words += [flag, str(value)]
         return databin.command("extract", shlex.join(words))
 
 
 def _is_unphotographed(databin: DataBin, split: str) -> bool:
-    """Its pictures are named, but none was found, and no features were brought in their place."""
+    """Whether none of the split's photographs was found, and no features were imported for it."""
     entry, features = databin.manifest.splits.get(split), databin.manifest.features.values()
     lacks = entry is not None and entry.photographs == "none"
-    return lacks and not any(split in each.splits for each in features)
+    return lacks and not any(split in stored.splits for stored in features)
 
 
 class Features(NamedTuple):
@@ -105,7 +99,7 @@ def register_features(
 ) -> list[str]:
     """Lists each split's written values file and its rows in the manifest.
 
-    Other splits stay if the same network made them. Returns those that did not.
+    Other splits stay if the same network made them. Returns the names of those that were dropped.
     """
     former = DataBin.open(databin.path).manifest.features.get(kind.key)
     entries = dict(former.splits) if former and former.network == network else {}
@@ -187,6 +181,6 @@ def read_features(databin: DataBin, kind: FeatureKind, split: str, needed_by: st
 
 
 def _sample_fingerprint(values: np.ndarray) -> str:
-    """All that version 0.1.0 recorded of a file's values."""
+    """A fingerprint of a few rows. Version 0.1.0 recorded no other of a file's values."""
     rows = np.linspace(0, len(values) - 1, min(len(values), _SAMPLED_ROWS)).astype(int)
     return fingerprint(np.asarray(values[rows]).tobytes())

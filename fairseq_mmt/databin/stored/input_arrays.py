@@ -33,11 +33,11 @@ NETWORK_FOR = "backbone for "
 
 def feature_kinds(needs: Iterable[str]) -> list[str]:
     others = (VECTORS, USUAL_LABELS, TERMS, SPELLINGS, CHOICES)
-    return [each for each in needs if each not in others and CCA not in each]
+    return [need for need in needs if need not in others and CCA not in need]
 
 
 def cca_visuals(needs: Iterable[str]) -> list[str]:
-    return [each.removeprefix(CCA) for each in needs if each.startswith(CCA)]
+    return [need.removeprefix(CCA) for need in needs if need.startswith(CCA)]
 
 
 @cache  # a model asks for its features several times
@@ -48,7 +48,7 @@ def _warn_of_unseen_boxes(split: str) -> None:
 class Tables(ABC):
     @abstractmethod
     def spellings(self) -> Sequence[str]:
-        """What an example's words are the numbers of."""
+        """The words that an example's numbers stand for."""
 
     @abstractmethod
     def word_vectors(self) -> np.ndarray:
@@ -108,16 +108,16 @@ class SplitTables(Tables):
         return read_cca(self.databin, self._cca_kind(visual), self.needed_by)
 
     def features(self, kind: str) -> Features:
-        own = FeatureKind(kind, self.link_set)
-        if kind in self.sizes and not own.can_exist(self.databin, [self.split]):
-            entry = self.databin.manifest.features.get(own.key)
+        wanted = FeatureKind(kind, self.link_set)
+        if kind in self.sizes and not wanted.can_exist(self.databin, [self.split]):
+            entry = self.databin.manifest.features.get(wanted.key)
             if not (entry and self.split in entry.splits):  # as imported ones can be
                 links = self.links()
                 if kind == "regions" and len(links.regions):
                     _warn_of_unseen_boxes(self.split)
                 rows = np.full(len(links.regions if kind == "regions" else links.text), NO_ROW)
                 return Features(np.zeros((1, 1, self.sizes[kind]), np.float16), rows)
-        return read_features(self.databin, own, self.split, self.needed_by)
+        return read_features(self.databin, wanted, self.split, self.needed_by)
 
     def _cca_kind(self, visual: str) -> CcaKind:
         return CcaKind(visual, self.trained_links or self.link_set)

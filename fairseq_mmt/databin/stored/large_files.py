@@ -1,4 +1,4 @@
-"""Files of gigabytes: checked whole but only when touched, and shared without a copy."""
+"""Checks a very large file again only if it has changed, and shares it without a copy."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ SETTLED_SECONDS = 2
 
 
 def has_contents(path: Path, contents: str) -> bool:
-    """``contents`` is the file's fingerprint as it was written."""
+    """Whether the file still has the fingerprint ``contents``."""
     status = path.stat()
     if status.st_size < LARGE_BYTES or time.time() - status.st_ctime < SETTLED_SECONDS:
         return file_fingerprint(path) == contents
@@ -42,7 +42,7 @@ def link_or_copy(source: Path, target: Path) -> None:
 
 
 def unshared(path: Path) -> Path:
-    """Before a write. After ``cp -rs``, a data-bin's files are links into another data-bin."""
+    """Replaces a symbolic link by a file before a write: ``cp -rs`` links to another data-bin."""
     if path.is_symlink():
         with write_errors_named(path):
             temporary = temporary_name(path)

@@ -10,11 +10,9 @@ from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.sentence import Box, Region, Sentence, join_labels
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin, offsets
-from fairseq_mmt.databin.stored.manifest import (
-    LinkMaker,
-    LinkSetEntry,
-)
+from fairseq_mmt.databin.stored.manifest import LinkMaker, LinkSetEntry
 from fairseq_mmt.databin.stored.splits import StoredSplit
+from fairseq_mmt.text.content_words import content_word_test
 
 HUMAN, AUTOMATIC = "human", "auto"
 NO_LABEL = -1
@@ -27,14 +25,11 @@ _ARRAYS = ("sizes", "regions", "region_offsets", "links", "link_offsets")
 
 
 def write_link_set(
-    databin: DataBin,
-    name: str,
-    splits: Mapping[str, Sequence[Sentence]],
-    is_content_word: Callable[[str], bool],
-    made_by: LinkMaker,
+    databin: DataBin, name: str, splits: Mapping[str, Sequence[Sentence]], made_by: LinkMaker
 ) -> LinkSetEntry:
     """Writes regions and links, and returns their entry."""
     label_ids: dict[str, int] = {}
+    is_content_word = content_word_test(databin.source_lang)
 
     def label_id(label: str) -> int:
         return label_ids.setdefault(label, len(label_ids)) if label else NO_LABEL
@@ -110,7 +105,7 @@ def _usual_labels(sentences: Sequence[Sentence]) -> dict[str, str]:
 
 
 def serving_links(databin: DataBin, trained: str, splits: Sequence[str]) -> str:
-    """The set that a model was trained with if it has boxes there, and else one that has."""
+    """The name of the link set to use: ``trained`` if it has boxes in ``splits``, or another."""
     entries = databin.manifest.links
     names = sorted(entries, key=lambda name: (name != trained, name != HUMAN, name != AUTOMATIC))
     covering = [name for name in names if set(splits) & set(entries[name].splits)]
@@ -142,7 +137,7 @@ class LinkSet:
         return np.pad(stored, (0, added), constant_values=NO_LABEL)
 
     def has_boxes(self, splits: Sequence[str]) -> bool:
-        return any(len(self.split(each).regions) for each in splits if each in self.entry.splits)
+        return any(len(self.split(name).regions) for name in splits if name in self.entry.splits)
 
     def split(self, split: str) -> "Links":
         return Links(self, split)
@@ -190,11 +185,11 @@ class Links:
         label_ids = self.regions["label"][self.region_range(index)].tolist()
         regions = []
         for number, (box, label) in enumerate(zip(self.boxes_of(index), label_ids, strict=True)):
-            own = links[links["region"] == number]
-            heads = own[own["head"]]
+            linked = links[links["region"] == number]
+            heads = linked[linked["head"]]
             differ = (heads["label"] != label).any()
             head_labels = tuple(labels[at] for at in heads["label"]) if differ else ()
-            tokens, head_tokens = tuple(own["token"].tolist()), tuple(heads["token"].tolist())
+            tokens, head_tokens = tuple(linked["token"].tolist()), tuple(heads["token"].tolist())
             regions.append(Region(box, labels[label], tokens, head_tokens, head_labels))
         words = tuple(self.text.sources[index].split())
         return Sentence(words, self.text.images[index] or None, self.size_of(index), tuple(regions))

@@ -1,6 +1,7 @@
 """What a data-bin holds, and how each part was made. docs/formats.md describes the files."""
 
 import re
+from collections.abc import Collection
 from typing import Any, Literal
 
 from fairseq_mmt.common.origins import Origin
@@ -35,7 +36,7 @@ class Part(Record):
 
 
 class LinkMaker(Record):
-    """Splits can share a link set only if this is the same for all."""
+    """How links were made. Splits can share a link set only if this is the same for all."""
 
     labels: Literal["entities", "corpus"] | None = None  # of people's links
     linker: LinkerSettings | None = None
@@ -106,6 +107,14 @@ class Manifest(TextForm, StoredRecord):
         parts: list[Part] = [part for group in groups for part in group.values()]
         parts += filter(None, (self.vectors, self.choices))
         return {self.spellings, *(name for part in parts for name in part.files)}
+
+    def unlist(self, names: Collection[str]) -> None:
+        self.files = {name: key for name, key in self.files.items() if name not in names}
+
+    @classmethod
+    def empty(cls, langs: tuple[str, str], **fields: object) -> "Manifest":
+        blank: dict[str, object] = {"image_folders": [], "splits": {}, "links": {}, "files": {}}
+        return cls.model_validate(dict(blank | fields, source_lang=langs[0], target_lang=langs[1]))
 
     @classmethod
     def upgraded(cls, stored: dict[str, Any]) -> object:

@@ -12,20 +12,23 @@ from fairseq_mmt.vision.folders import PhotoFolders
 
 class SplitPhotos(PhotoFolders):
     @classmethod
-    def of(cls, databin: DataBin, given: Sequence[Path], required: bool = True) -> "SplitPhotos":
-        """The given folders, or else those that ``prepare`` was given."""
-        folders = given or [Path(folder) for folder in databin.manifest.image_folders]
+    def of(cls, databin: DataBin, named: Sequence[Path], required: bool = True) -> "SplitPhotos":
+        """The ``named`` folders, or else those that the data-bin remembers."""
+        folders = named or [Path(folder) for folder in databin.manifest.image_folders]
         if required and not folders:
             raise InputError("the photographs are needed. Name their folder with --images.")
         return cls(folders)
 
-    def require_for(self, databin: DataBin, splits: Sequence[str]) -> None:
-        if not databin.manifest.allow_missing_images:
-            self.require(
-                (name for split in splits for name in StoredSplit(databin, split).images),
-                "Add their folder to --images, or pass --allow-missing-images to keep their "
-                "sentences with no picture. To drop them, run prepare with --only-with-images.",
-            )
+    @classmethod
+    def extended(cls, databin: DataBin, named: Sequence[Path], split: str) -> "SplitPhotos":
+        """The data-bin's folders, with new ones that are ``named`` for ``split``."""
+        cls(named)  # refuses what is no folder
+        folders = [*databin.present_image_folders(), *map(Path.resolve, named)]
+        photos = cls([*dict.fromkeys(folders)])
+        for other in databin.splits:  # a new folder may hold another picture under a name in use
+            if other != split:
+                photos.of_split(databin, other)
+        return photos
 
     def of_split(self, databin: DataBin, split: str) -> dict[str, Path]:
         names = filter(None, StoredSplit(databin, split).images)

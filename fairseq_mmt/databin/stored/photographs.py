@@ -23,29 +23,31 @@ class _SeenPhotographs(StoredRecord):
 def record_photographs(
     databin: DataBin, split: str, part: str, made: str, command: str, paths: Mapping[str, Path]
 ) -> None:
-    seen = {name: (*_state(path), file_fingerprint(path)) for name, path in paths.items()}
-    record = _SeenPhotographs(split=split, made=made, command=command, photographs=seen)
+    states = {name: (*_state(path), file_fingerprint(path)) for name, path in paths.items()}
+    record = _SeenPhotographs(split=split, made=made, command=command, photographs=states)
     name = f"{split}.{fingerprint(part)}.json"
     record.write(unshared(databin.path / FOLDER / "photographs" / name))
 
 
-def note_photographs(databin: DataBin, split: str, found: Collection[str]) -> None:
-    """A split of which none is ``found`` needs no features, and is translated without pictures."""
+def note_photographs(databin: DataBin, split: str, at_hand: Collection[str]) -> None:
+    """Records whether all, some or none of the split's photographs are ``at_hand``."""
     named = set(filter(None, StoredSplit(databin, split).images))
     with databin.updating() as manifest:
-        manifest.splits[split].photographs = (
-            "all" if named <= set(found) else "some" if found else "none"
-        )
+        entry = manifest.splits[split]
+        entry.photographs = "all" if named <= set(at_hand) else "some" if at_hand else "none"
+
+
+def photograph_records(databin: DataBin, split: str) -> list[Path]:
+    return sorted((databin.path / FOLDER / "photographs").glob(f"{split}.*.json"))
 
 
 def replaced_photographs(
     databin: DataBin, split: str, find: Callable[[str], Path | None]
 ) -> Iterator[tuple[list[Path], str]]:
-    """For each part that has any, with the command that mends it. Only touched files are read."""
+    """Yields a part's photographs that have changed, with the command that remakes the part."""
     listed = databin.manifest.files_of_parts()
-    for file in sorted((databin.path / FOLDER / "photographs").glob("*.json")):
-        record = _SeenPhotographs.read(file) if file.name.startswith(f"{split}.") else None
-        if record and record.split == split and record.made in listed:
+    for record in map(_SeenPhotographs.read, photograph_records(databin, split)):
+        if record.split == split and record.made in listed:
             replaced = [
                 path
                 for name, (size, time, contents) in record.photographs.items()

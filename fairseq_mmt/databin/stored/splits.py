@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +11,7 @@ from fairseq_mmt.common.errors import InputError, warn
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.databin.stored.choice_items import ChoiceItem, item_lines
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin, offsets
-from fairseq_mmt.databin.stored.manifest import (
-    SplitEntry,
-)
+from fairseq_mmt.databin.stored.manifest import SplitEntry
 
 _TOO_MANY_UNKNOWN = 0.25
 # fairseq-train stops at a split whose name starts like this, unless it is told what to do with it.
@@ -107,17 +104,11 @@ class StoredSplit:
         self._entry = databin.split_entry(split)
         self._folder = f"{FOLDER}/{split}"
         self.split = split
+        self.original_line_count = self._entry.original_lines
+        self.has_target = self._entry.has_target
 
     def __len__(self) -> int:
         return self._entry.sentences
-
-    @property
-    def original_line_count(self) -> int:
-        return self._entry.original_lines
-
-    @property
-    def has_target(self) -> bool:
-        return self._entry.has_target
 
     def fingerprint_of(self, *names: str) -> list[str]:
         return self._databin.fingerprints([f"{self._folder}/{name}" for name in names])
@@ -147,28 +138,24 @@ class StoredSplit:
 
     @cached_property
     def written_contrasts(self) -> list[str]:
-        """As ``TextCodec.target_pieces`` takes them."""
+        """The wrong translations in the form that ``TextCodec.target_pieces`` takes."""
         contrasts = self.contrasts
         return self._read("raw_contrast.txt") if self._databin.manifest.cased else contrasts
 
     @cached_property
     def items(self) -> list[ChoiceItem] | None:
-        if f"{self._folder}/items.jsonl" not in self._databin.manifest.files:
-            return None
-        return [*map(ChoiceItem.model_validate_json, self._read("items.jsonl"))]
+        lines = self._read_if_listed("items.jsonl")
+        return None if lines is None else [*map(ChoiceItem.model_validate_json, lines)]
 
     def whole_pairs(self) -> list[bool]:
         """For each line of a contrastive set, whether its partner was kept too."""
-        kept, count = set(self.lines), self.original_line_count
+        stored, count = set(self.lines), self.original_line_count
         partners = (line + 1 if line % 2 else line - 1 for line in self.lines)
-        return [partner in kept or partner > count for partner in partners]
+        return [partner in stored or partner > count for partner in partners]
 
     def raw(self, side: str) -> list[str] | None:
-        """A field of ``RawText``, where the data-bin has kept it."""
-        name = f"raw_{side}.txt"
-        return (
-            self._read(name) if f"{self._folder}/{name}" in self._databin.manifest.files else None
-        )
+        """The lines of one field of ``RawText``, or None if the data-bin has not kept them."""
+        return self._read_if_listed(f"raw_{side}.txt")
 
     @cached_property
     def images(self) -> list[str]:
@@ -201,8 +188,10 @@ class StoredSplit:
             return None
         return self._pieces[self.word_offsets[index] : self.word_offsets[index + 1]]
 
-    def path_of(self, name: str) -> Path:
-        return self._databin.checked(f"{self._folder}/{name}")
-
     def _read(self, name: str) -> list[str]:
-        return self.path_of(name).read_bytes().decode().split("\n")[:-1]
+        path = self._databin.checked(f"{self._folder}/{name}")
+        return path.read_bytes().decode().split("\n")[:-1]
+
+    def _read_if_listed(self, name: str) -> list[str] | None:
+        is_listed = f"{self._folder}/{name}" in self._databin.manifest.files
+        return self._read(name) if is_listed else None

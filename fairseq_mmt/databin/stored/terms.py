@@ -21,7 +21,7 @@ def made_from(databin: DataBin, split: str, kind: str) -> dict[str, str]:
 
 
 def terms_entry(databin: DataBin, split: str, kind: str) -> Part | None:
-    """None too if the split has changed since."""
+    """The manifest's entry for the terms, or None if there is none or the split has changed."""
     entry = databin.manifest.terms.get(f"{kind}.{split}")
     if not (entry and entry.origin and databin.split_entry(split)):
         return None
@@ -33,7 +33,7 @@ def terms_entry(databin: DataBin, split: str, kind: str) -> Part | None:
 def write_terms(
     databin: DataBin, split: str, kind: str, terms: Sequence[Terms], origin: Origin
 ) -> None:
-    text = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in terms)
+    text = "".join(json.dumps(by_word, ensure_ascii=False) + "\n" for by_word in terms)
     name = f"{FOLDER}/terms/{kind}.{split}.{fingerprint(text)}.jsonl"
     databin.write_text(name, text)
     with databin.updating() as manifest:

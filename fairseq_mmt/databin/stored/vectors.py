@@ -10,9 +10,7 @@ from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.origins import Origin
 from fairseq_mmt.common.sentence import label_parts
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
-from fairseq_mmt.databin.stored.manifest import (
-    VectorsEntry,
-)
+from fairseq_mmt.databin.stored.manifest import VectorsEntry
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
@@ -72,7 +70,7 @@ class Vectors:
         self._spellings = len(self.table) - len(self._label_words)  # add-split appends to them
 
     def of_words(self, words: np.ndarray) -> np.ndarray:
-        """The table, if it has rows for these spellings."""
+        """The whole table, after checking that it has rows for these spellings."""
         if words.max(initial=-1) >= self._spellings:
             raise self._outdated("words")
         return self.table

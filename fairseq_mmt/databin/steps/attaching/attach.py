@@ -13,7 +13,7 @@ from fairseq_mmt.databin.steps import summary
 from fairseq_mmt.databin.steps.attaching.stock_files import StockFiles
 from fairseq_mmt.databin.steps.attaching.stock_split import StockSide, StockSplit
 from fairseq_mmt.databin.steps.attaching.word_bounds import UNKNOWN
-from fairseq_mmt.databin.steps.inheritance import Inheritance
+from fairseq_mmt.databin.steps.inheritance import inherit
 from fairseq_mmt.databin.steps.settings import AttachSettings, InheritSettings
 from fairseq_mmt.databin.steps.split_storage import StagedSplit, remove_split
 from fairseq_mmt.databin.steps.subwords import SubwordChoice, subword_model
@@ -49,7 +49,10 @@ def attach(path: Path, settings: AttachSettings) -> Iterator[str]:
 
     with in_turn(path / FOLDER, "add_split"):
         if not is_databin(path):
-            _start(databin)
+            databin.write_list(databin.manifest.spellings, [])
+            no_links = write_link_set(databin, HUMAN, {}, LinkMaker(labels="corpus"))
+            databin.manifest.links[HUMAN] = no_links
+            databin.save()
         databin = DataBin.open(path)
         for name in [name for name in databin.splits if name not in files.splits]:
             remove_split(databin, name)
@@ -66,16 +69,16 @@ def attach(path: Path, settings: AttachSettings) -> Iterator[str]:
             manifest.image_folders = [*map(str, folders)]
             if model:
                 manifest.files[MODEL_FILE] = file_fingerprint(path / MODEL_FILE)
-        counts = summary.summarize_split(linked.split, *(side.unknown for side in linked.sides))
+        counts = summary.SplitSummary(linked.split, *(side.unknown for side in linked.sides))
         yield summary.format_summary([counts], linked.notes)
         if folders or databin.manifest.vectors:
             databin = DataBin.open(path)
             inherited = InheritSettings(vectors=settings.vectors, no_detect=True)
-            yield from Inheritance(databin, databin, inherited)([settings.split] * bool(folders))
+            yield from inherit(databin, databin, [settings.split] * bool(folders), inherited)
 
 
 def _rank(split: str) -> tuple[bool, bool, str]:
-    """Labels are numbered split by split. So a later test set leaves training's links unchanged."""
+    """Sorts train first, so that a later test set cannot change the numbers of its labels."""
     return split != "train", split != "valid", split
 
 
@@ -93,18 +96,13 @@ class _StagedStockSplit(StagedSplit):
         if stage.manifest.subwords:
             counts = [count for words in self._source.sentences for count in words.piece_counts]
             stage.write_array(f"{FOLDER}/{name}/pieces.npy", np.array(counts, np.int32))
-        self._in_place = _fingerprints(self._files, name)
-
-
-def _fingerprints(files: StockFiles, split: str) -> dict[str, str]:
-    return {name: file_fingerprint(files.path / name) for name in files.file_names(split)}
+        self._in_place = self._files.fingerprints(name)
 
 
 def _is_outdated(databin: DataBin, files: StockFiles, split: str) -> bool:
-    listed = {
-        name: databin.manifest.files[name] for name in databin.files_of(split) if "/" not in name
-    }
-    return listed != _fingerprints(files, split)
+    files_of_split = (name for name in databin.files_of(split) if "/" not in name)
+    listed = {name: databin.manifest.files[name] for name in files_of_split}
+    return listed != files.fingerprints(split)
 
 
 def _opened(files: StockFiles, split: str) -> DataBin:
@@ -112,17 +110,8 @@ def _opened(files: StockFiles, split: str) -> DataBin:
     path, names = files.path, [f"dict.{lang}.txt" for lang in files.langs]
     dictionaries = {name: file_fingerprint(path / name) for name in names}
     if not is_databin(path):
-        manifest = Manifest(
-            source_lang=files.langs[0],
-            target_lang=files.langs[1],
-            tokenizer="none",
-            subwords=files.subwords,
-            image_folders=[],
-            allow_missing_images=False,
-            splits={},
-            links={},
-            files=dictionaries,
-        )
+        form = {"tokenizer": "none", "subwords": files.subwords, "allow_missing_images": False}
+        manifest = Manifest.empty(files.langs, **form, files=dictionaries)
         return DataBin(path, manifest)
     databin = DataBin.open(path)
     entries = databin.manifest.splits
@@ -139,39 +128,20 @@ def _opened(files: StockFiles, split: str) -> DataBin:
     return databin
 
 
-def _start(databin: DataBin) -> None:
-    databin.write_list(databin.manifest.spellings, [])
-    databin.manifest.links[HUMAN] = write_link_set(
-        databin, HUMAN, {}, bool, LinkMaker(labels="corpus")
-    )
-    databin.save()
-
-
 def _checked_folders(databin: DataBin, linked: StockSplit, settings: AttachSettings) -> list[Path]:
-    SplitPhotos(settings.images)  # refuses what is no folder
-    folders = [
-        *dict.fromkeys([*databin.present_image_folders(), *map(Path.resolve, settings.images)])
-    ]
-    photos = SplitPhotos(folders)
-    for other in databin.splits:  # a new folder may hold another picture under a name in use
-        if other != settings.split:
-            photos.of_split(databin, other)
-    if folders and not settings.allow_missing_images:
+    photos = SplitPhotos.extended(databin, settings.images, settings.split)
+    if photos.folders and not settings.allow_missing_images:
         photos.require(
             (sentence.image for sentence in linked.split.sentences),
             "Add their folder to --images, or pass --allow-missing-images to keep their sentences "
             "with no picture.",
         )
-    return folders
+    return photos.folders
 
 
 def _subword_model(stock: StockSplit, settings: AttachSettings) -> bytes:
-    """The one that the flags name, once it is seen to give the stored pieces."""
-    if settings.bpe_codes:
-        choice = SubwordChoice("subword_nmt", settings.bpe_codes)
-    elif settings.sentencepiece_model:
-        choice = SubwordChoice("sentencepiece", settings.sentencepiece_model)
-    else:
+    """The model that the flags name, after checking that it gives the stored pieces."""
+    if not (choice := SubwordChoice.of(settings.bpe_codes, settings.sentencepiece_model)):
         return b""
     model = subword_model(choice, [])
     source, *target = (_share_split_otherwise(side, choice, model) for side in stock.sides)

@@ -10,6 +10,7 @@ from fairseq.data import Dictionary
 from fairseq.data.indexed_dataset import MMapIndexedDataset
 
 from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.files import file_fingerprint
 from fairseq_mmt.databin.steps.attaching.word_bounds import subword_kind
 from fairseq_mmt.text.subwords import SubwordKind
 
@@ -22,9 +23,8 @@ class StockFiles:
 
     def __init__(self, path: Path, source_lang: str | None, target_lang: str | None) -> None:
         self.path = path
-        indexes = [
-            m for file in sorted(path.glob("*.idx")) if (m := _INDEX_NAME.fullmatch(file.name))
-        ]
+        names = (file.name for file in sorted(path.glob("*.idx")))
+        indexes = [*filter(None, map(_INDEX_NAME.fullmatch, names))]
         pairs = sorted({(match[2], match[3]) for match in indexes})
         if not pairs:
             raise InputError(
@@ -43,12 +43,15 @@ class StockFiles:
     def _stem(self, split: str, lang: str) -> str:
         return f"{split}.{'-'.join(self.langs)}.{lang}"
 
-    def has_target(self, split: str) -> bool:
-        return (self.path / f"{self._stem(split, self.langs[1])}.idx").exists()
+    def langs_of(self, split: str) -> tuple[str, ...]:
+        """The source's language, and the target's if the split has that side."""
+        has_target = (self.path / f"{self._stem(split, self.langs[1])}.idx").exists()
+        return self.langs if has_target else self.langs[:1]
 
-    def file_names(self, split: str) -> list[str]:
-        langs = self.langs if self.has_target(split) else self.langs[:1]
-        return [f"{self._stem(split, lang)}.{kind}" for lang in langs for kind in ("bin", "idx")]
+    def fingerprints(self, split: str) -> dict[str, str]:
+        stems = (self._stem(split, lang) for lang in self.langs_of(split))
+        names = (f"{stem}.{kind}" for stem in stems for kind in ("bin", "idx"))
+        return {name: file_fingerprint(self.path / name) for name in names}
 
     @cached_property
     def dictionaries(self) -> dict[str, Dictionary]:
@@ -56,7 +59,7 @@ class StockFiles:
 
     @cached_property
     def subwords(self) -> SubwordKind | None:
-        """BPE on one side only does no harm, as a whole word is a piece with no mark."""
+        """The kind of subwords. BPE on one side is fine, as a whole word is an unmarked piece."""
         kinds = {subword_kind(words.symbols) for words in self.dictionaries.values()}
         if "sentencepiece" in kinds and len(kinds) > 1:
             raise InputError(
@@ -66,7 +69,7 @@ class StockFiles:
         return next(filter(None, kinds), None)
 
     def pieces(self, split: str, lang: str) -> list[list[str]]:
-        """Of each sentence, without its end."""
+        """Each sentence's pieces, without the end of sentence."""
         stem, words = self.path / self._stem(split, lang), self.dictionaries[lang]
         try:
             stored = MMapIndexedDataset(str(stem))

@@ -64,7 +64,7 @@ class StockSide:
                     self.restore_from(path)
 
     def lines_of(self, path: Path) -> list[list[str]]:
-        """A blank line at the end counts only if fairseq-preprocess made a sentence of it."""
+        """The file's lines as words. Blank ones at the end count only if they became sentences."""
         lines, count = split_lines(read_text(path)), len(self.pieces)
         filled = len(without_trailing_blanks(lines))
         check_line_counts(path, max(filled, min(len(lines), count)), self.name, count)
@@ -72,13 +72,13 @@ class StockSide:
 
 
 class StockSplit:
-    """``text`` is the prefix of the split's text files. With none, they are looked for."""
+    """Reads a split. ``text`` is the prefix of its text files, which are else looked for."""
 
     def __init__(
         self, files: StockFiles, name: str, links: Path | None = None, text: str | None = None
     ) -> None:
         self.notes: list[str] = []
-        langs = files.langs if files.has_target(name) else files.langs[:1]
+        langs = files.langs_of(name)
         self.sides = [StockSide(files, name, lang) for lang in langs]
         self.source, count = self.sides[0], len(self.sides[0].pieces)
         for side in self.sides:
@@ -113,28 +113,28 @@ class StockSplit:
         ]
 
     def _linked(self, path: Path) -> list[Sentence]:
-        """Each line's links count its "words", or else those of the source beside the file."""
+        """Reads the links. Their positions count a line's "words", or those of P.SRC beside it."""
         source, lines = self.source, read_lines(path)
         if lines and lines[0].lstrip().startswith("["):
             lines = []  # which read_pictures refuses
-        given = [_given_words(line, f"{path}, line {n}") for n, line in enumerate(lines, 1)]
-        given = given if len(given) == len(source.pieces) else [None] * len(source.pieces)
-        if None in given:
+        listed = [_listed_words(line, f"{path}, line {n}") for n, line in enumerate(lines, 1)]
+        listed = listed if len(listed) == len(source.pieces) else [None] * len(source.pieces)
+        if None in listed:
             with suppress(InputError):
                 beside = source.lines_of(_beside(path, source.lang))
-                pairs = zip(given, beside, strict=True)
-                given = [words or self._words_of(text) for words, text in pairs]
-        if None in given:
+                pairs = zip(listed, beside, strict=True)
+                listed = [words or self._words_of(text) for words, text in pairs]
+        if None in listed:
             self.notes.append(
-                f'{given.count(None):,} lines of {path} have no "words", so nothing shows that '
+                f'{listed.count(None):,} lines of {path} have no "words", so nothing shows that '
                 "they are in the data-bin's order"
             )
         counted = [
-            words or stored.words for words, stored in zip(given, source.sentences, strict=True)
+            words or stored.words for words, stored in zip(listed, source.sentences, strict=True)
         ]
         described = read_pictures(path, counted, source.name)
         linked = [
-            self._on_stored_words(at, sentence, given[at] is not None, f"{path}, line {at + 1}")
+            self._on_stored_words(at, sentence, listed[at] is not None, f"{path}, line {at + 1}")
             for at, sentence in enumerate(described)
         ]
         pairs_of_sentences = zip(described, linked, strict=True)
@@ -146,7 +146,7 @@ class StockSplit:
         return linked
 
     def _words_of(self, text: Sequence[str]) -> tuple[str, ...]:
-        """Of a line that may be in pieces."""
+        """The words of a line that may be in pieces."""
         kind = self.source.kind
         is_whole = kind == "sentencepiece" and WORD_START not in "".join(text)
         return tuple(text) if is_whole else words_by_marks(kind, text).words
@@ -160,9 +160,7 @@ class StockSplit:
             source.sentences[at] = restored or source.sentences[at]
         stored: Words = source.sentences[at]
         if not has_words:
-            last = max(
-                (token for region in sentence.regions for token in region.tokens), default=-1
-            )
+            last = max((token for r in sentence.regions for token in r.tokens), default=-1)
             if stored.first_guessed is not None and last >= stored.first_guessed:
                 raise InputError(
                     f"{place}: a piece of the sentence is {UNKNOWN}, so it is not known which is "
@@ -181,13 +179,13 @@ class StockSplit:
 
 
 def _beside(links: Path, lang: str) -> Path:
-    """P.en for P.jsonl, as ``prepare`` has them."""
+    """The text file beside the links: P.en for P.jsonl."""
     prefix = links.name.removesuffix(".gz").removesuffix(".jsonl")
     return plain_or_gzipped(links.with_name(f"{prefix}.{lang}"))
 
 
-def _given_words(line: str, place: str) -> tuple[str, ...] | None:
-    """Anything else that is wrong with the line is found when it is read whole."""
+def _listed_words(line: str, place: str) -> tuple[str, ...] | None:
+    """The line's "words", or None. Other faults are reported when the line is read whole."""
     record = parse_json(line, place)
     words = record.get("words") if isinstance(record, dict) else None
     if isinstance(words, list) and all(isinstance(word, str) for word in words):

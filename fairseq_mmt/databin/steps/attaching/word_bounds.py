@@ -20,7 +20,7 @@ class Words(NamedTuple):
 
 
 def subword_kind(symbols: Sequence[str]) -> SubwordKind | None:
-    """Of a dictionary. A text may hold a stray "▁", but SentencePiece starts every word with it."""
+    """The kind of pieces in a dictionary. A stray "▁" does not make it SentencePiece's."""
     starts = sum(symbol.startswith(WORD_START) for symbol in symbols)
     goes_on = sum(is_piece(symbol) and symbol.endswith(_GOES_ON) for symbol in symbols)
     if starts > max(goes_on, len(symbols) / 100):
@@ -29,7 +29,7 @@ def subword_kind(symbols: Sequence[str]) -> SubwordKind | None:
 
 
 def words_by_marks(kind: SubwordKind | None, pieces: Sequence[str]) -> Words:
-    """Takes an unknown piece for the end of a word in BPE, and for its start in SentencePiece."""
+    """Joins pieces to words. An unknown one ends a word in BPE, and starts one otherwise."""
     words: list[str] = []
     counts: list[int] = []
     first_guessed, is_open = None, False
@@ -58,7 +58,7 @@ def words_by_marks(kind: SubwordKind | None, pieces: Sequence[str]) -> Words:
 def words_by_text(
     kind: SubwordKind | None, pieces: Sequence[str], text: Sequence[str]
 ) -> Words | None:
-    """``text`` is the same sentence, as pieces or as words. None if it is another sentence."""
+    """The words of ``pieces``, taken from the same sentence's ``text``. None if it differs."""
     is_in_pieces = kind != "sentencepiece" or WORD_START in "".join(text) or not text
     if is_in_pieces and len(pieces) == len(text) and all(map(_may_be, pieces, text)):
         return words_by_marks(kind, text)._replace(first_guessed=None)
@@ -73,7 +73,7 @@ def _may_be(piece: str, token: str) -> bool:
 
 
 def _folded(text: str) -> str:
-    """SentencePiece may have normalised its input. Decomposed, pieces and words fold alike."""
+    """Decomposes text, so that words equal the pieces that SentencePiece has normalised."""
     return normalize("NFKD", text)
 
 

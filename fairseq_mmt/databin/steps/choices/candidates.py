@@ -15,7 +15,7 @@ _KIND_SHARE = 0.15
 def aligned_translations(
     sources: Sequence[Words], targets: Sequence[Words], source_lemma: Lemma, target_lemma: Lemma
 ) -> dict[str, Counter[str]]:
-    """By lemma, how often it and each target lemma chose each other."""
+    """For each source lemma, how often it is aligned both ways with each target lemma."""
     counts = defaultdict[str, Counter[str]](Counter)
     pairs = zip(sources, targets, align(sources, targets), align(targets, sources), strict=True)
     for source, target, forward, backward in pairs:

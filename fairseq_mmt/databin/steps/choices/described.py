@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection
-from contextlib import closing, nullcontext
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from tqdm import tqdm
 
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.databin.corpora.descriptions import Description, read_descriptions
-from fairseq_mmt.databin.corpora.entities import Entities
+from fairseq_mmt.databin.corpora.entities import open_entities
 from fairseq_mmt.databin.stored.choice_lexicon import OpenWord
 from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
@@ -21,7 +20,7 @@ _WORD = regex.compile(r"\w+(?:-\w+)*")
 
 
 class DescribedPictures:
-    """Only pictures whose photograph is at hand get Entities' links."""
+    """A split's descriptions. Only pictures whose photograph is at hand get Entities' links."""
 
     def __init__(self, databin: DataBin, split: str, path: Path, entities: Path | None) -> None:
         self.langs = databin.langs
@@ -38,8 +37,8 @@ class DescribedPictures:
         return self.sources_of(self.names)
 
     def sources_of(self, names: Collection[str]) -> dict[str, list[Sentence]]:
-        """In the source language, tokenised as the data-bin's text is."""
-        with closing(Entities(self._entities)) if self._entities else nullcontext() as entities:
+        """The source-language descriptions by picture, tokenised as the data-bin's text is."""
+        with open_entities(self._entities) as entities:
             return {
                 name: [
                     description.tokenized(self._tokenizer, entities if is_linked else None)
@@ -52,11 +51,11 @@ class DescribedPictures:
     @cached_property
     def _target_words(self) -> dict[str, list[list[str]]]:
         by_picture = read_descriptions(self._path, self.langs[1], self.names)
-        return {name: [_WORD.findall(d.text) for d in every] for name, every in by_picture.items()}
+        return {name: [_WORD.findall(d.text) for d in texts] for name, texts in by_picture.items()}
 
     @cached_property
     def targets(self) -> dict[str, list[frozenset[str]]]:
-        """In the target language, each as its lower-cased words."""
+        """The target-language descriptions by picture, each as a set of lower-cased words."""
         return {
             name: [frozenset(map(str.lower, words)) for words in descriptions]
             for name, descriptions in self._target_words.items()
@@ -65,7 +64,7 @@ class DescribedPictures:
     @cached_property
     def spelling(self) -> dict[str, str]:
         """By lower-cased target word, how it is mostly written."""
-        counts = Counter(w for every in self._target_words.values() for d in every for w in d)
+        counts = Counter(w for texts in self._target_words.values() for d in texts for w in d)
         return {word.lower(): word for word, _ in reversed(counts.most_common())}
 
     def votes(self, name: str, word: OpenWord) -> Counter[int]:

@@ -29,7 +29,7 @@ _FEWEST_PHOTOGRAPHS = 2  # of a split, for each answer of an item
 def add_choices(
     databin: DataBin, settings: ChoicesSettings, dictionary: Dictionary | None
 ) -> Choices:
-    """Only the pictures of train are read."""
+    """Learns the open words and their labels from the pictures of train, and stores them."""
     origin = settings.origin(databin)
     described = DescribedPictures(databin, "train", settings.descriptions, settings.entities)
     if not described.targets:
@@ -40,7 +40,7 @@ def add_choices(
     sentences = list(LinkSet(databin, HUMAN).split("train"))
     targets = [line.split() for line in StoredSplit(databin, "train").references]
     lexicon = LexiconLearner(sentences, targets, described, dictionary).learn()
-    said = {name: [s.words for s in every] for name, every in described.sources.items()}
+    said = {name: [s.words for s in texts] for name, texts in described.sources.items()}
     for sentence in sentences:
         said.get(sentence.image or "", []).append(sentence.words)
     _count(lexicon, _labels(lexicon, said, described))
@@ -63,7 +63,7 @@ def add_choices(
 def _votes(
     name: str, word: OpenWord, said: Iterable[Words], described: DescribedPictures
 ) -> Counter[int]:
-    """None, if a translation may name another thing: beside "water", a "Welle" is the "wave"."""
+    """Describers' votes, or none if unclear: beside "water", a "Welle" may be the "wave"."""
     votes = described.votes(name, word)
     beside = {other for words in said if not {*words}.isdisjoint(word.spellings) for other in words}
     is_clear = all(beside.isdisjoint(word.translations[number].also_for) for number in votes)
@@ -73,7 +73,7 @@ def _votes(
 def _labels(
     lexicon: ChoiceLexicon, said: Mapping[str, Sequence[Words]], described: DescribedPictures
 ) -> dict[str, dict[str, int]]:
-    """``said`` has each picture's source sentences."""
+    """By picture and open word, its majority translation. ``said`` has the source sentences."""
     labels = defaultdict[str, dict[str, int]](dict)
     for name, sentences in said.items():
         words = {w.word: w for words in sentences for w in lexicon.open_words(words).values()}
@@ -101,7 +101,7 @@ def summary(choices: Choices) -> Iterator[str]:
 
 
 def items_of(split: str, described: DescribedPictures, lexicon: ChoiceLexicon) -> list[ChoiceItem]:
-    """Descriptions that have an open word once, where two describers agree and none differs.
+    """Items of descriptions with an open word once, where at least two describers all agree.
 
     An answer needs a few photographs, or it would weigh too much, and a word needs two answers.
     """
@@ -115,20 +115,20 @@ def items_of(split: str, described: DescribedPictures, lexicon: ChoiceLexicon) -
                 if len(votes) == 1 and votes.total() >= _FEWEST_AGREEING:
                     items.append(_item(split, written, word, *votes))
     photographs = Counter(key[:2] for key in {(i.word, i.answer, i.image) for i in items})
-    kept = {key for key, count in photographs.items() if count >= _FEWEST_PHOTOGRAPHS}
-    answers = Counter(word for word, _ in kept)
-    return [i for i in items if (i.word, i.answer) in kept and answers[i.word] > 1]
+    usable = {key for key, count in photographs.items() if count >= _FEWEST_PHOTOGRAPHS}
+    answers = Counter(word for word, _ in usable)
+    return [i for i in items if (i.word, i.answer) in usable and answers[i.word] > 1]
 
 
 def _item(split: str, written: Description, word: OpenWord, number: int) -> ChoiceItem:
     answer = word.translations[number]
     wrong = [form for rival in word.translations if rival is not answer for form in rival.forms]
-    own = json.loads(to_json(written.sentence))
+    record = json.loads(to_json(written.sentence))
     return ChoiceItem(
         split=split,
-        image=own["image"],
-        size=own.get("size"),
-        regions=own["regions"] or None,
+        image=record["image"],
+        size=record.get("size"),
+        regions=record["regions"] or None,
         sentence=written.text,
         word=word.word,
         answer=answer.word,

@@ -51,7 +51,7 @@ class LexiconLearner:
         self._kinds = kinds(described.sources.values(), self._lemma)
         self._pictures = defaultdict[str, set[str]](set)
         self._spellings = defaultdict[str, set[str]](set)
-        for sentence in (*sentences, *(s for every in described.sources.values() for s in every)):
+        for sentence in (*sentences, *(s for texts in described.sources.values() for s in texts)):
             for word in filter(self._lemma, sentence.words):
                 self._spellings[self._lemma(word)].add(word)
                 if sentence.image in described.targets:
@@ -82,14 +82,14 @@ class LexiconLearner:
             if self._is_capitalized(candidate) == self._is_capitalized(usual)
             and self._goes_with(candidate, word)
         }
-        narrow = chosen = self._sorted(word, candidates, listed)
+        narrow = final = self._sorted(word, candidates, listed)
         if sorted(narrow.rivals.values())[-2:-1] >= [_WIDE_OPEN] and self._kinds.get(word):
             further = {self._usual[kind] for kind in self._kinds[word] if kind in self._usual}
-            chosen = self._sorted(word, candidates | further, listed)
+            final = self._sorted(word, candidates | further, listed)
         # Where describers only seldom leave the translators' word, little can go wrong.
-        is_safe = chosen.rivals.get(usual, 0) >= 1 - _WIDE_OPEN
-        is_decided = usual in chosen.rivals and chosen.agreement >= _AGREEMENT
-        if len(chosen.rivals) < 2 or not (is_decided or is_safe):
+        is_safe = final.rivals.get(usual, 0) >= 1 - _WIDE_OPEN
+        is_decided = usual in final.rivals and final.agreement >= _AGREEMENT
+        if len(final.rivals) < 2 or not (is_decided or is_safe):
             return None
         # A synonym of the translators' word is as good as that word. Any other is replaced.
         as_usual = [name for name, rival in narrow.synonyms.items() if rival == usual]
@@ -99,7 +99,7 @@ class LexiconLearner:
             spellings=sorted(self._spellings[word]),
             translations=[
                 self._translation(word, rival, as_usual if rival == usual else [])
-                for rival in chosen.rivals
+                for rival in final.rivals
             ],
             synonyms=self._forms_of(*replaced),
         )
@@ -119,7 +119,7 @@ class LexiconLearner:
         return sorted({form for lemma in lemmas for form in (lemma, *self._forms.get(lemma, ()))})
 
     def _is_capitalized(self, lemma: str) -> bool:
-        """In German this tells a noun from a verb that is spelt like one."""
+        """Whether describers capitalise it. In German that tells a noun from a verb."""
         return self._described.spelling.get(lemma, lemma)[:1].isupper()
 
     def _goes_with(self, candidate: str, word: str) -> bool:
@@ -131,7 +131,7 @@ class LexiconLearner:
         return len(using & pictures) > lift * usual_share * len(pictures)
 
     def _sorted(self, word: str, candidates: set[str], listed: Collection[str]) -> Sorted:
-        """Compounds and inflections of another candidate are left out, unless they are listed.
+        """Sorts candidates into rivals and synonyms, without unlisted compounds and inflections.
 
         With no dictionary to list "Spielerin", the describers' agreement tells it from "Spielers".
         """
@@ -144,13 +144,13 @@ class LexiconLearner:
         if len(forms) < 2:
             return Sorted({}, {})
         pictures = [self._described.targets[name] for name in self._pictures[word]]
-        chosen = sort_candidates(forms, self._usual[word], pictures)
-        kept = {r: s for r, s in chosen.rivals.items() if r in listed or s >= _SMALLEST_SHARE}
-        return chosen._replace(rivals=kept)
+        result = sort_candidates(forms, self._usual[word], pictures)
+        rivals = {r: s for r, s in result.rivals.items() if r in listed or s >= _SMALLEST_SHARE}
+        return result._replace(rivals=rivals)
 
 
 def _thing_lemma(lang: str, linked: Sequence[Sentence]) -> Callable[[str], str]:
-    """Where a corpus has links, a word names a thing if it is often a linked head."""
+    """A function from a word to its lemma, or to "" unless it is often a linked head."""
     lemma, is_content_word = lemmatizer(lang), content_word_test(lang)
     uses = Counter(word for sentence in linked for word in sentence.words)
     heads = Counter(

@@ -32,7 +32,7 @@ class Sorted(NamedTuple):
 def sort_candidates(
     forms: Mapping[str, Collection[str]], usual: str, pictures: Iterable[Described]
 ) -> Sorted:
-    """``forms`` has each candidate's, and ``pictures`` are those that the source word is said of.
+    """Sorts the candidates in ``forms`` by their use in the descriptions of ``pictures``.
 
     Of several synonyms, the translators' ``usual`` word stays, or else the describers' commonest.
     """
@@ -69,7 +69,7 @@ def sort_candidates(
 
 
 def _agreement(pairs: np.ndarray) -> float:
-    """``pairs`` counts how often one describer used a word and another describer a word."""
+    """Scott's pi, from how often one describer used word i and another word j."""
     if len(pairs) < 2:
         return 0
     chance = ((pairs.sum(axis=0) / pairs.sum()) ** 2).sum()

@@ -1,10 +1,10 @@
 """Opens a file with a row of features for each picture, without reading it into memory."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,8 @@ _ID_NAMES = ("ids", "image_ids", "image_id", "images", "names")
 
 
 class Rows(NamedTuple):
-    values: Any  # has a length, and gives one picture's array by its number
+    size: int
+    row: Callable[[int], np.ndarray]  # one picture's array, by its number
     ids: Sequence[str] | None = None
     # Whether the format itself promises one row for each line of Multi30K's image list.
     follows_lines: bool = False
@@ -38,7 +39,7 @@ def open_rows(path: Path, dataset: str | None) -> Iterator[Rows]:
         with file:
             yield _hdf5_rows(file, path, dataset)
     elif suffix in (".pth", ".pt"):
-        yield Rows(_TensorRows(path))
+        yield _tensor_rows(path)
     elif suffix == ".npy":
         try:
             values: np.ndarray = np.lib.format.open_memmap(path, mode="r")
@@ -46,62 +47,46 @@ def open_rows(path: Path, dataset: str | None) -> Iterator[Rows]:
             values = np.zeros(())
         if not values.ndim:
             raise InputError(f"{path} is cut short, or is no .npy array of numbers. Copy it again.")
-        yield Rows(values, follows_lines=True)
+        yield Rows(len(values), values.__getitem__, follows_lines=True)
     else:
         raise InputError(f"{path} must be a .npy, .pth or .hdf5 file. Check it and --features.")
 
 
-class _TensorRows:
-    def __init__(self, path: Path) -> None:
-        import torch
+def _tensor_rows(path: Path) -> Rows:
+    import torch
 
-        try:
-            self._tensor = torch.load(path, "cpu", weights_only=True, mmap=True)
-        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError):
-            self._tensor = None
-        if not isinstance(self._tensor, torch.Tensor) or not self._tensor.dim():
-            raise InputError(
-                f"{path} is cut short, is from before torch 1.6, or holds more than one tensor. "
-                "Other objects are not loaded, as they could run code. Save the tensor alone."
-            )
-
-    def __len__(self) -> int:
-        return len(self._tensor)
-
-    def __getitem__(self, row: int) -> np.ndarray:
-        values = self._tensor[row].detach()
-        return (values.float() if values.is_floating_point() else values).numpy()
+    try:
+        tensor = torch.load(path, "cpu", weights_only=True, mmap=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError):
+        tensor = None
+    if not isinstance(tensor, torch.Tensor) or not tensor.dim():
+        raise InputError(
+            f"{path} is cut short, is from before torch 1.6, or holds more than one tensor. "
+            "Other objects are not loaded, as they could run code. Save the tensor alone."
+        )
+    dtype = torch.float32 if tensor.is_floating_point() else tensor.dtype
+    return Rows(len(tensor), lambda row: tensor[row].detach().to(dtype).numpy())
 
 
-class _DatasetRows:
-    def __init__(self, group: "h5py.Group", names: Sequence[str]) -> None:
-        self._group, self._names = group, names
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def __getitem__(self, row: int) -> np.ndarray:
-        return np.asarray(self._group[self._names[row]])
-
-
-def _hdf5_rows(file: "h5py.File", path: Path, chosen: str | None) -> Rows:
+def _hdf5_rows(file: "h5py.File", path: Path, dataset: str | None) -> Rows:
     """One table, with or without a list of ids beside it, or one dataset for each picture."""
     import h5py
 
-    if chosen is not None and chosen not in file:
+    if dataset is not None and dataset not in file:
         raise InputError(
-            f"{path} has no {chosen}, only {first_few(list(file), 8)}. Check --dataset."
+            f"{path} has no {dataset}, only {first_few(list(file), 8)}. Check --dataset."
         )
-    found = file[chosen] if chosen else file
-    if isinstance(found, h5py.Group):
+    node = file[dataset] if dataset else file
+    if isinstance(node, h5py.Group):
         # A link to another file is not followed.
-        own = [name for name in found if isinstance(found.get(name, getlink=True), h5py.HardLink)]
-        tables = [n for n in own if isinstance(found[n], h5py.Dataset) and n not in _ID_NAMES]
+        members = [name for name in node if isinstance(node.get(name, getlink=True), h5py.HardLink)]
+        tables = [n for n in members if isinstance(node[n], h5py.Dataset) and n not in _ID_NAMES]
         if len(tables) != 1:
-            return Rows(_DatasetRows(found, tables), tables)
-        found = found[tables[0]]
-    listed = next((found.parent[name] for name in _ID_NAMES if name in found.parent), None)
+            return Rows(len(tables), lambda row: np.asarray(node[tables[row]]), tables)
+        node = node[tables[0]]
+    listed = next((node.parent[name] for name in _ID_NAMES if name in node.parent), None)
     if listed is None:
-        return Rows(found)
+        return Rows(len(node), node.__getitem__)
     ids = np.ravel(listed[()]).tolist()
-    return Rows(found, [each.decode() if isinstance(each, bytes) else str(each) for each in ids])
+    names = [name.decode() if isinstance(name, bytes) else str(name) for name in ids]
+    return Rows(len(node), node.__getitem__, names)

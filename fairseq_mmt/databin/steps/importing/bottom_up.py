@@ -44,7 +44,7 @@ class Detected(NamedTuple):
 def read_bottom_up(
     path: Path, wanted: Collection[str], vocabulary: Sequence[str]
 ) -> Iterator[Detected]:
-    """Only the pictures whose ids are wanted are decoded."""
+    """Yields the boxes and features of the pictures whose ids are ``wanted``."""
     for place, key, fields in (_npz_records if path.is_dir() else _tsv_records)(path, wanted):
         boxes, features = fields["boxes"], fields["features"]
         if features.ndim == boxes.ndim == 2 and len(features) != len(boxes) == features.shape[1]:
@@ -69,26 +69,24 @@ def read_bottom_up(
 
 
 def _labels(
-    given: np.ndarray | None, count: int, vocabulary: Sequence[str], place: str
+    classes: np.ndarray | None, count: int, vocabulary: Sequence[str], place: str
 ) -> list[str]:
-    if given is None or (given.dtype.kind != "U" and not vocabulary):
+    if classes is None or (classes.dtype.kind != "U" and not vocabulary):
         return [""] * count
-    if given.shape != (count,):
-        raise InputError(f"{place}: there are {count} boxes, but labels of shape {given.shape}.")
-    if given.dtype.kind == "U":
-        return [" ".join(normalize("NFC", label).lower().split()) for label in given.tolist()]
-    if given.dtype.kind not in "iu" or not all(0 <= each < len(vocabulary) for each in given):
+    if classes.shape != (count,):
+        raise InputError(f"{place}: there are {count} boxes, but labels of shape {classes.shape}.")
+    if classes.dtype.kind == "U":
+        return [" ".join(normalize("NFC", label).lower().split()) for label in classes.tolist()]
+    if classes.dtype.kind not in "iu" or not all(0 <= n < len(vocabulary) for n in classes):
         raise InputError(f"{place}: a class is not among the {len(vocabulary):,} of --label-names.")
-    return [vocabulary[each] for each in given]
+    return [vocabulary[number] for number in classes]
 
 
 def _tsv_records(path: Path, wanted: Collection[str]) -> Iterator[tuple[str, str, dict]]:
     with open_bytes(path) as stream:
         for number, line in enumerate(iter(lambda: stream.readline(_MAX_PICTURE_BYTES), b""), 1):
-            cells, place = (
-                line.removeprefix(codecs.BOM_UTF8).strip().split(b"\t"),
-                f"{path}, line {number}",
-            )
+            place = f"{path}, line {number}"
+            cells = line.removeprefix(codecs.BOM_UTF8).strip().split(b"\t")
             if cells == [b""]:
                 continue
             if len(cells) not in _COLUMNS:
@@ -131,12 +129,12 @@ def _npz_records(folder: Path, wanted: Collection[str]) -> Iterator[tuple[str, s
                 np.lib.npyio.NpzFile(stream, allow_pickle=False) as file,
             ):
                 members = zipfile.ZipFile(stream).infolist()
-                if sum(each.file_size for each in members) > _MAX_PICTURE_BYTES:
+                if sum(member.file_size for member in members) > _MAX_PICTURE_BYTES:
                     raise InputError(f"{path} unpacks to over 64 MiB, which is the limit.")
-                names = {
-                    field: [n for n in known if n in file] for field, known in _NPZ_KEYS.items()
-                }
-                fields = {field: file[found[0]] for field, found in names.items() if found}
+                fields = {}
+                for field, names in _NPZ_KEYS.items():
+                    if name := next(filter(file.__contains__, names), None):
+                        fields[field] = file[name]
         except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
             raise InputError(
                 f"{path} is cut short, or holds Python objects. Save plain arrays."

@@ -1,15 +1,15 @@
 """What all importers check: which picture a row is of, and that its values are usable."""
 
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from unicodedata import normalize
 
 import numpy as np
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.origins import Origin
+from fairseq_mmt.databin.steps.settings import ImportSettings
 from fairseq_mmt.databin.stored.databin import DataBin
-from fairseq_mmt.databin.stored.features import FeatureKind
+from fairseq_mmt.databin.stored.features import register_features
 from fairseq_mmt.vision.identity import NetworkIdentity
 
 _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
@@ -45,7 +45,8 @@ def as_float16(values: np.ndarray, place: object) -> np.ndarray:
     return rounded
 
 
-def imported_identity(databin: DataBin, kind: FeatureKind, name: str) -> NetworkIdentity:
+def imported_identity(databin: DataBin, settings: ImportSettings) -> NetworkIdentity:
+    kind, name = settings.kind, settings.backbone
     former = databin.manifest.features.get(kind.key)
     if former and former.network.imported and former.network.name != name:
         raise InputError(
@@ -55,5 +56,10 @@ def imported_identity(databin: DataBin, kind: FeatureKind, name: str) -> Network
     return NetworkIdentity(name=name, imported=True)
 
 
-def import_origin(path: Path, split: str, contents: str) -> Origin:
-    return Origin(settings={"FILE": str(path), "--split": split}, inputs={"the file": contents})
+def register_imported(
+    databin: DataBin, settings: ImportSettings, contents: str, values: str, rows: np.ndarray
+) -> str:
+    """Lists the file ``values`` in the manifest. Returns the end of the line of summary."""
+    made = imported_identity(databin, settings), settings.origin(contents)
+    dropped = register_features(databin, settings.kind, *made, {settings.split: (values, rows)})
+    return f"; removed another network's for {', '.join(dropped)}" if dropped else ""

@@ -15,17 +15,12 @@ from fairseq_mmt.databin.steps.importing.matching import (
     as_float16,
     ids_of,
     image_id,
-    import_origin,
     imported_identity,
+    register_imported,
 )
+from fairseq_mmt.databin.steps.settings import ImportSettings
 from fairseq_mmt.databin.stored.databin import DataBin
-from fairseq_mmt.databin.stored.features import (
-    NO_ROW,
-    FeatureKind,
-    register_features,
-    values_name,
-    write_values,
-)
+from fairseq_mmt.databin.stored.features import NO_ROW, FeatureKind, values_name, write_values
 from fairseq_mmt.databin.stored.splits import StoredSplit
 
 _FORK_NAMES = {
@@ -42,17 +37,12 @@ _SHAPES = {
 }
 
 
-def import_pictures(
-    databin: DataBin,
-    kind: FeatureKind,
-    split: str,
-    path: Path,
-    network: str,
-    image_list: Path | None = None,
-    dataset: str | None = None,
-) -> str:
-    text, identity = StoredSplit(databin, split), imported_identity(databin, kind, network)
-    with open_rows(path, dataset) as file:
+def import_pictures(databin: DataBin, settings: ImportSettings) -> Iterator[str]:
+    """Yields a line of summary."""
+    kind, split, path = settings.kind, settings.split, settings.file
+    text, image_list = StoredSplit(databin, split), settings.image_list
+    imported_identity(databin, settings)  # refuses another network, before any work
+    with open_rows(path, settings.dataset) as file:
         if image_list or file.ids is not None:
             _check_fork_name(path, image_list)
             ids = read_image_list(image_list) if image_list else file.ids
@@ -62,15 +52,13 @@ def import_pictures(
         rows = sorted(set(wanted) - {NO_ROW})
         if not rows:
             raise InputError(f"{split} of {databin.path} names no picture to import features for.")
-        shape = _positions(file.values[rows[0]], kind.name, path).shape
+        shape = _positions(file.row(rows[0]), kind.name, path).shape
         contents = file_fingerprint(path)
-        name = values_name(kind, split, fingerprint(contents, dataset, rows))
-        write_values(databin.path / name, (len(rows), *shape), _each(file, rows, kind, shape, path))
-    own_rows = np.where(np.array(wanted) == NO_ROW, NO_ROW, np.searchsorted(rows, wanted))
-    origin = import_origin(path, split, contents)
-    dropped = register_features(databin, kind, identity, origin, {split: (name, own_rows)})
-    removed = f"; removed another network's for {', '.join(dropped)}" if dropped else ""
-    return f"{split}: {len(rows):,} {kind.noun} features of shape {shape}{removed}"
+        name = values_name(kind, split, fingerprint(contents, settings.dataset, rows))
+        write_values(databin.path / name, (len(rows), *shape), _read(file, rows, kind, shape, path))
+    new_rows = np.where(np.array(wanted) == NO_ROW, NO_ROW, np.searchsorted(rows, wanted))
+    removed = register_imported(databin, settings, contents, name, new_rows)
+    yield f"{split}: {len(rows):,} {kind.noun} features of shape {shape}{removed}"
 
 
 def _rows_by_line(databin: DataBin, text: StoredSplit, file: Rows, path: Path) -> list[int]:
@@ -80,13 +68,13 @@ def _rows_by_line(databin: DataBin, text: StoredSplit, file: Rows, path: Path) -
             "Multi30K's image_splits/val.txt. In the fairseq forks, test is test 2016, test1 is "
             "test 2017 and test2 is Ambiguous COCO."
         )
-    count, found = text.original_line_count, len(file.values)
-    if found != count:
+    count, rows = text.original_line_count, file.size
+    if rows != count:
         cause = "It was made for another text"
-        if count == 5 * found or found == 5 * count:
+        if count == 5 * rows or rows == 5 * count:
             cause = "One of them has five captions a picture where one is expected"
         raise InputError(
-            f"{path} has {found:,} rows but {text.split} has {count:,} lines. {cause}: "
+            f"{path} has {rows:,} rows but {text.split} has {count:,} lines. {cause}: "
             "check --split, or name each row's picture with --image-list."
         )
     # Test 2016 and test 2017 both have 1,000 lines, so only the file's name tells them apart.
@@ -113,9 +101,9 @@ def _check_fork_name(path: Path, image_list: Path | None) -> None:
 def _rows_by_name(
     text: StoredSplit, file: Rows, ids: Sequence[str], path: Path, listed_in: object
 ) -> list[int]:
-    if len(ids) != len(file.values):
+    if len(ids) != file.size:
         raise InputError(
-            f"{path} has {len(file.values):,} rows but {listed_in} has {len(ids):,} lines. "
+            f"{path} has {file.size:,} rows but {listed_in} has {len(ids):,} lines. "
             "Give the list that the features were made from."
         )
     rows = {name: row for row, name in enumerate(ids)}
@@ -149,11 +137,11 @@ def _positions(values: np.ndarray, kind: str, path: Path) -> np.ndarray:
     )
 
 
-def _each(
+def _read(
     file: Rows, rows: list[int], kind: FeatureKind, shape: tuple[int, ...], path: Path
 ) -> Iterator[np.ndarray]:
     for row in tqdm(rows, path.name, leave=False, disable=None):
-        values, place = _positions(file.values[row], kind.name, path), f"{path}, row {row} (from 0)"
+        values, place = _positions(file.row(row), kind.name, path), f"{path}, row {row} (from 0)"
         if values.shape != shape:
             raise InputError(
                 f"{place}: the shape is {values.shape}, and that of others is {shape}."

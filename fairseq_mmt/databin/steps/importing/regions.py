@@ -1,7 +1,7 @@
 """Imports bottom-up features, for the human links' boxes or as a set of regions of their own."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -17,40 +17,22 @@ from fairseq_mmt.databin.steps.importing.bottom_up import read_bottom_up
 from fairseq_mmt.databin.steps.importing.matching import (
     ids_of,
     image_id,
-    import_origin,
     imported_identity,
+    register_imported,
 )
 from fairseq_mmt.databin.steps.link_sets import check_new_name, store_link_set
 from fairseq_mmt.databin.steps.linking.aligner import align
 from fairseq_mmt.databin.steps.linking.mentions import Tagger
+from fairseq_mmt.databin.steps.settings import ImportSettings
 from fairseq_mmt.databin.steps.word_vectors import vector_lookup, vectors_location
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
-from fairseq_mmt.databin.stored.features import (
-    NO_ROW,
-    FeatureKind,
-    register_features,
-    values_name,
-    write_values,
-)
+from fairseq_mmt.databin.stored.features import NO_ROW, values_name, write_values
 from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
-from fairseq_mmt.databin.stored.manifest import (
-    LinkMaker,
-)
+from fairseq_mmt.databin.stored.manifest import LinkMaker
 from fairseq_mmt.databin.stored.vectors import words_of_label
 from fairseq_mmt.text.moses import unescape
 
 _SAME_BOX_PIXELS = 1.01
-
-
-@dataclass(frozen=True)
-class ImportSettings:
-    path: Path
-    split: str
-    link_set: str
-    network: str
-    label_names: Path | None = None
-    tagger: str | None = None  # given, nouns are linked to the boxes
-    vectors: str | None = None
 
 
 class _Picture(NamedTuple):
@@ -60,8 +42,8 @@ class _Picture(NamedTuple):
 
 
 def import_regions(databin: DataBin, settings: ImportSettings) -> Iterator[str]:
-    kind, split = FeatureKind("regions", settings.link_set), settings.split
-    identity = imported_identity(databin, kind, settings.network)
+    kind, split = settings.kind, settings.split
+    imported_identity(databin, settings)  # refuses another network, before any work
     if settings.link_set != HUMAN:
         check_new_name(settings.link_set)
     sentences = list(LinkSet(databin, HUMAN).split(split))
@@ -74,23 +56,20 @@ def import_regions(databin: DataBin, settings: ImportSettings) -> Iterator[str]:
         if settings.link_set != HUMAN:
             sentences = _with_regions(databin, sentences, of_sentences, settings)
         rows = [
-            _row(region.box, sentence, picture, settings.path)
+            _row(region.box, sentence, picture, settings.file)
             for sentence, picture in zip(sentences, of_sentences, strict=True)
             for region in sentence.regions
         ]
         contents = file_fingerprint(raw)
-        name, origin = (
-            values_name(kind, split, contents),
-            import_origin(settings.path, split, contents),
-        )
+        name = values_name(kind, split, contents)
         with raw.open("rb") as stream:
-            blocks = (np.frombuffer(each, "<f2") for each in iter(lambda: stream.read(2**24), b""))
+            blocks = (np.frombuffer(data, "<f2") for data in iter(lambda: stream.read(2**24), b""))
             write_values(databin.path / name, shape, blocks)
     if settings.link_set != HUMAN:
-        made_by = LinkMaker(imported=settings.network, tagger=settings.tagger)
+        tagger, origin = settings.tagger if settings.link else None, settings.origin(contents)
+        made_by = LinkMaker(imported=settings.backbone, tagger=tagger)
         yield from store_link_set(databin, settings.link_set, {split: sentences}, made_by, origin)
-    dropped = register_features(databin, kind, identity, origin, {split: (name, np.array(rows))})
-    removed = f"; removed another network's for {', '.join(dropped)}" if dropped else ""
+    removed = register_imported(databin, settings, contents, name, np.array(rows))
     yield f"{split}: {shape[0]:,} region features of {shape[2]} values{removed}"
 
 
@@ -102,33 +81,30 @@ def _read(
     vocabulary = [line.partition(",")[0].strip().lower() for line in lines]
     pictures: dict[str, _Picture] = {}
     count, width = 0, 0
-    found = read_bottom_up(settings.path, names, vocabulary)
-    for each in tqdm(found, settings.path.name, len(names), leave=False, disable=None):
-        if each.id in pictures:
-            raise InputError(
-                f"{each.place}: the picture {each.id} is here a second time. Keep one."
-            )
-        if len(each.boxes) and each.features.shape[1] != (width := width or each.features.shape[1]):
-            raise InputError(f"{each.place}: other pictures have features of {width} values.")
-        picture = pictures[each.id] = _Picture(each.size, {}, {})
-        for row, (edges, label) in enumerate(
-            zip(each.boxes.tolist(), each.labels, strict=True), count
-        ):
+    records = read_bottom_up(settings.file, names, vocabulary)
+    progress = tqdm(records, settings.file.name, len(names), leave=False, disable=None)
+    for place, key, size, boxes, features, labels in progress:
+        if key in pictures:
+            raise InputError(f"{place}: the picture {key} is here a second time. Keep one.")
+        if len(boxes) and features.shape[1] != (width := width or features.shape[1]):
+            raise InputError(f"{place}: other pictures have features of {width} values.")
+        picture = pictures[key] = _Picture(size, {}, {})
+        for row, (edges, label) in enumerate(zip(boxes.tolist(), labels, strict=True), count):
             box = Box(*(round(edge, 2) for edge in edges))
             try:
                 # Detectors do give boxes of no width, which show nothing.
                 if box.x1 != box.x0 and box.y1 != box.y0:
-                    box = checked_box(box, each.size)
+                    box = checked_box(box, size)
                     picture.rows.setdefault(box, row)
                     picture.labels.setdefault(box, label)
             except InputError as error:
-                raise InputError(f"{each.place}: {error}") from None
-        count += len(each.boxes)
-        stream.write(each.features.astype("<f2").tobytes())
+                raise InputError(f"{place}: {error}") from None
+        count += len(boxes)
+        stream.write(features.astype("<f2").tobytes())
     missing = [name for key, name in names.items() if key not in pictures]
     if missing or not count:
         raise InputError(
-            f"{settings.path} lacks boxes for {len(missing or names):,} pictures of "
+            f"{settings.file} lacks boxes for {len(missing or names):,} pictures of "
             f"{settings.split} ({first_few(missing or [*names.values()])}). "
             "It was made for another text: check --split."
         )
@@ -141,31 +117,29 @@ def _with_regions(
     pictures: Sequence[_Picture | None],
     settings: ImportSettings,
 ) -> list[Sentence]:
-    """Each sentence gets all of its picture's boxes, and with a tagger its nouns on some."""
+    """Gives each sentence all of its picture's boxes, and with ``--link`` links its nouns."""
     boxed = [
-        replace(s, size=p.size or s.size, regions=tuple(Region(*each) for each in p.labels.items()))
+        replace(s, size=p.size or s.size, regions=tuple(Region(*pair) for pair in p.labels.items()))
         if p
         else replace(s, regions=())
         for s, p in zip(sentences, pictures, strict=True)
     ]
-    if not settings.tagger:
+    if not (settings.link and settings.tagger):
         return boxed
     labels = {region.label for sentence in boxed for region in sentence.regions}
     if not any(labels):
         fix = "Save each box's class as the array objects_id, and name the classes with"
         raise InputError(
-            f"--link needs labels, and {settings.path} gives none that can be read: the pickled "
+            f"--link needs labels, and {settings.file} gives none that can be read: the pickled "
             f'"info" of some .npz files could run code. {fix} --label-names. Or leave out --link.'
         )
-    words = {
-        *map(unescape, databin.spellings),
-        *(w for each in labels for w in words_of_label(each)),
-    }
+    words = {word for label in labels for word in words_of_label(label)}
+    words.update(map(unescape, databin.spellings))
     vector_of = vector_lookup(vectors_location(databin, settings.vectors, "--link"), words)
-    nouns = Tagger(settings.tagger, databin.source_lang, False).mentions([s.words for s in boxed])
+    tagged = Tagger(settings.tagger, databin.source_lang, False).mentions([s.words for s in boxed])
     return [
-        replace(s, regions=each_box_once([*s.regions, *align(s.words, own, s.regions, vector_of)]))
-        for s, own in zip(boxed, nouns, strict=True)
+        replace(s, regions=each_box_once([*s.regions, *align(s.words, hits, s.regions, vector_of)]))
+        for s, hits in zip(boxed, tagged, strict=True)
     ]
 
 

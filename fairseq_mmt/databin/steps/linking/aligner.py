@@ -28,6 +28,6 @@ def align(
         if not (cosines[cosines > -2]).any():
             continue  # the noun or every label lacks a vector
         best = (named[at][0] for at in np.flatnonzero(cosines >= cosines.max() - _TIE))
-        box = max(best, key=lambda each: each.box.area)
+        box = max(best, key=lambda region: region.box.area)
         regions.append(Region(box.box, box.label, noun.tokens, (noun.head,)))
     return regions

@@ -1,25 +1,20 @@
 """Adds a set of automatic links to a data-bin."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.databin.steps.link_sets import check_new_name, store_link_set
-from fairseq_mmt.databin.steps.linking.aligner import VectorOf
-from fairseq_mmt.databin.steps.linking.detection import Seen, detect_split
+from fairseq_mmt.databin.steps.linking.detection import detect_split
 from fairseq_mmt.databin.steps.linking.link_scores import score_links
 from fairseq_mmt.databin.steps.linking.linker import Linker
-from fairseq_mmt.databin.steps.settings import (
-    DetectSettings,
-)
+from fairseq_mmt.databin.steps.settings import SHARD_IS_DONE, DetectSettings
 from fairseq_mmt.databin.steps.word_vectors import vector_lookup, vectors_location
-from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
+from fairseq_mmt.databin.stored.databin import DataBin
 from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
-from fairseq_mmt.databin.stored.links import HUMAN, Links, LinkSet
-from fairseq_mmt.databin.stored.manifest import (
-    LinkMaker,
-)
+from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
+from fairseq_mmt.databin.stored.manifest import LinkMaker
 from fairseq_mmt.databin.stored.photographs import record_photographs
 from fairseq_mmt.databin.stored.vectors import words_of_label
 from fairseq_mmt.text.moses import unescape
@@ -33,45 +28,44 @@ def add_automatic_links(
     """Yields lines of summary. A run of one shard among several leaves the data-bin as it is."""
     check_new_name(settings.link_set)
     folders, origin = settings.photographs(databin), settings.origin(databin)
-    chosen = settings.linker_settings(databin.source_lang, like)
-    linker = Linker(chosen, databin.source_lang, settings.autocast, settings.cpu)
-    vectors = (
-        None if linker.by_phrase else vectors_location(databin, settings.vectors, "--linker labels")
-    )
+    wanted = settings.linker_settings(databin.source_lang, like)
+    linker = Linker(wanted, databin.source_lang, settings.autocast, settings.cpu)
+    vectors = None
+    if not linker.by_phrase:
+        vectors = vectors_location(databin, settings.vectors, "--linker labels")
     if settings.tune_threshold and "valid" not in settings.splits_of(databin):
         raise InputError("--tune-threshold chooses on valid. Add it to --splits.")
-    given = {split: LinkSet(databin, HUMAN).split(split) for split in settings.splits_of(databin)}
-    cache = settings.cache or databin.path / FOLDER / "detections"
-    seen = {
-        split: detect_split(links, linker, folders, settings.true_phrases, cache, settings.shard)
-        for split, links in given.items()
-    }
-    if settings.shard[1] > 1:
-        yield "this shard is done. When all are, run once more without --num-shards to merge them"
+    human = {split: LinkSet(databin, HUMAN).split(split) for split in settings.splits_of(databin)}
+    detected = {split: detect_split(human[split], linker, folders, settings) for split in human}
+    if settings.num_shards > 1:
+        yield SHARD_IS_DONE
         return
-    if not any(seen.values()):
+    if not any(detected.values()):
         raise InputError(f"no photograph of {databin.path} is in {folders}. Check --images.")
     vector_of = None
     if vectors:
-        labels = {a.label for own in seen.values() for s in own.values() for a in s.answers if a}
+        results = (result for by_line in detected.values() for result in by_line.values())
+        labels = {answer.label for result in results for answer in result.answers if answer}
         words = {w.strip("()") for label in labels for w in words_of_label(label.lower())}
         vector_of = vector_lookup(vectors, words | set(map(unescape, databin.spellings)))
+
+    def linked(split: str, threshold: float | None = None) -> Iterator[Sentence]:
+        text = human[split].text
+        for index, (source, image) in enumerate(zip(text.sources, text.images, strict=True)):
+            sentence = Sentence(tuple(source.split()), image or None)
+            if result := detected[split].get(index):
+                size, mentions, answers = result
+                regions = linker.regions(sentence.words, mentions, answers, vector_of, threshold)
+                sentence = replace(sentence, size=size, regions=regions)
+            yield sentence
+
     if settings.tune_threshold:
-        truth = list(given["valid"])
-        scores = {
-            each: score_links(
-                zip(
-                    truth,
-                    _linked(given["valid"], seen["valid"], linker, vector_of, each),
-                    strict=True,
-                )
-            )
-            for each in _THRESHOLDS
-        }
-        best = max(scores, key=lambda each: scores[each].f1)
+        truth = list(human["valid"])
+        f1 = {t: score_links(zip(truth, linked("valid", t), strict=True)).f1 for t in _THRESHOLDS}
+        best = max(f1, key=f1.__getitem__)
         linker.settings = replace(linker.settings, threshold=best)
-        yield f"the threshold {best:g} has the best F1 on valid, {scores[best].f1:.1f}"
-    splits = {split: _linked(given[split], seen[split], linker, vector_of) for split in given}
+        yield f"the threshold {best:g} has the best F1 on valid, {f1[best]:.1f}"
+    splits = {split: list(linked(split)) for split in human}
     made_by = LinkMaker(
         linker=linker.settings,
         weights=linker.detector.weights,
@@ -79,31 +73,7 @@ def add_automatic_links(
         true_phrases=settings.true_phrases,
     )
     yield from store_link_set(databin, settings.link_set, splits, made_by, origin, not like)
-    command, entry = (
-        f"detect --link-set {settings.link_set}",
-        databin.manifest.links[settings.link_set],
-    )
+    command = f"detect --link-set {settings.link_set}"
+    made = databin.manifest.links[settings.link_set].files[0]
     for split in splits:
-        paths = folders.of_split(databin, split)
-        record_photographs(databin, split, command, entry.files[0], command, paths)
-
-
-def _linked(
-    given: Links,
-    seen: Mapping[int, Seen],
-    linker: Linker,
-    vector_of: VectorOf | None,
-    threshold: float | None = None,
-) -> list[Sentence]:
-    sentences = []
-    for index, (source, image) in enumerate(
-        zip(given.text.sources, given.text.images, strict=True)
-    ):
-        sentence = Sentence(tuple(source.split()), image or None)
-        if own := seen.get(index):
-            regions = linker.regions(
-                sentence.words, own.mentions, own.answers, vector_of, threshold
-            )
-            sentence = replace(sentence, size=own.size, regions=regions)
-        sentences.append(sentence)
-    return sentences
+        record_photographs(databin, split, command, made, command, folders.of_split(databin, split))

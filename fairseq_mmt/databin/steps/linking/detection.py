@@ -12,6 +12,8 @@ from tqdm import tqdm
 from fairseq_mmt.common.files import file_fingerprint, fingerprint, write_text
 from fairseq_mmt.databin.steps.linking.linker import Answers, Linker
 from fairseq_mmt.databin.steps.linking.mentions import Mention, linked_mentions
+from fairseq_mmt.databin.steps.settings import DetectSettings
+from fairseq_mmt.databin.stored.databin import FOLDER
 from fairseq_mmt.databin.stored.links import Links
 from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.vision.photos import load_photo
@@ -20,7 +22,7 @@ PART_PICTURES = 16
 _CACHED = TypeAdapter(list[tuple[tuple[int, int], Answers]])
 
 
-class Seen(NamedTuple):
+class Detected(NamedTuple):
     """What the detector answered for one sentence."""
 
     size: tuple[int, int]
@@ -34,55 +36,46 @@ class _Photo(NamedTuple):
 
 
 def detect_split(
-    given: Links,
-    linker: Linker,
-    folders: SplitPhotos,
-    true_phrases: bool,
-    cache: Path,
-    shard: tuple[int, int],
-) -> dict[int, Seen]:
-    """By sentence, for this shard's photographs. ``given`` has the pictures' true sizes."""
-    text = given.text
+    human: Links, linker: Linker, folders: SplitPhotos, settings: DetectSettings
+) -> dict[int, Detected]:
+    """The answers for this shard's photographs, by sentence. ``human`` has their true sizes."""
+    text, cache = human.text, settings.cache or human.link_set.databin.path / FOLDER / "detections"
     sentences: dict[_Photo, list[int]] = {}
     for index, name in enumerate(text.images):
         if name and (path := folders.find(name)):
-            sentences.setdefault(_Photo(path, given.size_of(index)), []).append(index)
-    photos = list(sentences)
-    starts = range(0, len(photos), PART_PICTURES)[shard[0] :: shard[1]]
-    parts = [photos[start : start + PART_PICTURES] for start in starts]
-    seen = {}
+            sentences.setdefault(_Photo(path, human.size_of(index)), []).append(index)
+    parts = settings.shard_of(list(sentences), PART_PICTURES).values()
+    detected = {}
     with tqdm(desc=text.split, total=sum(map(len, parts)), unit=" pictures", mininterval=5) as bar:
         for part in parts:
             words = {at: text.sources[at].split() for photo in part for at in sentences[photo]}
-            if true_phrases:
-                mentions = {at: linked_mentions(given.sentence(at)) for at in words}
+            if settings.true_phrases:
+                mentions = {at: linked_mentions(human.sentence(at)) for at in words}
             else:
                 mentions = dict(zip(words, linker.tagger.mentions([*words.values()]), strict=True))
             asked = {at: linker.queries(words[at], mentions[at]) for at in words}
             queries = [sorted({q for at in sentences[photo] for q in asked[at]}) for photo in part]
             results = _answers(part, queries, linker, cache)
-            for photo, own, (size, answers) in zip(part, queries, results, strict=True):
+            for photo, texts, (size, answers) in zip(part, queries, results, strict=True):
                 for at in sentences[photo]:
-                    chosen = (
-                        [answers[own.index(q)] for q in asked[at]] if linker.by_phrase else answers
-                    )
-                    seen[at] = Seen(size, mentions[at], chosen)
+                    rows = map(texts.index, asked[at]) if linker.by_phrase else range(len(answers))
+                    detected[at] = Detected(size, mentions[at], [answers[row] for row in rows])
             bar.update(len(part))
-    return seen
+    return detected
 
 
 def _answers(
     photos: Sequence[_Photo], queries: Sequence[Sequence[str]], linker: Linker, cache: Path
 ) -> list[tuple[tuple[int, int], Answers]]:
-    """Kept before any threshold, so that trying another one costs no detection."""
+    """Each photograph's size and answers. They are cached before any threshold is applied."""
     contents = [(file_fingerprint(photo.path), photo.size) for photo in photos]
     path = cache / f"detections-{fingerprint(linker.identity(), contents, queries)}.json"
     with suppress(OSError, ValueError):
         return _CACHED.validate_json(path.read_bytes())
     results = []
-    for photo, own in zip(photos, queries, strict=True):
+    for photo, texts in zip(photos, queries, strict=True):
         image = load_photo(photo.path)
         size = photo.size or image.size
-        results.append((size, linker.look(image, size, own)))
+        results.append((size, linker.look(image, size, texts)))
     write_text(path, json.dumps(results))
     return results

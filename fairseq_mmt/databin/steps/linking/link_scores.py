@@ -7,7 +7,6 @@ from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.printed_table import Table
 from fairseq_mmt.common.sentence import Box, Sentence
 from fairseq_mmt.databin.steps.linking.mentions import linked_mentions
-from fairseq_mmt.databin.stored.links import Links
 
 _LEAST_OVERLAP = 0.5 - 1e-9  # exactly half counts, however it is rounded
 
@@ -43,25 +42,25 @@ def overlap(first: Box, second: Box) -> float:
 
 
 def _box_of(sentence: Sentence, head: int) -> Box:
-    """The smallest box around all of a head's, in shares of the picture."""
+    """The smallest box around all of a head word's boxes, in coordinates from 0 to 1."""
     x0, y0, x1, y1 = zip(*(r.box for r in sentence.regions if head in r.heads), strict=True)
     return Box(min(x0), min(y0), max(x1), max(y1)).scaled(sentence.size or (1, 1), (1, 1))
 
 
 def score_links(pairs: Iterable[tuple[Sentence, Sentence]]) -> LinkScores:
-    """Pairs of a true sentence and an automatic one, which has a size if it has a photograph."""
-    sentences = true_phrases = links = found = right = whole = 0
+    """Scores pairs of a true and an automatic sentence. One with no size had no photograph."""
+    sentences = true_phrases = links = recalled = right = whole = 0
     for truth, guess in pairs:
         if guess.size is None:
             continue
         truth = Sentence(truth.words, truth.image, truth.size or guess.size, truth.regions)
-        guessed = {each.head: _box_of(guess, each.head) for each in linked_mentions(guess)}
+        guessed = {m.head: _box_of(guess, m.head) for m in linked_mentions(guess)}
         right_heads: set[int] = set()
         for phrase in linked_mentions(truth):
             box = _box_of(truth, phrase.head)
             heads = guessed.keys() & phrase.tokens
             hits = {head for head in heads if overlap(guessed[head], box) >= _LEAST_OVERLAP}
-            true_phrases, found = true_phrases + 1, found + bool(hits)
+            true_phrases, recalled = true_phrases + 1, recalled + bool(hits)
             whole += overlap(Box(0, 0, 1, 1), box) >= _LEAST_OVERLAP
             right_heads |= hits
         sentences, links, right = sentences + 1, links + len(guessed), right + len(right_heads)
@@ -70,12 +69,8 @@ def score_links(pairs: Iterable[tuple[Sentence, Sentence]]) -> LinkScores:
             "no sentence has both true links and a photograph that was looked at. Prepare the "
             "data-bin with --entities, or with regions in the .jsonl."
         )
-    recall, precision = 100 * found / true_phrases, 100 * right / max(links, 1)
-    f1 = 2 * recall * precision / (recall + precision) if found else 0.0
+    recall, precision = 100 * recalled / true_phrases, 100 * right / max(links, 1)
+    f1 = 2 * recall * precision / (recall + precision) if recalled else 0.0
     return LinkScores(
         sentences, true_phrases, links, recall, precision, f1, 100 * whole / true_phrases
     )
-
-
-def score_link_set(truth: Links, automatic: Links) -> LinkScores:
-    return score_links(zip(truth, automatic, strict=True))

@@ -76,16 +76,16 @@ class Linker:
         threshold: float | None = None,
     ) -> tuple[Region, ...]:
         least = (self.settings.threshold if threshold is None else threshold) or 0
-        kept = [_region(each) if each and each.score >= least else None for each in answers]
+        boxes = [_region(hit) if hit and hit.score >= least else None for hit in answers]
         if self.by_phrase:
-            pairs = zip(kept, mentions, strict=True)
+            pairs = zip(boxes, mentions, strict=True)
             return each_box_once(
                 replace(r, tokens=m.tokens, heads=(m.head,)) for r, m in pairs if r
             )
         assert vector_of is not None
-        return each_box_once(align(words, mentions, [each for each in kept if each], vector_of))
+        return each_box_once(align(words, mentions, [*filter(None, boxes)], vector_of))
 
 
-def _region(found: Detection) -> Region:
+def _region(detection: Detection) -> Region:
     # Open Images tells senses apart in brackets, as in "Bat (Animal)".
-    return Region(found.box, " ".join(re.sub(r"[()]", " ", found.label.lower()).split()))
+    return Region(detection.box, " ".join(re.sub(r"[()]", " ", detection.label.lower()).split()))

@@ -21,7 +21,7 @@ class Mention(NamedTuple):
 
 def linked_mentions(sentence: Sentence) -> list[Mention]:
     """The phrases behind a sentence's links. Phrases that share a box share its ``tokens``."""
-    found: dict[int, Mention] = {}
+    by_head: dict[int, Mention] = {}
     for region in sentence.regions:
         for head in region.heads:
             start = end = head
@@ -29,12 +29,12 @@ def linked_mentions(sentence: Sentence) -> list[Mention]:
                 start -= 1
             while end + 1 in region.tokens and head == region.heads[-1]:
                 end += 1
-            found.setdefault(head, Mention(tuple(range(start, end + 1)), head))
-    return [found[head] for head in sorted(found)]
+            by_head.setdefault(head, Mention(tuple(range(start, end + 1)), head))
+    return [by_head[head] for head in sorted(by_head)]
 
 
 class Tagger:
-    """spaCy, on words that are tokenised already."""
+    """Finds nouns with spaCy, in sentences that are tokenised already."""
 
     def __init__(self, name: str, lang: str, phrases: bool) -> None:
         unused = ["ner", "lemmatizer", *([] if phrases else ["parser"])]

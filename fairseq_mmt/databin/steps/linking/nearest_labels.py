@@ -7,7 +7,7 @@ from fairseq_mmt.databin.stored.vectors import unit_length
 
 
 class NearestLabels:
-    """The text side of a multilingual image-text model sets "hund" beside "dog"."""
+    """Gives each noun the nearest English label by a multilingual model: "hund" gets "dog"."""
 
     def __init__(self, model: str, labels: Sequence[str], cpu: bool) -> None:
         from fairseq_mmt.vision.image_text import TransformersModel
