@@ -10,10 +10,12 @@ from fairseq_mmt.models.encoder import Encoded
 
 # What a search keeps for the decoder between its steps. None outside a search.
 IncrementalState = dict[str, dict] | None
+# For R rows and T steps: (R, T, size) values, and extras such as the attention.
+Features = tuple[Tensor, dict[str, object]]
 
 
 class Decoder(FairseqIncrementalDecoder):
-    """A decoder's base. A backbone adds ``extract_features``, with the arguments of ``forward``."""
+    """A decoder's base. A backbone adds ``decode`` and ``output_parameters``."""
 
     takes_uneven_beams = False  # whether a search may keep more rows for one sentence than another
 
@@ -22,21 +24,26 @@ class Decoder(FairseqIncrementalDecoder):
         prev_output_tokens: Tensor,
         encoder_out: Encoded,
         incremental_state: IncrementalState = None,
-    ) -> tuple[Tensor, dict[str, object]]:
+    ) -> Features:
         features, extra = self.output_features(prev_output_tokens, encoder_out, incremental_state)
         return self.output_layer(features), extra
 
     def output_features(
-        self,
-        prev_output_tokens: Tensor,
-        encoder_out: Encoded,
-        incremental_state: IncrementalState = None,
-    ) -> tuple[Tensor, dict[str, object]]:
+        self, outputs: Tensor, encoded: Encoded, search: IncrementalState = None
+    ) -> Features:
         """What the output layer gets: the backbone's features, as the method has steered them."""
-        features, extra = self.extract_features(prev_output_tokens, encoder_out, incremental_state)
-        if steer := encoder_out.grounded.steer:
-            features = steer(features, encoder_out.sentences, self.output_parameters()[0])
+        features, extra = self.decode(outputs, encoded, search)
+        if steer := encoded.grounded.steer:
+            features = steer(features, encoded.sentences, self.output_parameters()[0])
         return features, extra
+
+    def extract_features(self, prev_output_tokens: Tensor, encoder_out: Encoded) -> Features:
+        """What fairseq's ``model.extract_features`` calls."""
+        return self.decode(prev_output_tokens, encoder_out, None)
+
+    def decode(self, outputs: Tensor, encoded: Encoded, search: IncrementalState) -> Features:
+        """The last layer's states for the (R, T) outputs so far. In a search, for the last one."""
+        raise NotImplementedError
 
     def output_parameters(self) -> tuple[Tensor, Tensor | None]:
         """The last layer's (V, e) matrix, and its bias."""

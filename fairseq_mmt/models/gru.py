@@ -11,7 +11,7 @@ from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
-from fairseq_mmt.models.decoder import Decoder, IncrementalState
+from fairseq_mmt.models.decoder import Decoder, Features, IncrementalState
 from fairseq_mmt.models.embeddings import SharingConfig, check_can_share, new_embedding
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder, sentences_of_beams
 from fairseq_mmt.models.method import Sizes
@@ -62,23 +62,18 @@ class GruDecoder(Decoder):
         self.dropout_out = _dropout(cfg.decoder_dropout_out, cfg.dropout, 0.5)
         self.output_bias = nn.Parameter(torch.zeros(len(words)))
 
-    def extract_features(
-        self,
-        prev_output_tokens: Tensor,
-        encoder_out: Encoded,
-        incremental_state: IncrementalState = None,
-    ) -> tuple[Tensor, dict[str, object]]:
-        cache = self.cache(incremental_state)
-        tokens = prev_output_tokens[:, -1:] if cache else prev_output_tokens
+    def decode(self, outputs: Tensor, encoded: Encoded, search: IncrementalState) -> Features:
+        cache = self.cache(search)
+        tokens = outputs[:, -1:] if cache else outputs
         embeddings = self.dropout_in(self.embed_tokens(tokens))
-        state, start = cache.get("state"), encoder_out.grounded.start
+        state, start = cache.get("state"), encoded.grounded.start
         if state is None and start is not None:
-            state = start[encoder_out.sentences]
-        mask = None if incremental_state is not None else self._until_last(tokens)
-        decoded = self.recurrence(embeddings, self._memories(encoder_out, cache), state, mask)
+            state = start[encoded.sentences]
+        mask = None if search is not None else self._until_last(tokens)
+        decoded = self.recurrence(embeddings, self._memories(encoded, cache), state, mask)
         cache["state"] = decoded.states[:, -1]
         features = self.dropout_out(torch.tanh(self.bottleneck(decoded.states)))
-        attention = [decoded.word_weights[..., encoder_out.tokens].float()]
+        attention = [decoded.word_weights[..., encoded.tokens].float()]
         return features, {"attn": attention, "picture_weights": decoded.picture_weights}
 
     def _until_last(self, tokens: Tensor) -> Tensor:

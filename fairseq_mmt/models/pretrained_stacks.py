@@ -7,7 +7,7 @@ import torch
 from fairseq.data import Dictionary
 from torch import Tensor, nn
 
-from fairseq_mmt.models.decoder import Decoder, IncrementalState
+from fairseq_mmt.models.decoder import Decoder, Features, IncrementalState
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Grounded
 from fairseq_mmt.models.prefix import without_gaps
@@ -85,28 +85,23 @@ class PretrainedDecoder(Decoder):
         self.register_buffer("bias", bias, persistent=False)
         self.register_buffer("frozen_head", frozen, persistent=False)
 
-    def extract_features(
-        self,
-        prev_output_tokens: Tensor,
-        encoder_out: Encoded,
-        incremental_state: IncrementalState = None,
-    ) -> tuple[Tensor, dict[str, object]]:
+    def decode(self, outputs: Tensor, encoded: Encoded, search: IncrementalState) -> Features:
         from transformers import DynamicCache, EncoderDecoderCache
 
-        cache, sentences = self.cache(incremental_state), encoder_out.sentences
-        states, mask = encoder_out.grounded.words
+        cache, sentences = self.cache(search), encoded.sentences
+        states, mask = encoded.grounded.words
         if cache:
-            steps, tokens = 1, self.rows[prev_output_tokens[:, -1:]]
+            steps, tokens = 1, self.rows[outputs[:, -1:]]
             if not torch.equal(sentences, cache["sentences"]):
                 cache["keys"].cross_attention_cache.reorder_cache(cache["order"])
             # The layers have their keys by now, and look only at the shape.
             states = states[:1].expand(len(sentences), -1, -1)
         else:
             # The model's own start takes the place of fairseq's.
-            steps, prefix = prev_output_tokens.shape[1], self.prefix.expand(len(sentences), -1)
-            tokens = torch.cat([prefix, self.rows[prev_output_tokens[:, 1:]]], dim=1)
+            steps, prefix = outputs.shape[1], self.prefix.expand(len(sentences), -1)
+            tokens = torch.cat([prefix, self.rows[outputs[:, 1:]]], dim=1)
             states = states[sentences]
-            if incremental_state is not None:
+            if search is not None:
                 cache["keys"] = EncoderDecoderCache(DynamicCache(), DynamicCache())
         cache["sentences"] = sentences
         features = self.stack(

@@ -19,7 +19,7 @@ from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.transformer_layers import speed_up_layers
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
-from fairseq_mmt.models.decoder import Decoder, IncrementalState
+from fairseq_mmt.models.decoder import Decoder, Features, IncrementalState
 from fairseq_mmt.models.embeddings import SharingConfig, check_can_share, new_embedding
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Sizes
@@ -124,17 +124,12 @@ class TransformerDecoder(Decoder):
         if picture:
             self.picture = nn.Sequential(Linear(picture.size, size), nn.LayerNorm(size))
 
-    def extract_features(
-        self,
-        prev_output_tokens: Tensor,
-        encoder_out: Encoded,
-        incremental_state: IncrementalState = None,
-    ) -> tuple[Tensor, dict[str, object]]:
-        (words, picture, *_), sentences, *_ = encoder_out
-        length = prev_output_tokens.shape[1]
-        done = 0 if incremental_state is None else length - 1
-        embeddings = self.embed_tokens(prev_output_tokens[:, done:])
-        if (start := encoder_out.grounded.start) is not None and not done:
+    def decode(self, outputs: Tensor, encoded: Encoded, search: IncrementalState) -> Features:
+        (words, picture, *_), sentences, *_ = encoded
+        length = outputs.shape[1]
+        done = 0 if search is None else length - 1
+        embeddings = self.embed_tokens(outputs[:, done:])
+        if (start := encoded.grounded.start) is not None and not done:
             # There is no state to start from, so the first input takes its place.
             first = embeddings[:, :1] + start[sentences, None] * start.shape[-1] ** -0.5
             embeddings = torch.cat([first, embeddings[:, 1:]], dim=1)
@@ -154,12 +149,12 @@ class TransformerDecoder(Decoder):
                 states,
                 memory,
                 padding,
-                incremental_state,
+                search,
                 self_attn_mask=future,
                 need_attn=layer is self.layers[-1] and not self.training,
             )
         if weights is not None:
-            weights = weights[..., : words.mask.shape[1]][..., encoder_out.tokens].float()
+            weights = weights[..., : words.mask.shape[1]][..., encoded.tokens].float()
         return self.norm(states).transpose(0, 1), {"attn": [weights]}
 
     def output_parameters(self) -> tuple[Tensor, None]:
