@@ -1,4 +1,4 @@
-"""Writes the tables of docs/research/results.md from benchmarks/results/multi30k.csv."""
+"""Writes the tables of the results' two pages from benchmarks/results/multi30k.csv."""
 
 import re
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from fairseq_mmt.research.experiments.results import TEST_2018, Row, mean_cell, 
 from fairseq_mmt.research.experiments.systems import SYSTEMS
 
 ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "docs/research/results.md", ROOT / "benchmarks/results/README.md")
 LANGS = ("cs", "de", "fr")
 # Tables 1 and 2 of Specia et al. 2021, in the order of LANGS.
 PAPER = {
@@ -42,6 +43,7 @@ TITLES = {system.name: system.title for system in SYSTEMS}
 TITLES |= {f"{name}_{AUTOMATIC}": f"{title}, automatic links" for name, title in TITLES.items()}
 BLIND = ("text_only", "text_only_hiding", "links_off", "category_from_word", "imagination")
 PAPERS_DATA, DETECTED, DESCRIPTIONS = "photos", "photos_detected", "descriptions"
+WHOLE_DATA = ("full", "subwords", "pretrained")
 NAMING = ("system", "language", "data", "recipe", "seeds")
 
 
@@ -114,33 +116,31 @@ def groups(rows: list[Row]) -> Iterator[tuple[list[str], list[Row]]]:
 
 
 def choices(rows: list[Row]) -> Table:
-    metrics = ("bleu", "meteor", "choices", "choices_wrong_picture", "choices_chance")
+    metrics = ("bleu", "choices", "choices_wrong_picture", "choices_chance")
     cells = [
         [names[0], names[-1], *(cell(runs, metric) for metric in metrics)]
         for names, runs in groups(runs_of(rows, data=DESCRIPTIONS))
     ]
-    return Table(
-        ["system", "seeds", "BLEU", "Meteor", "choice score", "with wrong pictures", "chance"],
-        cells,
-    )
+    return Table(["system", "seeds", "BLEU", "choice score", "wrong pictures", "chance"], cells)
+
+
+def all_sentences(rows: list[Row]) -> Table:
+    """The runs on all 29,000 real pairs, with test 2018 beside test 2016."""
+    columns = [prefix + name for name in ("bleu", "meteor") for prefix in ("", TEST_2018)]
+    cells = []
+    for (title, lang, _, recipe, _), runs in groups([r for r in rows if r["data"] in WHOLE_DATA]):
+        means = (cell(runs, column).partition(" ")[0] for column in columns)
+        cells.append([title, lang, recipe, *means])
+    header = [f"{name} {year}" for name in ("BLEU", "Meteor") for year in (2016, 2018)]
+    return Table(["system", "language", "recipe", *header], cells)
 
 
 def scores(rows: list[Row]) -> Table:
     cells = [
         [*names, *(cell(runs, metric) for metric in ("bleu", "meteor", "lta"))]
-        for names, runs in groups([row for row in rows if row["data"] != DESCRIPTIONS])
+        for names, runs in groups(rows)
     ]
     return Table([*NAMING, "BLEU", "Meteor", "LTA"], cells)
-
-
-def both_test_sets(rows: list[Row]) -> Table:
-    columns = [prefix + name for name in ("bleu", "meteor") for prefix in ("", TEST_2018)]
-    cells = [
-        [*names, *(cell(runs, column) for column in (*columns, f"{TEST_2018}unseen"))]
-        for names, runs in groups([row for row in rows if row[f"{TEST_2018}bleu"]])
-    ]
-    header = [f"{name} {year}" for name in ("BLEU", "Meteor") for year in (2016, 2018)]
-    return Table([*NAMING, *header, "lines of 2018 with no picture"], cells)
 
 
 def probes(rows: list[Row]) -> Table:
@@ -153,25 +153,25 @@ def probes(rows: list[Row]) -> Table:
     return Table([*NAMING, "drop in nats", "drop in BLEU", "% grounding", "chance"], cells)
 
 
-def tables(rows: list[Row]) -> str:
-    titled = {
-        "With the describers' words": choices(rows),
-        "Meteor, as in the paper's Table 1": beside_the_paper(rows, "meteor"),
-        "LTA, as in the paper's Table 2": beside_the_paper(rows, "lta"),
-        "With the paper's own recipe": papers_recipe(rows),
-        "Every other run": scores(rows),
-        "Test 2018 beside test 2016": both_test_sets(rows),
-        "With a wrong picture": probes(rows),
+def pages(rows: list[Row]) -> dict[Path, str]:
+    """Each page, with its tables written anew. A table follows a comment with its name."""
+    tables = {
+        "choices": choices(rows),
+        "meteor": beside_the_paper(rows, "meteor"),
+        "lta": beside_the_paper(rows, "lta"),
+        "recipe": papers_recipe(rows),
+        "all": all_sentences(rows),
+        "scores": scores(rows),
+        "probes": probes(rows),
     }
-    return "\n\n".join(
-        f"### {title}\n\n{each.render('markdown')}" for title, each in titled.items() if each.rows
-    )
+
+    def rewritten(match: re.Match[str]) -> str:
+        return f"<!--{match[1]}-->\n\n{tables[match[1]].render('markdown')}\n\n"
+
+    table = re.compile(r"<!--(\w+)-->\n\n(?:\|.*\n)*\n?")
+    return {page: table.sub(rewritten, read_text(page)) for page in PAGES}
 
 
 if __name__ == "__main__":
-    page, text = (
-        ROOT / "docs/research/results.md",
-        tables(read_results(ROOT / "benchmarks/results/multi30k.csv")),
-    )
-    between = re.compile(r"(?s)(?<=<!-- tables -->\n).*(?=<!-- end -->)")
-    write_text(page, between.sub(lambda _: f"\n{text}\n\n", read_text(page)))
+    for page, text in pages(read_results(ROOT / "benchmarks/results/multi30k.csv")).items():
+        write_text(page, text)

@@ -10,8 +10,8 @@ PAGE = runpy.run_path(str(BENCHMARKS / "results_page.py"))
 
 
 def test_the_page_shows_the_results_file():
-    tables = PAGE["tables"](read_results(BENCHMARKS / "results/multi30k.csv"))
-    assert tables in (PACKAGE.parent / "docs/research/results.md").read_text("utf-8")
+    for page, text in PAGE["pages"](read_results(BENCHMARKS / "results/multi30k.csv")).items():
+        assert "| Text-only |" in text and text == page.read_text("utf-8")
 
 
 def test_a_gain_over_seeds_has_its_interval_beside_the_papers():
