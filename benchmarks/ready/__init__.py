@@ -1,1 +1,1 @@
-"""The figures of docs/ready-translator.md. Run these from the checkout, with MMT_DATA set."""
+"""The figures of docs/translating/quality.md. Run these from the checkout, with MMT_DATA set."""

@@ -20,7 +20,7 @@ class Item(NamedTuple):
 
 def data_folder() -> Path:
     if "MMT_DATA" not in os.environ:
-        sys.exit("set MMT_DATA to the folder that docs/multi30k.md describes")
+        sys.exit("set MMT_DATA to the folder that docs/research/multi30k.md describes")
     return Path(os.environ["MMT_DATA"])
 
 

@@ -1,4 +1,4 @@
-"""Measures speed and memory on Multi30K, and prints the tables of docs/speed.md.
+"""Measures speed and memory on Multi30K, and prints the tables of docs/research/speed.md.
 
 Run it from the checkout on a quiet machine, with MMT_DATA set. The first run also makes the
 data-bins, the features and a model to decode with, which are not timed.
@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/speed"))
     args = parser.parse_args()
     if "MMT_DATA" not in os.environ:
-        parser.error("set MMT_DATA to the folder that docs/multi30k.md describes")
+        parser.error("set MMT_DATA to the folder that docs/research/multi30k.md describes")
     setting = Setting(Path(os.environ["MMT_DATA"]), args.out)
     if set(args.only) - {"prepare", "ordinal"}:
         setting.make_text()

@@ -1,4 +1,4 @@
-# For fairseq-hydra-train. docs/extending.md has the command.
+# For fairseq-hydra-train. docs/research/extending.md has the command.
 hydra:
   run:
     dir: .  # Or Hydra moves to a new folder, where no relative path is found.

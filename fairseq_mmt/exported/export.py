@@ -14,7 +14,8 @@ from safetensors.torch import save as save_tensors
 
 from fairseq_mmt.common.checkpoints import RECORD_KEY
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import file_fingerprint, replacing, write_text
+from fairseq_mmt.common.files import file_fingerprint, write_text
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.databin.steps.link_sets import training_linker
 from fairseq_mmt.databin.steps.settings import LinkerFlags
 from fairseq_mmt.databin.steps.vector_sources import commonest, look_up

@@ -1,4 +1,4 @@
-"""The files of an exported model, written and read. docs/formats.md describes them."""
+"""The files of an exported model, written and read. docs/maintaining/formats.md describes them."""
 
 import json
 from collections.abc import Sequence

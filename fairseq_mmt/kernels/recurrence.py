@@ -105,20 +105,21 @@ class _EncoderLayer:
             )
             for of_input, of_state, input_bias, state_bias in (weights[:4], weights[4:])
         ]
-        self._run("encoder_forward", states := inputs.new_empty(2, len(inputs), size))
+        self._run(states := inputs.new_empty(2, len(inputs), size), is_backward=False)
         self.results = (torch.cat([*states], dim=1),)
 
-    def _run(self, name: str, states: Tensor) -> None:
+    def _run(self, states: Tensor, is_backward: bool) -> None:
         words, size = self._words, self._size
         record: list[object] = []
         for (first, loop), outputs in zip(self._directions, states, strict=True):
-            record += loop.record(words, size, 3 * size, "backward" in name)
+            record += loop.record(words, size, 3 * size, is_backward)
             record.append(words.rows(first.outputs, 3 * size))
             record += [words.rows(array, size) for array in (loop.inputs, outputs)]
-        call(name, words.batch(size, (torch.get_num_threads() + 1) // 2), record)
+        batch = words.batch(size, (torch.get_num_threads() + 1) // 2)
+        call("encoder", int(is_backward), batch, record)
 
     def gradients(self, gradient: Tensor) -> list[Tensor]:
-        self._run("encoder_backward", torch.stack(gradient.chunk(2, dim=1)))
+        self._run(torch.stack(gradient.chunk(2, dim=1)), is_backward=True)
         gradients = [self._directions[0][0].to_inputs().add_(self._directions[1][0].to_inputs())]
         for first, loop in self._directions:
             weights, biases = zip(first.gradients(), loop.gradients(), strict=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Optional
 
 from fairseq_mmt.common.config_flags import flag
-from fairseq_mmt.models.inputs import Input, RegionFeatures
+from fairseq_mmt.models.inputs import RegionFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes, feature_dropout
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
@@ -31,10 +31,7 @@ class CoAttentionConfig(MethodConfig):
 class SourceCoAttention(Method):
     config = CoAttentionConfig
     scores_regions = True
-
-    @classmethod
-    def inputs(cls, cfg: CoAttentionConfig) -> dict[str, Input]:
-        return {"regions": RegionFeatures()}
+    reads = {"regions": RegionFeatures()}
 
     def __init__(self, cfg: CoAttentionConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import torch
 
-from fairseq_mmt.models.inputs import Input, PooledFeatures
+from fairseq_mmt.models.inputs import PooledFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.linear import Linear
@@ -13,9 +13,7 @@ from fairseq_mmt.modules.memory import Memory, normalized
 
 @register_method("decoder_init")
 class DecoderInit(Method):
-    @classmethod
-    def inputs(cls, cfg: MethodConfig) -> dict[str, Input]:
-        return {"picture": PooledFeatures()}
+    reads = {"picture": PooledFeatures()}
 
     def __init__(self, cfg: MethodConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fairseq_mmt.models.inputs import Input, PooledFeatures
+from fairseq_mmt.models.inputs import PooledFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.gate import Gate
@@ -12,9 +12,7 @@ from fairseq_mmt.modules.memory import Memory, normalized
 
 @register_method("gated_fusion")
 class GatedFusion(Method):
-    @classmethod
-    def inputs(cls, cfg: MethodConfig) -> dict[str, Input]:
-        return {"picture": PooledFeatures()}
+    reads = {"picture": PooledFeatures()}
 
     def __init__(self, cfg: MethodConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)

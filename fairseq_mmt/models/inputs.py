@@ -160,28 +160,24 @@ class _Features(Input):
         return np.where(pictures == NO_ROW, NO_ROW, all_rows[pictures])
 
 
-@dataclass(frozen=True)
 class GridFeatures(_Features):
     """The 196 cells of the picture's grid."""
 
     needs = ("grid",)
 
 
-@dataclass(frozen=True)
 class PatchFeatures(_Features):
     """A vision Transformer's last state of each patch, and of its class token."""
 
     needs = ("patches",)
 
 
-@dataclass(frozen=True)
 class PooledFeatures(_Features):
     """One vector for the whole picture."""
 
     needs = ("pooled",)
 
 
-@dataclass(frozen=True)
 class RegionFeatures(_Features):
     """The pool5 vector of each of the sentence's regions."""
 

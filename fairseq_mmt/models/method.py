@@ -55,6 +55,8 @@ class Method(nn.Module):
     """Override ``embed`` to work before the encoder, and ``ground`` to work after it."""
 
     config: ClassVar[type[MethodConfig]] = MethodConfig
+    # Its inputs by name. Override ``inputs`` instead where they depend on the config.
+    reads: ClassVar[Mapping[str, Input]] = {}
     # Whether ``ground`` returns region scores, which can be supervised and probed.
     scores_regions: ClassVar[bool] = False
     # The weight of the loss on those scores, where --grounding-weight is not given.
@@ -69,7 +71,7 @@ class Method(nn.Module):
 
     @classmethod
     def inputs(cls, cfg: Any) -> dict[str, Input]:
-        return {}
+        return dict(cls.reads)
 
     @classmethod
     def training_inputs(cls, cfg: Any) -> dict[str, Input]:

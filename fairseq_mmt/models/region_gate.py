@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.unpadded import on_real_rows
-from fairseq_mmt.models.inputs import TRUE_WORDS, HeadLinks, Input, RegionFeatures
+from fairseq_mmt.models.inputs import TRUE_WORDS, HeadLinks, RegionFeatures
 from fairseq_mmt.models.method import Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.gate import Gate, Gated
@@ -32,10 +32,7 @@ class RegionGateConfig(MethodConfig):
 class RegionGate(Method):
     config = RegionGateConfig
     learns_from_true_words = True
-
-    @classmethod
-    def inputs(cls, cfg: RegionGateConfig) -> dict[str, Input]:
-        return {"regions": RegionFeatures(), "links": HeadLinks()}
+    reads = {"regions": RegionFeatures(), "links": HeadLinks()}
 
     def __init__(self, cfg: RegionGateConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)

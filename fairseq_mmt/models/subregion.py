@@ -8,7 +8,7 @@ import torch
 
 from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.kernels.dropout import Dropout
-from fairseq_mmt.models.inputs import GridFeatures, Input
+from fairseq_mmt.models.inputs import GridFeatures
 from fairseq_mmt.models.method import Grounded, Method, MethodConfig, Sizes, feature_dropout
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.conditional_gru import PictureMemory
@@ -26,10 +26,7 @@ class SubregionConfig(MethodConfig):
 @register_method("subregion")
 class Subregion(Method, Revised):
     config = SubregionConfig
-
-    @classmethod
-    def inputs(cls, cfg: MethodConfig) -> dict[str, Input]:
-        return {"grid": GridFeatures()}
+    reads = {"grid": GridFeatures()}
 
     def __init__(self, cfg: SubregionConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)

@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import replacing
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.text.moses import unescape
 

@@ -15,7 +15,7 @@ import pytest
 from fairseq_mmt.cli.main import main
 from fairseq_mmt.common.downloads import cache_folder, from_hub, made_once
 from fairseq_mmt.common.errors import SetupError
-from fairseq_mmt.common.files import replacing
+from fairseq_mmt.common.replacement import replacing
 from tests.common.test_nothing_lost import room_for
 from tests.helpers.echo_translator import CASES, echo  # noqa: F401
 from tests.helpers.files import write

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from PIL import Image, ImageDraw
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import replacing, write_lines, write_text
+from fairseq_mmt.common.files import write_lines, write_text
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.common.sentence import Box, Region, Sentence
 from fairseq_mmt.common.sentence_json import to_json
 from fairseq_mmt.databin.corpora.demo_objects import THINGS, Colour, Thing

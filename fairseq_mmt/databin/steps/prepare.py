@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import replacing
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.common.temporaries import scratch_folder
 from fairseq_mmt.common.workarounds import quiet_import
 from fairseq_mmt.databin.corpora import own_corpus

@@ -11,7 +11,8 @@ import numpy as np
 from tqdm import tqdm
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import GZIP_MARK, decode, open_bytes
+from fairseq_mmt.common.files import decode, open_bytes
+from fairseq_mmt.common.replacement import GZIP_MARK
 from fairseq_mmt.common.spacy_pipelines import load_pipeline
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fairseq_mmt.common.errors import InputError, first_few, warn
-from fairseq_mmt.common.files import fingerprint, replacing, write_lines
+from fairseq_mmt.common.files import fingerprint, write_lines
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.common.sentence import label_parts
 from fairseq_mmt.databin.steps.settings import located, vectors_origin
 from fairseq_mmt.databin.steps.vector_sources import look_up

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import file_fingerprint, replacing, write_text
+from fairseq_mmt.common.files import file_fingerprint, write_text
 from fairseq_mmt.common.locks import in_turn
 from fairseq_mmt.common.own_inputs import check_is_no_output
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.databin.stored.large_files import unshared
 from fairseq_mmt.databin.stored.manifest import Manifest, SplitEntry
 from fairseq_mmt.text.codec import TextCodec
@@ -46,7 +47,7 @@ class _CodecWithoutModel(TextCodec):
 
 
 class DataBin:
-    """A fairseq data-bin with its ``mmt`` folder. docs/formats.md describes the layout."""
+    """A fairseq data-bin with its ``mmt`` folder, as in docs/maintaining/formats.md."""
 
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self.path = path

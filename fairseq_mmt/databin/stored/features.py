@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import file_fingerprint, fingerprint, replacing
+from fairseq_mmt.common.files import file_fingerprint, fingerprint
 from fairseq_mmt.common.origins import Origin
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
 from fairseq_mmt.databin.stored.large_files import has_contents, unshared
 from fairseq_mmt.databin.stored.links import AUTOMATIC, LinkSet, serving_links

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from fairseq_mmt.common.downloads import cache_folder
-from fairseq_mmt.common.files import file_fingerprint, fingerprint, replacing
-from fairseq_mmt.common.replacement import write_errors_named
+from fairseq_mmt.common.files import file_fingerprint, fingerprint
+from fairseq_mmt.common.replacement import replacing, write_errors_named
 from fairseq_mmt.common.temporaries import temporary_name
 
 LARGE_BYTES = 2**26

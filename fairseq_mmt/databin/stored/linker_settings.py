@@ -8,7 +8,7 @@ from fairseq_mmt.common.files import read_lines
 
 DETECTORS = {"phrases": "google/owlvit-base-patch32", "labels": "facebook/detr-resnet-50"}
 MULTILINGUAL_MODEL = "google/siglip2-base-patch16-224"
-# Chosen on val: see docs/own-photographs.md.
+# Chosen on val: see docs/research/own-corpus.md.
 THRESHOLDS = {"phrases": 0.02, "labels": 0.5}
 OPEN_LABELS_THRESHOLD = 0.05
 MAX_LABELS = 5000

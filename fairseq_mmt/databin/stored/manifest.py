@@ -1,4 +1,4 @@
-"""What a data-bin holds, and how each part was made. docs/formats.md describes the files."""
+"""What a data-bin holds, and how each part was made: see docs/maintaining/formats.md."""
 
 import re
 from collections.abc import Collection

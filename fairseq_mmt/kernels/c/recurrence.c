@@ -67,42 +67,43 @@ typedef struct {
   float *from_input, *before, *states;
 } Direction;
 
-void encoder_forward(const Batch *batch, const Direction *directions) {
-  const count n = batch->size;
-#pragma omp parallel for
-  for (count task = 0; task < 2 * batch->parts; task++) {
-    const Direction d = directions[task % 2];
-    count at[batch->sentences], owners[batch->sentences], previous = task % 2 ? 1 : -1;
-    for (count step = 0; step < batch->longest; step++) {
-      count rows = rows_at(*batch, task / 2, step, task % 2, at, owners);
-      for (count r = 0; step && r < rows; r++)
-        memcpy(d.before + at[r] * n, d.states + (at[r] + previous) * n, n * sizeof(float));
-      project(d.state, rows, at, d.before);
-      for (count r = 0; r < rows; r++) {
-        count i = at[r] * n;
-        cell(n, d.from_input + 3 * i, d.state.outputs + 3 * i, d.before + i, d.states + i);
-      }
+static void direction_forward(Batch b, count part, int backwards, Direction d) {
+  const count n = b.size, previous = backwards ? 1 : -1;
+  count at[b.sentences], owners[b.sentences];
+  for (count step = 0; step < b.longest; step++) {
+    count rows = rows_at(b, part, step, backwards, at, owners);
+    for (count r = 0; step && r < rows; r++)
+      memcpy(d.before + at[r] * n, d.states + (at[r] + previous) * n, n * sizeof(float));
+    project(d.state, rows, at, d.before);
+    for (count r = 0; r < rows; r++) {
+      count i = at[r] * n;
+      cell(n, d.from_input + 3 * i, d.state.outputs + 3 * i, d.before + i, d.states + i);
     }
   }
 }
 
-void encoder_backward(const Batch *batch, const Direction *directions) {
-  const count n = batch->size;
+static void direction_backward(Batch b, count part, int backwards, Direction d) {
+  const count n = b.size, previous = backwards ? 1 : -1;
+  count at[b.sentences], owners[b.sentences];
+  for (count step = b.longest - 1; step >= 0; step--) {
+    count rows = rows_at(b, part, step, backwards, at, owners);
+    for (count r = 0; r < rows; r++) {
+      count i = at[r] * n;
+      cell_backward(n, d.from_input + 3 * i, d.state.outputs + 3 * i, d.before + i, d.states + i);
+    }
+    if (!step) break;
+    project_backward(d.state, rows, at, d.states);
+    for (count r = 0; r < rows; r++)
+      add(n, d.states + at[r] * n, d.states + (at[r] + previous) * n);
+  }
+}
+
+// Runs both directions of a layer, or with `is_backward` their gradients.
+void encoder(count is_backward, const Batch *batch, const Direction *directions) {
 #pragma omp parallel for
   for (count task = 0; task < 2 * batch->parts; task++) {
-    const Direction d = directions[task % 2];
-    count at[batch->sentences], owners[batch->sentences], previous = task % 2 ? 1 : -1;
-    for (count step = batch->longest - 1; step >= 0; step--) {
-      count rows = rows_at(*batch, task / 2, step, task % 2, at, owners);
-      for (count r = 0; r < rows; r++) {
-        count i = at[r] * n;
-        cell_backward(n, d.from_input + 3 * i, d.state.outputs + 3 * i, d.before + i, d.states + i);
-      }
-      if (!step) break;
-      project_backward(d.state, rows, at, d.states);
-      for (count r = 0; r < rows; r++)
-        add(n, d.states + at[r] * n, d.states + (at[r] + previous) * n);
-    }
+    if (is_backward) direction_backward(*batch, task / 2, task % 2, directions[task % 2]);
+    else direction_forward(*batch, task / 2, task % 2, directions[task % 2]);
   }
 }
 

@@ -1,4 +1,4 @@
-"""The config file of an experiment, as it is written. docs/multi30k.md describes its keys."""
+"""The config file of an experiment. docs/research/multi30k.md describes its keys."""
 
 import os
 import re

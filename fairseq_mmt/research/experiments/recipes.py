@@ -1,4 +1,4 @@
-"""How a system is trained and decoded. docs/multi30k.md says how these were chosen."""
+"""How a system is trained and decoded. docs/research/multi30k.md says how these were chosen."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ class Recipe(NamedTuple):
     batch_size: int  # in sentences, over all GPUs together
     epochs: int
     flags: str
-    search: dict[str, int | float]
+    beam: int
+    penalties: tuple[tuple[str, float], ...] = ()
     # The learning rate rises for this share of the updates, and then falls in a line to zero.
     # None leaves the schedule to the flags.
     warmup: float | None = 0.05
@@ -22,20 +23,23 @@ class Recipe(NamedTuple):
     is_grounded: bool = False
 
     @property
+    def search(self) -> dict[str, int | float]:
+        return {"beam": self.beam, **dict(self.penalties), "max_len_a": 2, "max_len_b": 10}
+
+    @property
     def is_pretrained(self) -> bool:
         return self.backbone == "mmt_pretrained"
 
 
 BASE_MODEL = "google-t5/t5-base"
 PAIRS_RECIPE = "muon"  # of the text-only model that makes pairs
-_LIMIT = {"max_len_a": 2, "max_len_b": 10}
 _FINETUNE = Recipe(
     "mmt_pretrained",
     batch_size=16,
     epochs=1,
     flags="--lr 6e-4 --clip-norm 1 --frozen-int8 auto --disable-validation "
     "--save-interval-updates 200 --keep-interval-updates 1",
-    search={"beam": 4, **_LIMIT},
+    beam=4,
 )
 _MUON_FLAGS = (
     "--optimizer muon --weight-decay 0.05 --adam-betas (0.9,0.98) --clip-norm 1 "
@@ -46,7 +50,7 @@ _MUON = Recipe(
     batch_size=128,
     epochs=30,
     flags=f"{_MUON_FLAGS} --lr 5e-3 --dropout 0.3",
-    search={"beam": 5, **_LIMIT},
+    beam=5,
     warmup=0.02,
     averaged=5,
     merges=10_000,
@@ -58,7 +62,7 @@ RECIPES = {
         epochs=100,
         flags="--lr 4e-4 --lr-scheduler reduce_lr_on_plateau --lr-shrink 0.5 --lr-patience 2 "
         "--weight-decay 1e-5 --clip-norm 1 --patience 10",
-        search={"beam": 6, **_LIMIT},
+        beam=6,
         warmup=None,
         averaged=0,
     ),
@@ -69,7 +73,8 @@ RECIPES = {
         flags="--lr 2e-3 --clip-norm 1 --label-smoothing 0.1 --encoder-dropout-in 0.3 "
         "--encoder-dropout-out 0.3 --decoder-dropout-in 0.1 --decoder-dropout-out 0.4 "
         "--autocast auto",
-        search={"beam": 6, "lenpen": 1.5, "unkpen": 2, **_LIMIT},
+        beam=6,
+        penalties=(("lenpen", 1.5), ("unkpen", 2)),
     ),
     "tiny": _MUON._replace(
         epochs=48,
@@ -94,7 +99,7 @@ RECIPES = {
         flags="--lr 1e-2 --clip-norm 1 --encoder-embed-dim 32 --encoder-hidden-size 48 "
         "--encoder-layers 1 --decoder-embed-dim 32 --decoder-hidden-size 64 "
         "--encoder-dropout-in 0 --encoder-dropout-out 0 --decoder-dropout-out 0",
-        search={"beam": 6, **_LIMIT},
+        beam=6,
     ),
 }
 

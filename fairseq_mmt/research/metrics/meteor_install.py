@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from fairseq_mmt.common.archives import fetch_archive, fetching
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import replacing
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.text.meteor import JAR_NAME
 
 _KEPT = (JAR_NAME, "COPYING", "COPYING.LESSER")

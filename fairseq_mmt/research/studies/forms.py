@@ -10,8 +10,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from fairseq_mmt.common.errors import InputError, first_few, warn
-from fairseq_mmt.common.files import fingerprint, parse_json, read_text, replacing, write_text
+from fairseq_mmt.common.files import fingerprint, parse_json, read_text, write_text
 from fairseq_mmt.common.pages import html_page, picture_url
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.research.studies.designs import Item
 from fairseq_mmt.research.studies.kinds import CATEGORIES, COMMON_TEXTS, KINDS
 from fairseq_mmt.research.studies.material import Material

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import replacing
 from fairseq_mmt.common.printed_table import Table
+from fairseq_mmt.common.replacement import replacing
 
 
 class Result(NamedTuple):

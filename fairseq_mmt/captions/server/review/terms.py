@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from fairseq_mmt.captions.glossary import Glossary, glossary_key, is_kept, mentions, read_glossary
 from fairseq_mmt.captions.server.model import ServedModel
 from fairseq_mmt.common.errors import InputError
-from fairseq_mmt.common.files import replacing
 from fairseq_mmt.common.records import StoredRecord
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.common.spreadsheets import table_line, text_cell
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from fairseq_mmt.common.errors import InputError, warn
-from fairseq_mmt.common.files import fingerprint, replacing, write_text
+from fairseq_mmt.common.files import fingerprint, write_text
+from fairseq_mmt.common.replacement import replacing
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.common.temporaries import remove, scratch_folder
 from fairseq_mmt.databin.steps.choices.described import DescribedPictures
