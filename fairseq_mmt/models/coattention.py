@@ -31,7 +31,7 @@ class CoAttentionConfig(MethodConfig):
 class SourceCoAttention(Method):
     config = CoAttentionConfig
     scores_regions = True
-    reads = {"regions": RegionFeatures()}
+    fixed_inputs = {"regions": RegionFeatures()}
 
     def __init__(self, cfg: CoAttentionConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)

@@ -13,7 +13,7 @@ from fairseq_mmt.modules.memory import Memory, normalized
 
 @register_method("decoder_init")
 class DecoderInit(Method):
-    reads = {"picture": PooledFeatures()}
+    fixed_inputs = {"picture": PooledFeatures()}
 
     def __init__(self, cfg: MethodConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)

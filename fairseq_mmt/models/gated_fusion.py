@@ -12,7 +12,7 @@ from fairseq_mmt.modules.memory import Memory, normalized
 
 @register_method("gated_fusion")
 class GatedFusion(Method):
-    reads = {"picture": PooledFeatures()}
+    fixed_inputs = {"picture": PooledFeatures()}
 
     def __init__(self, cfg: MethodConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)

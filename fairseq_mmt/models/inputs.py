@@ -140,6 +140,7 @@ class UsualCategories(_Categories):
         return _by_word(self.label_table(tables).astype(np.float32), tables.usual_labels())
 
 
+@dataclass(frozen=True)
 class _Features(Input):
     reads = "pixels"
 

@@ -56,7 +56,7 @@ class Method(nn.Module):
 
     config: ClassVar[type[MethodConfig]] = MethodConfig
     # Its inputs by name. Override ``inputs`` instead where they depend on the config.
-    reads: ClassVar[Mapping[str, Input]] = {}
+    fixed_inputs: ClassVar[Mapping[str, Input]] = {}
     # Whether ``ground`` returns region scores, which can be supervised and probed.
     scores_regions: ClassVar[bool] = False
     # The weight of the loss on those scores, where --grounding-weight is not given.
@@ -71,7 +71,7 @@ class Method(nn.Module):
 
     @classmethod
     def inputs(cls, cfg: Any) -> dict[str, Input]:
-        return dict(cls.reads)
+        return dict(cls.fixed_inputs)
 
     @classmethod
     def training_inputs(cls, cfg: Any) -> dict[str, Input]:

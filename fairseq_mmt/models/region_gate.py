@@ -32,7 +32,7 @@ class RegionGateConfig(MethodConfig):
 class RegionGate(Method):
     config = RegionGateConfig
     learns_from_true_words = True
-    reads = {"regions": RegionFeatures(), "links": HeadLinks()}
+    fixed_inputs = {"regions": RegionFeatures(), "links": HeadLinks()}
 
     def __init__(self, cfg: RegionGateConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)

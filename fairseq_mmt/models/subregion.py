@@ -26,7 +26,7 @@ class SubregionConfig(MethodConfig):
 @register_method("subregion")
 class Subregion(Method, Revised):
     config = SubregionConfig
-    reads = {"grid": GridFeatures()}
+    fixed_inputs = {"grid": GridFeatures()}
 
     def __init__(self, cfg: SubregionConfig, sizes: Sizes) -> None:
         super().__init__(cfg, sizes)

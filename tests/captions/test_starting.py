@@ -82,7 +82,8 @@ def test_a_server_needs_none_of_the_large_packages(tmp_path, monkeypatch):
     done, _ = imported_by("translate", "en-de", *flags, blocked=large)
     server.close()
     assert "A dog runs.,a.png,Ein Hund läuft." in done.stdout and server.asked[0].picture
-    done, _ = imported_by("translate", "en-de", "A dog runs.", blocked=large)
+    of_extras = tuple(name for name in large if name != "ctranslate2")
+    done, _ = imported_by("translate", "en-de", "A dog runs.", blocked=of_extras)
     assert re.match("error: this needs .* run: bash install.sh", done.stderr)
 
 

@@ -82,3 +82,9 @@ def test_naming_loss_lets_each_region_choose_among_the_batchs_words():
     assert_close(loss, slow.float())
     loss.backward()
     assert words.grad is None and seen.grad.any()
+
+
+def test_an_input_has_one_name_in_every_process():
+    from fairseq_mmt.extend import GridFeatures, RegionFeatures
+
+    assert (RegionFeatures().key, GridFeatures().key) == ("RegionFeatures()", "GridFeatures()")
