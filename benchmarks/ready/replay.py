@@ -8,7 +8,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from benchmarks.ready.data import OUT
 from benchmarks.ready.people import rows
 from fairseq_mmt import InputError, Translator
-from fairseq_mmt.captions.settings import SIMILARITY_MODEL
 from fairseq_mmt.common.files import write_lines
 
 COLUMNS = (("wmt24", "de"), ("wmt24", "de_b"), ("wmt24", "cs"))
@@ -47,9 +46,7 @@ def main() -> None:
     threading.Thread(target=server.serve_forever, daemon=True).start()
     url, total, log = f"http://127.0.0.1:{server.server_port}/v1", Counter[str](), []
     for name, column in COLUMNS:
-        translator = Translator.load(
-            f"en-{column[:2]}", server=url, text_model="people", similarity_model=SIMILARITY_MODEL
-        )
+        translator = Translator.load(f"en-{column[:2]}", server=url, text_model="people")
         counts = Counter({"replies": 0, "altered": 0, "refused": 0, "with a note": 0})
         for row in rows(name):
             events, written = outcome(translator, row["en"], row[column])
