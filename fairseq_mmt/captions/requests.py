@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import IO, TYPE_CHECKING, NamedTuple, TypeAlias, TypedDict
 
-from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.common.errors import InputError, UpstreamError
 from fairseq_mmt.common.sentence import Box, Region, Sentence
 from fairseq_mmt.common.sentence_json import to_json
 
@@ -123,11 +123,12 @@ class Outcome(NamedTuple):
     details: TranslationRecord
     error: str | None = None  # with one, any translation is that of an earlier run
     is_correction: bool = False  # the text is the user's own
+    is_upstream: bool = False  # the error is that of the model's server
 
     @classmethod
     def of(cls, result: Translation | InputError, image: str | None = None) -> "Outcome":
         if isinstance(result, InputError):
-            return cls({}, str(result))
+            return cls({}, str(result), is_upstream=isinstance(result, UpstreamError))
         return cls(translation_record(result, image))
 
     @property

@@ -71,7 +71,7 @@ class ReadySettings:
     lenpen: float = 1.0
     cpu: bool = False
     server: str | None = None
-    server_requests: int = 4  # at a time
+    server_requests: int = 8  # at a time
     server_timeout: float = 300  # seconds for one request
     explain: bool = False  # a server translates again without the picture
     takes_terms: bool = False  # the text model was fine-tuned to be given terms in its source

@@ -118,8 +118,8 @@ def _served(args: argparse.Namespace) -> ServedModel:
         pair, is_ready = (config.source_lang, config.target_lang), takes_terms(args.model)
     # Without the glossary, since a term concerns only the rows that mention it.
     settings = translate.job_settings(_as_for_translate(args, None))
-    load = partial(_load, args)
-    return ServedModel(*pair, load, is_ready, settings, args.glossary, args.batch_size)
+    load, is_remote = partial(_load, args), bool(args.server)
+    return ServedModel(*pair, load, is_ready, settings, args.glossary, args.batch_size, is_remote)
 
 
 def _load(args: argparse.Namespace, glossary: Path | None) -> "Translator":

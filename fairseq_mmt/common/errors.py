@@ -12,6 +12,10 @@ class SetupError(InputError):
     """A network or a dictionary cannot be had. Unlike a bad row, this ends a batch at once."""
 
 
+class UpstreamError(InputError):
+    """The model's server failed on one request, or took too long. The caption may be sound."""
+
+
 class CacheError(SetupError, OSError):
     """The cache cannot be written to. A part that can do without it catches this."""
 

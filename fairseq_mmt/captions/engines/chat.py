@@ -18,7 +18,7 @@ import requests
 from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry
 
-from fairseq_mmt.common.errors import InputError, SetupError
+from fairseq_mmt.common.errors import InputError, SetupError, UpstreamError
 
 KEY_VARIABLE = "MMT_API_KEY"
 PAUSES = (1.0, 2.0, 4.0, 8.0)  # seconds before each new request
@@ -74,7 +74,8 @@ class ChatClient:
             if not is_passing or (pause := next(pauses, None)) is None:
                 if not answer.status:
                     raise SetupError(f"{self._url} does not answer ({message}). Check --server.")
-                raise InputError(f"the server answered {answer.status} ({message}).")
+                kind = UpstreamError if is_passing else InputError
+                raise kind(f"the server answered {answer.status} ({message}).")
             pause *= 6 if answer.status == 429 else 1  # to outlast a limit by the minute
             sleep(max(min(answer.pause, _LONGEST_PAUSE), pause * random.uniform(0.75, 1.25)))
 
@@ -102,7 +103,7 @@ class ChatClient:
     def _post(self, body: Mapping[str, object]) -> _Answer:
         """Sends one request, and follows no redirection. Status 0 is a connection that failed."""
         deadline, content = monotonic() + self._timeout, bytearray()
-        late = InputError(
+        late = UpstreamError(
             f"the server took over {self._timeout:g} seconds. Raise --server-timeout, or lower "
             "--server-requests."
         )
@@ -154,7 +155,7 @@ class ChatClient:
                 content = "".join(part.get("text", "") for part in content)
             text = self._without_key(content)
         except (LookupError, TypeError, AttributeError):
-            raise InputError(
+            raise UpstreamError(
                 f"the server's reply is no chat completion ({self._message(body)})."
             ) from None
         if ending == "length" and (not text.strip() or "think>" in text):

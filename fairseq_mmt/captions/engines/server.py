@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import count
 from multiprocessing.pool import ThreadPool
+from threading import Semaphore
 
 from PIL import Image
 
@@ -31,6 +32,7 @@ class ServerEngine:
             settings.server or "", settings.text_model, settings.server_timeout
         )
         self._failures = count(1)
+        self._places = Semaphore(settings.server_requests)  # for all threads together
         self._is_translategemma = "translategemma" in settings.text_model.lower().replace("-", "")
         self._has_own_prompt = self._is_translategemma
 
@@ -48,7 +50,8 @@ class ServerEngine:
 
         def ask(task: Task) -> list[Candidate] | InputError:
             try:
-                return fatal[0] if fatal else [self._ask_while_it_works(task)]
+                with self._places:
+                    return fatal[0] if fatal else [self._ask_while_it_works(task)]
             except InputError as error:
                 if isinstance(error, SetupError):
                     fatal.append(error)
@@ -69,7 +72,8 @@ class ServerEngine:
         try:
             candidate = self._ask(task)
         except InputError as error:
-            if type(error) is InputError and next(self._failures) % _FAILURES_BEFORE_CHECK == 0:
+            is_one_row = not isinstance(error, SetupError)
+            if is_one_row and next(self._failures) % _FAILURES_BEFORE_CHECK == 0:
                 self._check_that_it_works()
             raise
         self._failures = count(1)

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from fairseq_mmt.captions.server.wording import for_the_page
-from fairseq_mmt.common.errors import InputError, SetupError
+from fairseq_mmt.common.errors import InputError, SetupError, UpstreamError
 
 
 class Answer(JSONResponse):
@@ -40,5 +40,6 @@ async def _answer(request: Request, error: Exception) -> Answer:
         return refusal(400, "the request was broken off.")
     if isinstance(error, InputError | OSError):
         message = for_the_page(str(error)) if request.url.path.startswith("/page/") else str(error)
-        return refusal(500 if isinstance(error, SetupError | OSError) else 400, message)
+        status = 500 if isinstance(error, SetupError | OSError) else 400
+        return refusal(502 if isinstance(error, UpstreamError) else status, message)
     return refusal(500, "the server failed. Its terminal says why.")

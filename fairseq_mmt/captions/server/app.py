@@ -24,7 +24,7 @@ from fairseq_mmt.captions.server.worker import Worker
 def build_app(workspace: Workspace, access: Access) -> ASGIApp:
     """Loads the translator."""
     model = workspace.model
-    worker = Worker(lambda: model.load(workspace.terms.path), model.batch_size)
+    worker = Worker(lambda: model.load(workspace.terms.path), model.batch_size, model.is_remote)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

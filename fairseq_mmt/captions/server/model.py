@@ -16,3 +16,4 @@ class ServedModel(NamedTuple):
     settings: object = None  # all besides a row and the glossary that decides a translation
     glossary: Path | None = None  # the user's own
     batch_size: int = 4
+    is_remote: bool = False  # it asks another server, so turns can run side by side

@@ -174,7 +174,8 @@ def test_a_full_queue_says_slow_down_and_long_jobs_starve_nobody(client, shouter
         assert "Try again" in client.translate("a", 429)["error"]
         shouter.release()
     assert [each.result()["translatedText"] for each in asked] == [["LIST"] * 40, "SINGLE"]
-    assert shouter.turns.index(["single"]) <= 2 and max(map(len, shouter.turns)) == 4
+    # Both clients come before the review's second turn, and in one batch.
+    assert sorted(shouter.turns[1]) == ["list"] * 4 + ["single"]
     assert client.translate("a") == {"translatedText": "A"}
 
 
@@ -189,6 +190,23 @@ def test_a_client_that_leaves_frees_its_place(client, shouter, monkeypatch):
     shouter.release()
     client.translate("next")
     assert shouter.turns == [["gone"] * 4, ["next"]]
+
+
+def test_a_crash_in_a_shared_batch_fails_only_its_own_request(client, shouter, monkeypatch):
+    monkeypatch.setattr(limits, "WAITING_REQUESTS", 3)
+    shouter.hold()
+    with ThreadPoolExecutor(3) as pool:
+        pool.submit(client.translate, "first")
+        until(lambda: shouter.turns)
+        crashing, sound = (
+            pool.submit(client.translate, "crash", 500),
+            pool.submit(client.translate, "b"),
+        )
+        probe = {"q": "12", **PAIR}
+        until(lambda: client.send("POST", "/translate", None, json=probe).status_code == 429)
+        shouter.release()
+    assert sorted(shouter.turns[1]) == ["b", "crash"]
+    assert sound.result() == {"translatedText": "B"} and "failed" in crashing.result()["error"]
 
 
 def test_a_missing_part_of_the_translator_is_the_servers_fault(client, shouter):

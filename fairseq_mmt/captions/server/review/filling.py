@@ -40,7 +40,7 @@ class Filler(threading.Thread):
     def _translated(self, turn: Sequence[Request]) -> list[Outcome]:
         """After a crash, tries each caption alone, so that only the one at fault fails."""
         try:
-            return self._worker.submit(turn).result()
+            return self._worker.submit(turn, is_background=True).result()
         except (InputError, OSError):
             raise
         except Exception:
