@@ -4,17 +4,16 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import IO, TYPE_CHECKING, NamedTuple, TypeAlias, TypedDict
+from typing import IO, NamedTuple, TypeAlias, TypedDict
+
+import numpy as np
+from PIL import Image
 
 from fairseq_mmt.common.errors import InputError, UpstreamError
 from fairseq_mmt.common.sentence import Box, Region, Sentence
 from fairseq_mmt.common.sentence_json import to_json
 
-if TYPE_CHECKING:
-    import numpy as np
-    from PIL import Image
-
-Picture: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | np.ndarray"
+Picture: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | np.ndarray
 Regions: TypeAlias = Sequence[Region | Mapping[str, object]]
 
 
@@ -32,7 +31,7 @@ class Request:
     """
 
     sentence: str
-    image: "Picture | None" = None
+    image: Picture | None = None
     regions: Regions | None = None
     size: tuple[int, int] | None = None
     gender: str | None = None

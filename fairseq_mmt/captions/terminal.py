@@ -3,20 +3,17 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fairseq_mmt.captions.requests import Request, translation_record
+from fairseq_mmt.captions.translator import Translator
 from fairseq_mmt.common.errors import warn
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.vision.drawing import draw_links, save_drawing
 from fairseq_mmt.vision.photos import as_photo
 
-if TYPE_CHECKING:
-    from fairseq_mmt.captions.translator import Translator
-
 
 def translate_one(
-    load: "Callable[[], Translator]", request: Request, nbest: int, draw: Path | None, as_json: bool
+    load: Callable[[], Translator], request: Request, nbest: int, draw: Path | None, as_json: bool
 ) -> str:
     """The text to print. Notes go to the error stream, and the drawing to ``draw``."""
     photo = None if request.image is None else as_photo(request.image)  # before the model loads

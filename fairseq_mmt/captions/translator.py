@@ -40,7 +40,7 @@ class Translator:
     def translate(
         self,
         sentence: str,
-        image: "Picture | None" = None,
+        image: Picture | None = None,
         *,
         regions: Regions | None = None,
         size: tuple[int, int] | None = None,

@@ -96,12 +96,7 @@ def _choices(args: argparse.Namespace) -> "Choices | None":
                 "--images, --sheet and the flags for columns go with --input. Give one."
             )
         return None
-    if args.images and not args.images.is_dir():
-        raise InputError(f"--images must name a folder, but is {args.images}.")
-    if args.images and args.input.is_dir():
-        raise InputError(
-            "--images is for a file of captions, and --input is a folder. Leave it out."
-        )
+    translate.check_images(args)
     images = args.images and str(args.images.resolve())
     # A link to a file stays one, since the pictures are looked for beside it.
     unresolved = args.input.parent.resolve() / args.input.name
@@ -110,12 +105,10 @@ def _choices(args: argparse.Namespace) -> "Choices | None":
 
 
 def _served(args: argparse.Namespace) -> ServedModel:
-    pair, is_ready = language_pair(args.model), True
-    if not pair:
-        from fairseq_mmt.exported.folder import read_config, takes_terms
+    from fairseq_mmt.exported.folder import takes_terms
 
-        config = read_config(args.model)
-        pair, is_ready = (config.source_lang, config.target_lang), takes_terms(args.model)
+    pair = translate.languages_of(args.model)
+    is_ready = bool(language_pair(args.model)) or takes_terms(args.model)
     # Without the glossary, since a term concerns only the rows that mention it.
     settings = translate.job_settings(_as_for_translate(args, None))
     load, is_remote = partial(_load, args), bool(args.server)

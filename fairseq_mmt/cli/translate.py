@@ -110,7 +110,7 @@ def _translate_rows(args: argparse.Namespace, load: "Callable[[], Translator]") 
     from fairseq_mmt.captions.jobs.job import BatchJob
     from fairseq_mmt.captions.jobs.saving import save
 
-    source_lang, language = _languages(args.model)
+    source_lang, language = languages_of(args.model)
     columns = Columns(
         args.text_column,
         args.image_column,
@@ -133,13 +133,20 @@ def _translate_rows(args: argparse.Namespace, load: "Callable[[], Translator]") 
     return job.tally.report(args.output)
 
 
-def _languages(model: Path) -> tuple[str, str]:
+def languages_of(model: Path) -> tuple[str, str]:
     if pair := language_pair(model):
         return pair
     from fairseq_mmt.exported.folder import read_config
 
     config = read_config(model)
     return config.source_lang, config.target_lang
+
+
+def check_images(args: argparse.Namespace) -> None:
+    if args.images and args.input and args.input.is_dir():
+        raise InputError("a folder's pictures are in that folder. Leave out --images.")
+    if args.images and not args.images.is_dir():
+        raise InputError(f"--images must name a folder, but is {args.images}.")
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -164,15 +171,12 @@ def _check(args: argparse.Namespace) -> None:
         check_output_name(args.output, is_for_one_sentence=args.sentence is not None)
     if args.json and (args.replace or args.embed):
         raise InputError("--json lists the rows, so it goes with neither --replace nor --embed.")
-    if args.images and args.input and args.input.is_dir():
-        raise InputError("a folder's pictures are in that folder. Leave out --images.")
     if args.sentence is None and args.nbest > 1 and not args.json:
         raise InputError("a row has room for one translation. Pass --json with --nbest.")
     if args.draw and not args.image:
         raise InputError("--draw needs --image.")
-    if args.images and not args.images.is_dir():
-        raise InputError(f"--images must name a folder, but is {args.images}.")
-    _languages(args.model)  # refuses a bad folder before the seconds that torch takes to import
+    check_images(args)
+    languages_of(args.model)  # refuses a bad folder before the seconds that torch takes to import
 
 
 def load_translator(args: argparse.Namespace) -> "Translator":

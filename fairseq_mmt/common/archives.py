@@ -40,7 +40,7 @@ def downloaded(url: str, checksum: str | None = None) -> Iterator[IO[bytes]]:
 
     pooch.get_logger().setLevel("ERROR")
     http = pooch.HTTPDownloader(sys.stderr.isatty(), 2**16, timeout=60, hooks={"response": _check})
-    downloader = _copy if url.startswith("file:") else http
+    downloader = (lambda _, path, __: urlretrieve(url, path)) if url.startswith("file:") else http
     with (
         TemporaryDirectory() as folder,
         open(pooch.retrieve(url, checksum, "download", folder, None, downloader), "rb") as file,
@@ -53,10 +53,6 @@ def _check(response: "Response", **_: object) -> None:
         raise ValueError("it is over 1 GiB")
     if response.url.endswith("gz"):  # some servers call it gzip-encoded, which spoils its checksum
         response.raw.headers.discard("Content-Encoding")
-
-
-def _copy(url: str, target: str, _: object) -> None:
-    urlretrieve(url, target)
 
 
 def fetch_archive(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -37,11 +37,9 @@ def locked(path: Path, refusal: str = "", waiting: str = "") -> Iterator[FileLoc
         lock.release()
 
 
-@contextmanager
-def in_turn(folder: Path, job: str) -> Iterator[None]:
+def in_turn(folder: Path, job: str) -> AbstractContextManager[FileLock]:
     """Waits for any other process that does this job in this folder."""
-    with locked(folder / job, waiting=f"waiting for another {job} in {folder} to end"):
-        yield
+    return locked(folder / job, waiting=f"waiting for another {job} in {folder} to end")
 
 
 @contextmanager

@@ -17,8 +17,7 @@ from fairseq_mmt.databin.stored.databin import contents_match
 from fairseq_mmt.databin.stored.linker_settings import LinkerSettings
 from fairseq_mmt.text.codec import TextForm
 from fairseq_mmt.text.moses import unescape
-from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER
-from fairseq_mmt.text.terms import TERMS_SUFFIX
+from fairseq_mmt.text.pretrained import PRETRAINED_FOLDER, TERMS_SUFFIX
 from fairseq_mmt.vision.identity import NetworkIdentity
 
 CONFIG = "config.json"

@@ -23,7 +23,7 @@ from fairseq_mmt.models.method import Method, MethodConfig, Sizes
 from fairseq_mmt.models.registry import register_method
 from fairseq_mmt.modules.memory import Memory
 from fairseq_mmt.text.codec import TextCodec
-from fairseq_mmt.text.terms import given_term
+from fairseq_mmt.text.pretrained import given_term
 
 
 @dataclass

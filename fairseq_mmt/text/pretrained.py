@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
 PRETRAINED_FOLDER = "pretrained"  # of an export
+TERMS_SUFFIX = "_explicit_terms"  # of the architecture of one that was fine-tuned to take terms
 
 
 class PretrainedSide(Record):
@@ -119,3 +120,8 @@ def _characters(tokens: Sequence[str]) -> tuple[str, list[int]]:
     """The tokens joined in lower case, and for each character the number of its token."""
     lowered = [token.lower() for token in tokens]
     return "".join(lowered), [at for at, token in enumerate(lowered) for _ in token]
+
+
+def given_term(term: str) -> str:
+    """The text to put after a source's word, to ask for ``term`` as its translation."""
+    return f" = {term} |"

@@ -5,7 +5,7 @@ from fairseq_mmt.captions.engines.text_model import TextModel
 from fairseq_mmt.captions.grammar.base import Grammar
 from fairseq_mmt.captions.values import TermChange
 from fairseq_mmt.captions.words import has_term
-from fairseq_mmt.text.terms import given_term
+from fairseq_mmt.text.pretrained import given_term
 
 
 class Specifier(Rewriter):

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from tqdm import tqdm
 
@@ -17,10 +17,8 @@ from fairseq_mmt.captions.jobs.journal import Journal
 from fairseq_mmt.captions.jobs.rows import Entry, Row
 from fairseq_mmt.captions.jobs.tally import Tally
 from fairseq_mmt.captions.requests import Outcome, Request, Translation
+from fairseq_mmt.captions.translator import Translator
 from fairseq_mmt.common.errors import InputError, JobNote, warn
-
-if TYPE_CHECKING:
-    from fairseq_mmt.captions.translator import Translator
 
 _LONGEST_ERROR = 600
 # An exported model's note. It is about the whole job if no row has a photograph.
@@ -29,7 +27,7 @@ NO_PHOTOGRAPH = "there is no photograph, so the sentence is translated without o
 
 @dataclass(frozen=True)
 class BatchJob:
-    translator: "Callable[[], Translator]"  # not called while the journal has every row
+    translator: Callable[[], Translator]  # not called while the journal has every row
     delivery: Delivery
     batch_size: int = 32
     nbest: int = 1

@@ -1,22 +1,21 @@
 """What the senses stage offers, and what it asks of an engine."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from PIL import Image
 
 from fairseq_mmt.captions.grammar.base import Term
 from fairseq_mmt.captions.requests import WeighedSense
 from fairseq_mmt.captions.values import Candidate, Noun, Slot, TermChange
 from fairseq_mmt.common.sentence import Box, Sentence
 
-if TYPE_CHECKING:
-    import numpy as np
-    from PIL import Image
-
 
 class View(NamedTuple):
     """The vector of the picture that a noun is looked for in: its box, or the whole."""
 
-    vector: "np.ndarray"
+    vector: np.ndarray
     unrelated: float  # its usual score for a text that has nothing to do with it
     box: Box | None = None
 
@@ -28,7 +27,7 @@ class Scene(NamedTuple):
     """A caption's sentences with their photograph."""
 
     sources: Sequence[str]
-    photo: "Image.Image | None"
+    photo: Image.Image | None
     caption: Sentence  # its words, and the boxes that the user gave them
     has_own_boxes: bool
     position: Callable[[int, int], int]  # of a source's character, among those words

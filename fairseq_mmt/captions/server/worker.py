@@ -5,17 +5,15 @@ import gc
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from fairseq_mmt.captions.requests import Outcome, Request
 from fairseq_mmt.captions.server import limits
+from fairseq_mmt.captions.translator import Translator
 from fairseq_mmt.common.errors import UpstreamError
-
-if TYPE_CHECKING:
-    from fairseq_mmt.captions.translator import Translator
 
 _TURN_CHARACTERS = 1000  # after which a turn takes no further caption
 _TURNS_TOGETHER = 16
@@ -31,7 +29,7 @@ class _Turn(NamedTuple):
 class Worker:
     """A local model takes waiting turns as one batch. A remote one gets a thread for each."""
 
-    def __init__(self, load: "Callable[[], Translator]", batch_size: int, is_remote: bool) -> None:
+    def __init__(self, load: Callable[[], Translator], batch_size: int, is_remote: bool) -> None:
         self._load, self.batch_size = load, batch_size
         self._translator: Translator | None = load()
         self._threads = ThreadPoolExecutor(limits.WAITING_REQUESTS if is_remote else 1)
@@ -116,7 +114,7 @@ class Worker:
             for turn in turns:
                 turn.outcomes.set_result([next(outcomes) for _ in turn.requests])
 
-    def _loaded(self) -> "Translator":
+    def _loaded(self) -> Translator:
         with self._loading:
             if self._is_outdated or self._translator is None:
                 self._is_outdated, self._translator = False, None
