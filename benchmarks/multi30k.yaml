@@ -33,6 +33,10 @@ data:
       min-count: 2
     vectors: en_core_web_lg
     extract: {backbone: resnet50.a1_in1k, region-mode: roi}
+  photos_detected:
+    prepare: *photographed
+    vectors: en_core_web_lg
+    detect: {linker: labels, autocast: auto}
   photos_siglip:
     prepare: *photographed
     extract: {backbone: google/siglip2-base-patch16-224, region-mode: roi}
@@ -80,6 +84,10 @@ runs:
     systems:
       [text_only, subregion, coattention, sup_coattention, explicit_conc, explicit_proj, explicit_cca]
     langs: [de, fr, cs]
+  - data: photos_detected
+    links: auto
+    systems: [explicit_proj, explicit_conc]
+    langs: [de, fr, cs]
   - data: photos
     systems: [imagination]
     langs: [de]
@@ -97,6 +105,12 @@ runs:
   - data: full
     systems: [explicit_conc, links_off, category_from_word]
     langs: [de]
+  - data: full
+    recipe: paper
+    select_by: meteor
+    systems: [text_only, links_off, explicit_proj]
+    langs: [cs]
+    train_flags: {autocast: auto}
   - data: subwords
     recipe: tiny
     systems: [text_only]
