@@ -9,9 +9,10 @@ from fairseq_mmt.common.files import fingerprint
 from fairseq_mmt.common.sentence import Sentence
 from fairseq_mmt.common.temporaries import remove, scratch_folder
 from fairseq_mmt.common.workarounds import quiet_import
+from fairseq_mmt.databin.steps.link_sets import write_link_set
 from fairseq_mmt.databin.stored.databin import FOLDER, DataBin
 from fairseq_mmt.databin.stored.features import FeatureKind
-from fairseq_mmt.databin.stored.links import HUMAN, LinkSet, link_arrays, write_link_set
+from fairseq_mmt.databin.stored.links import HUMAN, LinkSet, link_arrays
 from fairseq_mmt.databin.stored.manifest import Manifest
 from fairseq_mmt.databin.stored.photographs import photograph_records
 from fairseq_mmt.databin.stored.splits import RawText, Split, StoredSplit

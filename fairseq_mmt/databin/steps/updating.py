@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fairseq_mmt.common.errors import InputError
+from fairseq_mmt.databin.steps.link_sets import write_link_set
 from fairseq_mmt.databin.steps.split_storage import read_back, staged
 from fairseq_mmt.databin.stored.databin import DataBin, contents_match
 from fairseq_mmt.databin.stored.large_files import link_or_copy
-from fairseq_mmt.databin.stored.links import HUMAN, LinkSet, write_link_set
+from fairseq_mmt.databin.stored.links import HUMAN, LinkSet
 from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.photographs import photograph_records
 from fairseq_mmt.databin.stored.splits import StoredSplit

@@ -9,12 +9,13 @@ from fairseq.data import Dictionary
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import write_bytes
 from fairseq_mmt.databin.steps import binarize
+from fairseq_mmt.databin.steps.link_sets import write_link_set
 from fairseq_mmt.databin.steps.pretrained_text import read_vocabulary
 from fairseq_mmt.databin.steps.settings import PrepareSettings
 from fairseq_mmt.databin.steps.subwords import SubwordChoice, subword_model
 from fairseq_mmt.databin.steps.summary import SplitSummary, Unknown
 from fairseq_mmt.databin.stored.databin import FOLDER, MODEL_FILE, DataBin, is_databin
-from fairseq_mmt.databin.stored.links import HUMAN, write_link_set
+from fairseq_mmt.databin.stored.links import HUMAN
 from fairseq_mmt.databin.stored.manifest import LinkMaker
 from fairseq_mmt.databin.stored.splits import Split, write_split
 from fairseq_mmt.text.codec import TextCodec

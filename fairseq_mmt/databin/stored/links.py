@@ -1,18 +1,15 @@
 """Named sets of regions, and of the links that join words to them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.common.files import fingerprint
-from fairseq_mmt.common.sentence import Box, Region, Sentence, join_labels
-from fairseq_mmt.databin.stored.databin import FOLDER, DataBin, offsets
-from fairseq_mmt.databin.stored.manifest import LinkMaker, LinkSetEntry
+from fairseq_mmt.common.sentence import Box, Region, Sentence
+from fairseq_mmt.databin.stored.databin import DataBin, offsets
 from fairseq_mmt.databin.stored.splits import StoredSplit
-from fairseq_mmt.text.content_words import content_word_test
 
 HUMAN, AUTOMATIC = "human", "auto"
 NO_LABEL = -1
@@ -22,38 +19,6 @@ LINK = np.dtype(
     [("token", "<i2"), ("region", "<i2"), ("label", "<i4"), ("head", "?"), ("content", "?")]
 )
 _ARRAYS = ("sizes", "regions", "region_offsets", "links", "link_offsets")
-
-
-def write_link_set(
-    databin: DataBin, name: str, splits: Mapping[str, Sequence[Sentence]], made_by: LinkMaker
-) -> LinkSetEntry:
-    """Writes regions and links, and returns their entry."""
-    label_ids: dict[str, int] = {}
-    is_content_word = content_word_test(databin.source_lang)
-
-    def label_id(label: str) -> int:
-        return label_ids.setdefault(label, len(label_ids)) if label else NO_LABEL
-
-    arrays = {
-        f"{split}.{kind}.npy": array
-        for split, sentences in splits.items()
-        for kind, array in link_arrays(sentences, label_id, is_content_word).items()
-    }
-    usual = _usual_labels(splits.get("train", ()))
-    usual_ids = [label_id(usual.get(word, "")) for word in databin.spellings]
-    arrays["usual_labels.npy"] = np.array(usual_ids, np.int32)
-    key = fingerprint(list(label_ids), *(array.tobytes() for array in arrays.values()))
-    folder = f"{FOLDER}/links/{name}-{key}"
-    for file_name, array in arrays.items():
-        databin.write_array(f"{folder}/{file_name}", array)
-    databin.write_list(f"{folder}/labels.json", list(label_ids))
-    return LinkSetEntry(
-        made_by=made_by,
-        folder=folder,
-        usual_labels=fingerprint(usual),
-        splits=list(splits),
-        files=[f"{folder}/{file_name}" for file_name in (*arrays, "labels.json")],
-    )
 
 
 def link_arrays(
@@ -82,25 +47,6 @@ def link_arrays(
         "region_offsets": offsets([len(sentence.regions) for sentence in sentences]),
         "links": np.array(links, LINK),
         "link_offsets": offsets(link_counts),
-    }
-
-
-def _usual_labels(sentences: Sequence[Sentence]) -> dict[str, str]:
-    """The commonest label of each word that is a linked head in most of its occurrences."""
-    occurrences = Counter(word for sentence in sentences for word in sentence.words)
-    as_head: dict[str, Counter[str]] = defaultdict(Counter)
-    for sentence in sentences:
-        by_head: dict[int, set[str]] = defaultdict(set)
-        for region in sentence.regions:
-            for head, label in region.labels_by_head().items():
-                by_head[head].add(label)
-        for head, labels in by_head.items():
-            label = labels.pop() if len(labels) == 1 else join_labels(labels)
-            as_head[sentence.words[head]][label] += 1
-    return {
-        word: max(sorted(counts), key=counts.__getitem__)
-        for word, counts in as_head.items()
-        if 2 * counts.total() > occurrences[word]
     }
 
 

@@ -14,12 +14,13 @@ from fairseq_mmt.databin.steps.attaching.stock_files import StockFiles
 from fairseq_mmt.databin.steps.attaching.stock_split import StockSide, StockSplit
 from fairseq_mmt.databin.steps.attaching.word_bounds import UNKNOWN
 from fairseq_mmt.databin.steps.inheritance import inherit
+from fairseq_mmt.databin.steps.link_sets import write_link_set
 from fairseq_mmt.databin.steps.settings import AttachSettings, InheritSettings
 from fairseq_mmt.databin.steps.split_storage import StagedSplit, remove_split
 from fairseq_mmt.databin.steps.subwords import SubwordChoice, subword_model
 from fairseq_mmt.databin.steps.word_vectors import check_same_vectors, vectors_location
 from fairseq_mmt.databin.stored.databin import FOLDER, MODEL_FILE, DataBin, is_databin
-from fairseq_mmt.databin.stored.links import HUMAN, write_link_set
+from fairseq_mmt.databin.stored.links import HUMAN
 from fairseq_mmt.databin.stored.manifest import LinkMaker, Manifest
 from fairseq_mmt.databin.stored.photo_folders import SplitPhotos
 from fairseq_mmt.databin.stored.splits import write_split
