@@ -219,18 +219,18 @@ def _extract_parts(
     jobs = [job for job in jobs if not job.is_finished()]
     if not jobs:
         return
-    todo = {n: [job for job in jobs if not _is_whole(job.part(n))] for n in parts}
+    pending = {n: [job for job in jobs if not _is_whole(job.part(n))] for n in parts}
     total = sum(map(len, parts.values()))
-    finished = sum(len(parts[number]) for number in parts if not todo[number])
+    finished = sum(len(parts[number]) for number in parts if not pending[number])
     progress = tqdm(desc=split, total=total, initial=finished, unit=" pictures", mininterval=5)
     with progress, ThreadPoolExecutor(_LOADER_THREADS) as pool:
-        for number in filter(todo.get, parts):
-            names = [job.kind.name for job in todo[number]]
+        for number in filter(pending.get, parts):
+            names = [job.kind.name for job in pending[number]]
             inputs = pool.map(
                 lambda photo, n=names: extractor.inputs(photo.load(), n), parts[number]
             )
             features = extractor.features(list(inputs), names)
-            for job in todo[number]:
+            for job in pending[number]:
                 values = features[job.kind.name]
                 write_values(job.part(number), values.shape, [values])
             progress.update(len(parts[number]))

@@ -72,11 +72,11 @@ def _links(
         linkers[name] = training_linker(trained)
     for name, linker in linkers.items():
         made = entries.get(name)
-        if todo := splits if made and "train" in made.splits else unlinked:
+        if pending := splits if made and "train" in made.splits else unlinked:
             from fairseq_mmt.databin.steps.linking.automatic import add_automatic_links
 
             flags = {"link_set": name, "vectors": made.made_by.vectors if made else None}
-            job = DetectSettings.checked(_job_flags(databin, todo, made, settings) | flags)
+            job = DetectSettings.checked(_job_flags(databin, pending, made, settings) | flags)
             like = settings.linker_settings(databin.source_lang, linker)
             yield from add_automatic_links(databin, job, like)
 
@@ -92,18 +92,18 @@ def _features(
     passes: dict[tuple, _Entries] = {}
     for kind, entry in wanted.items():
         stored = databin.manifest.features.get(kind.key)
-        todo = [split for split in splits if kind.can_exist(databin, [split])]
+        pending = [split for split in splits if kind.can_exist(databin, [split])]
         if entry.network.imported or (stored and stored.network.imported):
-            if set(todo) - set(stored.splits if stored else ()):
+            if set(pending) - set(stored.splits if stored else ()):
                 command = kind.command(databin, (stored or entry).network)
                 yield f"the {kind.noun} features were imported. Add these with: {command}"
-        elif todo:
-            passes.setdefault((entry.network.name, kind.link_set, *todo), {})[kind.name] = entry
-    for (backbone, link_set, *todo), like in passes.items():
+        elif pending:
+            passes.setdefault((entry.network.name, kind.link_set, *pending), {})[kind.name] = entry
+    for (backbone, link_set, *pending), like in passes.items():
         from fairseq_mmt.databin.steps.extraction import extract
 
         first = like.get("regions") or next(iter(like.values()))
         flags = first.network.model_dump(include={"region_mode", "crop_size"})
         flags |= {"backbone": backbone, "link_set": link_set, "features": list(like)}
-        job = ExtractSettings.checked(_job_flags(databin, todo, first, settings) | flags)
+        job = ExtractSettings.checked(_job_flags(databin, pending, first, settings) | flags)
         yield from extract(databin, job, like)
