@@ -5,12 +5,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn import functional
 
 from fairseq_mmt.common.precision import compute_dtype
 from fairseq_mmt.kernels.native import Array, call, runs_natively
-from fairseq_mmt.kernels.products import Context, onednn_takes_transposes, product
+from fairseq_mmt.kernels.products import Context, product, spare_rows, weight_gradient
 
-_LOGITS_AT_ONCE = 2**25
+# Larger tables of changing sizes leave holes in the heap, and fewer rows make slow products.
+_LOGITS_AT_ONCE, _FEWEST_ROWS = 2**23, 128
 
 
 def fused_loss(
@@ -39,20 +41,23 @@ class _FusedLoss(torch.autograd.Function):
         dtype = compute_dtype(weight)
         exact = torch.promote_types(dtype, torch.float32)
         matrix, offsets = weight.to(dtype), None if bias is None else bias.to(dtype)
-        block = max(1, _LOGITS_AT_ONCE // len(weight))
+        block = max(_FEWEST_ROWS, _LOGITS_AT_ONCE // len(weight))
+        block += spare_rows(block)
         nll, log_total = features.new_zeros(2, dtype=exact)
         to_features: list[Tensor] = []
         to_weight: list[Tensor] = []
         to_bias: list[Tensor] = []
         for rows, words in zip(features.to(dtype).split(block), target.split(block), strict=True):
             step = _native_step if runs_natively(rows, matrix) else _step
+            rows = functional.pad(rows, (0, 0, 0, spare_rows(len(rows))))
             part = step(rows, matrix, offsets, words, 1 - uniform)
             nll = nll + (part.log_totals - part.right_logits).sum()
             log_total = log_total + part.log_totals.sum()
             if needs_gradient:
-                to_features.append(product(part.to_logits, matrix))
+                part.to_logits[len(words) :] = 0
+                to_features.append(product(part.to_logits, matrix)[: len(words)])
                 if context.needs_input_grad[1]:
-                    _accumulate(to_weight, _weight_gradient(part.to_logits, rows).to(weight.dtype))
+                    _accumulate(to_weight, weight_gradient(part.to_logits, rows).to(weight.dtype))
                 if context.needs_input_grad[2]:
                     _accumulate(to_bias, part.to_bias.sum(dim=0).to(weight.dtype))
 
@@ -85,11 +90,11 @@ class _FusedLoss(torch.autograd.Function):
 
 
 class _Step(NamedTuple):
-    """For R rows and V words."""
+    """For R targets and V words."""
 
     right_logits: Tensor  # (R,)
     log_totals: Tensor  # (R,)
-    to_logits: Tensor  # (R, V)
+    to_logits: Tensor  # (R, V), and then the spare rows
     to_bias: Tensor  # rows of V values, which add up to the gradient
 
 
@@ -100,7 +105,7 @@ def _step(rows: Tensor, matrix: Tensor, bias: Tensor | None, words: Tensor, shar
     probabilities = torch.softmax(logits, 1, out=logits)
     log_totals = right_logits - probabilities[right].to(exact).log()
     if (underflows := probabilities[right] < torch.finfo(rows.dtype).tiny).any():
-        again = product(rows[underflows], matrix.T, bias)
+        again = product(rows[: len(words)][underflows], matrix.T, bias)
         log_totals[underflows] = again.to(exact).logsumexp(dim=1)
     probabilities[right] -= share
     return _Step(right_logits, log_totals, probabilities, probabilities)
@@ -112,24 +117,17 @@ def _native_step(
     if len(words) and not 0 <= int(words.min()) <= int(words.max()) < len(matrix):
         raise IndexError("a target is not in the dictionary")
     logits, parts = product(rows, matrix.T), torch.get_num_threads()
-    count, size = len(rows), len(matrix)
+    count, size = len(words), len(matrix)
     (right, log_totals), sums = rows.new_empty(2, count), rows.new_zeros(parts, size)
     arrays = [
         Array(words.contiguous(), count, dtype=torch.int64),
         Array(rows.new_zeros(size) if bias is None else bias.contiguous(), size),
-        Array(logits, count, size),
+        Array(logits[:count], count, size),
         *(Array(result, count) for result in (right, log_totals)),
         Array(sums, parts, size),
     ]
     call("loss_gradient", count, size, parts, float(share), *arrays)
     return _Step(right, log_totals, logits, sums)
-
-
-def _weight_gradient(gradient: Tensor, rows: Tensor) -> Tensor:
-    """``gradient.T @ rows``. Where ``product`` would copy the table, the result is transposed."""
-    if onednn_takes_transposes() and gradient.dtype == torch.float32:
-        return product(rows.T, gradient).T.contiguous()
-    return product(gradient.T, rows)
 
 
 def _accumulate(total: list[Tensor], term: Tensor) -> None:

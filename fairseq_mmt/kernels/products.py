@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from fairseq_mmt.common.kernel_switch import kernels_on
-from fairseq_mmt.common.precision import compute_dtype, is_intel
+from fairseq_mmt.common.precision import compute_dtype, has_bf16, is_intel
 from fairseq_mmt.kernels.int8 import rounded
 from fairseq_mmt.kernels.panels import panelled
 
@@ -19,14 +19,26 @@ _Notes = list[tuple[Tensor, Tensor]]  # each step's input and gradient
 _ONEDNN_FROM = 2**21
 _ONEDNN_IS_FASTER = not is_intel()
 _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+_ONEDNN_DTYPES = (torch.float32, *[torch.bfloat16] * has_bf16(torch.device("cpu")))
+_ROW_STEP = 32
+
+
+def spare_rows(count: int) -> int:
+    """How many rows of zeros bring ``count`` to one of a few sizes.
+
+    oneDNN compiles code for each new shape, which takes as long as a small product. That code
+    also splits the heap's holes, so that memory grows with every batch.
+    """
+    return -count % _ROW_STEP
+
+
+def transposed(matrix: Tensor) -> Tensor:
+    """A dense copy of ``matrix.T``. torch shares the work out only from three dimensions on."""
+    return matrix.T[None].contiguous()[0]
 
 
 def _uses_onednn() -> bool:
     return _ONEDNN_IS_FASTER and hasattr(torch.ops.mkldnn, "_linear_pointwise") and kernels_on()
-
-
-def onednn_takes_transposes() -> bool:
-    return _HAS_AVX512 and _uses_onednn()
 
 
 def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -34,17 +46,28 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
 
     torch gives fp32 on the CPU to MKL. That is the faster on Intel's processors, but on AMD's it
     leaves AVX-512 unused and is slow on a large vocabulary. oneDNN copies a transposed ``left``,
-    which only AVX-512 repays.
+    which only AVX-512 repays. In bf16 torch calls oneDNN too, but first copies a bias to each row.
     """
     if left.dim() > 2:
         return left @ right if bias is None else torch.baddbmm(bias, left, right)
     is_large = left.numel() * right.shape[1] >= _ONEDNN_FROM
-    pays = is_large and (_HAS_AVX512 or left.is_contiguous())
-    if pays and left.is_cpu and left.dtype == torch.float32 and _uses_onednn():
+    is_fp32 = left.dtype == torch.float32
+    pays = (_HAS_AVX512 or left.is_contiguous()) if is_fp32 else bias is not None
+    if is_large and pays and left.is_cpu and left.dtype in _ONEDNN_DTYPES and _uses_onednn():
         # oneDNN reads either order of a dense matrix, and is very slow on any other.
         weight = right.T if right.is_contiguous() else right.T.contiguous()
-        return torch.ops.mkldnn._linear_pointwise(left, weight, bias, "none", [], "")
+        rows = left if left.is_contiguous() else transposed(left.T)
+        return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
     return left @ right if bias is None else torch.addmm(bias, left, right)
+
+
+def weight_gradient(gradient: Tensor, inputs: Tensor) -> Tensor:
+    """``gradient.T @ inputs``. Where ``product`` copies a transpose, the least is copied."""
+    (count, width), depth = gradient.shape, inputs.shape[1]
+    copies = gradient.is_cpu and gradient.dtype == torch.float32 and _HAS_AVX512 and _uses_onednn()
+    if copies and (count + width) * depth < count * width:
+        return transposed(product(inputs.T, gradient))
+    return product(gradient.T, inputs)
 
 
 class _Affine(torch.autograd.Function):
@@ -60,7 +83,7 @@ class _Affine(torch.autograd.Function):
         needed = context.needs_input_grad
         return (
             product(gradient, weight) if needed[0] else None,
-            product(gradient.T, inputs) if needed[1] else None,
+            weight_gradient(gradient, inputs) if needed[1] else None,
             gradient.sum(dim=0) if needed[2] else None,
         )
 

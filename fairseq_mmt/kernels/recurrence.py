@@ -1,6 +1,6 @@
 """The GRUs as compiled loops over a batch's real words, forward and backward: c/recurrence.c.
 
-W is the number of those words, and H the size of a state.
+W is the number of those words with the spare rows after them, and H the size of a state.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from torch.autograd.function import once_differentiable
 from fairseq_mmt.common.precision import compute_dtype
 from fairseq_mmt.kernels.native import Array, call
 from fairseq_mmt.kernels.panels import as_panels
-from fairseq_mmt.kernels.products import Context, linear, product
+from fairseq_mmt.kernels.products import Context, product, spare_rows, weight_gradient
 
 Tensors = Sequence[Tensor]
 
@@ -26,15 +26,24 @@ class _Words:
         self._places = mask.flatten().nonzero()[:, 0]
         self.starts = nn.functional.pad(lengths.cumsum(0), (1, 0))
         self.sentences, self.count = len(mask), len(self._places)
+        self._rows = self.count + spare_rows(self.count)
 
     def packed(self, padded: Tensor) -> Tensor:
         if padded.shape[:2] != self._shape:
             raise ValueError(f"a kernel got {padded.shape} values for a {self._shape} mask")
-        return padded.flatten(0, 1).index_select(0, self._places)
+        # A spare row repeats the first word. Its gradient is 0.
+        places = nn.functional.pad(self._places, (0, self._rows - self.count))
+        return padded.flatten(0, 1).index_select(0, places)
+
+    def empty(self, *shape: int) -> Tensor:
+        """A (W, ...) array for a loop to fill. No loop writes to the spare rows."""
+        values = torch.empty(self._rows, *shape, dtype=torch.float32, device="cpu")
+        values[self.count :] = 0
+        return values
 
     def padded(self, packed: Tensor) -> Tensor:
         rows = packed.new_zeros(self._shape.numel(), packed.shape[1])
-        return rows.index_copy_(0, self._places, packed).view(*self._shape, -1)
+        return rows.index_copy_(0, self._places, packed[: self.count]).view(*self._shape, -1)
 
     def batch(self, size: int, parts: int) -> list[object]:
         starts = Array(self.starts, self.sentences + 1, dtype=torch.int64)
@@ -42,22 +51,15 @@ class _Words:
 
     def rows(self, values: Tensor | None, *shape: int) -> Array | None:
         """An array with a row for each word."""
-        return None if values is None else Array(values, self.count, *shape)
+        return None if values is None else Array(values, self._rows, *shape)
 
 
 class _Layer:
     """An affine layer in a time loop. The backward loop turns ``outputs`` into their gradient."""
 
-    def __init__(
-        self, weight: Tensor, bias: Tensor, inputs: Tensor, outputs: Tensor | None = None
-    ) -> None:
+    def __init__(self, words: _Words, weight: Tensor, bias: Tensor, inputs: Tensor) -> None:
         self.weight, self.bias, self.inputs = weight, bias, inputs
-        self.outputs = inputs.new_empty(len(inputs), len(weight)) if outputs is None else outputs
-        self._dtype = compute_dtype(weight)
-
-    @classmethod
-    def before_loop(cls, weight: Tensor, bias: Tensor, inputs: Tensor) -> "_Layer":
-        return cls(weight, bias, inputs, linear(inputs, weight, bias).float())
+        self.outputs, self._dtype = words.empty(len(weight)), compute_dtype(weight)
 
     def record(self, words: _Words, size: int, width: int, backward: bool) -> list[object]:
         """The members of a ``Layer``, which takes ``size`` values to ``width``."""
@@ -66,11 +68,27 @@ class _Layer:
         return [*panels, Array(self.bias, width), words.rows(self.outputs, width)]
 
     def gradients(self) -> list[Tensor]:
-        to_weight = product(self.outputs.to(self._dtype).T, self.inputs.to(self._dtype))
+        to_weight = weight_gradient(self.outputs.to(self._dtype), self.inputs.to(self._dtype))
         return [to_weight.float(), self.outputs.sum(dim=0)]
 
-    def to_inputs(self) -> Tensor:
-        return product(self.outputs.to(self._dtype), self.weight.to(self._dtype)).float()
+
+class _InputLayer:
+    """An affine layer of all words, before a time loop, which makes ``outputs`` their gradient."""
+
+    def __init__(self, words: _Words, weight: Tensor, bias: Tensor, inputs: Tensor) -> None:
+        dtype = compute_dtype(weight)
+        self._weight, self._inputs = weight.to(dtype), inputs.to(dtype)
+        self.outputs = product(self._inputs, self._weight.T, bias.to(dtype)).float()
+        self.outputs[words.count :] = 0
+
+    def gradients(self) -> list[Tensor]:
+        """Of the inputs, the weight and the bias."""
+        gradient = self.outputs.to(self._weight.dtype)
+        to_inputs, to_weight = (
+            product(gradient, self._weight),
+            weight_gradient(gradient, self._inputs),
+        )
+        return [to_inputs.float(), to_weight.float(), self.outputs.sum(dim=0)]
 
 
 class _Loop(torch.autograd.Function):
@@ -100,15 +118,15 @@ class _EncoderLayer:
         self._words, self._size = words, (size := weights[1].shape[1])
         self._directions = [
             (
-                _Layer.before_loop(of_input, input_bias, inputs),
-                _Layer(of_state, state_bias, inputs.new_zeros(len(inputs), size)),
+                _InputLayer(words, of_input, input_bias, inputs),
+                _Layer(words, of_state, state_bias, inputs.new_zeros(len(inputs), size)),
             )
             for of_input, of_state, input_bias, state_bias in (weights[:4], weights[4:])
         ]
-        self._run(states := inputs.new_empty(2, len(inputs), size), is_backward=False)
-        self.results = (torch.cat([*states], dim=1),)
+        self._run(states := [words.empty(size), words.empty(size)], is_backward=False)
+        self.results = (torch.cat(states, dim=1),)
 
-    def _run(self, states: Tensor, is_backward: bool) -> None:
+    def _run(self, states: Tensors, is_backward: bool) -> None:
         words, size = self._words, self._size
         record: list[object] = []
         for (first, loop), outputs in zip(self._directions, states, strict=True):
@@ -119,12 +137,14 @@ class _EncoderLayer:
         call("encoder", int(is_backward), batch, record)
 
     def gradients(self, gradient: Tensor) -> list[Tensor]:
-        self._run(torch.stack(gradient.chunk(2, dim=1)), is_backward=True)
-        gradients = [self._directions[0][0].to_inputs().add_(self._directions[1][0].to_inputs())]
+        self._run([*torch.stack(gradient.chunk(2, dim=1))], is_backward=True)
+        to_inputs, gradients = [], []
         for first, loop in self._directions:
-            weights, biases = zip(first.gradients(), loop.gradients(), strict=True)
+            to_input, *of_first = first.gradients()
+            weights, biases = zip(of_first, loop.gradients(), strict=True)
+            to_inputs.append(to_input)
             gradients += [*weights, *biases]
-        return gradients
+        return [to_inputs[0].add_(to_inputs[1]), *gradients]
 
 
 def compiled_encoder(gru: nn.GRU, embeddings: Tensor, mask: Tensor) -> Tensor:
@@ -139,30 +159,29 @@ def compiled_encoder(gru: nn.GRU, embeddings: Tensor, mask: Tensor) -> Tensor:
 class _Decoder:
     def __init__(self, words: _Words, embeddings: Tensor, start: Tensor, *tensors: Tensor) -> None:
         """Four layers' weights and biases, then each attention's keys, values, mask and score."""
-        count, size, empty = len(embeddings), tensors[2].shape[1], embeddings.new_empty
+        size, empty = tensors[2].shape[1], words.empty
         self._words, self._size = words, size
         self._attentions = [tensors[at : at + 4] for at in range(8, len(tensors), 4)]
-        self._weights = [empty(count, mask.shape[1]) for _, _, mask, _ in self._attentions]
-        before, halfway, mixed = empty(3, count, size)
+        self._weights = [empty(mask.shape[1]) for _, _, mask, _ in self._attentions]
+        before, halfway, mixed = empty(size), empty(size), empty(size)
         before[words.starts[:-1]] = Array(start, words.sentences, size, strided=True).tensor
-        self._contexts = empty(count, 2, size) if len(self._attentions) > 1 else None
-        self._layers = [
-            _Layer.before_loop(tensors[0], tensors[1], embeddings),
-            *map(_Layer, tensors[2:8:2], tensors[3:8:2], (before, halfway, mixed)),
-        ]
-        states, nothing = empty(count, size), [[None] * 3] * len(self._attentions)
+        self._contexts = empty(2, size) if len(self._attentions) > 1 else None
+        self._of_embedding = _InputLayer(words, tensors[0], tensors[1], embeddings)
+        layers = zip(tensors[2:8:2], tensors[3:8:2], (before, halfway, mixed), strict=True)
+        self._layers = [_Layer(words, *layer) for layer in layers]
+        states, nothing = empty(size), [[None] * 3] * len(self._attentions)
         self._run("decoder_forward", states, None, nothing)
         self.results = states, *(weights.clone() for weights in self._weights[::2])
 
     def _run(self, name: str, states: Tensor, to_mixed: Tensor | None, sums: list[list]) -> None:
-        of_embedding, first, middle, second = self._layers
+        first, middle, second = self._layers
         words, size, reads = self._words, self._size, len(self._attentions)
         if reads not in (1, 3):
             raise ValueError(f"a kernel needs one attention or three, but got {reads}")
         record: list[object] = [(reads + 1) // 2]
         for layer, parts in ((first, 3), (middle, 3 + reads), (second, 3)):
             record += layer.record(words, size, parts * size, "backward" in name)
-        record.append(words.rows(of_embedding.outputs, 3 * size))
+        record.append(words.rows(self._of_embedding.outputs, 3 * size))
         record += [words.rows(array, size) for array in (first.inputs, middle.inputs)]
         record.append(words.rows(self._contexts, 2, size))
         record += [words.rows(array, size) for array in (second.inputs, states, to_mixed)]
@@ -198,8 +217,9 @@ class _Decoder:
             for keys, values, mask, score in self._attentions
         ]
         self._run("decoder_backward", to_states, torch.zeros_like(to_states), sums)
-        gradients: list[Tensor | None] = [self._layers[0].to_inputs()]
-        gradients.append(to_states[self._words.starts[:-1]])
+        to_embeddings, *of_first = self._of_embedding.gradients()
+        to_start = to_states[self._words.starts[:-1]]
+        gradients: list[Tensor | None] = [to_embeddings, to_start, *of_first]
         for layer in self._layers:
             gradients += layer.gradients()
         for to_keys, to_values, to_score in sums:
