@@ -8,14 +8,17 @@ from fairseq_mmt.common.kernel_switch import kernels_on
 _LEVELS = 2**16
 
 
-class Dropout(nn.Dropout):
+def dropped(values: Tensor, rate: float) -> Tensor:
     """On a CPU torch draws a number for each value, on one core. Here each draw serves four."""
+    if not (kernels_on() and values.is_cpu and 0 < rate < 0.99):
+        return nn.functional.dropout(values, rate)
+    draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    lost = round(rate * _LEVELS)
+    levels = draws.view(torch.int16)[: values.numel()].view(values.shape).float()
+    mask = levels.ge_(lost - _LEVELS // 2).mul_(_LEVELS / (_LEVELS - lost))
+    return (values * mask).to(values.dtype)
 
+
+class Dropout(nn.Dropout):
     def forward(self, values: Tensor) -> Tensor:
-        if not (kernels_on() and self.training and values.is_cpu and 0 < self.p < 0.99):
-            return super().forward(values)
-        draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-        dropped = round(self.p * _LEVELS)
-        levels = draws.view(torch.int16)[: values.numel()].view(values.shape)
-        mask = (levels >= dropped - _LEVELS // 2).view(torch.uint8).to(values.dtype)
-        return (values * mask).mul_(_LEVELS / (_LEVELS - dropped))
+        return dropped(values, self.p) if self.training else values

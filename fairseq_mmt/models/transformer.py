@@ -17,14 +17,20 @@ from torch import Tensor, nn
 from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.dropout import Dropout
-from fairseq_mmt.kernels.transformer_layers import speed_up_layers
+from fairseq_mmt.kernels.transformer_layers import (
+    DecoderPass,
+    encoder_pass,
+    has_fast_layers,
+    memory_keys,
+)
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.decoder import Decoder, Features, IncrementalState
 from fairseq_mmt.models.embeddings import SharingConfig, check_can_share, new_embedding
-from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
+from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder, sentences_of_beams
 from fairseq_mmt.models.method import Sizes
 from fairseq_mmt.modules.conditional_gru import PictureMemory
 from fairseq_mmt.modules.linear import Linear
+from fairseq_mmt.modules.memory import Memory
 
 _MAX_POSITIONS = 1024
 
@@ -63,9 +69,7 @@ def _layers(kind: type, count: int, cfg: TransformerConfig) -> Any:
         cross_self_attention=False,
         export=True,  # torch's layer norm, whether or not apex is installed
     )
-    layers = nn.ModuleList(kind(settings) for _ in range(count))
-    speed_up_layers(layers, cfg.dropout)
-    return layers
+    return nn.ModuleList(kind(settings) for _ in range(count))
 
 
 class _Positions(nn.Module):
@@ -77,10 +81,8 @@ class _Positions(nn.Module):
         self.dropout = Dropout(cfg.dropout)
 
     def forward(self, embeddings: Tensor, start: int = 0) -> Tensor:
-        """(B, N, d) in, (N, B, d) out, as fairseq's layers take it."""
-        positions = self.table[start : start + embeddings.shape[1], None]
-        scaled = embeddings.transpose(0, 1).contiguous() * embeddings.shape[-1] ** 0.5
-        return self.dropout(scaled + positions)
+        positions = self.table[start : start + embeddings.shape[1]]
+        return self.dropout(embeddings * embeddings.shape[-1] ** 0.5 + positions)
 
 
 def _last_norm(cfg: TransformerConfig) -> nn.Module:
@@ -97,9 +99,12 @@ class _EncoderLayers(nn.Module):
         self.norm = _last_norm(cfg)
 
     def forward(self, embeddings: Tensor, mask: Tensor) -> Tensor:
-        states, padding = self.positions(self.fit(embeddings)), ~mask
+        states = self.positions(self.fit(embeddings))
+        if has_fast_layers(states):
+            return self.norm(encoder_pass(self.layers, states, mask))
+        states = states.transpose(0, 1)
         for layer in self.layers:
-            states = layer(states, padding)
+            states = layer(states, ~mask)
         return self.norm(states).transpose(0, 1)
 
 
@@ -125,23 +130,38 @@ class TransformerDecoder(Decoder):
             self.picture = nn.Sequential(Linear(picture.size, size), nn.LayerNorm(size))
 
     def decode(self, outputs: Tensor, encoded: Encoded, search: IncrementalState) -> Features:
-        (words, picture, *_), sentences, *_ = encoded
-        length = outputs.shape[1]
-        done = 0 if search is None else length - 1
+        done = 0 if search is None else outputs.shape[1] - 1
         embeddings = self.embed_tokens(outputs[:, done:])
         if (start := encoded.grounded.start) is not None and not done:
             # There is no state to start from, so the first input takes its place.
-            first = embeddings[:, :1] + start[sentences, None] * start.shape[-1] ** -0.5
+            first = embeddings[:, :1] + start[encoded.sentences, None] * start.shape[-1] ** -0.5
             embeddings = torch.cat([first, embeddings[:, 1:]], dim=1)
         states = self.positions(embeddings, done)
+        if has_fast_layers(states):
+            states, weights = self._fast_layers(states, encoded, self.cache(search))
+        else:
+            states, weights = self._plain_layers(states.transpose(0, 1), encoded, search, done)
+        if weights is not None:
+            length = encoded.grounded.words.mask.shape[1]
+            weights = weights[..., :length][..., encoded.tokens].float()
+        return self.norm(states), {"attn": [weights]}
 
+    def _memory(self, encoded: Encoded) -> Memory:
+        words, picture, *_ = encoded.grounded
+        if not picture:
+            return words
+        states = torch.cat([words.states, self.picture(picture.states)], dim=1)
+        return Memory(states, torch.cat([words.mask, picture.mask], dim=1))
+
+    def _plain_layers(
+        self, states: Tensor, encoded: Encoded, search: IncrementalState, done: int
+    ) -> tuple[Tensor, Tensor | None]:
+        """(T, R, d) in, as fairseq's layers take it. (R, T, d) and the last attention out."""
+        length, sentences = len(states), encoded.sentences
         # After a search's first step the layers have their keys, and look only at the shape.
         memory, padding = states.new_empty(1, len(sentences), 0), None
         if not done:
-            memory, mask = words
-            if picture:
-                memory = torch.cat([memory, self.picture(picture.states)], dim=1)
-                mask = torch.cat([mask, picture.mask], dim=1)
+            memory, mask = self._memory(encoded)
             memory, padding = memory.transpose(0, 1).index_select(1, sentences), ~mask[sentences]
         future = None if done else states.new_full((length, length), -torch.inf).triu(1)
         for layer in self.layers:
@@ -153,9 +173,29 @@ class TransformerDecoder(Decoder):
                 self_attn_mask=future,
                 need_attn=layer is self.layers[-1] and not self.training,
             )
-        if weights is not None:
-            weights = weights[..., : words.mask.shape[1]][..., encoded.tokens].float()
-        return self.norm(states).transpose(0, 1), {"attn": [weights]}
+        return states.transpose(0, 1), weights
+
+    def _fast_layers(
+        self, states: Tensor, encoded: Encoded, cache: dict[str, Any]
+    ) -> tuple[Tensor, Tensor | None]:
+        """The memory is projected once for a sentence's beams, and copied only as one ends."""
+        if not cache:
+            memory, mask = self._memory(encoded)
+            cache["all"] = cache["active"] = memory_keys(self.layers, memory), mask
+            cache["sentences"], cache["past"] = torch.arange(len(mask)), []
+        if not torch.equal(sentences := sentences_of_beams(encoded.sentences), cache["sentences"]):
+            memories, mask = cache["all"]
+            cache["active"] = [keys.select(sentences) for keys in memories], mask[sentences]
+            cache["sentences"] = sentences
+        layers = DecoderPass(*cache["active"], past=cache["past"])
+        states, cache["past"] = layers.run(self.layers, states), layers.keys
+        return states, None if self.training else layers.last_weights(len(states))
+
+    def reorder_incremental_state(
+        self, incremental_state: IncrementalState, new_order: Tensor
+    ) -> None:
+        if cache := self.cache(incremental_state):
+            cache["past"] = [keys.select(new_order) for keys in cache["past"]]
 
     def output_parameters(self) -> tuple[Tensor, None]:
         return self.embed_tokens.weight, None

@@ -13,7 +13,7 @@ import fairseq_mmt.models  # noqa: F401
 from fairseq_mmt.common import allocator
 from fairseq_mmt.common.kernel_switch import VARIABLE
 from fairseq_mmt.common.precision import has_bf16
-from fairseq_mmt.kernels import products
+from fairseq_mmt.kernels import fused_loss, products
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
 from fairseq_mmt.modules.translation_loss import translation_loss
@@ -74,19 +74,50 @@ def test_leaving_out_padded_regions_and_pairs(assert_twins_agree):
     assert_twins_agree(lambda: layer(words, regions).region_scores, layer.parameters())
 
 
-def test_sped_up_transformer_layers(monkeypatch):
+def tiny_transformer(normalize_before):
     from fairseq.models import ARCH_MODEL_REGISTRY
 
-    kind, words, results = ARCH_MODEL_REGISTRY["mmt_transformer"], Dictionary(), []
-    tokens = torch.tensor([[3, 0, 3, 2], [0, 2, 1, 1]])
+    kind, words = ARCH_MODEL_REGISTRY["mmt_transformer"], Dictionary()
+    cfg = kind.config_class(encoder_embed_dim=16, dropout=0, normalize_before=normalize_before)
+    return kind.build(cfg, words, words).double()
+
+
+TOKENS = torch.tensor([[3, 0, 3, 2], [0, 2, 1, 1]])
+
+
+@pytest.mark.parametrize("normalize_before", [False, True])
+def test_the_transformers_layers(assert_twins_agree, normalize_before):
+    model = tiny_transformer(normalize_before)
+    assert_twins_agree(
+        lambda: model(TOKENS, None, TOKENS.roll(1, 1))[0][TOKENS != 1],
+        model.parameters(),
+        atol=1e-5,
+        rtol=1e-5,
+    )
+
+
+@pytest.mark.parametrize("order", [[0, 0, 1, 1], [1, 1, 1], [1, 0, 0]])
+def test_the_transformers_steps_of_a_search(monkeypatch, order):
+    model, order, results = tiny_transformer(False).eval(), torch.tensor(order), []
+    outputs = torch.cat([TOKENS[order, :1], torch.randint(2, 4, (len(order), 1))], dim=1)
     for switch in ("on", "off"):
         monkeypatch.setenv(VARIABLE, switch)
-        torch.manual_seed(1)
-        model = kind.build(kind.config_class(encoder_embed_dim=16), words, words).eval()
-        is_sped_up = any(type(each) is products.FastLinear for each in model.modules())
-        assert is_sped_up == (switch == "on")
-        results.append(model(tokens, None, tokens.roll(1, 1))[0][tokens != words.pad()])
-    assert_close(*results, atol=1e-4, rtol=1e-4)
+        encoded, search = model.encoder(TOKENS), {}
+        model.decoder(TOKENS[:, :1], encoded, search)
+        model.decoder.reorder_incremental_state_scripting(search, order)
+        encoded = model.encoder.reorder_encoder_out(encoded, order)
+        logits, extra = model.decoder(outputs, encoded, search)
+        results.append((logits, extra["attn"][0]))
+    assert_close(*results, atol=1e-5, rtol=1e-5)
+
+
+def test_the_fused_loss_in_several_blocks_with_spare_rows(assert_twins_agree, monkeypatch):
+    monkeypatch.setattr(fused_loss, "_LOGITS_AT_ONCE", 1)
+    parts = [torch.randn(*shape, requires_grad=True) for shape in ((300, 3), (7, 3), (7,))]
+    target = torch.randint(7, (300,))
+    assert_twins_agree(
+        lambda: translation_loss(*parts, target, 0.1)[0] / 300, parts, atol=1e-4, rtol=1e-4
+    )
 
 
 def test_dropout_is_torchs_own_when_switched_off(monkeypatch):
