@@ -59,6 +59,8 @@ def stored_model(lang: str, **options: object) -> ReadyModel:
     if not settings.server:
         text = model.stages.engine.model
         text._translator = StoredNetwork(text._translator, settings.text_model)
+        model.stages.engine.is_repeatable = False  # as a rule may be left out between two calls
+        model.stages.checker._embed = None
         finder = model.stages.senses.parts.noun_finder
         finder.nouns = cache(finder.nouns)
     if model.stages.checker._similarity:

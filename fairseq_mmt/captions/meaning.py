@@ -1,10 +1,12 @@
 """How near two texts are in meaning, by a multilingual sentence encoder."""
 
+import threading
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from cachetools import LRUCache
 
 from fairseq_mmt.captions.settings import (
     DOWNLOAD_SIZES,
@@ -18,6 +20,7 @@ from fairseq_mmt.text import sentence_encoder
 from fairseq_mmt.vision.stored_vectors import StoredVectors
 
 CONVERSION_VERSION = 1
+_REMEMBERED_SENTENCES = 2**12
 # The default model was trained on these. In others, every translation would seem invented.
 LANGUAGES = frozenset(
     str.split(
@@ -40,8 +43,8 @@ class MeaningModel:
         folder = cache_folder() / "similarity-models" / f"{Path(name).name[:60]}-{key}"
         self.encoder = opened(folder, partial(_convert, name), sentence_encoder.SentenceEncoder)
         self._stored = StoredVectors(folder.name)
-        # A source is compared with each candidate, and its senses are weighed twice.
-        self.sentence = lru_cache(256)(lambda text: self.vectors([text])[0])
+        self._recent = LRUCache[str, np.ndarray](_REMEMBERED_SENTENCES)
+        self._lock = threading.Lock()
 
     @classmethod
     def of(cls, settings: ReadySettings) -> "MeaningModel | None":
@@ -49,12 +52,21 @@ class MeaningModel:
 
     def phrases(self, texts: Sequence[str]) -> np.ndarray:
         """The ``vectors`` of a dictionary's texts, cached on disk since the same ones recur."""
-        # One at a time, since in int8 a text's vector depends on its batch.
-        return self._stored.of(texts, lambda new: [self.vectors([text])[0] for text in new])
+        return self._stored.of(texts, self.vectors)
+
+    def sentences(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """The ``vectors`` of users' texts, of which the latest are kept, and only in memory."""
+        with self._lock:
+            known = {text: self._recent[text] for text in texts if text in self._recent}
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known |= zip(new, self.vectors(new), strict=True)
+            with self._lock:
+                self._recent.update(known)
+        return [known[text] for text in texts]
 
     def similarity(self, source: str, translation: str) -> float:
         """The cosine between the vectors of the two texts."""
-        return float(self.sentence(source) @ self.sentence(translation))
+        return float(np.dot(*self.sentences([source, translation])))
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         """One row for each text: the mean of its states, scaled to length 1."""

@@ -1,15 +1,19 @@
 """The ready translator: takes a caption and its photograph through the stages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
+from cachetools import LRUCache
 from PIL import Image
 
 from fairseq_mmt.captions.check.attempts import Verdict, checked
 from fairseq_mmt.captions.check.faults import DISTANT, FATAL, GRAVE
 from fairseq_mmt.captions.clean import restoring
 from fairseq_mmt.captions.clean.captions import Cleaned
+from fairseq_mmt.captions.options import usual_batch_size
 from fairseq_mmt.captions.requests import Request, Translation
 from fairseq_mmt.captions.results import FinishedSentence, translations
 from fairseq_mmt.captions.senses.base import Choice, Reading, Scene
@@ -24,6 +28,8 @@ from fairseq_mmt.vision.photos import full_size
 
 _MAX_CHARACTERS = 10_000
 _PHOTO_SIDE = 512  # the most that image-text models read
+_REMEMBERED_SENTENCES = 2**12
+_SENTENCES_AHEAD = 32  # at a time, so that an interrupted job ends soon
 
 
 class Prepared(NamedTuple):
@@ -39,6 +45,8 @@ class ReadyModel:
     def __init__(self, settings: ReadySettings) -> None:
         self._settings, self.stages = settings, stages_of(settings)
         self.photo_side = None if settings.server or settings.detector else _PHOTO_SIDE
+        self.batch_size = usual_batch_size(is_local_engine=not settings.server)
+        self._verdicts = LRUCache[tuple[Task, int], Verdict | InputError](_REMEMBERED_SENTENCES)
 
     def prepare(self, request: Request, photo: Image.Image | None) -> Prepared:
         """Checks one request, cleans its caption, and looks at its photograph."""
@@ -65,15 +73,44 @@ class ReadyModel:
     def translate(
         self, prepared: Sequence[Prepared], nbest: int = 1
     ) -> list[list[Translation] | InputError]:
-        engine, tasks = self.stages.engine, [task for caption in prepared for task in caption.tasks]
+        tasks = [task for caption in prepared for task in caption.tasks]
         if self._settings.explain:
             tasks += [task._replace(picture=None) for task in tasks]
-        translate = partial(engine.translate, nbest=nbest)
-        verdicts = checked(tasks, translate, self.stages.checker, engine.attempts, nbest)
-        by_task = dict(zip(tasks, verdicts, strict=True))
+        with self._looking_ahead(prepared):
+            by_task = self._checked(tasks, nbest)
         if len(tasks) > 1:
             return_freed_memory()
         return [self._of_caption(caption, by_task) for caption in prepared]
+
+    @contextmanager
+    def _looking_ahead(self, prepared: Sequence[Prepared]) -> Iterator[None]:
+        """Meanwhile, a thread does what the senses stage can do without a draft."""
+        sentences = [
+            (task.source.text, reading)
+            for caption in prepared
+            for task, reading in zip(caption.tasks, caption.readings, strict=True)
+        ]
+        starts = range(0, len(sentences), _SENTENCES_AHEAD)
+        groups = [sentences[start : start + _SENTENCES_AHEAD] for start in starts]
+        background = ThreadPoolExecutor(1)
+        try:
+            finished = background.map(self.stages.senses.look_ahead, groups)
+            yield
+            list(finished)
+        finally:
+            background.shutdown(cancel_futures=True)
+
+    def _checked(self, tasks: Sequence[Task], nbest: int) -> dict[Task, Verdict | InputError]:
+        """A sentence that came lately is not translated again, if the engine would say the same."""
+        engine, remembered = self.stages.engine, self._verdicts
+        known = {task: remembered[task, nbest] for task in tasks if (task, nbest) in remembered}
+        new = [task for task in tasks if task not in known]
+        translate = partial(engine.translate, nbest=nbest)
+        verdicts = checked(new, translate, self.stages.checker, engine.attempts, nbest)
+        known |= zip(new, verdicts, strict=True)
+        if engine.is_repeatable:
+            remembered.update({(task, nbest): known[task] for task in new})
+        return known
 
     def _of_caption(
         self, prepared: Prepared, verdicts: dict[Task, Verdict | InputError]

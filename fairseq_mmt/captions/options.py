@@ -67,3 +67,8 @@ def check_count(name: str, value: object, most: int | None = None) -> None:
 
 def flag_of(option: str) -> str:
     return f"--{option.replace('_', '-')}"
+
+
+def usual_batch_size(is_local_engine: bool) -> int:
+    """The local engine sorts a batch by length, and pays for each further attempt once a batch."""
+    return 128 if is_local_engine else 32

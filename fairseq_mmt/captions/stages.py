@@ -64,5 +64,6 @@ def _local(settings: ReadySettings, glossary: Glossary) -> tuple[Senses, Engine,
                 coverage = Coverage(parts.lexicon.translations, *langs)
     except SetupError as error:  # text alone can be translated without it
         warn(f"{error} Until then, no word is checked against it")
-    checker = Checker(*langs, meaning.similarity if meaning else None, True, coverage)
+    similarity, embed = (meaning.similarity, meaning.sentences) if meaning else (None, None)
+    checker = Checker(*langs, similarity, True, coverage, embed)
     return DictionarySenses(parts, engine.rewriter), engine, checker

@@ -21,6 +21,7 @@ _TERM = re.compile(r"(?=.*\w)[^\0-\x1f\ud800-\udfff]{1,100}")
 
 class Model(Protocol):
     photo_side: int | None  # in pixels, if a photograph may be decoded that small
+    batch_size: int  # unless the caller gives one
 
     def prepare(self, request: Request, photo: Image.Image | None) -> object:
         """Raises ``InputError`` for a bad request, so that no batch fails as a whole."""
@@ -64,14 +65,14 @@ class Translator:
 
     @overload
     def translate_all(
-        self, requests: Iterable[Request], batch_size: int = ..., *, nbest: int = ...
+        self, requests: Iterable[Request], batch_size: int | None = ..., *, nbest: int = ...
     ) -> Iterator[Translation]: ...
 
     @overload
     def translate_all(
         self,
         requests: Iterable[Request],
-        batch_size: int = ...,
+        batch_size: int | None = ...,
         *,
         nbest: int = ...,
         return_errors: bool,
@@ -80,7 +81,7 @@ class Translator:
     def translate_all(
         self,
         requests: Iterable[Request],
-        batch_size: int = 32,
+        batch_size: int | None = None,
         *,
         nbest: int = 1,
         return_errors: bool = False,
@@ -90,6 +91,7 @@ class Translator:
         A bad request raises after the earlier ones are yielded. With ``return_errors``, its
         ``InputError`` is yielded in its place and the rest go on.
         """
+        batch_size = self._model.batch_size if batch_size is None else batch_size
         check_count("batch_size", batch_size)
         check_count("nbest", nbest, MAX_BEAM)
         if isinstance(requests, str | bytes) or not isinstance(requests, Iterable):

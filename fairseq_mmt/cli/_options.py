@@ -58,8 +58,8 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--autocast",
         choices=["auto", "bf16", "off"],
-        default="off",
-        help="compute in bf16; auto does so where the hardware has it (default: %(default)s)",
+        help="bf16, off for fp32, or auto for the fastest that the hardware has (default: off; "
+        "but extract keeps to what a data-bin has, and else runs SigLIP on a CPU in int8)",
     )
 
 

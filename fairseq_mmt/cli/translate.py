@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt.captions.options import flag_of
+from fairseq_mmt.captions.options import flag_of, usual_batch_size
 from fairseq_mmt.captions.settings import language_pair
 from fairseq_mmt.cli import _models, _options, _ready, _streams
 from fairseq_mmt.common.errors import InputError
@@ -82,7 +82,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--formality-column", metavar="NAME", help="how each row addresses: formal or informal"
     )
     group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: all with captions)")
-    group.add_argument("--batch-size", type=_options.positive, default=32)
+    local, other = map(usual_batch_size, (True, False))
+    group.add_argument(
+        "--batch-size",
+        type=_options.positive,
+        help=f"rows at a time (default: {local}, or {other} with --server or an exported model)",
+    )
     _ready.add_choices(_ready.add_parts(parser))
     _models.add_search(parser)
 
@@ -123,7 +128,8 @@ def _translate_rows(args: argparse.Namespace, load: "Callable[[], Translator]") 
     )
     form = open_form(args.input, columns, whole=bool(args.output))
     writer = JsonListing() if args.json else writer_for(form, args.output, language, args.embed)
-    batch_size = 1 if not args.input and sys.stdin.isatty() else args.batch_size
+    usual = usual_batch_size(bool(language_pair(args.model)) and not args.server)
+    batch_size = 1 if not args.input and sys.stdin.isatty() else args.batch_size or usual
     delivery = Delivery(form, writer, args.replace, args.json)
     job = BatchJob(load, delivery, batch_size, args.nbest, args.fetch_from)
     if args.output:

@@ -29,4 +29,5 @@ def versioned(path: Path, version: int, tables: str) -> Iterator[sqlite3.Connect
 def read_only(path: Path) -> sqlite3.Connection:
     """A connection to a file that never changes, which all threads may share."""
     address = f"{path.resolve().as_uri()}?immutable=1"
-    return sqlite3.connect(address, uri=True, check_same_thread=False)
+    # Two threads could be handed one cached statement, and so get each other's rows.
+    return sqlite3.connect(address, uri=True, check_same_thread=False, cached_statements=0)

@@ -16,6 +16,7 @@ from fairseq.sequence_generator import SequenceGenerator
 from PIL import Image
 from safetensors.torch import load_file
 
+from fairseq_mmt.captions.options import usual_batch_size
 from fairseq_mmt.captions.requests import Request, Translation
 from fairseq_mmt.captions.wishes import Wishes
 from fairseq_mmt.common.errors import InputError
@@ -42,6 +43,7 @@ class ExportedModel:
     """``options`` are those of ``Translator.load``, less any that are None."""
 
     photo_side: int | None = None
+    batch_size = usual_batch_size(is_local_engine=False)
 
     def __init__(self, folder: Path, options: Mapping[str, Any]) -> None:
         config = layout.read_config(folder)

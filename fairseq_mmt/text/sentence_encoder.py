@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ctranslate2 import Encoder
 
 FILES = ("config.json", "model.safetensors", "tokenizer.json", "sentencepiece.bpe.model")
-_MAX_PIECES = 400
+_MAX_PIECES, _BATCH_PIECES = 400, 512
 _UNUSED_POSITIONS = {"bert": 0, "xlm-roberta": 2}
 _NETWORKS: "WeakKeyDictionary[SentenceEncoder, Encoder]" = WeakKeyDictionary()
 
@@ -53,10 +53,18 @@ class SentenceEncoder:
         return ["<s>", *self._splitter.encode(text, out_type=str)[:_MAX_PIECES], "</s>"]
 
     def states(self, texts: Sequence[str]) -> list[np.ndarray]:
-        """For each text, a row for each of its ``pieces``."""
-        pieces = [*map(self.pieces, texts)]
-        padded = np.array(self._network().forward_batch(pieces).last_hidden_state)
-        return [rows[: len(text)] for rows, text in zip(padded, pieces, strict=True)]
+        """For each text, a row for each of its ``pieces``.
+
+        A batch has texts of one length. With padding, int8 would make each depend on the others.
+        """
+        pieces, states = [*map(self.pieces, texts)], {}
+        lengths = np.array([*map(len, pieces)])
+        for length in {*lengths}:
+            (same,) = np.nonzero(lengths == length)
+            for batch in np.array_split(same, -(-len(same) * length // _BATCH_PIECES)):
+                output = self._network().forward_batch([pieces[at] for at in batch])
+                states.update(zip(batch, np.array(output.last_hidden_state), strict=True))
+        return [states[at] for at in range(len(texts))]
 
 
 def convert(source: Path, folder: Path) -> None:

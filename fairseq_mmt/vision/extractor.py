@@ -38,23 +38,30 @@ class Pixels(NamedTuple):
 
 
 class Extractor:
-    """``region_mode`` is ``crop``, a pass per box as in the paper, or ``roi``, one per picture."""
+    """``region_mode`` is ``crop``, a pass per box as in the paper, or ``roi``, one per picture.
+
+    With an ``autocast`` of None or ``auto``, SigLIP on a CPU runs in int8.
+    """
 
     def __init__(
         self,
         network: str,
         region_mode: Literal["crop", "roi"] = "crop",
         crop_size: int = SIDE,
-        autocast: str = "off",
+        autocast: str | None = "off",
         cpu: bool = False,
     ) -> None:
         self._device = best_device(cpu)
         self._network = load_feature_network(network, self._device)
         self.fingerprints = WeightFingerprints(self._network)
         self._weights = self.fingerprints.ordered
+        may_round = autocast in (None, "auto") and self._device.type == "cpu"
+        is_int8 = may_round and self._network.use_int8()
         self._network.to(memory_format=torch.channels_last)
-        self._region_mode, self._crop_size, self._autocast = region_mode, crop_size, autocast
-        self.precision = "bf16" if uses_bf16(autocast, self._device) else "fp32"
+        self._region_mode, self._crop_size = region_mode, crop_size
+        self._autocast = "off" if is_int8 or not autocast else autocast
+        exact = "int8" if is_int8 else "fp32"
+        self.precision = "bf16" if uses_bf16(self._autocast, self._device) else exact
 
     def identity(self, kind: str) -> NetworkIdentity:
         mode = self._region_mode if kind == "regions" else None

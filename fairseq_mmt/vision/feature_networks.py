@@ -1,11 +1,13 @@
 """Networks that turn pixels into feature maps: timm's, transformers', and a small built-in one."""
 
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.transforms import Normalize
+from torchvision.transforms.functional import to_tensor
 
 from fairseq_mmt.common.downloads import cannot_load
 from fairseq_mmt.common.errors import SetupError
@@ -38,6 +40,10 @@ class FeatureNetwork(nn.Module):
 
     name: str
     pooling: Pooling = None
+
+    def use_int8(self) -> bool:
+        """Turns to int8 on a CPU, if that is known to give features as good. Says if it did."""
+        return False
 
 
 class ColourHistograms(FeatureNetwork):
@@ -111,14 +117,29 @@ class TransformersNetwork(FeatureNetwork):
         self.normalize = Normalize(processor.image_mean, processor.image_std)
         size = getattr(processor, "crop_size", None) or processor.size
         self._side = size.get("height") or size["shortest_edge"]
+        self._int8_tokens: Callable[[Tensor], Tensor] | None = None
+
+    def use_int8(self) -> bool:
+        if self.network.config.model_type == "siglip_vision_model":
+            from fairseq_mmt.vision.siglip_conversion import probe_pictures
+            from fairseq_mmt.vision.siglip_tokens import int8_tokens
+
+            probes = self._fitted(torch.stack([*map(to_tensor, probe_pictures())]))
+            self._int8_tokens = int8_tokens(self.network, probes)
+        return bool(self._int8_tokens)
+
+    def _fitted(self, pixels: Tensor) -> Tensor:
+        pixels = functional.interpolate(pixels, self._side, mode="bilinear", antialias=True)
+        return self.normalize(pixels)
 
     def forward(self, pixels: Tensor) -> Maps:
-        pixels = functional.interpolate(pixels, self._side, mode="bilinear", antialias=True)
         side, options = self._side // self.network.config.patch_size, {}
         if self.network.config.model_type == "vit_mae":  # it sorts its patches by this
             options["noise"] = torch.arange(side * side).to(pixels).expand(len(pixels), -1)
-        output = self.network(pixel_values=self.normalize(pixels), **options)
-        tokens = output.last_hidden_state
+        if self._int8_tokens:
+            tokens = self._int8_tokens(self._fitted(pixels))
+        else:
+            tokens = self.network(pixel_values=self._fitted(pixels), **options).last_hidden_state
         cells = tokens[:, -side * side :].mT.unflatten(-1, (side, side))
         if self.pooling == "head":
             # In any other layout, torch's attention copies its weights once for each token.

@@ -1,10 +1,9 @@
 """Writes an ONNX graph node by node, with linear layers in int8."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper, save
+from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
 # Without VNNI, a processor adds pairs of 8-bit products in 16 bits, which full weights overflow.
@@ -51,11 +50,12 @@ class Graph:
             outputs.append(self.add("Mul", product, largest))
         return outputs
 
-    def save(self, path: Path, input_shape: Sequence[int], output: str) -> None:
+    def finished(self, input_shape: Sequence[int], output: str) -> bytes:
         """``input_shape`` is that of one item of a batch."""
         floats = TensorProto.FLOAT
         inputs = helper.make_tensor_value_info("inputs", floats, ["batch", *input_shape])
         self._graph.input.append(inputs)
         self._graph.output.append(helper.make_tensor_value_info(output, floats, None))
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
-        save(helper.make_model(self._graph, opset_imports=versions, ir_version=8), path)
+        model = helper.make_model(self._graph, opset_imports=versions, ir_version=8)
+        return model.SerializeToString()

@@ -1,13 +1,12 @@
 """SigLIP in int8 on a CPU. ONNX Runtime runs it, so a warm start needs no torch."""
 
 import json
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import ctranslate2
 import numpy as np
@@ -19,9 +18,7 @@ from fairseq_mmt.common.errors import CacheError
 from fairseq_mmt.common.files import file_state, fingerprint
 from fairseq_mmt.common.threads import workers_and_threads
 from fairseq_mmt.vision.embedder import Embedder
-
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
+from fairseq_mmt.vision.onnx_session import Session
 
 # It is in the names of the converted model and of its stored word vectors.
 CONVERSION_VERSION = 2
@@ -67,7 +64,7 @@ class ConvertedSiglip(Embedder):
         return opened(self._folder, self._remake, load) if self._remake else load(self._folder)
 
     @cached_property
-    def _text_parts(self) -> tuple[Tokenizer, np.ndarray, "InferenceSession"]:
+    def _text_parts(self) -> tuple[Tokenizer, np.ndarray, Session]:
         """Never loaded if every text's vector is stored."""
         return self._opened(_load_text_tower)
 
@@ -75,7 +72,7 @@ class ConvertedSiglip(Embedder):
         tokenizer, table, tower = self._text_parts
         ids = np.array([tokenizer.encode(text.lower()).ids for text in texts])
         batches = (table[ids[at : at + _BATCH]] for at in range(0, len(ids), _BATCH))
-        return np.concatenate([_run(tower, batch) for batch in batches])
+        return np.concatenate([tower.run(batch)[:, 0] for batch in batches])
 
     def _started(self, photo: Image.Image) -> Callable[[], np.ndarray]:
         """Uses a thread, so that the picture is embedded while its caption is translated."""
@@ -84,32 +81,17 @@ class ConvertedSiglip(Embedder):
 
     def _picture(self, photo: Image.Image) -> np.ndarray:
         """The vector of a photograph that has the model's size already."""
-        return _run(self._picture_tower, np.asarray(photo)[None])[0]
+        return self._picture_tower.run(np.asarray(photo)[None])[0, 0]
 
 
-def _load_picture_tower(folder: Path) -> tuple[dict, "InferenceSession"]:
+def _load_picture_tower(folder: Path) -> tuple[dict, Session]:
     _, threads = workers_and_threads()
     config = json.loads((folder / "config.json").read_bytes())
-    return config, _session(folder / "picture.onnx", threads)
+    return config, Session(folder / "picture.onnx", threads)
 
 
-def _load_text_tower(folder: Path) -> tuple[Tokenizer, np.ndarray, "InferenceSession"]:
+def _load_text_tower(folder: Path) -> tuple[Tokenizer, np.ndarray, Session]:
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     table = np.load(folder / "tokens.npy", mmap_mode="r")  # few of its rows are ever read
     workers, threads = workers_and_threads()
-    return tokenizer, table, _session(folder / "text.onnx", workers * threads)
-
-
-def _session(path: Path, threads: int) -> "InferenceSession":
-    # Read as the library starts. Without it, the library reports on its use over the network.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-
-
-def _run(tower: "InferenceSession", inputs: np.ndarray) -> np.ndarray:
-    return tower.run(None, {"inputs": inputs.astype(np.float32)})[0][:, 0]
+    return tokenizer, table, Session(folder / "text.onnx", workers * threads)

@@ -1,9 +1,10 @@
-"""Converts a SigLIP of transformers to the two ONNX graphs that ``siglip.py`` runs."""
+"""Converts a SigLIP of transformers to ONNX graphs in int8."""
 
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,12 +20,16 @@ from fairseq_mmt.vision.onnx_graph import Graph
 _TEXTS = ("a dog", "eine Tasse (Tasse)", "bank: sloping land beside a body of water", "un château")
 
 
-def probe_vectors(model: Embedder) -> np.ndarray:
-    """The unit vectors of a few texts, and of blurs of three grains."""
+def probe_pictures() -> list[Image.Image]:
+    """Blurs of three grains."""
     chance = np.random.default_rng(0)
     noise = (chance.integers(256, size=(side, side, 3), dtype=np.uint8) for side in (4, 16, 64))
-    blurs = (Image.fromarray(dots).resize((224, 224), Image.Resampling.BILINEAR) for dots in noise)
-    vectors = np.vstack([model.sentences(_TEXTS), *map(model.picture, blurs)])
+    return [Image.fromarray(dots).resize((224, 224), Image.Resampling.BILINEAR) for dots in noise]
+
+
+def probe_vectors(model: Embedder) -> np.ndarray:
+    """The unit vectors of a few texts and pictures."""
+    vectors = np.vstack([model.sentences(_TEXTS), *map(model.picture, probe_pictures())])
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
@@ -38,11 +43,11 @@ def convert(model: TransformersModel, name: str, folder: Path) -> np.ndarray:
     """Fills ``folder``, and returns the original's ``probe_vectors``."""
     announce(f"Converting {name} for ONNX Runtime. This is done once.")
     network, tokenizer = model.network, model.processor.tokenizer
-    with _largest_outputs(network) as largest:
+    with largest_outputs(network) as largest:
         vectors = probe_vectors(model)
     length = min(network.config.text_config.max_position_embeddings, 77)
-    _Tower(largest).save_pictures(model, folder / "picture.onnx")
-    _Tower(largest).save_texts(model, length, folder / "text.onnx")
+    (folder / "picture.onnx").write_bytes(Tower(largest).of_pictures(model))
+    (folder / "text.onnx").write_bytes(Tower(largest).of_texts(model, length))
     table = network.text_model.embeddings.token_embedding.weight
     np.save(folder / "tokens.npy", table.half().numpy())
     backend = tokenizer.backend_tokenizer
@@ -61,7 +66,7 @@ def convert(model: TransformersModel, name: str, folder: Path) -> np.ndarray:
 
 
 @contextmanager
-def _largest_outputs(network: nn.Module) -> Iterator[dict[nn.Module, Tensor]]:
+def largest_outputs(network: nn.Module) -> Iterator[dict[nn.Module, Tensor]]:
     """Records each layer norm's largest output, by channel, while the network runs."""
     largest: dict[nn.Module, Tensor] = {}
 
@@ -76,25 +81,27 @@ def _largest_outputs(network: nn.Module) -> Iterator[dict[nn.Module, Tensor]]:
         yield largest
 
 
-class _Tower(Graph):
-    """One of SigLIP's two encoders. Its output is (batch, 1, size)."""
+class Tower(Graph):
+    """Writes one graph, of one of SigLIP's two encoders. Its output is (batch, rows, size)."""
 
     def __init__(self, largest: Mapping[nn.Module, Tensor]) -> None:
         super().__init__()
         self._largest = largest
 
-    def save_pictures(self, model: TransformersModel, path: Path) -> None:
+    def of_tokens(self, vision: Any) -> bytes:
+        """From (batch, 3, side, side) normalised pixels to each patch's last state."""
+        norm, side = vision.post_layernorm, vision.config.image_size
+        states = self._patches(vision, "inputs"), norm.weight, norm.bias
+        return self.finished(
+            (3, side, side), self.add("LayerNormalization", *states, epsilon=norm.eps)
+        )
+
+    def of_pictures(self, model: TransformersModel) -> bytes:
         """From one picture's (1, side, side, 3) levels to its vector times the logits' scale."""
         add, vision, pixels = self.add, model.network.vision_model, model.processor.image_processor
         mean, deviation = 255 * np.array([pixels.image_mean, pixels.image_std], np.float32)
         states = add("Div", add("Sub", "inputs", mean), deviation)
-        states = add("Transpose", states, perm=[0, 3, 1, 2])
-        patches = vision.embeddings.patch_embedding
-        states = add("Conv", states, patches.weight, patches.bias, strides=[*patches.stride])
-        states = add("Transpose", add("Reshape", states, [0, 0, -1]), perm=[0, 2, 1])
-        states = add("Add", states, vision.embeddings.position_embedding.weight)
-        for layer in vision.encoder.layers:
-            states = self._layer(states, layer)
+        states = self._patches(vision, add("Transpose", states, perm=[0, 3, 1, 2]))
         # One learnt query attends to the patches, and an MLP follows.
         head, attention = vision.head, vision.head.attention
         query, *weights = attention.in_proj_weight.chunk(3)
@@ -103,9 +110,9 @@ class _Tower(Graph):
         read = add("MultiHeadAttention", *inputs, attention.in_proj_bias, num_heads=heads)
         pooled = self._mlp(self._linear(read, attention.out_proj), head.layernorm, head.mlp)
         vector = add("Mul", add("LpNormalization", pooled), model.network.logit_scale.exp())
-        self.save(path, (vision.config.image_size, vision.config.image_size, 3), vector)
+        return self.finished((vision.config.image_size, vision.config.image_size, 3), vector)
 
-    def save_texts(self, model: TransformersModel, length: int, path: Path) -> None:
+    def of_texts(self, model: TransformersModel, length: int) -> bytes:
         """From (batch, length, size) token embeddings to unit vectors."""
         text = model.network.text_model
         positions = text.embeddings.position_embedding.weight[:length]
@@ -114,7 +121,16 @@ class _Tower(Graph):
             states = self._layer(states, layer, only_last=layer is text.encoder.layers[-1])
         (product,) = self._normed(states, text.final_layer_norm, text.head.weight)
         vectors = self.add("LpNormalization", self.add("Add", product, text.head.bias))
-        self.save(path, positions.shape, vectors)
+        return self.finished(positions.shape, vectors)
+
+    def _patches(self, vision: Any, pixels: str) -> str:
+        add, patches = self.add, vision.embeddings.patch_embedding
+        states = add("Conv", pixels, patches.weight, patches.bias, strides=[*patches.stride])
+        states = add("Transpose", add("Reshape", states, [0, 0, -1]), perm=[0, 2, 1])
+        states = add("Add", states, vision.embeddings.position_embedding.weight)
+        for layer in vision.encoder.layers:
+            states = self._layer(states, layer)
+        return states
 
     def _layer(self, states: str, layer: siglip.SiglipEncoderLayer, only_last: bool = False) -> str:
         """With ``only_last``, for the last position alone: a text is read there."""

@@ -30,7 +30,7 @@ class StoredVectors:
             self.add(made)
             known |= made
         self._recent.update({t: row for t, row in known.items() if t not in self._recent})
-        return np.stack([known[text] for text in texts])
+        return np.array([known[text] for text in texts])
 
     def find(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
         vectors = {text: self._recent[text] for text in texts if text in self._recent}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import NamedTuple
 
 import regex
@@ -38,13 +39,19 @@ class _Trial:
 
     def ranked(self) -> list[_Judged]:
         """Best first. A small fault may cost less than a sentence that the engine doubts."""
+        return sorted(self.judged, key=self._cost)
+
+    def _cost(self, judged: _Judged) -> float:
         per_bit = _PER_BIT * max(len(self.task.source.text.split()), _FEWEST_WORDS)
+        is_late = judged.attempt > 0
+        return weight(judged.faults) - per_bit * judged.candidate.merit + _PER_ATTEMPT * is_late
 
-        def cost(judged: _Judged) -> float:
-            is_late = judged.attempt > 0
-            return weight(judged.faults) - per_bit * judged.candidate.merit + _PER_ATTEMPT * is_late
-
-        return sorted(self.judged, key=cost)
+    def may_win(self, candidate: Candidate, attempt: int) -> bool:
+        """Whether the best so far has faults, and this one would beat it if it had none."""
+        if not self.judged or weight((best := self.ranked()[0]).faults) >= FATAL:
+            return True
+        is_cheaper = self._cost(_Judged(candidate, [], attempt)) < self._cost(best)
+        return is_cheaper and weight(best.faults) > 0
 
     @property
     def may_gain(self) -> bool:
@@ -67,16 +74,25 @@ def checked(
         waiting = [trial for trial in trials.values() if trial.may_gain]
         again = [_next_task(trial, attempt) for trial in waiting]
         replies = translate([task for task, _ in again]) if waiting else []
+        beams = []
         for trial, (_, renderings), candidates in zip(waiting, again, replies, strict=True):
             if isinstance(candidates, InputError):
                 trial.error = candidates
-                continue
-            for candidate in candidates:
-                if not trial.judged or weight(trial.ranked()[0].faults) or nbest > 1:
-                    rendered = _rendered(candidate, renderings)
-                    faults = checker.faults(trial.task, rendered)
-                    trial.judged.append(_Judged(rendered, faults, attempt))
+            else:
+                beams.append([(trial, _rendered(one, renderings)) for one in candidates])
+        # All first candidates, then all second ones, so that each round is one batch to embed.
+        for of_one_rank in zip_longest(*beams):
+            pairs = filter(None, of_one_rank)
+            _judge(
+                [(t, c) for t, c in pairs if nbest > 1 or t.may_win(c, attempt)], checker, attempt
+            )
     return [_verdict(trials[task], nbest) for task in tasks]
+
+
+def _judge(pairs: Sequence[tuple[_Trial, Candidate]], checker: Checker, attempt: int) -> None:
+    checker.look_ahead([text for t, c in pairs for text in (t.task.source.text, c.text)])
+    for trial, candidate in pairs:
+        trial.judged.append(_Judged(candidate, checker.faults(trial.task, candidate), attempt))
 
 
 def _next_task(trial: _Trial, attempt: int) -> tuple[Task, dict[str, str]]:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
@@ -49,9 +49,16 @@ class Checker:
         similarity: Similarity | None = None,
         is_small: bool = False,
         coverage: Coverage | None = None,
+        embed: Callable[[list[str]], object] | None = None,
     ) -> None:
         self._lang, self._target = lang, target_lang
         self._similarity, self._is_small, self._coverage = similarity, is_small, coverage
+        self._embed = embed
+
+    def look_ahead(self, texts: Sequence[str]) -> None:
+        """Has ``embed`` take, as one batch, the texts whose similarity will be asked for."""
+        if self._embed:
+            self._embed([*map(language_of, texts)])
 
     def faults(self, task: Task, candidate: Candidate) -> list[Fault]:
         source, text, langs = task.source.text, candidate.text, (self._lang, self._target)

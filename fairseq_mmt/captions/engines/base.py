@@ -14,6 +14,7 @@ class Engine(Protocol):
     attempts: int  # how often a sentence is worth trying
     # Whether it can be told a person's gender and how to address the reader.
     takes_wishes: bool
+    is_repeatable: bool  # whether a task always gets the same candidates
 
     def check_size(self, source: Source) -> None:
         """Raises an ``InputError`` for a sentence that is too long."""

@@ -22,6 +22,7 @@ MAX_SENTENCE_WORDS = 200
 class LocalEngine:
     attempts = 3
     takes_wishes = False
+    is_repeatable = True
 
     def __init__(self, settings: ReadySettings) -> None:
         self.model = TextModel(settings)

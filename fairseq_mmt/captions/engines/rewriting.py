@@ -41,7 +41,10 @@ class Rewriter:
         grammar = self._grammar
         slots: list[tuple[float, int, Slot]] = []
         first_part = r"(?:\w{3,}?-?)?" if grammar.joins_compounds else ""
+        folded = translation.casefold()
         for term in (*terms, Term(noun.text, None, noun.is_plural)):
+            if term.text[1:].casefold() not in folded:  # far quicker than to compile a pattern
+                continue
             pattern = rf"(?<!\w){first_part}({re.escape(term.text)}{grammar.endings})(?![\w-])"
             for match in re.finditer(pattern, translation, re.IGNORECASE):
                 if grammar.may_be_noun(match[0]):

@@ -25,6 +25,7 @@ class ServerEngine:
     reader = Reader()
     attempts = len(prompt.TEMPERATURES)
     takes_wishes = True
+    is_repeatable = False
 
     def __init__(self, settings: ReadySettings, glossary: Glossary) -> None:
         self._settings, self._glossary = settings, glossary

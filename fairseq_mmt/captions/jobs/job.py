@@ -21,6 +21,7 @@ from fairseq_mmt.captions.translator import Translator
 from fairseq_mmt.common.errors import InputError, JobNote, warn
 
 _LONGEST_ERROR = 600
+_FETCHED_AT_ONCE = 32  # pictures, each of which is held whole
 # An exported model's note. It is about the whole job if no row has a photograph.
 NO_PHOTOGRAPH = "there is no photograph, so the sentence is translated without one"
 
@@ -97,6 +98,12 @@ class BatchJob:
     def _made(self, requests: Sequence[Request]) -> list[Outcome]:
         if not requests:
             return []
+        if not any(isinstance(request.image, Url) for request in requests):
+            return self._translated(requests)
+        starts = range(0, len(requests), _FETCHED_AT_ONCE)
+        return [o for at in starts for o in self._translated(requests[at : at + _FETCHED_AT_ONCE])]
+
+    def _translated(self, requests: Sequence[Request]) -> list[Outcome]:
         urls = (request.image for request in requests if isinstance(request.image, Url))
         fetched = fetch_all(urls, self.allowed_hosts)
         loaded = [_with_picture(request, fetched) for request in requests]

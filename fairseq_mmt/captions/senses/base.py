@@ -68,6 +68,9 @@ class Choice(NamedTuple):
 class Senses(Protocol):
     def read(self, scene: Scene) -> list[Reading]: ...
 
+    def look_ahead(self, sentences: Sequence[tuple[str, Reading]]) -> None:
+        """Does the part of ``choose`` that needs no draft. It may run beside the engine."""
+
     def choose(self, source: str, reading: Reading, drafts: list[Candidate]) -> Choice: ...
 
     def load_all(self) -> None: ...
@@ -81,6 +84,9 @@ class LeftToTheEngine:
         notes = unused * bool(scene.caption.regions)
         notes += ("a server is given terms only through a glossary",) * bool(scene.terms)
         return [Reading(notes=notes) for _ in scene.sources]
+
+    def look_ahead(self, sentences: Sequence[tuple[str, Reading]]) -> None:
+        pass
 
     def choose(self, source: str, reading: Reading, drafts: list[Candidate]) -> Choice:
         return Choice(drafts)

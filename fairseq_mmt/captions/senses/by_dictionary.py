@@ -1,11 +1,13 @@
 """The senses stage for an engine that cannot see: a dictionary's terms, weighed by the picture."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property, partial
 
 import regex
 
 from fairseq_mmt.captions.dictionaries.freedict import NotPublishedError
+from fairseq_mmt.captions.senses.ahead import embed_ahead
 from fairseq_mmt.captions.senses.base import Choice, Reading, Scene, Writer
 from fairseq_mmt.captions.senses.choice import SenseChooser
 from fairseq_mmt.captions.senses.parts import Parts
@@ -64,6 +66,9 @@ class DictionarySenses:
             Reading(its_nouns, views, caption, gender, tuple(notes), asked, is_weighed)
             for its_nouns, views, asked in sentences
         ]
+
+    def look_ahead(self, sentences: Sequence[tuple[str, Reading]]) -> None:
+        embed_ahead(self.parts, self.weights, sentences)
 
     def choose(self, source: str, reading: Reading, drafts: list[Candidate]) -> Choice:
         chooser_for = partial(SenseChooser, self.parts, self._writer, self.weights, source)

@@ -10,7 +10,7 @@ from fairseq_mmt.captions.dictionaries.wordnet import Synset, WordNet
 from fairseq_mmt.captions.glossary import GlossaryEntry
 from fairseq_mmt.captions.grammar.base import Term
 from fairseq_mmt.captions.senses.term_forms import with_gender
-from fairseq_mmt.captions.senses.ties import Embed, tie_odds
+from fairseq_mmt.captions.senses.ties import Embed, descriptions, tie_odds
 from fairseq_mmt.captions.values import Noun
 from fairseq_mmt.captions.words import lemma_of
 
@@ -129,6 +129,12 @@ class Candidates:
         return np.stack(
             [self._ties.get(term, np.full(len(self.senses), -np.inf)) for term in terms]
         )
+
+    def texts_to_tie(self) -> list[str]:
+        """What ``tie_odds`` has yet to embed for the terms that are offered."""
+        new = [term for term in self.offered if self.senses and term not in self._ties]
+        texts = [text for term in new for text in descriptions(term, self._hints)]
+        return texts and texts + [sense.description for sense in self.senses]
 
     @cached_property
     def _hints(self) -> dict[str, list[str]]:

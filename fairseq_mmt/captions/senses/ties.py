@@ -1,6 +1,6 @@
 """Ties each of a noun's terms to the senses of WordNet that it translates."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -44,6 +44,10 @@ def tie_odds(
         in_field = [any(hint.endswith(sense.fields) for hint in term_hints) for sense in senses]
         row += _FIELD * np.array(in_field)
         if embed and meanings is not None:
-            described = embed([f"{term.text}, {hint}".rstrip(", ") for hint in term_hints])
-            row += _COSINE * (described @ meanings.T).max(axis=0)
+            row += _COSINE * (embed(descriptions(term, hints)) @ meanings.T).max(axis=0)
     return odds
+
+
+def descriptions(term: Term, hints: Mapping[str, list[str]]) -> list[str]:
+    """The term with each of the dictionary's hints at its meaning."""
+    return [f"{term.text}, {hint}".rstrip(", ") for hint in hints.get(term.text, [""])]

@@ -68,7 +68,7 @@ class Weighing:
         self._parts, self._weights, self._view = parts, weights, view
         self._noun, self._options = noun, parts.candidates(noun)
         self._others = [other for other in nouns if other != noun]
-        self._context = source[: noun.start] + source[noun.end :]
+        self.context = source[: noun.start] + source[noun.end :]
 
     @cached_property
     def _said(self) -> np.ndarray:
@@ -76,7 +76,8 @@ class Weighing:
         senses, meaning = self._options.senses, self._parts.meaning
         if len(senses) < 2 or not meaning:
             return np.zeros(len(senses))
-        cosines = meaning.phrases([e.definition for e in senses]) @ meaning.sentence(self._context)
+        (context,) = meaning.sentences([self.context])
+        cosines = meaning.phrases([sense.definition for sense in senses]) @ context
         return self._weights.per_cosine * np.maximum(cosines - self._weights.chance_cosine, 0)
 
     @property

@@ -99,7 +99,7 @@ def extract(
             if settings.cache:
                 locks.enter_context(in_turn(settings.cache, "extraction"))
             databin.manifest = DataBin.open(databin.path).manifest
-        yield from _extract(databin, settings, like or {})
+        yield from _extract(databin, settings.in_precision_of(databin), like or {})
 
 
 def _extract(

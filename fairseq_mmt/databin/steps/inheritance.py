@@ -50,8 +50,8 @@ def _job_flags(
     databin: DataBin, splits: Sequence[str], made: Part | None, settings: InheritSettings
 ) -> dict[str, object]:
     """The flags that ``detect`` and ``extract`` share, with the precision that ``made`` had."""
-    autocast = made.origin.settings.get("--autocast") if made and made.origin else None
-    flags = settings.model_dump(include={"cpu", "cache"}) | {"autocast": autocast or "off"}
+    flags = settings.model_dump(include={"cpu", "cache"})
+    flags |= {"autocast": made.autocast} if made and made.autocast else {}
     folders = databin.present_image_folders()
     return flags | {"splits": splits, "images": folders, "allow_missing_images": True}
 

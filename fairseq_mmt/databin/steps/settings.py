@@ -31,6 +31,7 @@ from fairseq_mmt.databin.stored.splits import StoredSplit
 FEATURE_NETWORK = "resnet152.tv_in1k"
 SHARD_IS_DONE = "this shard is done. When all are, run once more without --num-shards to merge them"
 _Item = TypeVar("_Item")
+_Autocast = Literal["auto", "bf16", "off"]
 
 
 def as_flag(name: str) -> str:
@@ -181,7 +182,6 @@ class PhotoJobSettings(StepSettings):
     images: list[Path] = []
     splits: list[str] = []
     allow_missing_images: bool = False
-    autocast: Literal["auto", "bf16", "off"] = "off"
     cpu: bool = False
     cache: Path | None = None
     num_shards: int = 1
@@ -243,6 +243,7 @@ class LinkerFlags(StepSettings):
 
 
 class DetectSettings(PhotoJobSettings, LinkerFlags):
+    autocast: _Autocast = "off"
     link_set: str = "auto"
     vectors: str | None = None
     true_phrases: bool = False
@@ -324,15 +325,23 @@ class ImportSettings(StepSettings):
 
 
 class ExtractSettings(PhotoJobSettings):
+    autocast: _Autocast | None = None
     features: list[str] = ["regions"]
     link_set: str = HUMAN
     backbone: str = FEATURE_NETWORK
     region_mode: Literal["crop", "roi"] = "crop"
     crop_size: int = 224
 
+    def in_precision_of(self, databin: DataBin) -> Self:
+        """With no --autocast, a network computes as it did for the features that are there."""
+        entries = databin.manifest.features.values()
+        made = next((entry for entry in entries if entry.network.name == self.backbone), None)
+        return self.but(autocast=made.autocast) if made and not self.autocast else self
+
     def origin(self, databin: DataBin, kind: FeatureKind) -> Origin:
         shown = fingerprint([kind.made_for(databin, split) for split in self.splits_of(databin)])
         job = self if kind.name == "regions" else self.but(link_set=HUMAN)
+        job = job.in_precision_of(databin)
         return job._origin({"the pictures and boxes": shown, **self._photographs_state(databin)})
 
 

@@ -34,6 +34,12 @@ class Part(Record):
     files: list[str]
     origin: Origin | None = None
 
+    @property
+    def autocast(self) -> str | None:
+        """The --autocast that made it. None if the command was left to choose."""
+        flag = self.origin.settings.get("--autocast") if self.origin else "off"
+        return flag if isinstance(flag, str) else None
+
 
 class LinkMaker(Record):
     """How links were made. Splits can share a link set only if this is the same for all."""
