@@ -1,19 +1,27 @@
 """What fairseq's Transformer layers compute, with their weights, in fewer operations on a CPU.
 
-States are (B, N, d) here: B rows of N positions. A search has R rows for its B sentences.
+States are (B, N, d) here: B rows of N positions.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from fairseq_mmt.common.kernel_switch import kernels_on
 from fairseq_mmt.kernels.dropout import dropped
 from fairseq_mmt.kernels.products import linear
+from fairseq_mmt.kernels.search_attention import (
+    Keys,
+    PastKeys,
+    SourceKeys,
+    attended,
+    future_bias,
+    padding_bias,
+    split_heads,
+)
 
 Layer = Any  # fairseq's layers and attentions have no types
 
@@ -22,75 +30,61 @@ def has_fast_layers(states: Tensor) -> bool:
     return states.is_cpu and kernels_on()
 
 
-class Keys(NamedTuple):
-    """What one attention reads: (rows, heads, positions, d / heads) twice."""
-
-    keys: Tensor
-    values: Tensor
-
-    def select(self, rows: Tensor) -> "Keys":
-        return Keys(*(part.index_select(0, rows) for part in self))
-
-
 def encoder_pass(layers: nn.ModuleList, states: Tensor, mask: Tensor) -> Tensor:
     """The encoder's layers. The (B, N) mask is true of real positions."""
     for layer in layers:
-        read = partial(_read_itself, layer.self_attn, mask)
+        read = partial(_read_itself, layer.self_attn, padding_bias(mask))
         states = _sublayer(layer, layer.self_attn_layer_norm, read, states)
         states = _sublayer(layer, layer.final_layer_norm, partial(_feed_forward, layer), states)
     return states
 
 
-def memory_keys(layers: nn.ModuleList, memory: Tensor) -> list[Keys]:
-    """What each layer of the decoder reads of the encoder's states."""
-    attentions: list[Layer] = [layer.encoder_attn for layer in layers]
-    return [Keys(*_heads(one, memory, one.k_proj, one.v_proj)) for one in attentions]
+class DecoderLayers:
+    """The decoder's layers, over a whole output or over the steps of one search.
 
-
-class DecoderPass:
-    """The decoder's layers over a whole output, or over a search's next position.
-
-    ``past`` has each layer's keys of the earlier positions, and is empty at the first.
-    A sentence's rows lie side by side, and share its ``memories`` and its row of ``mask``.
+    ``memory`` and its ``mask`` are the encoder's, with a row for each sentence.
     """
 
-    def __init__(self, memories: Sequence[Keys], mask: Tensor, past: Sequence[Keys]) -> None:
-        self._memories, self._mask, self._past = memories, mask, past
-        self._queries = mask.new_empty(0)  # the latest layer's, of the memory
-        self.keys: list[Keys] = []  # the next step's ``past``
+    def __init__(self, layers: nn.ModuleList, memory: Tensor, mask: Tensor) -> None:
+        self._layers: list[Layer] = [*layers]
+        attentions = (layer.encoder_attn for layer in self._layers)
+        keys = [Keys(*_heads(one, memory, one.k_proj, one.v_proj)) for one in attentions]
+        self._source, self.past = SourceKeys(keys, mask), PastKeys()
 
-    def run(self, layers: nn.ModuleList, states: Tensor) -> Tensor:
-        for layer, memory in zip(layers, self._memories, strict=True):
+    def run(self, states: Tensor, sentences: Tensor) -> Tensor:
+        self._source.follow(sentences)
+        for number, layer in enumerate(self._layers):
             for norm, compute in (
-                (layer.self_attn_layer_norm, partial(self._read_past, layer.self_attn)),
-                (layer.encoder_attn_layer_norm, partial(self._read, layer.encoder_attn, memory)),
+                (layer.self_attn_layer_norm, partial(self._read_past, number)),
+                (layer.encoder_attn_layer_norm, partial(self._read_memory, number)),
                 (layer.final_layer_norm, partial(_feed_forward, layer)),
             ):
                 states = _sublayer(layer, norm, compute, states)
         return states
 
-    def last_weights(self, rows: int) -> Tensor:
-        """The last layer's (R, T, N) attention to the memory, as the mean of its heads."""
-        scores = self._queries @ self._memories[-1].keys.mT * self._queries.shape[-1] ** -0.5
-        weights = scores.masked_fill(~self._mask[:, None, None], -torch.inf).softmax(dim=-1)
-        return weights.mean(dim=1).view(rows, -1, self._mask.shape[1])
+    def last_weights(self) -> Tensor:
+        return self._source.last_weights()
 
-    def _read_past(self, attention: Layer, states: Tensor) -> Tensor:
-        queries, *read = _own_heads(attention, states)
-        if self._past:
-            earlier = self._past[len(self.keys)]
-            read = [torch.cat(pair, dim=2) for pair in zip(earlier, read, strict=True)]
-        self.keys.append(Keys(*read))
-        return _attended(attention, queries, self.keys[-1], is_causal=not self._past)
+    def _read_past(self, number: int, states: Tensor) -> Tensor:
+        attention = self._layers[number].self_attn
+        queries, *new = _own_heads(attention, states)
+        past, future = self.past.extended(number, Keys(*new)), future_bias(states.shape[1])
+        mixed, _ = attended(queries, past, future, *_scale_and_rate(attention))
+        return _projected(attention.out_proj, mixed)
 
-    def _read(self, attention: Layer, memory: Keys, states: Tensor) -> Tensor:
-        by_sentence = states.reshape(len(self._mask), -1, states.shape[-1])
-        (self._queries,) = _heads(attention, by_sentence, attention.q_proj)
-        return _attended(attention, self._queries, memory, self._mask).view(states.shape)
+    def _read_memory(self, number: int, states: Tensor) -> Tensor:
+        attention = self._layers[number].encoder_attn
+        (queries,) = _heads(attention, states, attention.q_proj)
+        mixed = self._source.read(number, queries, *_scale_and_rate(attention))
+        return _projected(attention.out_proj, mixed)
 
 
 def _rate(dropout: Layer) -> float:
     return dropout.p if dropout.training or dropout.apply_during_inference else 0.0
+
+
+def _scale_and_rate(attention: Layer) -> tuple[float, float]:
+    return attention.scaling, _rate(attention.dropout_module)
 
 
 def _sublayer(
@@ -101,10 +95,13 @@ def _sublayer(
     return states if layer.normalize_before else norm(states)
 
 
+def _projected(layer: nn.Linear, states: Tensor) -> Tensor:
+    return linear(states, layer.weight, layer.bias)
+
+
 def _feed_forward(layer: Layer, states: Tensor) -> Tensor:
-    inner = linear(states, layer.fc1.weight, layer.fc1.bias).relu()
-    inner = dropped(inner, _rate(layer.activation_dropout_module))
-    return linear(inner, layer.fc2.weight, layer.fc2.bias)
+    inner = _projected(layer.fc1, states).relu()
+    return _projected(layer.fc2, dropped(inner, _rate(layer.activation_dropout_module)))
 
 
 def _heads(attention: Layer, states: Tensor, *layers: nn.Linear) -> list[Tensor]:
@@ -114,33 +111,15 @@ def _heads(attention: Layer, states: Tensor, *layers: nn.Linear) -> list[Tensor]
         weight, bias = map(torch.cat, zip(*((one.weight, one.bias) for one in layers), strict=True))
         parts = [*linear(states, weight, bias).chunk(len(layers), dim=-1)]
     else:
-        parts = [linear(states, one.weight, one.bias) for one in layers]
-    exact = torch.promote_types(parts[0].dtype, torch.float32)
-    return [
-        part.to(exact).unflatten(-1, (attention.num_heads, -1)).transpose(1, 2) for part in parts
-    ]
+        parts = [_projected(layer, states) for layer in layers]
+    return [split_heads(part, attention.num_heads) for part in parts]
 
 
 def _own_heads(attention: Layer, states: Tensor) -> list[Tensor]:
     return _heads(attention, states, attention.q_proj, attention.k_proj, attention.v_proj)
 
 
-def _read_itself(attention: Layer, mask: Tensor, states: Tensor) -> Tensor:
+def _read_itself(attention: Layer, bias: Tensor, states: Tensor) -> Tensor:
     queries, *read = _own_heads(attention, states)
-    return _attended(attention, queries, Keys(*read), mask)
-
-
-def _attended(
-    attention: Layer,
-    queries: Tensor,
-    read: Keys,
-    mask: Tensor | None = None,
-    is_causal: bool = False,
-) -> Tensor:
-    allowed = None if mask is None else mask[:, None, None]
-    with torch.autocast("cpu", enabled=False):  # in bf16 it takes ten times as long
-        mixed = functional.scaled_dot_product_attention(
-            queries, *read, allowed, _rate(attention.dropout_module), is_causal
-        )
-    out = attention.out_proj
-    return linear(mixed.transpose(1, 2).flatten(2), out.weight, out.bias)
+    mixed, _ = attended(queries, Keys(*read), bias, *_scale_and_rate(attention))
+    return _projected(attention.out_proj, mixed)

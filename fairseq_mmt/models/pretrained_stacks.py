@@ -7,6 +7,8 @@ import torch
 from fairseq.data import Dictionary
 from torch import Tensor, nn
 
+from fairseq_mmt.kernels.t5_search import T5Search
+from fairseq_mmt.kernels.transformer_layers import has_fast_layers
 from fairseq_mmt.models.decoder import Decoder, Features, IncrementalState
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Grounded
@@ -69,7 +71,8 @@ class PretrainedDecoder(Decoder):
         config = network.config
         self.stack, self.head = network.get_decoder(), network.get_output_embeddings()
         is_scaled = getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
-        self.scale = config.d_model**-0.5 if config.model_type == "t5" and is_scaled else 1.0
+        self._is_t5 = config.model_type == "t5"
+        self.scale = config.d_model**-0.5 if self._is_t5 and is_scaled else 1.0
         takes = inspect.signature(self.stack.forward).parameters
         self._cache_keyword = "cache" if "cache" in takes else "past_key_values"
         rows = torch.tensor(side.rows())
@@ -86,32 +89,43 @@ class PretrainedDecoder(Decoder):
         self.register_buffer("frozen_head", frozen, persistent=False)
 
     def decode(self, outputs: Tensor, encoded: Encoded, search: IncrementalState) -> Features:
-        from transformers import DynamicCache, EncoderDecoderCache
-
-        cache, sentences = self.cache(search), encoded.sentences
-        states, mask = encoded.grounded.words
+        cache, steps = self.cache(search), outputs.shape[1]
         if cache:
             steps, tokens = 1, self.rows[outputs[:, -1:]]
+        else:  # the model's own start takes the place of fairseq's
+            prefix = self.prefix.expand(len(outputs), -1)
+            tokens = torch.cat([prefix, self.rows[outputs[:, 1:]]], dim=1)
+        if search is not None and self._is_t5 and not self.training and has_fast_layers(tokens):
+            if not cache:
+                cache["t5"] = T5Search(self.stack, *encoded.grounded.words)
+            features = cache["t5"].step(tokens, encoded.sentences)
+        else:
+            features = self._by_transformers(tokens, encoded, None if search is None else cache)
+        return features[:, -steps:] * self.scale, {"attn": [None]}
+
+    def _by_transformers(
+        self, tokens: Tensor, encoded: Encoded, cache: dict[str, Any] | None
+    ) -> Tensor:
+        from transformers import DynamicCache, EncoderDecoderCache
+
+        (states, mask), sentences = encoded.grounded.words, encoded.sentences
+        if cache:
             if not torch.equal(sentences, cache["sentences"]):
                 cache["keys"].cross_attention_cache.reorder_cache(cache["order"])
             # The layers have their keys by now, and look only at the shape.
             states = states[:1].expand(len(sentences), -1, -1)
         else:
-            # The model's own start takes the place of fairseq's.
-            steps, prefix = outputs.shape[1], self.prefix.expand(len(sentences), -1)
-            tokens = torch.cat([prefix, self.rows[outputs[:, 1:]]], dim=1)
             states = states[sentences]
-            if search is not None:
-                cache["keys"] = EncoderDecoderCache(DynamicCache(), DynamicCache())
-        cache["sentences"] = sentences
-        features = self.stack(
+        if cache is not None:
+            cache.setdefault("keys", EncoderDecoderCache(DynamicCache(), DynamicCache()))
+            cache["sentences"] = sentences
+        return self.stack(
             input_ids=tokens,
             encoder_hidden_states=states,
             encoder_attention_mask=mask[sentences],
-            use_cache="keys" in cache,
-            **{self._cache_keyword: cache.get("keys")},
+            use_cache=bool(cache),
+            **{self._cache_keyword: cache and cache["keys"]},
         )[0]
-        return features[:, -steps:] * self.scale, {"attn": [None]}
 
     def output_parameters(self) -> tuple[Tensor, Tensor]:
         frozen = self.frozen_head
@@ -121,7 +135,9 @@ class PretrainedDecoder(Decoder):
         self, incremental_state: IncrementalState, new_order: Tensor
     ) -> None:
         """Reorders the target's keys. The source's are the same for all beams, so they can wait."""
-        if cache := self.cache(incremental_state):
+        if "t5" in (cache := self.cache(incremental_state)):
+            cache["t5"].past.reorder(new_order)
+        elif cache:
             cache["keys"].self_attention_cache.reorder_cache(new_order)
             cache["order"] = new_order
 

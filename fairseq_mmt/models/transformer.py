@@ -18,15 +18,14 @@ from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.transformer_layers import (
-    DecoderPass,
+    DecoderLayers,
     encoder_pass,
     has_fast_layers,
-    memory_keys,
 )
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.decoder import Decoder, Features, IncrementalState
 from fairseq_mmt.models.embeddings import SharingConfig, check_can_share, new_embedding
-from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder, sentences_of_beams
+from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Sizes
 from fairseq_mmt.modules.conditional_gru import PictureMemory
 from fairseq_mmt.modules.linear import Linear
@@ -138,7 +137,10 @@ class TransformerDecoder(Decoder):
             embeddings = torch.cat([first, embeddings[:, 1:]], dim=1)
         states = self.positions(embeddings, done)
         if has_fast_layers(states):
-            states, weights = self._fast_layers(states, encoded, self.cache(search))
+            if not (cache := self.cache(search)):
+                cache["layers"] = DecoderLayers(self.layers, *self._memory(encoded))
+            states = cache["layers"].run(states, encoded.sentences)
+            weights = None if self.training else cache["layers"].last_weights()
         else:
             states, weights = self._plain_layers(states.transpose(0, 1), encoded, search, done)
         if weights is not None:
@@ -175,27 +177,11 @@ class TransformerDecoder(Decoder):
             )
         return states.transpose(0, 1), weights
 
-    def _fast_layers(
-        self, states: Tensor, encoded: Encoded, cache: dict[str, Any]
-    ) -> tuple[Tensor, Tensor | None]:
-        """The memory is projected once for a sentence's beams, and copied only as one ends."""
-        if not cache:
-            memory, mask = self._memory(encoded)
-            cache["all"] = cache["active"] = memory_keys(self.layers, memory), mask
-            cache["sentences"], cache["past"] = torch.arange(len(mask)), []
-        if not torch.equal(sentences := sentences_of_beams(encoded.sentences), cache["sentences"]):
-            memories, mask = cache["all"]
-            cache["active"] = [keys.select(sentences) for keys in memories], mask[sentences]
-            cache["sentences"] = sentences
-        layers = DecoderPass(*cache["active"], past=cache["past"])
-        states, cache["past"] = layers.run(self.layers, states), layers.keys
-        return states, None if self.training else layers.last_weights(len(states))
-
     def reorder_incremental_state(
         self, incremental_state: IncrementalState, new_order: Tensor
     ) -> None:
         if cache := self.cache(incremental_state):
-            cache["past"] = [keys.select(new_order) for keys in cache["past"]]
+            cache["layers"].past.reorder(new_order)
 
     def output_parameters(self) -> tuple[Tensor, None]:
         return self.embed_tokens.weight, None
