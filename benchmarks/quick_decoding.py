@@ -2,20 +2,22 @@
 
 import argparse
 import re
-import subprocess
 from pathlib import Path
 
 from benchmarks.ready.quality import mmt
+from benchmarks.speed.processes import watch
 from fairseq_mmt.research.experiments.provenance import commit, hardware
 
 
-def generate(data: Path, run: Path, log: Path, *flags: object) -> None:
+def generate(data: Path, run: Path, log: Path, *flags: object) -> float:
     words = ["fairseq-generate", data, "--user-dir", "fairseq_mmt", "--path", run / "model.pt"]
     words += str.split("--task multimodal_translation --beam 4 --max-len-a 2 --max-len-b 10")
     words += ["--batch-size", 128, "--num-workers", 0, *flags]
-    with log.open("w") as stream:
-        subprocess.run([*map(str, words)], stdout=stream, stderr=stream, check=True)
-    print(log.stem, re.findall(r"Translated .*", log.read_text("utf-8"))[0], flush=True)
+    watched = watch(*words)
+    log.write_text(watched.output, "utf-8")
+    (speed,) = re.findall(r"Translated .*\((\S+) sentences/s", watched.output)
+    print(f"{log.stem}: {speed} sentences/s, {watched.gigabytes:.2f} GB at the peak", flush=True)
+    return float(speed)
 
 
 if __name__ == "__main__":
@@ -25,6 +27,6 @@ if __name__ == "__main__":
     args = parser.parse_args()
     print(f"{hardware()}, commit {commit()}")
     exact, quick = args.run / "exact.txt", args.run / "quick.txt"
-    generate(args.data, args.run, exact)
-    generate(args.data, args.run, quick, "--quick")
+    slow = generate(args.data, args.run, exact)
+    print(f"{generate(args.data, args.run, quick, '--quick') / slow:.2f} times as fast")
     mmt("score", "--data", args.data, exact, quick, "--baseline", exact)

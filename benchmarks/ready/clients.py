@@ -33,6 +33,12 @@ def seconds(client: Client, sentences: Sequence[str], at_once: int) -> float:
     return time.perf_counter() - start
 
 
+def rows_a_second(sentences: Sequence[str], at_once: int) -> float:
+    with serving() as client:
+        client.translate("A dachshund naps on a sofa.")
+        return len(sentences) / seconds(client, sentences, at_once)
+
+
 def main() -> None:
     print(f"{hardware()}, commit {commit()}")
     upstream, dog = MockServer(), "A dog runs."
@@ -44,9 +50,8 @@ def main() -> None:
         f"--server: one client waits {one:.2f} s, and {CLIENTS} wait {many / one:.1f} times as long"
     )
     sentences = [item.sentence for item in multi30k("val")[:ROWS]]
-    with serving() as client:
-        seconds(client, sentences, CLIENTS)  # so that the words' senses are cached
-        one, many = (ROWS / seconds(client, sentences, count) for count in (1, CLIENTS))
+    # The first server fills the cache of senses. None gets a sentence twice, as it would remember.
+    _, one, many = (rows_a_second(sentences, count) for count in (CLIENTS, 1, CLIENTS))
     print(
         f"local: one client gets {one:.1f} rows a second, {CLIENTS} get {many / one:.1f} times that"
     )

@@ -67,8 +67,9 @@ def measure_photographs(folder: Path, rows: int, other: Path) -> None:
     table, items = folder / "rows.csv", multi30k("test_2016_flickr")[:rows]
     with table.open("w", encoding="utf-8", newline="") as stream:
         csv.writer(stream).writerows([("sentence", "image"), *(item[:2] for item in items)])
-    for root in (Path.cwd(), other):  # converts the models
-        translate(root, "A dog runs.", "--image", items[0].image)
+    for root in (Path.cwd(), other):  # the first time converts the models
+        *_, one = (translate(root, "A dog runs.", "--image", items[0].image) for _ in CACHES)
+        print(f"one caption in {root.name}: {one.seconds:.1f} s, {one.gigabytes:.2f} GB")
     for cache, own, theirs in zip(
         CACHES, twice(Path.cwd(), table), twice(other, table), strict=True
     ):

@@ -18,6 +18,8 @@ from benchmarks.speed import (
     finetuning,
     photographs,
     preprocessing,
+    scoring,
+    siglip,
     statistics,
     training,
 )
@@ -30,12 +32,15 @@ PARTS = {
     "systems": training.measure_systems,
     "profile": training.measure_profile,
     "decoding": decoding.measure,
+    "transformer-decoding": decoding.measure_transformer,
     "busy": busy.measure,
     "finetuning": finetuning.measure,
     "extraction": photographs.measure_extraction,
+    "siglip": siglip.measure,
     "translate": photographs.measure_translate,
     "prepare": preprocessing.measure_prepare,
     "scale": preprocessing.measure_scale,
+    "score": scoring.measure,
     "ordinal": statistics.measure,
 }
 
@@ -44,13 +49,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--out", type=Path, default=Path("runs/speed"))
+    parser.add_argument("--other", type=Path, help="a checkout of another commit, for siglip")
     args = parser.parse_args()
     if "MMT_DATA" not in os.environ:
         parser.error("set MMT_DATA to the folder that docs/research/multi30k.md describes")
-    setting = Setting(Path(os.environ["MMT_DATA"]), args.out)
+    setting = Setting(Path(os.environ["MMT_DATA"]), args.out, args.other)
     if set(args.only) - {"prepare", "ordinal"}:
         setting.make_text()
-    if set(args.only) & {"systems", "extraction", "translate", "scale"}:
+    if set(args.only) & {"systems", "translate", "scale"}:
         setting.make_features()
     if "decoding" in args.only:
         setting.make_model()

@@ -19,8 +19,10 @@ def measure_prepare(setting: Setting) -> Table:
             shutil.copy(folder / f"ours/mmt/{split}/{name}.txt", folder / f"{split}.{lang}")
     first, second, *tests = (str(folder / split) for split in _SPLITS)
     flags = ["--trainpref", first, "--validpref", second, "--testpref", ",".join(tests)]
-    flags += ["-s", "en", "-t", "de", "--destdir", str(folder / "stock")]
-    stock = runs["fairseq-preprocess, text alone"] = watch("fairseq-preprocess", *flags)
+    flags += ["-s", "en", "-t", "de", "--destdir"]
+    runs["prepare, text alone"] = mmt("prepare", *flags, folder / "text")
+    stock = watch("fairseq-preprocess", *flags, folder / "stock")
+    runs["fairseq-preprocess, text alone"] = stock
     rows = [
         [name, f"{run.seconds:.1f}", f"{run.seconds / stock.seconds:.2f}", f"{run.gigabytes:.2f}"]
         for name, run in runs.items()

@@ -14,6 +14,7 @@ FEATURE_NETWORK = "resnet50.a1_in1k"
 class Setting:
     data: Path
     out: Path
+    other: Path | None = None  # a checkout to compare with
 
     @property
     def corpus(self) -> list[object]:
@@ -34,14 +35,18 @@ class Setting:
         return self.data / "flickr30k_images"
 
     @property
+    def image_flags(self) -> list[object]:
+        return ["--images", self.images, self.data / "flickr30k_test_2016"]
+
+    @property
     def extraction(self) -> list[object]:
         flags = ["--backbone", FEATURE_NETWORK, "--region-mode", "roi", "--autocast", "auto"]
-        return [*flags, "--images", self.images, "--cache", "runs/multi30k/cache"]
+        return [*flags, *self.image_flags, "--cache", "runs/multi30k/cache"]
 
     def make_text(self) -> None:
         """``photos`` and ``subwords`` hold the sentences with a photograph, and all words."""
         full, photos, subwords = (self.out / name for name in ("full", "photos", "subwords"))
-        subset = [*self.corpus, "--images", self.images, "--only-with-images"]
+        subset = [*self.corpus, *self.image_flags, "--only-with-images"]
         dictionaries = ["--srcdict", full / "dict.en.txt", "--tgtdict", full / "dict.de.txt"]
         for databin, flags in (
             (full, self.corpus),

@@ -23,7 +23,7 @@ _LSTM = (
     "--encoder-bidirectional --decoder-embed-dim 256 --decoder-hidden-size 320 --decoder-layers 2 "
     "--decoder-out-embed-dim 256 --share-decoder-input-output-embed --dropout 0.4"
 )
-_TRANSFORMER = (
+STOCK_TRANSFORMER = (
     "--arch transformer --encoder-embed-dim 128 --encoder-ffn-embed-dim 256 --encoder-layers 4 "
     "--decoder-layers 4 --encoder-attention-heads 4 --decoder-attention-heads 4 --dropout 0.3 "
     "--share-all-embeddings --criterion label_smoothed_cross_entropy --label-smoothing 0.1"
@@ -38,7 +38,7 @@ _BASELINES = {
         "plain baseline": (*PLAIN, "--arch", "plain_gru"),
         "stock lstm": (*_LSTM.split(), *STOCK),
     },
-    "mmt_transformer": {"stock transformer": (*_TRANSFORMER.split(), *STOCK)},
+    "mmt_transformer": {"stock transformer": (*STOCK_TRANSFORMER.split(), *STOCK)},
 }
 
 

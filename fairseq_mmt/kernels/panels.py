@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from fairseq_mmt.kernels.native import Array, call
 
 _WIDEST_PANEL = 32
-_FEW_ROWS = 64  # with more, a library repays its preparation
+_FEW_ROWS = 512  # with more, a library repays its preparation
 _MOST_VALUES = 2**24  # that a search keeps a second copy of
 _ROWS = torch.arange(_FEW_ROWS, device="cpu")
 
@@ -33,7 +34,8 @@ class _PanelMatrix:
     def forward(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
         """``inputs @ weight.T + bias``"""
         rows, (width, depth) = len(inputs), self.weight.shape
-        outputs = inputs.new_empty(rows, width)
+        # glibc seldom reuses the holes that torch's aligned arrays leave, and fresh pages are slow.
+        outputs = torch.from_numpy(np.empty((rows, width), np.float32))
         product = [
             *self._panels,
             Array(_ROWS[:rows], rows, dtype=torch.int64),

@@ -31,7 +31,7 @@ def padding_bias(mask: Tensor) -> Tensor:
 
 
 def future_bias(length: int) -> Tensor:
-    return torch.full((length, length), -torch.inf).triu(1)
+    return torch.full((length, length), -torch.inf).triu(1)[None, None]
 
 
 def attended(
@@ -44,7 +44,10 @@ def attended(
 
 
 class PastKeys:
-    """Each layer's keys of the output so far. To reorder and to extend them takes one copy."""
+    """Each layer's keys of the output so far. To reorder and to extend them takes one copy.
+
+    They are stored as (positions, rows, heads, size), so that the old ones are one dense block.
+    """
 
     def __init__(self) -> None:
         self._layers: dict[int, Keys] = {}
@@ -53,23 +56,32 @@ class PastKeys:
     def reorder(self, order: Tensor) -> None:
         self._orders = {layer: earlier[order] for layer, earlier in self._orders.items()}
 
-    def extended(self, layer: int, new: Keys) -> Keys:
-        if layer in self._layers:
-            pairs = zip(self._layers[layer], new, strict=True)
-            new = Keys(*(_joined(old, self._orders[layer], added) for old, added in pairs))
-        self._layers[layer], self._orders[layer] = new, torch.arange(len(new.keys))
-        return new
+    def read(
+        self, layer: int, queries: Tensor, new: Keys, bias: Tensor, scale: float, dropout: float = 0
+    ) -> Tensor:
+        """Adds the ``new`` keys, and attends to all. After the first call, to one position each."""
+        earlier, order = self._layers.get(layer), self._orders.get(layer)
+        self._orders[layer] = torch.arange(len(queries))
+        by_position = Keys(*(part.permute(2, 0, 1, 3) for part in new))
+        if earlier is None or order is None:
+            self._layers[layer] = by_position
+            return attended(queries, new, bias, scale, dropout)[0]
+        keys, values = self._layers[layer] = Keys(
+            *map(_joined, earlier, (order, order), by_position)
+        )
+        # Products of matrices would have one row each, and be slower.
+        scores = (keys * queries[:, :, 0]).sum(dim=-1)
+        weights = torch.add(bias[0, :, 0].T[:, None], scores, alpha=scale).softmax(dim=0)
+        return (values * dropped(weights, dropout)[..., None]).sum(dim=0).flatten(1)[:, None]
 
 
 def _joined(old: Tensor, order: Tensor, new: Tensor) -> Tensor:
     if new.requires_grad:
-        return torch.cat([old[order], new], dim=2)
-    # Stored position after position, so that the old ones are one dense block.
-    old, new = old.permute(2, 0, 1, 3), new.permute(2, 0, 1, 3)
+        return torch.cat([old[:, order], new])
     joined = new.new_empty(len(old) + len(new), *new.shape[1:])
     torch.index_select(old, 1, order, out=joined[: len(old)])
     joined[len(old) :] = new
-    return joined.permute(1, 2, 0, 3)
+    return joined
 
 
 class SourceKeys:

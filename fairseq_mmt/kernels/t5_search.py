@@ -11,7 +11,6 @@ from fairseq_mmt.kernels.search_attention import (
     Keys,
     PastKeys,
     SourceKeys,
-    attended,
     future_bias,
     split_heads,
 )
@@ -39,8 +38,8 @@ class T5Search:
             own, cross, feed_forward = block.layer
             attention, normed = own.SelfAttention, own.layer_norm(states)
             queries = split_heads(attention.q(normed), attention.n_heads)
-            past = self.past.extended(number, _keys(attention, normed))
-            states = states + attention.o(attended(queries, past, bias, scale=1)[0])
+            mixed = self.past.read(number, queries, _keys(attention, normed), bias, scale=1)
+            states = states + attention.o(mixed)
             attention = cross.EncDecAttention
             queries = split_heads(attention.q(cross.layer_norm(states)), attention.n_heads)
             states = feed_forward(states + attention.o(self._source.read(number, queries, scale=1)))

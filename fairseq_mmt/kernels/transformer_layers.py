@@ -68,8 +68,8 @@ class DecoderLayers:
     def _read_past(self, number: int, states: Tensor) -> Tensor:
         attention = self._layers[number].self_attn
         queries, *new = _own_heads(attention, states)
-        past, future = self.past.extended(number, Keys(*new)), future_bias(states.shape[1])
-        mixed, _ = attended(queries, past, future, *_scale_and_rate(attention))
+        future = future_bias(states.shape[1])
+        mixed = self.past.read(number, queries, Keys(*new), future, *_scale_and_rate(attention))
         return _projected(attention.out_proj, mixed)
 
     def _read_memory(self, number: int, states: Tensor) -> Tensor:

@@ -177,11 +177,13 @@ class TransformerDecoder(Decoder):
             )
         return states.transpose(0, 1), weights
 
-    def reorder_incremental_state(
+    def reorder_incremental_state_scripting(
         self, incremental_state: IncrementalState, new_order: Tensor
     ) -> None:
         if cache := self.cache(incremental_state):
             cache["layers"].past.reorder(new_order)
+        else:  # fairseq's layers keep their own keys
+            super().reorder_incremental_state_scripting(incremental_state, new_order)
 
     def output_parameters(self) -> tuple[Tensor, None]:
         return self.embed_tokens.weight, None

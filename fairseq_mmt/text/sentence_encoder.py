@@ -57,7 +57,8 @@ class SentenceEncoder:
 
         A batch has texts of one length. With padding, int8 would make each depend on the others.
         """
-        pieces, states = [*map(self.pieces, texts)], {}
+        pieces = [*map(self.pieces, texts)]
+        states: dict[int, np.ndarray] = {}
         lengths = np.array([*map(len, pieces)])
         for length in {*lengths}:
             (same,) = np.nonzero(lengths == length)

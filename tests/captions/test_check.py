@@ -1,5 +1,8 @@
 """The check and its attempts, with plain values in place of an engine."""
 
+import random
+
+import numpy as np
 import pytest
 
 from fairseq_mmt import InputError
@@ -231,6 +234,33 @@ def test_a_slight_doubt_is_not_mended_with_an_unlikely_sentence(checker):
     candidates = [("Eine Kasserolle hier", -0.2), ("Pfanne hierher", -0.6)]
     verdict, _ = attempts(checker, "A skillet here", candidates)
     assert verdict.candidates[0].text == "Eine Kasserolle hier" and verdict.faults
+
+
+def test_passing_over_hopeless_candidates_changes_no_verdict(checker):
+    texts = ["Eine Pfanne auf dem Herd", "Ein Topf auf dem Herd", "Eine Pfanne am Ofen", "Ein Topf"]
+    texts += ["Das Hotel ist sehr gut", "Eine Katze auf dem Herd"]
+    chance, asked = random.Random(1), task("A skillet on the stove")
+    for _ in range(200):
+        scores = sorted((-chance.expovariate(2) for _ in range(4)), reverse=True)
+        beam = [*map(Candidate, chance.sample(texts, 4), scores)]
+        (one,), (all_four,) = (
+            checked([asked], lambda _, b=beam: [b], checker, 1, n) for n in (1, 4)
+        )
+        assert (one.candidates, one.faults) == (all_four.candidates[:1], all_four.faults)
+
+
+@pytest.mark.downloads
+def test_a_sentences_vector_does_not_depend_on_its_batch():
+    from fairseq_mmt.captions.meaning import MeaningModel
+    from fairseq_mmt.captions.settings import SIMILARITY_MODEL
+
+    try:
+        meaning = MeaningModel(SIMILARITY_MODEL)
+    except InputError as error:
+        pytest.skip(str(error))
+    texts = ["A dog runs.", "Two children fly a kite on a windy beach.", "A cat runs.", "seal"]
+    alone = [meaning.vectors([text])[0] for text in texts]
+    assert meaning.vectors(texts) == pytest.approx(np.array(alone), abs=1e-6)
 
 
 @pytest.mark.downloads

@@ -13,8 +13,10 @@ import pytest
 from PIL import Image
 
 from fairseq_mmt import Box, InputError, Region, Request, Translator
+from fairseq_mmt.captions.engines.text_model import TextModel
 from fairseq_mmt.captions.senses.gender import contradicts, may_guess
 from fairseq_mmt.captions.senses.nouns import NounFinder
+from fairseq_mmt.vision.siglip import ConvertedSiglip
 from tests.helpers.commands import mmt
 from tests.helpers.files import write
 
@@ -49,6 +51,32 @@ def test_every_noun_can_change_and_none_does_without_evidence(ready):
     found = translator.translate(f"Hello!\n{SEAL} 😀 We see the dog.", ready.photo("Robbe"))
     assert found.text == "Hallo!\nSie prüften die Robbe. 😀 Wir sehen den Hund."
     assert found.words[found.changes[0].position] == "seal."
+
+
+def test_a_caption_is_translated_once_and_each_picture_still_chooses(ready, monkeypatch):
+    translator, asked = ready.load(), []
+    search = TextModel.search
+    monkeypatch.setattr(
+        TextModel, "search", lambda *given: asked.extend(given[1]) or search(*given)
+    )
+    requests = [Request(SEAL, ready.photo(word)) for word in ("Siegel", "Robbe", "Siegel")]
+    texts = [result.text for result in translator.translate_all(requests, batch_size=1)]
+    assert texts == [f"Sie prüften {noun}." for noun in ("das Siegel", "die Robbe", "das Siegel")]
+    assert asked.count(SEAL) == 1
+
+
+def test_a_batchs_words_are_embedded_together(ready, monkeypatch, tmp_path):
+    translator, batches = ready.load(), []
+    translator.translate("We see the dog.", ready.photo("nothing"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))  # with no word stored
+    sentences = ConvertedSiglip.sentences
+    monkeypatch.setattr(ConvertedSiglip, "_opened", lambda self, load: load(self._folder))
+    monkeypatch.setattr(
+        ConvertedSiglip, "sentences", lambda *given: batches.append(given[1]) or sentences(*given)
+    )
+    list(translator.translate_all(Request(text, ready.photo("both")) for text in (SEAL, BOTH)))
+    (batch,) = batches
+    assert {"eine robbe (robbe)", "eine schleife (schleife)"} <= {*batch}
 
 
 def test_a_click_takes_another_sense(ready):

@@ -19,6 +19,7 @@ from fairseq_mmt.text.codec import Tokenizer
 from fairseq_mmt.text.meteor import Meteor
 from tests.helpers.commands import mmt, mmt_refuses
 from tests.helpers.files import lines_of, records_of, write
+from tests.helpers.tiny_vision import tiny_network
 
 
 def decomposed(text):
@@ -100,20 +101,6 @@ def test_a_replaced_photograph_is_noticed_and_the_hint_mends_it(small_corpus, tm
     assert "valid-1.png" in mmt_refuses(*draw) and "valid-1.png" in hint
     mmt(*hint.partition("fairseq-mmt ")[2].split(), "--backbone", "builtin")
     mmt(*draw)
-
-
-def tiny_network(family, folder, dtype=torch.float32):
-    import transformers
-
-    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    sizes |= {"intermediate_size": 16, "image_size": 32, "patch_size": 8}
-    torch.manual_seed(1)
-    network = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(family, **sizes))
-    for parameter in network.parameters():
-        torch.nn.init.normal_(parameter, std=0.3)
-    network.to(dtype).save_pretrained(folder)
-    transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
-    return network.float().eval()
 
 
 FAMILIES = "vit deit beit data2vec-vision vit_mae vit_msn dinov2 dinov2_with_registers dinov3_vit"

@@ -14,6 +14,7 @@ from fairseq_mmt.databin.stored.links import LinkSet
 from fairseq_mmt.vision import photos
 from fairseq_mmt.vision.extractor import Extractor, Picture
 from tests.helpers.commands import mmt, mmt_refuses
+from tests.helpers.tiny_vision import tiny_network
 
 BUILTIN = ("--backbone", "builtin", "--features", "regions", "pooled", "--crop-size", 64)
 
@@ -44,6 +45,18 @@ def test_each_row_is_of_its_own_box_also_on_a_squashed_photograph(
         for region in sentence.regions:
             expected.append(extracted(extractor, image.crop(region.box), [], "pooled")["pooled"][0])
     assert (features(small_databin) * np.array(expected)).sum(axis=-1).min() > 0.9
+
+
+def test_siglip_runs_in_int8_unless_the_data_bin_has_exact_features(small_databin, tmp_path):
+    tiny_network("siglip_vision_model", tmp_path / "siglip")
+    flags = ("--backbone", tmp_path / "siglip", "--region-mode", "roi", "--splits", "train")
+    exact, rounded = (shutil.copytree(small_databin, tmp_path / name) for name in "ab")
+    mmt("extract", exact, *flags, "--autocast", "off")
+    mmt("extract", rounded, *flags)
+    before, near = features(exact), features(rounded)
+    assert not np.array_equal(near, before) and np.allclose(near, before, atol=0.05)
+    mmt("extract", exact, *flags)
+    assert np.array_equal(features(exact), before)
 
 
 def test_shards_and_a_broken_off_run_give_the_same_features(small_databin, small_corpus, tmp_path):

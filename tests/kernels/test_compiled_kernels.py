@@ -148,7 +148,7 @@ def test_a_search_multiplies_few_rows_itself(rows):
     inputs, weight, bias = torch.randn(rows, 1, 37), torch.randn(70, 37), torch.randn(70)
     assert not panels.panelled(weight, inputs)
     with panels.fixed_weights():
-        assert panels.panelled(weight, inputs) and not panels.panelled(weight, torch.ones(65, 37))
+        assert panels.panelled(weight, inputs) and not panels.panelled(weight, torch.ones(513, 37))
         for own in (bias, None):
             wanted = nn.functional.linear(inputs, weight, own)
             assert_close(products.linear(inputs, weight, own), wanted, **FLOAT)

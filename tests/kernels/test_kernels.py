@@ -15,6 +15,7 @@ from fairseq_mmt.common.kernel_switch import VARIABLE
 from fairseq_mmt.common.precision import has_bf16
 from fairseq_mmt.kernels import fused_loss, products
 from fairseq_mmt.kernels.dropout import Dropout
+from fairseq_mmt.kernels.t5_search import T5Search
 from fairseq_mmt.modules.coattention import CoAttention, RegionEncoder
 from fairseq_mmt.modules.translation_loss import translation_loss
 from fairseq_mmt.optim.torch_adam import TorchAdam
@@ -89,7 +90,7 @@ TOKENS = torch.tensor([[3, 0, 3, 2], [0, 2, 1, 1]])
 def test_the_transformers_layers(assert_twins_agree, normalize_before):
     model = tiny_transformer(normalize_before)
     assert_twins_agree(
-        lambda: model(TOKENS, None, TOKENS.roll(1, 1))[0][TOKENS != 1],
+        lambda: model(TOKENS, None, TOKENS)[0][TOKENS != 1],
         model.parameters(),
         atol=1e-5,
         rtol=1e-5,
@@ -109,6 +110,38 @@ def test_the_transformers_steps_of_a_search(monkeypatch, order):
         logits, extra = model.decoder(outputs, encoded, search)
         results.append((logits, extra["attn"][0]))
     assert_close(*results, atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("feed_forward", ["relu", "gated-gelu"])
+@torch.no_grad()
+def test_t5s_steps_with_beams_that_come_and_go(feed_forward):
+    from transformers import T5Config, T5Model
+
+    config = T5Config(
+        vocab_size=9,
+        d_model=16,
+        d_kv=4,
+        d_ff=8,
+        num_layers=2,
+        num_heads=3,
+        feed_forward_proj=feed_forward,
+    )
+    stack, states = T5Model(config).eval().decoder, torch.randn(4, 5, 16)
+    mask = torch.arange(5) < torch.tensor([5, 2, 4, 3])[:, None]
+    search, sentences, tokens = (
+        T5Search(stack, states, mask),
+        torch.arange(4),
+        torch.randint(9, (4, 2)),
+    )
+    new = tokens
+    for order in ([0, 0, 1, 2, 2, 2, 3], [1, 0, 3, 5, 6], [2, 3, 3, 4], [3, 0], [0], [0]):
+        wanted = stack(
+            tokens, encoder_hidden_states=states[sentences], encoder_attention_mask=mask[sentences]
+        )[0]
+        assert_close(search.step(new, sentences), wanted[:, -new.shape[1] :], atol=1e-4, rtol=1e-4)
+        search.past.reorder(torch.tensor(order))
+        new = torch.randint(9, (len(order), 1))
+        sentences, tokens = sentences[order], torch.cat([tokens[order], new], dim=1)
 
 
 def test_the_fused_loss_in_several_blocks_with_spare_rows(assert_twins_agree, monkeypatch):

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from fairseq_mmt.common.errors import UpstreamError
 
 _TURN_CHARACTERS = 1000  # after which a turn takes no further caption
 _TURNS_TOGETHER = 16
+_GATHERING_SECONDS = 0.05
 
 
 class _Turn(NamedTuple):
@@ -96,6 +98,8 @@ class Worker:
             turns = [self._queue.pop(at - taken) for taken, at in enumerate(places)]
         if turns := [turn for turn in turns if turn.outcomes.set_running_or_notify_cancel()]:
             self._translate(turns)
+        if len(turns) > 1:  # or the first of them to ask again would get a whole batch's time
+            time.sleep(_GATHERING_SECONDS)
 
     def _translate(self, turns: Sequence[_Turn]) -> None:
         """After a failure, tries each turn alone, so that only the one at fault fails."""
