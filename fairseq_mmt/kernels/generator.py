@@ -16,8 +16,8 @@ Hypotheses = list[list[dict[str, Tensor]]]
 # A quick search ends a sentence once no beam could win with this many more tokens at no cost.
 _FREE_STEPS = 2
 # Where the decoder allows, it also drops a beam that is this many nats behind its sentence's best.
-_FAR_BEHIND = 2.0
-_DROPPED = -1e9
+# On val, a fine-tuned t5-base loses no BLEU by it, and 0.5 with half as many.
+_FAR_BEHIND = 1.0
 
 
 def speed_up(generator: SequenceGenerator, quick: bool = False) -> SequenceGenerator:
@@ -82,13 +82,11 @@ class FastGenerator(SequenceGenerator):
         is_live = torch.ones(len(lengths), dtype=torch.bool)  # (R,), the rows that are decoded
         for step in range(int(limits.max()) + 1):
             logits, weights = self._next(tokens[is_live], encoded, states)
-            decoded = is_live.cumsum(0) - 1  # a dropped row stands in with an earlier one
-            if prunes:
-                logits, totals[~is_live, -1] = logits[decoded], _DROPPED
+            decoded = is_live.cumsum(0) - 1  # each live row's place among those
             if weights is not None:
                 attention = weights if attention is None else torch.cat([attention, weights], 1)
             endings = (step >= limits[sentences]).to(torch.int8) - int(step < self.min_len)
-            scores, rows, words = self._best(logits, totals[:, -1], endings)
+            scores, rows, words = self._best(logits, is_live, totals[:, -1], endings)
             normalized = scores / (step + 1) ** penalty
 
             is_end = words == self.eos
@@ -129,10 +127,12 @@ class FastGenerator(SequenceGenerator):
         logits, extra = self.model.single_model.decoder(tokens, encoded[0], states[0])
         return logits[:, -1], extra["attn"][0]
 
-    def _best(self, logits: Tensor, so_far: Tensor, endings: Tensor) -> tuple[Tensor, ...]:
+    def _best(
+        self, logits: Tensor, is_live: Tensor, so_far: Tensor, endings: Tensor
+    ) -> tuple[Tensor, ...]:
         """Twice the beam for each sentence, as half may end: their totals, rows and words."""
         count, wanted = len(endings), 2 * self.beam_size
-        beams, words = len(logits) // count, logits.shape[1]
+        beams, words = len(is_live) // count, logits.shape[1]
         if max(self.pad, self.eos, self.unk) >= words:
             raise ValueError(f"a kernel needs a logit for each special symbol, but got {words}")
         scores = so_far.new_empty(count, wanted)
@@ -140,8 +140,11 @@ class FastGenerator(SequenceGenerator):
         special = self.pad, self.eos, self.unk, float(self.unk_penalty)
         arrays = [
             Array(endings, count, dtype=torch.int8),
+            Array(
+                torch.where(is_live, is_live.cumsum(0) - 1, -1), count * beams, dtype=torch.int64
+            ),
             Array(so_far.contiguous(), count * beams),
-            Array(logits.float().contiguous(), count * beams, words),
+            Array(logits.float().contiguous(), int(is_live.sum()), words),
             Array(scores, count, wanted),
             Array(places, count, wanted, dtype=torch.int64),
         ]

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from fairseq_mmt.kernels.native import Array, call, is_native
+from fairseq_mmt.kernels.native import Array, call, is_native, new_result
 
 # By the address and shape of the exact matrix, which is held so that its address is not reused.
 Rounded = dict[tuple, tuple["Int8Matrix | _SevenBitMatrix", Tensor]]
@@ -48,7 +49,8 @@ class Int8Matrix:
     def forward(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
         """``inputs @ weight.T + bias``"""
         whole, units = _quantized(inputs, self._ones)
-        sums = torch._int_mm(whole, self._whole.T)
+        sums = new_result(len(whole), len(self._whole), dtype=np.int32)
+        torch._int_mm(whole, self._whole.T, out=sums)
         return _dequantized(sums, units, self._units, self._no_bias if bias is None else bias)
 
     def backward(self, gradient: Tensor) -> Tensor:

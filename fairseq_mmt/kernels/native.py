@@ -3,6 +3,7 @@
 import ctypes
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -21,6 +22,11 @@ def is_native() -> bool:
 
 def runs_natively(*tensors: Tensor) -> bool:
     return all(value.is_cpu and value.dtype == torch.float32 for value in tensors) and is_native()
+
+
+def new_result(*shape: int, dtype: type[np.generic] = np.float32) -> Tensor:
+    """Room for a large result. glibc seldom reuses the holes that torch's aligned arrays leave."""
+    return torch.from_numpy(np.empty(shape, dtype))
 
 
 class Array:

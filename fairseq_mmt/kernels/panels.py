@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from fairseq_mmt.kernels.native import Array, call
+from fairseq_mmt.kernels.native import Array, call, new_result
 
 _WIDEST_PANEL = 32
 _FEW_ROWS = 512  # with more, a library repays its preparation
@@ -34,8 +33,7 @@ class _PanelMatrix:
     def forward(self, inputs: Tensor, bias: Tensor | None) -> Tensor:
         """``inputs @ weight.T + bias``"""
         rows, (width, depth) = len(inputs), self.weight.shape
-        # glibc seldom reuses the holes that torch's aligned arrays leave, and fresh pages are slow.
-        outputs = torch.from_numpy(np.empty((rows, width), np.float32))
+        outputs = new_result(rows, width)
         product = [
             *self._panels,
             Array(_ROWS[:rows], rows, dtype=torch.int64),

@@ -1,135 +1,87 @@
-"""The keys that a Transformer's decoder attends to, kept so that a search copies little of them.
+"""A Transformer's attention in the steps of a search. Keys stay where they were first written.
 
-A search has R rows for B sentences. Queries, keys and values are (rows, heads, positions, size).
+A search has R rows for B sentences. Queries, keys and values are (rows, d), of one position.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import defaultdict
 
 import torch
 from torch import Tensor
 
-from fairseq_mmt.kernels.dropout import dropped
-
-_KEPT_SHARE = 0.7  # finished sentences are read in vain until so few are left
+from fairseq_mmt.kernels.native import Array, call
 
 
-class Keys(NamedTuple):
-    keys: Tensor
-    values: Tensor
-
-
-def split_heads(states: Tensor, heads: int) -> Tensor:
-    """From (rows, positions, d), and in no less than fp32."""
-    exact = torch.promote_types(states.dtype, torch.float32)
-    return states.to(exact).unflatten(-1, (heads, -1)).transpose(1, 2)
-
-
-def padding_bias(mask: Tensor) -> Tensor:
-    """From a (B, N) mask of the real positions to what ``attended`` adds to the scores."""
-    return torch.where(mask, 0.0, -torch.inf)[:, None, None]
-
-
-def future_bias(length: int) -> Tensor:
-    return torch.full((length, length), -torch.inf).triu(1)[None, None]
-
-
-def attended(
-    queries: Tensor, read: Keys, bias: Tensor, scale: float, dropout: float = 0.0
-) -> tuple[Tensor, Tensor]:
-    """The (rows, positions, d) result, and the weights. For few queries torch's own is slower."""
-    with torch.autocast("cpu", enabled=False):  # such small products are far slower in bf16
-        weights = torch.add(bias, queries @ read.keys.mT, alpha=scale).softmax(dim=-1)
-        return (dropped(weights, dropout) @ read.values).transpose(1, 2).flatten(2), weights
-
-
-class PastKeys:
-    """Each layer's keys of the output so far. To reorder and to extend them takes one copy.
-
-    They are stored as (positions, rows, heads, size), so that the old ones are one dense block.
-    """
+class _Positions:
+    """One layer's keys and values."""
 
     def __init__(self) -> None:
-        self._layers: dict[int, Keys] = {}
-        self._orders: dict[int, Tensor] = {}
+        self._keys: list[object] = []
+        self._values: list[object] = []
+        self._width = 0
 
-    def reorder(self, order: Tensor) -> None:
-        self._orders = {layer: earlier[order] for layer, earlier in self._orders.items()}
+    def add(self, keys: Tensor, values: Tensor, rows: int) -> None:
+        self._width = self._width or keys.shape[1]
+        self._keys.append(Array(keys.float().contiguous(), rows, self._width))
+        self._values.append(Array(values.float().contiguous(), rows, self._width))
 
     def read(
-        self, layer: int, queries: Tensor, new: Keys, bias: Tensor, scale: float, dropout: float = 0
+        self, queries: Tensor, owners: Tensor, bias: Tensor, heads: int, scale: float
+    ) -> tuple[Tensor, Tensor]:
+        """(R, d) contexts and (R, heads, positions) weights. ``bias`` is added to their scores."""
+        shape, size = (len(queries), heads, len(self._keys)), self._width // heads
+        queries, bias = queries.float().contiguous(), bias.float().expand(shape)
+        contexts, weights = torch.empty_like(queries), queries.new_empty(shape)
+        arrays = [
+            Array(owners, *shape[::2], dtype=torch.int64),
+            [*bias.stride()],
+            Array(bias, *shape, strided=True),
+            *(Array(array, len(queries), heads * size) for array in (queries, contexts)),
+            Array(weights, *shape),
+        ]
+        sizes = len(queries), heads, size, len(self._keys), float(scale)
+        call("read_heads", *sizes, self._keys, self._values, *arrays)
+        return contexts, weights
+
+
+class SearchKeys:
+    """What each layer of a decoder attends to: the output so far, and the source.
+
+    ``mask`` is the source's (B, N). The scores of the ``heads`` are multiplied by ``scale``.
+    """
+
+    def __init__(self, mask: Tensor, heads: int, scale: float) -> None:
+        self._padding = torch.where(mask, 0.0, -torch.inf)[:, None]
+        self._heads, self._scale = heads, scale
+        self._past = defaultdict[int, _Positions](_Positions)
+        self._source = defaultdict[int, _Positions](_Positions)
+        self._ancestors: Tensor | None = None  # (R, steps): each row's own row at each step
+
+    def add_source(self, layer: int, keys: Tensor, values: Tensor) -> None:
+        """(B, N, d) twice."""
+        for pair in zip(keys.unbind(1), values.unbind(1), strict=True):
+            self._source[layer].add(*pair, rows=len(self._padding))
+
+    def begin_step(self, sentences: Tensor) -> int:
+        """Takes each row's sentence, and returns the number of the step, from 1."""
+        self._bias = self._padding.index_select(0, sentences)
+        self._owners = sentences[:, None].repeat(1, self._padding.shape[-1])
+        own = torch.arange(len(sentences))[:, None]
+        self._ancestors = own if self._ancestors is None else torch.cat([self._ancestors, own], 1)
+        return self._ancestors.shape[1]
+
+    def reorder(self, order: Tensor) -> None:
+        assert self._ancestors is not None
+        self._ancestors = self._ancestors.index_select(0, order)
+
+    def read_past(
+        self, layer: int, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor | None = None
     ) -> Tensor:
-        """Adds the ``new`` keys, and attends to all. After the first call, to one position each."""
-        earlier, order = self._layers.get(layer), self._orders.get(layer)
-        self._orders[layer] = torch.arange(len(queries))
-        by_position = Keys(*(part.permute(2, 0, 1, 3) for part in new))
-        if earlier is None or order is None:
-            self._layers[layer] = by_position
-            return attended(queries, new, bias, scale, dropout)[0]
-        keys, values = self._layers[layer] = Keys(
-            *map(_joined, earlier, (order, order), by_position)
-        )
-        # Products of matrices would have one row each, and be slower.
-        scores = (keys * queries[:, :, 0]).sum(dim=-1)
-        weights = torch.add(bias[0, :, 0].T[:, None], scores, alpha=scale).softmax(dim=0)
-        return (values * dropped(weights, dropout)[..., None]).sum(dim=0).flatten(1)[:, None]
+        """Adds this step's keys and values, and reads all. ``bias`` is (heads, steps)."""
+        assert self._ancestors is not None
+        self._past[layer].add(keys, values, rows=len(self._ancestors))
+        bias = queries.new_zeros(1) if bias is None else bias
+        return self._past[layer].read(queries, self._ancestors, bias, self._heads, self._scale)[0]
 
-
-def _joined(old: Tensor, order: Tensor, new: Tensor) -> Tensor:
-    if new.requires_grad:
-        return torch.cat([old[:, order], new])
-    joined = new.new_empty(len(old) + len(new), *new.shape[1:])
-    torch.index_select(old, 1, order, out=joined[: len(old)])
-    joined[len(old) :] = new
-    return joined
-
-
-class SourceKeys:
-    """Each layer's keys of the source, once for all rows of a sentence. ``mask`` is (B, N)."""
-
-    def __init__(self, layers: Iterable[Keys], mask: Tensor) -> None:
-        self._layers = [Keys(*(part.contiguous() for part in layer)) for layer in layers]
-        self._bias = padding_bias(mask)
-        self._weights, self._steps = self._bias, 1
-        self._sentences = torch.arange(len(mask))
-        self._places, self._width = self._sentences, 1  # of the rows, in a (B, width) table
-
-    def follow(self, sentences: Tensor) -> None:
-        """Takes each row's sentence. One that has left does not come back."""
-        active = sentences.unique()
-        if len(active) <= _KEPT_SHARE * len(self._sentences):
-            kept = torch.searchsorted(self._sentences, active)
-            for number, layer in enumerate(self._layers):
-                self._layers[number] = Keys(*(part.index_select(0, kept) for part in layer))
-            self._sentences, self._bias = active, self._bias[kept]
-        ordered, order = sentences.sort(stable=True)
-        ranks = (torch.arange(len(order)) - torch.searchsorted(ordered, ordered))[order.argsort()]
-        self._width = int(ranks.max()) + 1
-        self._places = torch.searchsorted(self._sentences, sentences) * self._width + ranks
-
-    def read(self, layer: int, queries: Tensor, scale: float, dropout: float = 0.0) -> Tensor:
-        """``attended``, as (R, T, d)."""
-        by_sentence, keys = self._by_sentence(queries), self._layers[layer]
-        mixed, weights = attended(by_sentence, keys, self._bias, scale, dropout)
-        self._weights, self._steps = weights.detach(), queries.shape[2]
-        return self._by_row(mixed)
-
-    def last_weights(self) -> Tensor:
-        """The (R, T, N) attention of the latest ``read``, as the mean of the heads."""
-        return self._by_row(self._weights.mean(dim=1))
-
-    @property
-    def _is_full(self) -> bool:
-        return torch.equal(self._places, torch.arange(len(self._bias) * self._width))
-
-    def _by_sentence(self, queries: Tensor) -> Tensor:
-        rows, count = queries.transpose(1, 2), len(self._bias)
-        if not self._is_full:
-            rows = rows.new_zeros(count * self._width, *rows.shape[1:]).index_copy_(
-                0, self._places, rows
-            )
-        return rows.reshape(count, -1, *rows.shape[2:]).transpose(1, 2)
-
-    def _by_row(self, values: Tensor) -> Tensor:
-        rows = values.reshape(-1, self._steps, values.shape[-1])
-        return rows if self._is_full else rows.index_select(0, self._places)
+    def read_source(self, layer: int, queries: Tensor) -> tuple[Tensor, Tensor]:
+        """(R, d) contexts and (R, heads, N) weights."""
+        return self._source[layer].read(queries, self._owners, self._bias, self._heads, self._scale)

@@ -7,46 +7,29 @@ from typing import Any
 
 from torch import Tensor
 
-from fairseq_mmt.kernels.search_attention import (
-    Keys,
-    PastKeys,
-    SourceKeys,
-    future_bias,
-    split_heads,
-)
-
-
-def _keys(attention: Any, states: Tensor) -> Keys:
-    return Keys(
-        *(split_heads(one(states), attention.n_heads) for one in (attention.k, attention.v))
-    )
+from fairseq_mmt.kernels.search_attention import SearchKeys
 
 
 class T5Search:
     """``states`` and ``mask`` are the encoder's, with a row for each sentence."""
 
     def __init__(self, stack: Any, states: Tensor, mask: Tensor) -> None:
-        self._stack, self._length, self.past = stack, 0, PastKeys()
-        keys = (_keys(block.layer[1].EncDecAttention, states) for block in stack.block)
-        self._source = SourceKeys(keys, mask)
+        self._stack, self.keys = stack, SearchKeys(mask, stack.config.num_heads, scale=1)
+        for number, block in enumerate(stack.block):
+            attention = block.layer[1].EncDecAttention
+            self.keys.add_source(number, attention.k(states), attention.v(states))
 
     def step(self, tokens: Tensor, sentences: Tensor) -> Tensor:
-        """The last states of the rows' (R, T) new tokens."""
-        self._source.follow(sentences)
-        states, bias = self._stack.embed_tokens(tokens), self._position_bias(tokens.shape[1])
-        for number, block in enumerate(self._stack.block):
+        """From each row's next token, and its sentence, to its (R, d) last state."""
+        length, stack = self.keys.begin_step(sentences), self._stack
+        bias = stack.block[0].layer[0].SelfAttention.compute_bias(length, length)[0, :, -1]
+        states = stack.embed_tokens(tokens)
+        for number, block in enumerate(stack.block):
             own, cross, feed_forward = block.layer
             attention, normed = own.SelfAttention, own.layer_norm(states)
-            queries = split_heads(attention.q(normed), attention.n_heads)
-            mixed = self.past.read(number, queries, _keys(attention, normed), bias, scale=1)
-            states = states + attention.o(mixed)
+            queries, keys, values = attention.q(normed), attention.k(normed), attention.v(normed)
+            states = states + attention.o(self.keys.read_past(number, queries, keys, values, bias))
             attention = cross.EncDecAttention
-            queries = split_heads(attention.q(cross.layer_norm(states)), attention.n_heads)
-            states = feed_forward(states + attention.o(self._source.read(number, queries, scale=1)))
-        return self._stack.final_layer_norm(states)
-
-    def _position_bias(self, steps: int) -> Tensor:
-        """For the next ``steps`` positions, with the future shut out."""
-        self._length = length = self._length + steps
-        bias = self._stack.block[0].layer[0].SelfAttention.compute_bias(length, length)
-        return (bias + future_bias(length))[:, :, -steps:]
+            context, _ = self.keys.read_source(number, attention.q(cross.layer_norm(states)))
+            states = feed_forward(states + attention.o(context))
+        return stack.final_layer_norm(states)

@@ -1,102 +1,95 @@
 """What fairseq's Transformer layers compute, with their weights, in fewer operations on a CPU.
 
-States are (B, N, d) here: B rows of N positions.
+States are (B, N, d) here: B sentences of N positions. Masks are (B, N), and true of real ones.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from fairseq_mmt.common.kernel_switch import kernels_on
 from fairseq_mmt.kernels.dropout import dropped
 from fairseq_mmt.kernels.products import linear
-from fairseq_mmt.kernels.search_attention import (
-    Keys,
-    PastKeys,
-    SourceKeys,
-    attended,
-    future_bias,
-    padding_bias,
-    split_heads,
-)
+from fairseq_mmt.kernels.search_attention import SearchKeys
+from fairseq_mmt.kernels.search_step import steps_natively
 
 Layer = Any  # fairseq's layers and attentions have no types
+_Read = Callable[[Tensor], Tensor]
 
 
 def has_fast_layers(states: Tensor) -> bool:
     return states.is_cpu and kernels_on()
 
 
-def encoder_pass(layers: nn.ModuleList, states: Tensor, mask: Tensor) -> Tensor:
-    """The encoder's layers. The (B, N) mask is true of real positions."""
+def has_fast_search(layers: nn.ModuleList, states: Tensor) -> bool:
+    first: Layer = layers[0]
+    return steps_natively(states) and not _rate(first.self_attn.dropout_module)
+
+
+def encoder_pass(layers: Iterable[Layer], states: Tensor, mask: Tensor) -> Tensor:
     for layer in layers:
-        read = partial(_read_itself, layer.self_attn, padding_bias(mask))
+        read = partial(_read_itself, layer.self_attn, mask)
         states = _sublayer(layer, layer.self_attn_layer_norm, read, states)
         states = _sublayer(layer, layer.final_layer_norm, partial(_feed_forward, layer), states)
     return states
 
 
-class DecoderLayers:
-    """The decoder's layers, over a whole output or over the steps of one search.
+def decoder_pass(layers: Iterable[Layer], states: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+    """Over whole outputs. It gives no attention."""
+    for layer in layers:
+        read_past = partial(_read_itself, layer.self_attn, None)
+        read_memory = partial(_read_memory, layer.encoder_attn, memory, mask)
+        states = _decoder_layer(layer, read_past, read_memory, states)
+    return states
 
-    ``memory`` and its ``mask`` are the encoder's, with a row for each sentence.
-    """
 
-    def __init__(self, layers: nn.ModuleList, memory: Tensor, mask: Tensor) -> None:
-        self._layers: list[Layer] = [*layers]
-        attentions = (layer.encoder_attn for layer in self._layers)
-        keys = [Keys(*_heads(one, memory, one.k_proj, one.v_proj)) for one in attentions]
-        self._source, self.past = SourceKeys(keys, mask), PastKeys()
+class DecoderSearch:
+    """The decoder's layers for the steps of one search, whose R rows share B sentences' memory."""
 
-    def run(self, states: Tensor, sentences: Tensor) -> Tensor:
-        self._source.follow(sentences)
+    def __init__(self, layers: Iterable[Layer], memory: Tensor, mask: Tensor) -> None:
+        self._layers = [*layers]
+        first = self._layers[0].self_attn
+        self.keys = SearchKeys(mask, first.num_heads, first.scaling)
+        for number, attention in enumerate(layer.encoder_attn for layer in self._layers):
+            self.keys.add_source(number, *_projections(memory, attention.k_proj, attention.v_proj))
+
+    def step(self, states: Tensor, sentences: Tensor) -> tuple[Tensor, Tensor]:
+        """(R, d) in and out, and the last layer's (R, N) attention."""
+        self.keys.begin_step(sentences)
         for number, layer in enumerate(self._layers):
-            for norm, compute in (
-                (layer.self_attn_layer_norm, partial(self._read_past, number)),
-                (layer.encoder_attn_layer_norm, partial(self._read_memory, number)),
-                (layer.final_layer_norm, partial(_feed_forward, layer)),
-            ):
-                states = _sublayer(layer, norm, compute, states)
-        return states
-
-    def last_weights(self) -> Tensor:
-        return self._source.last_weights()
+            reads = partial(self._read_past, number), partial(self._read_memory, number)
+            states = _decoder_layer(layer, *reads, states)
+        return states, self._weights.mean(dim=1)
 
     def _read_past(self, number: int, states: Tensor) -> Tensor:
         attention = self._layers[number].self_attn
-        queries, *new = _own_heads(attention, states)
-        future = future_bias(states.shape[1])
-        mixed = self.past.read(number, queries, Keys(*new), future, *_scale_and_rate(attention))
-        return _projected(attention.out_proj, mixed)
+        context = self.keys.read_past(number, *_own_projections(attention, states))
+        return _projected(attention.out_proj, context)
 
     def _read_memory(self, number: int, states: Tensor) -> Tensor:
         attention = self._layers[number].encoder_attn
-        (queries,) = _heads(attention, states, attention.q_proj)
-        mixed = self._source.read(number, queries, *_scale_and_rate(attention))
-        return _projected(attention.out_proj, mixed)
+        context, self._weights = self.keys.read_source(number, _projected(attention.q_proj, states))
+        return _projected(attention.out_proj, context)
 
 
 def _rate(dropout: Layer) -> float:
     return dropout.p if dropout.training or dropout.apply_during_inference else 0.0
 
 
-def _scale_and_rate(attention: Layer) -> tuple[float, float]:
-    return attention.scaling, _rate(attention.dropout_module)
+def _decoder_layer(layer: Layer, read_past: _Read, read_memory: _Read, states: Tensor) -> Tensor:
+    states = _sublayer(layer, layer.self_attn_layer_norm, read_past, states)
+    states = _sublayer(layer, layer.encoder_attn_layer_norm, read_memory, states)
+    return _sublayer(layer, layer.final_layer_norm, partial(_feed_forward, layer), states)
 
 
-def _sublayer(
-    layer: Layer, norm: Layer, compute: Callable[[Tensor], Tensor], states: Tensor
-) -> Tensor:
+def _sublayer(layer: Layer, norm: Layer, compute: _Read, states: Tensor) -> Tensor:
     change = compute(norm(states) if layer.normalize_before else states)
     states = states + dropped(change, _rate(layer.dropout_module))
     return states if layer.normalize_before else norm(states)
-
-
-def _projected(layer: nn.Linear, states: Tensor) -> Tensor:
-    return linear(states, layer.weight, layer.bias)
 
 
 def _feed_forward(layer: Layer, states: Tensor) -> Tensor:
@@ -104,22 +97,41 @@ def _feed_forward(layer: Layer, states: Tensor) -> Tensor:
     return _projected(layer.fc2, dropped(inner, _rate(layer.activation_dropout_module)))
 
 
-def _heads(attention: Layer, states: Tensor, *layers: nn.Linear) -> list[Tensor]:
-    """Each layer's projection, as (B, heads, N, d / heads)."""
-    # A search keeps a prepared copy of each matrix, so it must not be given new ones.
-    if len(layers) > 1 and torch.is_grad_enabled():
-        weight, bias = map(torch.cat, zip(*((one.weight, one.bias) for one in layers), strict=True))
-        parts = [*linear(states, weight, bias).chunk(len(layers), dim=-1)]
-    else:
-        parts = [_projected(layer, states) for layer in layers]
-    return [split_heads(part, attention.num_heads) for part in parts]
+def _projected(layer: nn.Linear, states: Tensor) -> Tensor:
+    return linear(states, layer.weight, layer.bias)
 
 
-def _own_heads(attention: Layer, states: Tensor) -> list[Tensor]:
-    return _heads(attention, states, attention.q_proj, attention.k_proj, attention.v_proj)
+def _projections(states: Tensor, *layers: nn.Linear) -> Sequence[Tensor]:
+    """In training, as one product. A search keeps a copy of each matrix, so it gets no new ones."""
+    if not torch.is_grad_enabled():
+        return [_projected(layer, states) for layer in layers]
+    weight, bias = map(torch.cat, zip(*((one.weight, one.bias) for one in layers), strict=True))
+    return linear(states, weight, bias).chunk(len(layers), dim=-1)
 
 
-def _read_itself(attention: Layer, bias: Tensor, states: Tensor) -> Tensor:
-    queries, *read = _own_heads(attention, states)
-    mixed, _ = attended(queries, Keys(*read), bias, *_scale_and_rate(attention))
-    return _projected(attention.out_proj, mixed)
+def _own_projections(attention: Layer, states: Tensor) -> Sequence[Tensor]:
+    return _projections(states, attention.q_proj, attention.k_proj, attention.v_proj)
+
+
+def _read_itself(attention: Layer, mask: Tensor | None, states: Tensor) -> Tensor:
+    return _attended(attention, _own_projections(attention, states), mask)
+
+
+def _read_memory(attention: Layer, memory: Tensor, mask: Tensor, states: Tensor) -> Tensor:
+    read = _projections(memory, attention.k_proj, attention.v_proj)
+    return _attended(attention, [_projected(attention.q_proj, states), *read], mask)
+
+
+def _attended(attention: Layer, projections: Sequence[Tensor], mask: Tensor | None) -> Tensor:
+    """From queries, keys and values. With no mask, a position reads those up to itself."""
+    exact = torch.promote_types(projections[0].dtype, torch.float32)
+    queries, keys, values = (
+        part.to(exact).unflatten(-1, (attention.num_heads, -1)).transpose(1, 2)
+        for part in projections
+    )
+    allowed, rate = None if mask is None else mask[:, None, None], _rate(attention.dropout_module)
+    with torch.autocast("cpu", enabled=False):  # in bf16 it takes ten times as long
+        mixed = functional.scaled_dot_product_attention(
+            queries, keys, values, allowed, rate, is_causal=mask is None
+        )
+    return _projected(attention.out_proj, mixed.transpose(1, 2).flatten(2))

@@ -7,8 +7,8 @@ import torch
 from fairseq.data import Dictionary
 from torch import Tensor, nn
 
+from fairseq_mmt.kernels.search_step import steps_natively
 from fairseq_mmt.kernels.t5_search import T5Search
-from fairseq_mmt.kernels.transformer_layers import has_fast_layers
 from fairseq_mmt.models.decoder import Decoder, Features, IncrementalState
 from fairseq_mmt.models.encoder import Encoded, MultimodalEncoder
 from fairseq_mmt.models.method import Grounded
@@ -95,10 +95,12 @@ class PretrainedDecoder(Decoder):
         else:  # the model's own start takes the place of fairseq's
             prefix = self.prefix.expand(len(outputs), -1)
             tokens = torch.cat([prefix, self.rows[outputs[:, 1:]]], dim=1)
-        if search is not None and self._is_t5 and not self.training and has_fast_layers(tokens):
+        is_fast = self._is_t5 and not self.training and steps_natively(self.head.weight)
+        if search is not None and is_fast:
             if not cache:
                 cache["t5"] = T5Search(self.stack, *encoded.grounded.words)
-            features = cache["t5"].step(tokens, encoded.sentences)
+            steps_made = [cache["t5"].step(column, encoded.sentences) for column in tokens.T]
+            features = torch.stack(steps_made, dim=1)
         else:
             features = self._by_transformers(tokens, encoded, None if search is None else cache)
         return features[:, -steps:] * self.scale, {"attn": [None]}
@@ -136,7 +138,7 @@ class PretrainedDecoder(Decoder):
     ) -> None:
         """Reorders the target's keys. The source's are the same for all beams, so they can wait."""
         if "t5" in (cache := self.cache(incremental_state)):
-            cache["t5"].past.reorder(new_order)
+            cache["t5"].keys.reorder(new_order)
         elif cache:
             cache["keys"].self_attention_cache.reorder_cache(new_order)
             cache["order"] = new_order

@@ -18,9 +18,11 @@ from fairseq_mmt.common.config_flags import flag
 from fairseq_mmt.common.errors import InputError
 from fairseq_mmt.kernels.dropout import Dropout
 from fairseq_mmt.kernels.transformer_layers import (
-    DecoderLayers,
+    DecoderSearch,
+    decoder_pass,
     encoder_pass,
     has_fast_layers,
+    has_fast_search,
 )
 from fairseq_mmt.models.base import MultimodalModel, input_sizes
 from fairseq_mmt.models.decoder import Decoder, Features, IncrementalState
@@ -136,11 +138,11 @@ class TransformerDecoder(Decoder):
             first = embeddings[:, :1] + start[encoded.sentences, None] * start.shape[-1] ** -0.5
             embeddings = torch.cat([first, embeddings[:, 1:]], dim=1)
         states = self.positions(embeddings, done)
-        if has_fast_layers(states):
-            if not (cache := self.cache(search)):
-                cache["layers"] = DecoderLayers(self.layers, *self._memory(encoded))
-            states = cache["layers"].run(states, encoded.sentences)
-            weights = None if self.training else cache["layers"].last_weights()
+        if search is not None and has_fast_search(self.layers, states):
+            states, weights = self._step(states, encoded, self.cache(search))
+        elif search is None and self.training and has_fast_layers(states):
+            memory = (part.index_select(0, encoded.sentences) for part in self._memory(encoded))
+            states, weights = decoder_pass(self.layers, states, *memory), None
         else:
             states, weights = self._plain_layers(states.transpose(0, 1), encoded, search, done)
         if weights is not None:
@@ -154,6 +156,14 @@ class TransformerDecoder(Decoder):
             return words
         states = torch.cat([words.states, self.picture(picture.states)], dim=1)
         return Memory(states, torch.cat([words.mask, picture.mask], dim=1))
+
+    def _step(
+        self, states: Tensor, encoded: Encoded, cache: dict[str, Any]
+    ) -> tuple[Tensor, Tensor | None]:
+        if not cache:
+            cache["layers"] = DecoderSearch(self.layers, *self._memory(encoded))
+        states, weights = cache["layers"].step(states[:, 0], encoded.sentences)
+        return states[:, None], weights[:, None]
 
     def _plain_layers(
         self, states: Tensor, encoded: Encoded, search: IncrementalState, done: int
@@ -181,7 +191,7 @@ class TransformerDecoder(Decoder):
         self, incremental_state: IncrementalState, new_order: Tensor
     ) -> None:
         if cache := self.cache(incremental_state):
-            cache["layers"].past.reorder(new_order)
+            cache["layers"].keys.reorder(new_order)
         else:  # fairseq's layers keep their own keys
             super().reorder_incremental_state_scripting(incremental_state, new_order)
 

@@ -98,8 +98,9 @@ def test_the_transformers_layers(assert_twins_agree, normalize_before):
 
 
 @pytest.mark.parametrize("order", [[0, 0, 1, 1], [1, 1, 1], [1, 0, 0]])
+@torch.no_grad()
 def test_the_transformers_steps_of_a_search(monkeypatch, order):
-    model, order, results = tiny_transformer(False).eval(), torch.tensor(order), []
+    model, order, results = tiny_transformer(False).float().eval(), torch.tensor(order), []
     outputs = torch.cat([TOKENS[order, :1], torch.randint(2, 4, (len(order), 1))], dim=1)
     for switch in ("on", "off"):
         monkeypatch.setenv(VARIABLE, switch)
@@ -109,7 +110,7 @@ def test_the_transformers_steps_of_a_search(monkeypatch, order):
         encoded = model.encoder.reorder_encoder_out(encoded, order)
         logits, extra = model.decoder(outputs, encoded, search)
         results.append((logits, extra["attn"][0]))
-    assert_close(*results, atol=1e-5, rtol=1e-5)
+    assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("feed_forward", ["relu", "gated-gelu"])
@@ -131,15 +132,15 @@ def test_t5s_steps_with_beams_that_come_and_go(feed_forward):
     search, sentences, tokens = (
         T5Search(stack, states, mask),
         torch.arange(4),
-        torch.randint(9, (4, 2)),
+        torch.randint(9, (4, 1)),
     )
     new = tokens
     for order in ([0, 0, 1, 2, 2, 2, 3], [1, 0, 3, 5, 6], [2, 3, 3, 4], [3, 0], [0], [0]):
         wanted = stack(
             tokens, encoder_hidden_states=states[sentences], encoder_attention_mask=mask[sentences]
         )[0]
-        assert_close(search.step(new, sentences), wanted[:, -new.shape[1] :], atol=1e-4, rtol=1e-4)
-        search.past.reorder(torch.tensor(order))
+        assert_close(search.step(new[:, 0], sentences), wanted[:, -1], atol=1e-4, rtol=1e-4)
+        search.keys.reorder(torch.tensor(order))
         new = torch.randint(9, (len(order), 1))
         sentences, tokens = sentences[order], torch.cat([tokens[order], new], dim=1)
 

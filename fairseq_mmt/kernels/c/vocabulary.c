@@ -30,10 +30,11 @@ void loss_gradient(count rows, count words, count parts, double right_share, con
 
 // Each sentence's `wanted` best continuations, best first: their total log-probability, and their
 // place among its beams' words. An `ending` of -1 forbids the end of sentence, and 1 forces it.
-// The logits are spoilt.
+// The logits are spoilt. They have a row for each live beam, which `rows` gives, and else it has -1.
 void best_continuations(count sentences, count beams, count words, count wanted, count pad,
                         count eos, count unk, double unk_penalty, const int8_t *endings,
-                        const float *so_far, float *logits, float *totals, int64_t *places) {
+                        const int64_t *rows, const float *so_far, float *logits, float *totals,
+                        int64_t *places) {
   enum { BLOCK = 256 };
 #pragma omp parallel for
   for (count sentence = 0; sentence < sentences; sentence++) {
@@ -41,7 +42,8 @@ void best_continuations(count sentences, count beams, count words, count wanted,
     int64_t *place = places + sentence * wanted;
     for (count i = 0; i < wanted; i++) best[i] = -INFINITY, place[i] = unk;
     for (count beam = 0; beam < beams; beam++) {
-      float *row = logits + (sentence * beams + beam) * words;
+      if (rows[sentence * beams + beam] < 0) continue;
+      float *row = logits + rows[sentence * beams + beam] * words;
       float most = largest(row, words), sum = 0, before = so_far[sentence * beams + beam];
 #pragma omp simd reduction(+ : sum)
       for (count i = 0; i < words; i++) sum += decay(row[i] - most);
