@@ -101,14 +101,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--other", type=Path, help="a checkout of another commit, for photographs")
     parser.add_argument("--photographs", type=int, default=256, help="rows of test 2016")
-    parser.add_argument("--text", type=int, default=1000, help="rows of test 2017")
+    parser.add_argument("--text", type=int, default=1000, help="rows of test 2018")
     args = parser.parse_args()
     print(f"{hardware()}, commit {commit()}")
     with tempfile.TemporaryDirectory() as folder:
         if args.other:
             measure_photographs(Path(folder), args.photographs, args.other.resolve())
         if args.text:
-            sentences = read_lines(multi30k_file("raw/test_2017_flickr.en"))
+            sentences = read_lines(multi30k_file("raw/test_2018_flickr.en"))
             measure_text(Path(folder), sentences[: args.text])
 
 

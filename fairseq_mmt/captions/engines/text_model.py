@@ -21,6 +21,7 @@ from fairseq_mmt.text.letters import SPACE, UNKNOWN, Speller
 
 MAX_SOURCE_TOKENS = 400
 _BATCH_TOKENS = 1024
+_SENTENCES_AT_ONCE = 32  # for all workers together. Each takes 20 MB, and twice as many save 5%.
 _BLANK = "<extra_id_0>"
 _NAMES_LEAD = 0.8  # nats
 _GET_CUBLAS = " To get that library, run: TORCH=gpu bash install.sh"
@@ -130,10 +131,12 @@ class TextModel:
         )
 
     def _batch_tokens(self, sources: Sequence[Sequence[str]]) -> int:
-        """A batch size that gives each worker one batch, with slack so no source is left over."""
+        """A batch size that gives each worker a batch, with slack so no source is left over."""
         lengths, workers = [*map(len, sources)], self._translator.num_translators
-        share = sum(lengths) // workers + max(lengths, default=1) // 2
-        return min(share, _BATCH_TOKENS) if workers > 1 else _BATCH_TOKENS
+        if workers == 1 and len(lengths) <= _SENTENCES_AT_ONCE:
+            return _BATCH_TOKENS
+        at_once = sum(lengths) * _SENTENCES_AT_ONCE // max(len(lengths), _SENTENCES_AT_ONCE)
+        return min(at_once // workers + max(lengths, default=1) // 2, _BATCH_TOKENS)
 
     def _text(self, pieces: Sequence[str], context: str) -> str:
         """Joins pieces. Letters that the vocabulary lacks may come from a word of ``context``."""
