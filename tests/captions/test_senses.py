@@ -69,8 +69,8 @@ class Topics:
 
     phrases = words
 
-    def sentence(self, text):
-        return 0.5 * self.words([text])[0]
+    def sentences(self, texts):
+        return 0.5 * self.words(texts)
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ from fairseq_mmt.common.downloads import opened
 from fairseq_mmt.text.word_lists import has_counts, word_list, zipf
 from fairseq_mmt.vision import siglip
 from fairseq_mmt.vision.image_text import TransformersModel
+from fairseq_mmt.vision.onnx_session import Session
 from fairseq_mmt.vision.photos import as_photo, full_size
 from tests.helpers.mock_server import MockServer
 from tests.helpers.tiny_ready import picture
@@ -119,12 +120,12 @@ def test_a_word_s_vector_does_not_depend_on_its_batch(converted):
 def test_the_runtime_s_telemetry_is_turned_off(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", Mock())
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
-    siglip._session(tmp_path / "picture.onnx", threads=1)
+    Session(tmp_path / "picture.onnx", threads=1)
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
 def test_a_conversion_that_disagrees_is_not_used(converted, monkeypatch):
-    monkeypatch.setattr(siglip, "_run", lambda _, inputs: np.ones((len(inputs), 32)))
+    monkeypatch.setattr(Session, "run", lambda _, inputs: np.ones((len(inputs), 1, 32)))
     assert isinstance(converted(), TransformersModel)
 
 
