@@ -50,10 +50,11 @@ def main() -> None:
     parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--out", type=Path, default=Path("runs/speed"))
     parser.add_argument("--other", type=Path, help="a checkout of another commit, for siglip")
+    parser.add_argument("--rounds", type=int, default=Setting.rounds, help="of each training")
     args = parser.parse_args()
     if "MMT_DATA" not in os.environ:
         parser.error("set MMT_DATA to the folder that docs/research/multi30k.md describes")
-    setting = Setting(Path(os.environ["MMT_DATA"]), args.out, args.other)
+    setting = Setting(Path(os.environ["MMT_DATA"]), args.out, args.other, args.rounds)
     if set(args.only) - {"prepare", "ordinal"}:
         setting.make_text()
     if set(args.only) & {"systems", "translate", "scale"}:

@@ -15,6 +15,7 @@ class Setting:
     data: Path
     out: Path
     other: Path | None = None  # a checkout to compare with
+    rounds: int = 2  # of each training
 
     @property
     def corpus(self) -> list[object]:

@@ -113,7 +113,10 @@ def measure(setting: Setting, backbone: str = "mmt_gru") -> Table:
     runs = {f"Text-only, {precision}": flags for precision, flags in ours.items()}
     for title, flags in _BASELINES[backbone].items():
         runs[title] = [*flags, "--optimizer", "adam", *_SHORT]
-    group, databin = _timed(setting, backbone, runs), setting.out / _DATA[backbone]
+    # A shared machine's speed drifts, so they take turns, and each keeps its best.
+    rounds = [_timed(setting, backbone, runs) for _ in range(setting.rounds)]
+    group = [max(tries, key=lambda timed: timed.speed) for tries in zip(*rounds, strict=True)]
+    databin = setting.out / _DATA[backbone]
     notes = [_share_of_matrix_rate(databin, *each) for each in ours.items() if "gru" in backbone]
     return _table(group, notes=notes)
 

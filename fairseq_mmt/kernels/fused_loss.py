@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from fairseq_mmt.common.precision import compute_dtype
 from fairseq_mmt.kernels.native import Array, call, runs_natively
-from fairseq_mmt.kernels.products import Context, product, spare_rows, weight_gradient
+from fairseq_mmt.kernels.products import Context, dense, product, spare_rows, weight_gradient
 
 # Larger tables of changing sizes leave holes in the heap, and fewer rows make slow products.
 _LOGITS_AT_ONCE, _FEWEST_ROWS = 2**23, 128
@@ -73,7 +73,7 @@ class _FusedLoss(torch.autograd.Function):
                 to_weight[0].sub_(share * feature_sum)
             context.save_for_backward(
                 torch.cat(to_features) - uniform * mean_word,
-                to_weight[0] if to_weight else None,
+                dense(to_weight[0]) if to_weight else None,
                 to_bias[0].sub_(share * len(target)) if to_bias else None,
             )
         context.mark_non_differentiable(nll)

@@ -32,9 +32,9 @@ def spare_rows(count: int) -> int:
     return -count % _ROW_STEP
 
 
-def transposed(matrix: Tensor) -> Tensor:
-    """A dense copy of ``matrix.T``. torch shares the work out only from three dimensions on."""
-    return matrix.T[None].contiguous()[0]
+def dense(matrix: Tensor) -> Tensor:
+    """``matrix.contiguous()``. torch shares a transposing copy out only from three dimensions on."""
+    return matrix if matrix.is_contiguous() else matrix[None].contiguous()[0]
 
 
 def _uses_onednn() -> bool:
@@ -56,17 +56,16 @@ def product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
     if is_large and pays and left.is_cpu and left.dtype in _ONEDNN_DTYPES and _uses_onednn():
         # oneDNN reads either order of a dense matrix, and is very slow on any other.
         weight = right.T if right.is_contiguous() else right.T.contiguous()
-        rows = left if left.is_contiguous() else transposed(left.T)
-        return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(dense(left), weight, bias, "none", [], "")
     return left @ right if bias is None else torch.addmm(bias, left, right)
 
 
 def weight_gradient(gradient: Tensor, inputs: Tensor) -> Tensor:
-    """``gradient.T @ inputs``. Where ``product`` copies a transpose, the least is copied."""
+    """``gradient.T @ inputs``. It lies transposed if that spares ``product`` a larger copy."""
     (count, width), depth = gradient.shape, inputs.shape[1]
     copies = gradient.is_cpu and gradient.dtype == torch.float32 and _HAS_AVX512 and _uses_onednn()
     if copies and (count + width) * depth < count * width:
-        return transposed(product(inputs.T, gradient))
+        return product(inputs.T, gradient).T
     return product(gradient.T, inputs)
 
 
@@ -83,7 +82,7 @@ class _Affine(torch.autograd.Function):
         needed = context.needs_input_grad
         return (
             product(gradient, weight) if needed[0] else None,
-            weight_gradient(gradient, inputs) if needed[1] else None,
+            dense(weight_gradient(gradient, inputs)) if needed[1] else None,
             gradient.sum(dim=0) if needed[2] else None,
         )
 

@@ -13,7 +13,7 @@ from torch.autograd.function import once_differentiable
 from fairseq_mmt.common.precision import compute_dtype
 from fairseq_mmt.kernels.native import Array, call
 from fairseq_mmt.kernels.panels import as_panels
-from fairseq_mmt.kernels.products import Context, product, spare_rows, weight_gradient
+from fairseq_mmt.kernels.products import Context, dense, product, spare_rows, weight_gradient
 
 Tensors = Sequence[Tensor]
 
@@ -69,7 +69,7 @@ class _Layer:
 
     def gradients(self) -> list[Tensor]:
         to_weight = weight_gradient(self.outputs.to(self._dtype), self.inputs.to(self._dtype))
-        return [to_weight.float(), self.outputs.sum(dim=0)]
+        return [dense(to_weight).float(), self.outputs.sum(dim=0)]
 
 
 class _InputLayer:
@@ -88,7 +88,7 @@ class _InputLayer:
             product(gradient, self._weight),
             weight_gradient(gradient, self._inputs),
         )
-        return [to_inputs.float(), to_weight.float(), self.outputs.sum(dim=0)]
+        return [to_inputs.float(), dense(to_weight).float(), self.outputs.sum(dim=0)]
 
 
 class _Loop(torch.autograd.Function):
