@@ -11,8 +11,8 @@ from fairseq_mmt.common.precision import compute_dtype
 from fairseq_mmt.kernels.native import Array, call, runs_natively
 from fairseq_mmt.kernels.products import Context, dense, product, spare_rows, weight_gradient
 
-# Larger tables of changing sizes leave holes in the heap, and fewer rows make slow products.
-_LOGITS_AT_ONCE, _FEWEST_ROWS = 2**23, 128
+# A block's logits should stay in the cache, but few rows make slow products.
+_LOGITS_AT_ONCE, _MOST_LOGITS, _FEWEST_ROWS = 2**22, 2**25, 256
 
 
 def fused_loss(
@@ -42,6 +42,7 @@ class _FusedLoss(torch.autograd.Function):
         exact = torch.promote_types(dtype, torch.float32)
         matrix, offsets = weight.to(dtype), None if bias is None else bias.to(dtype)
         block = max(_FEWEST_ROWS, _LOGITS_AT_ONCE // len(weight))
+        block = min(block, _MOST_LOGITS // len(weight) + 1)
         block += spare_rows(block)
         nll, log_total = features.new_zeros(2, dtype=exact)
         to_features: list[Tensor] = []

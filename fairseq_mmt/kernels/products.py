@@ -33,7 +33,7 @@ def spare_rows(count: int) -> int:
 
 
 def dense(matrix: Tensor) -> Tensor:
-    """``matrix.contiguous()``. torch shares a transposing copy out only from three dimensions on."""
+    """``matrix.contiguous()``. torch would transpose a matrix on one core."""
     return matrix if matrix.is_contiguous() else matrix[None].contiguous()[0]
 
 
