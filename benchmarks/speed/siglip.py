@@ -34,7 +34,8 @@ def _prepared(setting: Setting, folder: Path) -> Path:
     for suffix, lines in texts.items():
         write_lines(folder / f"p.{suffix}", lines[:PHOTOGRAPHS])
     flags = ("--trainpref", folder / "p", "--images", setting.images)
-    mmt("prepare", "-s", "en", "-t", "de", *flags, "--destdir", folder / "data-bin")
+    flags += ("-s", "en", "-t", "de", "--destdir", folder / "data-bin")
+    mmt_of(setting.other or Path.cwd(), "prepare", *flags)  # in a format that both can read
     return folder / "data-bin"
 
 
