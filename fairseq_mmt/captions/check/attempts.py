@@ -82,15 +82,18 @@ def checked(
                 beams.append([(trial, _rendered(one, renderings)) for one in candidates])
         # All first candidates, then all second ones, so that each round is one batch to embed.
         for of_one_rank in zip_longest(*beams):
-            pairs = filter(None, of_one_rank)
-            _judge(
-                [(t, c) for t, c in pairs if nbest > 1 or t.may_win(c, attempt)], checker, attempt
-            )
+            hopeful = [
+                (trial, candidate)
+                for trial, candidate in filter(None, of_one_rank)
+                if nbest > 1 or trial.may_win(candidate, attempt)
+            ]
+            _judge(hopeful, checker, attempt)
     return [_verdict(trials[task], nbest) for task in tasks]
 
 
 def _judge(pairs: Sequence[tuple[_Trial, Candidate]], checker: Checker, attempt: int) -> None:
-    checker.look_ahead([text for t, c in pairs for text in (t.task.source.text, c.text)])
+    texts = ((trial.task.source.text, candidate.text) for trial, candidate in pairs)
+    checker.look_ahead([text for pair in texts for text in pair])
     for trial, candidate in pairs:
         trial.judged.append(_Judged(candidate, checker.faults(trial.task, candidate), attempt))
 

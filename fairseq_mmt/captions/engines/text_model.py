@@ -21,7 +21,7 @@ from fairseq_mmt.text.letters import SPACE, UNKNOWN, Speller
 
 MAX_SOURCE_TOKENS = 400
 _BATCH_TOKENS = 1024
-_SENTENCES_AT_ONCE = 32  # for all workers together. Each takes 20 MB, and twice as many save 5%.
+_SENTENCES_AT_ONCE = 32  # for all workers together, since each sentence takes about 20 MB
 _BLANK = "<extra_id_0>"
 _NAMES_LEAD = 0.8  # nats
 _GET_CUBLAS = " To get that library, run: TORCH=gpu bash install.sh"
