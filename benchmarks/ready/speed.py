@@ -103,6 +103,7 @@ def measure_memory(beam: int) -> None:
         for _ in range(ROWS // 50):
             writer.writerows([next(pictured)[:2], *([each, ""] for each in islice(plain, 49))])
     words = ["fairseq-mmt", "translate", "en-de", "--input", table, "--beam", str(beam)]
+    start = time.perf_counter()
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
         for row, _ in enumerate(job.stdout):
             if row in (100, 1000, 2500, 5000, 7500, ROWS - 50):
@@ -111,9 +112,8 @@ def measure_memory(beam: int) -> None:
                     int(re.search(rf"{key}:\s*(\d+)", status)[1]) * 1024 / 1e9
                     for key in ("VmRSS", "VmHWM")
                 )
-                print(
-                    f"after {row:,} rows: {now:.2f} GB, and {peak:.2f} GB at the peak", flush=True
-                )
+                taken = f"{row:,} rows in {time.perf_counter() - start:.0f} s"
+                print(f"{taken}: {now:.2f} GB, and {peak:.2f} GB at the peak", flush=True)
 
 
 if __name__ == "__main__":
