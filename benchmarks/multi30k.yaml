@@ -100,15 +100,22 @@ runs:
     langs: [de]
     train_flags: {max-epoch: 32, batch-size: 64, lr: 0.003}
   - data: full
-    systems: [text_only, explicit_proj]
+    systems: [text_only, explicit_proj, explicit_conc]
     langs: [de, fr, cs]
   - data: full
-    systems: [explicit_conc, links_off, category_from_word]
+    systems: [links_off, category_from_word]
     langs: [de]
   - data: full
     recipe: paper
     select_by: meteor
-    systems: [text_only, links_off, explicit_proj]
+    systems: [text_only]
+    langs: [cs]
+    seeds: [1, 2]
+    train_flags: {autocast: auto}
+  - data: full
+    recipe: paper
+    select_by: meteor
+    systems: [links_off, explicit_proj]
     langs: [cs]
     train_flags: {autocast: auto}
   - data: subwords
