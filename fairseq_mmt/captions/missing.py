@@ -29,7 +29,7 @@ def naming_all_missing(settings: ReadySettings) -> Iterator[None]:
 
 def _missing_parts(settings: ReadySettings) -> str:
     """A message that lists them and says how to get them. Empty if there are fewer than two."""
-    from fairseq_mmt.captions.senses.nouns import is_yet_to_fetch
+    from fairseq_mmt.common.spacy_releases import install_command, is_yet_to_fetch
 
     dictionaries = absent_dictionaries(settings.dictionary)
     titles = [f"the dictionary {name}" for name in dictionaries]
@@ -41,7 +41,7 @@ def _missing_parts(settings: ReadySettings) -> str:
     commands = [f"sudo apt install {' '.join(packages)}"] if packages else []
     if is_yet_to_fetch(settings.tagger):
         titles.append(f"the tagger {settings.tagger}")
-        commands.append(f"python -m spacy download {settings.tagger}")
+        commands.append(install_command(settings.tagger))
     models = settings.text_model, meaning_model_of(settings), settings.image_text_model
     titles += [f"the model {name}" for name in (*models, settings.detector) if _is_absent(name)]
     if len(titles) < 2:

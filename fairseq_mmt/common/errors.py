@@ -1,5 +1,6 @@
 """The one exception that users are meant to see, and the wording that messages share."""
 
+import shlex
 import sys
 from collections.abc import Sequence
 
@@ -10,6 +11,10 @@ class InputError(Exception):
 
 class SetupError(InputError):
     """A network or a dictionary cannot be had. Unlike a bad row, this ends a batch at once."""
+
+
+class NotPublishedError(SetupError):
+    """Nobody offers such a part, so trying again would not help."""
 
 
 class UpstreamError(InputError):
@@ -26,6 +31,11 @@ class JobNote(str):
 
 def warn(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
+
+
+def module_command(module: str, *words: str) -> str:
+    """For advice. The example scripts activate no environment, so ``python`` may be another."""
+    return shlex.join([sys.executable, "-m", module, *words])
 
 
 def first_few(names: Sequence[object], count: int = 3) -> str:

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.errors import SetupError, module_command
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -27,10 +27,8 @@ def load_pipeline(place: str | Path, **options: Any) -> "Language":
         return spacy.load(place, **options)
     except (ImportError, ValueError) as error:  # pymorphy3 without a dictionary gives the second
         if packages := _absent_packages(place):
-            raise SetupError(
-                f"the spaCy pipeline {place} needs more packages. Run: python -m pip install "
-                + " ".join(packages)
-            ) from None
+            fix = f"Run: {module_command('pip', 'install', *packages)}"
+            raise SetupError(f"the spaCy pipeline {place} needs more packages. {fix}") from None
         if isinstance(error, ImportError):
             reason = " ".join(str(error).split())
             raise SetupError(f"the spaCy pipeline {place} lacks a package: {reason}") from None

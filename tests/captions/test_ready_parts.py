@@ -4,10 +4,8 @@ import hashlib
 import json
 import tarfile
 import threading
-import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
-from pathlib import Path
 
 import pytest
 
@@ -15,6 +13,7 @@ from fairseq_mmt.captions.dictionaries.entries import noun_senses
 from fairseq_mmt.captions.dictionaries.lexicon import Lexicon
 from fairseq_mmt.captions.grammar import grammar_of
 from fairseq_mmt.captions.grammar.base import Gap, Term
+from tests.helpers.spacy_wheels import release_pipeline
 from tests.helpers.tiny_ready import save_dictionary
 
 
@@ -193,12 +192,7 @@ def test_first_use_fetches_and_checks_and_then_needs_no_network(ready, server, t
     with tarfile.open(tmp_path / "words.tar.xz", "w:xz") as archive:
         for path in ready.folder.glob("eng-deu.*"):
             archive.add(path, f"eng-gsw/{path.name}")
-    release = f"en_tiny-{spacy.util.get_minor_version(spacy.__version__)}.0"
-    spacy.blank("en").to_disk(tmp_path / "pipeline")
-    (tmp_path / release).mkdir()
-    with zipfile.ZipFile(tmp_path / release / f"{release}-py3-none-any.whl", "w") as wheel:
-        for path in (tmp_path / "pipeline").rglob("*"):
-            wheel.write(path, Path("en_tiny", release, path.relative_to(tmp_path / "pipeline")))
+    release_pipeline(spacy.blank("en"), "en_tiny", tmp_path)
 
     def download(checksum, dictionary="eng-gsw", tagger="en_tiny"):
         listed = {"platform": "dictd", "URL": f"{server}/words.tar.xz", "checksum": checksum}
@@ -213,7 +207,7 @@ def test_first_use_fetches_and_checks_and_then_needs_no_network(ready, server, t
     assert "FreeDict has no dictionary eng-nds" in download(checksum, "eng-nds").err
     failed = download(checksum, tagger="en_gone")
     assert "Fetching FreeDict's dictionary eng-gsw" in failed.err
-    assert "python -m spacy download en_gone" in failed.err
+    assert " -m spacy download en_gone" in failed.err
     assert download(checksum).status == 0
     again = download("0")
     assert again.status == 0 and "Fetching" not in again.err

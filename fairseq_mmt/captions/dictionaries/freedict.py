@@ -8,17 +8,13 @@ from pathlib import Path, PurePosixPath
 
 from fairseq_mmt.common.archives import downloaded, fetch_archive, fetching
 from fairseq_mmt.common.downloads import cache_folder, made_once
-from fairseq_mmt.common.errors import SetupError
+from fairseq_mmt.common.errors import NotPublishedError, SetupError
 
 CATALOGUE = "https://freedict.org/freedict-database.json"
 CATALOGUE_VARIABLE = "MMT_FREEDICT_URL"
 _SYSTEM_FOLDERS = ("/usr/share/dictd", "/usr/local/share/dictd", "/usr/share/dict/dictd")
 _ENDINGS = (".index", ".dict.dz", ".dict")
 _NAME = re.compile(r"[a-z]{3}-[a-z]{3}")
-
-
-class NotPublishedError(SetupError):
-    """Nobody offers such a part, so trying again would not help."""
 
 
 def chain_of(name: str) -> list[str]:

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 
 import regex
 
-from fairseq_mmt.captions.dictionaries.freedict import NotPublishedError
 from fairseq_mmt.captions.senses.ahead import embed_ahead
 from fairseq_mmt.captions.senses.base import Choice, Reading, Scene, Writer
 from fairseq_mmt.captions.senses.choice import SenseChooser
@@ -14,7 +13,7 @@ from fairseq_mmt.captions.senses.parts import Parts
 from fairseq_mmt.captions.senses.views import views_of
 from fairseq_mmt.captions.senses.weighing import Weights
 from fairseq_mmt.captions.values import Candidate, Noun
-from fairseq_mmt.common.errors import InputError, SetupError, warn
+from fairseq_mmt.common.errors import InputError, NotPublishedError, SetupError, warn
 
 # In French, the words for "happy" and "gone" then depend on who speaks.
 _SPEAKER_IS = regex.compile(

@@ -1,25 +1,16 @@
 """Finds the nouns of a sentence with a spaCy tagger, which is fetched if need be."""
 
-import os
-import re
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
 
-import spacy
 from spacy.tokens import Span, Token
 
-from fairseq_mmt.captions.dictionaries.freedict import NotPublishedError
 from fairseq_mmt.captions.glossary import MAX_TERM_WORDS, Glossary, glossary_key, listed_key
 from fairseq_mmt.captions.values import Noun
-from fairseq_mmt.common.archives import fetch_archive, fetching
-from fairseq_mmt.common.downloads import cache_folder, made_once
 from fairseq_mmt.common.errors import SetupError
 from fairseq_mmt.common.spacy_pipelines import load_pipeline
+from fairseq_mmt.common.spacy_releases import pipeline_place
 from fairseq_mmt.text.languages import plain_language
 
-RELEASES = "https://github.com/explosion/spacy-models/releases/download"
-RELEASES_VARIABLE = "MMT_SPACY_URL"
-_LANGUAGES = str.split("ca da de el es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk")
 # Its list of words is most of the time to load. Other pipelines may keep their labels only there.
 _NOT_NEEDED = {"en_core_web_md": ("strings",)}
 _MODIFIERS = ("amod", "compound", "nummod", "nmod", "nk")
@@ -33,7 +24,7 @@ _ROLES = {
 class NounFinder:
     def __init__(self, tagger: str, lang: str, glossary: Glossary) -> None:
         self._glossary = glossary
-        place = tagger if _is_installed(tagger) else _fetched(tagger)
+        place = pipeline_place(tagger)
         try:
             self._pipeline = load_pipeline(place, exclude=["ner", *_NOT_NEEDED.get(tagger, ())])
         except (OSError, ValueError):
@@ -145,48 +136,3 @@ def _role(word: Token) -> str | None:
     if any(child.dep_ == "expl" for child in word.head.children):
         return None  # "There is a seal" may become "Es gibt", which takes an object
     return _ROLES.get(word.dep_)
-
-
-def is_yet_to_fetch(tagger: str) -> bool:
-    """Whether it is a published pipeline's name, and neither installed nor in the cache."""
-    is_at_hand = _is_installed(tagger) or os.path.isdir(_cached(tagger))
-    return tagger.isidentifier() and not _is_unpublished(tagger) and not is_at_hand
-
-
-def _is_installed(tagger: str) -> bool:
-    return spacy.util.is_package(tagger) or Path(tagger).is_dir()
-
-
-def _is_unpublished(name: str) -> bool:
-    match = re.fullmatch(r"([a-z]{2,3})_core_news_md", name)
-    return bool(match and match[1] not in _LANGUAGES)
-
-
-def _cached(name: str) -> Path:
-    """The pipeline's folder in the cache, which has the name of its release."""
-    version = spacy.util.get_minor_version(spacy.__version__)
-    return cache_folder() / "taggers" / f"{name}-{version}.0"
-
-
-def _fetched(name: str) -> Path:
-    """The folder with the pipeline's data, from its wheel. None of the wheel's code is kept."""
-    release = _cached(name).name
-    url = f"{os.environ.get(RELEASES_VARIABLE) or RELEASES}/{release}/{release}-py3-none-any.whl"
-    if not name.isidentifier():
-        raise SetupError(f"{name} does not exist. Give --tagger a spaCy pipeline's name or folder.")
-
-    if _is_unpublished(name):
-        raise NotPublishedError(f"spaCy has no tagger {name}.")
-
-    def fetch(folder: Path) -> None:
-        def place(member: PurePosixPath) -> Path | None:
-            is_data = member.parts[:2] == (name, release)
-            return folder.joinpath(*member.parts[2:]) if is_data else None
-
-        fix = f"Install it with: python -m spacy download {name}, or as conda-forge's "
-        with fetching(f"the tagger {name}", url, f"{fix}spacy-model-{name}."):
-            fetch_archive(f"the tagger {name}", url, place)
-            if not (folder / "config.cfg").is_file():
-                raise ValueError("the download holds no pipeline")
-
-    return made_once(_cached(name), fetch)

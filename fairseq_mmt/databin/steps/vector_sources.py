@@ -1,6 +1,7 @@
 """Looks words up in fastText, word2vec or spaCy vectors. Files are streamed, not loaded."""
 
 import codecs
+import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from functools import lru_cache
@@ -22,6 +23,16 @@ if TYPE_CHECKING:
 MAX_VECTOR_SIZE = 4096
 _MAX_LINE_BYTES = 2**20
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+_LARGE_PIPELINE = re.compile(r"[a-z]{2,3}_core_(web|news)_lg")
+
+
+def fetched_vectors(source: str) -> str | Path | None:
+    """The place of a large spaCy pipeline. No other name is fetched, as it may be a wrong path."""
+    if not _LARGE_PIPELINE.fullmatch(source) or Path(source).is_file():
+        return None
+    from fairseq_mmt.common.spacy_releases import pipeline_place
+
+    return pipeline_place(source)
 
 
 def look_up(source: str, words: Collection[str]) -> dict[str, np.ndarray]:
@@ -191,12 +202,13 @@ def _check_fasttext_length(path: Path) -> None:
 
 @lru_cache(maxsize=1)
 def _spacy_vocab(name: str) -> "Vocab":
+    place = fetched_vectors(name) or name
     try:
-        vocab = load_pipeline(name, enable=[]).vocab
+        vocab = load_pipeline(place, enable=[]).vocab
     except (OSError, ValueError):
         raise InputError(
             f"{name} is neither a file of vectors nor an installed spaCy pipeline. Check the "
-            "path, or install one with: python -m spacy download en_core_web_lg"
+            "path, or name en_core_web_lg, which is fetched on first use."
         ) from None
     table = vocab.vectors
     if table.mode == "default" and table.n_keys > 5 * table.shape[0]:

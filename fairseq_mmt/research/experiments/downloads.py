@@ -7,6 +7,7 @@ import torch
 
 from fairseq_mmt.databin.steps.linking.linker import Linker
 from fairseq_mmt.databin.steps.pretrained_text import read_vocabulary
+from fairseq_mmt.databin.steps.vector_sources import fetched_vectors
 from fairseq_mmt.databin.stored.input_arrays import feature_kinds
 from fairseq_mmt.databin.stored.links import HUMAN
 from fairseq_mmt.models.pretrained_network import load_network
@@ -17,7 +18,7 @@ from fairseq_mmt.vision.feature_networks import load_feature_network
 
 
 def download_models(grid: Grid) -> Iterator[str]:
-    """Yields a line for each model. A spaCy pipeline is a package, so it is only checked."""
+    """Yields a line for each model."""
     networks = {cell.plan.extract.backbone for cell in grid.cells if feature_kinds(cell.needs)}
     for name in sorted(networks):
         load_feature_network(name, torch.device("cpu"))
@@ -27,6 +28,9 @@ def download_models(grid: Grid) -> Iterator[str]:
         load_network(name, 0)
         read_vocabulary(name, prepared[name].langs)
         yield f"the pretrained translator {name} is ready"
+    for source in sorted({plan.vectors for plan in grid.plans if plan.vectors}):
+        if fetched_vectors(source):
+            yield f"the vectors {source} are ready"
     lang = grid.plans[0].prepare.source_lang
     for linker in {c.plan.detect.linker_settings(lang) for c in grid.cells if c.links != HUMAN}:
         Linker(linker, lang, cpu=True).tagger  # noqa: B018

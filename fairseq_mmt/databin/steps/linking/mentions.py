@@ -37,13 +37,14 @@ class Tagger:
     """Finds nouns with spaCy, in sentences that are tokenised already."""
 
     def __init__(self, name: str, lang: str, phrases: bool) -> None:
+        from fairseq_mmt.common.spacy_releases import pipeline_place
+
+        place = pipeline_place(name)
         unused = ["ner", "lemmatizer", *([] if phrases else ["parser"])]
         try:
-            self._pipeline = load_pipeline(name, exclude=unused)
+            self._pipeline = load_pipeline(place, exclude=unused)
         except (OSError, ValueError):
-            raise SetupError(
-                f"the spaCy pipeline {name} is not installed. Run: python -m spacy download {name}"
-            ) from None
+            raise SetupError(f"{place} is no spaCy pipeline. Check --tagger.") from None
         if self._pipeline.lang != lang[:2]:
             raise SetupError(
                 f"{name} tags {self._pipeline.lang}, not {lang}. Choose another --tagger."
