@@ -108,15 +108,9 @@ runs:
   - data: full
     recipe: paper
     select_by: meteor
-    systems: [text_only]
+    systems: [text_only, links_off, explicit_proj]
     langs: [cs]
     seeds: [1, 2]
-    train_flags: {autocast: auto}
-  - data: full
-    recipe: paper
-    select_by: meteor
-    systems: [links_off, explicit_proj]
-    langs: [cs]
     train_flags: {autocast: auto}
   - data: subwords
     recipe: tiny
