@@ -110,7 +110,7 @@ runs:
     select_by: meteor
     systems: [text_only, links_off, explicit_proj]
     langs: [cs]
-    seeds: [1, 2]
+    seeds: [1, 2, 3]
     train_flags: {autocast: auto}
   - data: subwords
     recipe: tiny
